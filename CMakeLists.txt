@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.22)
+project(manto VERSION 0.1.0 LANGUAGES C ASM)
+
+set(MANTO_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
+option(MANTO_TESTS "Build the unit tests and the simulator" OFF)
+option(MANTO_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Werror -Wshadow -Wvla -Wmissing-prototypes -Wstrict-prototypes
+	-Wno-missing-field-initializers -fno-strict-aliasing
+	$<$<C_COMPILER_ID:GNU>:-Wjump-misses-init>)
+if(MANTO_SANITIZE)
+	add_compile_options(-fsanitize=${MANTO_SANITIZE} -fno-sanitize-recover=all
+		-fno-omit-frame-pointer)
+	add_link_options(-fsanitize=${MANTO_SANITIZE})
+endif()
+if(MANTO_FUZZ)
+	add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libuv liburing liblz4 libzstd zlib libxxhash
+	libcrypto gmp libutf8proc yajl yaml-0.1 libmicrohttpd)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.S)
+list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
+add_library(manto_core STATIC ${sources})
+target_include_directories(manto_core PUBLIC src)
+target_link_libraries(manto_core PUBLIC PkgConfig::LIBS snappy Threads::Threads m)
+
+add_executable(manto src/cli/main.c)
+target_compile_definitions(manto PRIVATE MANTO_VERSION="${PROJECT_VERSION}")
+target_link_libraries(manto PRIVATE manto_core)
+
+if(MANTO_TESTS OR MANTO_FUZZ)
+	enable_testing()
+	add_subdirectory(tests)
+endif()

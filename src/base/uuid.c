@@ -1,0 +1,63 @@
+#include "base/uuid.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include "base/bytes.h"
+#include "base/md5.h"
+
+static struct uuid
+with_version(struct uuid uuid, uint8_t version)
+{
+	uuid.bytes[6] = (uuid.bytes[6] & 0x0f) | version << 4;
+	uuid.bytes[8] = (uuid.bytes[8] & 0x3f) | 0x80;
+	return uuid;
+}
+
+struct uuid
+uuid_from_random(uint64_t high, uint64_t low)
+{
+	struct uuid uuid;
+	store_be64(uuid.bytes, high);
+	store_be64(uuid.bytes + 8, low);
+	return with_version(uuid, 4);
+}
+
+struct uuid
+uuid_from_name(struct slice name)
+{
+	struct uuid uuid;
+	md5(name, uuid.bytes);
+	return with_version(uuid, 3);
+}
+
+static bool
+dash_precedes(size_t byte)
+{
+	return byte == 4 || byte == 6 || byte == 8 || byte == 10;
+}
+
+bool
+uuid_parse(struct slice text, struct uuid *uuid)
+{
+	if (text.len != sizeof(struct uuid_text) - 1)
+		return false;
+	const uint8_t *at = text.ptr;
+	for (size_t i = 0; i < sizeof(uuid->bytes); i++, at += 2) {
+		if ((dash_precedes(i) && *at++ != '-') || !isxdigit(at[0]) || !isxdigit(at[1]))
+			return false;
+		char digits[] = {(char)at[0], (char)at[1], '\0'};
+		uuid->bytes[i] = (uint8_t)strtoul(digits, NULL, 16);
+	}
+	return true;
+}
+
+struct uuid_text
+uuid_format(struct uuid uuid)
+{
+	struct uuid_text result;
+	char *at = result.text;
+	for (size_t i = 0; i < sizeof(uuid.bytes); i++)
+		at += snprintf(at, 4, dash_precedes(i) ? "-%02x" : "%02x", uuid.bytes[i]);
+	return result;
+}

@@ -1,0 +1,26 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB_RECURSE support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support})
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC manto_core PkgConfig::CMOCKA)
+
+if(MANTO_TESTS)
+	# unit/<layer>/test_<name>.c is the program test_<layer>_<name>.
+	file(GLOB unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*/test_*.c)
+	foreach(source ${unit_tests})
+		string(REGEX REPLACE "unit/(.*)/test_(.*)\\.c" "test_\\1_\\2" name ${source})
+		add_executable(${name} ${source})
+		target_link_libraries(${name} PRIVATE test_support)
+		add_test(NAME ${name} COMMAND ${name})
+	endforeach()
+endif()
+
+if(MANTO_FUZZ)
+	file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+	foreach(source ${fuzz_targets})
+		get_filename_component(name ${source} NAME_WE)
+		add_executable(${name} ${source})
+		target_link_libraries(${name} PRIVATE test_support -fsanitize=fuzzer)
+	endforeach()
+endif()
