@@ -1,0 +1,13 @@
+/* value_json.h: values to and from JSON, as SELECT JSON and INSERT JSON spell them. */
+#pragma once
+#include "types/json.h"
+#include "types/type.h"
+
+void value_put_json(struct buffer *out, const struct type *type, struct slice value);
+MUST_USE struct error *value_from_json(struct arena *arena, const struct type *type,
+				       const struct json *json, struct slice *value);
+
+/** @name as a quoted JSON key; one that CQL would have to quote for its case has inner quotes. */
+void json_put_identifier(struct buffer *out, const char *name);
+/** The column or field that @key names: lower-cased, unless it has inner quotes. */
+const char *json_key_identifier(struct arena *arena, struct slice key);
