@@ -1,0 +1,41 @@
+/* http_server.h: HTTP/1.1 on the running core of a real host. */
+#pragma once
+#include "base/buffer.h"
+#include "base/error.h"
+#include "runtime/address.h"
+
+/** One request and its response. All of it lasts until the handler returns. */
+struct http_exchange {
+	struct arena *arena;
+	const char *method;
+	const char *path; /* Decoded, without the query. */
+	struct slice body;
+
+	unsigned status;	  /* 200 unless the handler changes it. */
+	const char *content_type; /* application/json unless the handler changes it. */
+	struct buffer response;
+};
+
+/** NULL if absent. Header names match in either case. */
+const char *http_header(const struct http_exchange *exchange, const char *name);
+const char *http_query_parameter(const struct http_exchange *exchange, const char *name);
+
+/** Runs in a fiber of its own, and may yield. */
+typedef void http_handler(void *context, struct http_exchange *exchange);
+
+struct http_server_options {
+	struct address address;
+	size_t body_bytes_max; /* A longer body gets 413. */
+	unsigned connections_max;
+	http_handler *handler;
+	void *context;
+};
+
+struct http_server;
+
+MUST_USE struct error *http_server_start(struct arena *arena,
+					 const struct http_server_options *options,
+					 struct http_server **server);
+struct address http_server_address(const struct http_server *server);
+/** Wait for the running handlers, then close and free everything. NULL is ignored. Yields. */
+void http_server_stop(struct http_server *server);
