@@ -1,0 +1,62 @@
+# Sourced by the scripts: where things are, and how to install what is missing.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/manto
+
+build_packages=(build-essential cmake ninja-build pkg-config libuv1-dev liburing-dev liblz4-dev
+	libzstd-dev libsnappy-dev zlib1g-dev libxxhash-dev libssl-dev libgmp-dev libutf8proc-dev
+	libyajl-dev libyaml-dev libmicrohttpd-dev)
+test_packages=("${build_packages[@]}" libcmocka-dev ccache)
+
+die() {
+	echo "${0##*/}: $*" >&2
+	exit 1
+}
+
+# install_packages NAME...: install those of the Debian packages that are missing.
+install_packages() {
+	local missing=() package as_root=()
+	for package in "$@"; do
+		dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' ||
+			missing+=("$package")
+	done
+	((${#missing[@]})) || return 0
+	command -v apt-get >/dev/null ||
+		die "this system has no apt; install the equivalents of: ${missing[*]}"
+	((EUID == 0)) || as_root=(sudo)
+	echo "Installing ${missing[*]}" >&2
+	"${as_root[@]}" apt-get update -qq >&2
+	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+		apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# build_preset PRESET [TARGET...]: configure if need be, then build into build/PRESET.
+build_preset() {
+	local preset=$1
+	shift
+	[[ -f $root/build/$preset/build.ninja ]] || cmake -S "$root" --preset "$preset" >/dev/null
+	ninja -C "$root/build/$preset" "$@" >&2
+}
+
+# Share compiled objects between checkouts, for the presets configured after this call.
+use_ccache() {
+	export CMAKE_C_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+}
+
+# Put the pinned Python packages first on PATH. Each list of pins has an environment of its own.
+use_python() {
+	install_packages python3-venv
+	local requirements=$root/tests/requirements.txt venv
+	venv=$cache/venv-$(sha256sum <"$requirements" | cut -c1-12)
+	mkdir -p "$cache"
+	(
+		flock 9
+		[[ -f $venv/complete ]] && exit
+		echo "Installing Python packages in $venv" >&2
+		/usr/bin/python3 -m venv --clear "$venv"
+		"$venv/bin/pip" install --quiet -r "$requirements" >&2
+		touch "$venv/complete"
+	) 9>"$venv.lock"
+	PATH=$venv/bin:$PATH
+}
