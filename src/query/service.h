@@ -1,0 +1,17 @@
+/* service.h: what statements run against. One for each shard. */
+#pragma once
+#include "base/base.h"
+
+struct query_service {
+	struct cluster *cluster;
+	struct coordinator *coordinator;
+	struct system_tables *system_tables;
+	struct prepared_cache *prepared;
+};
+
+/** Borrows the three. @memory_bytes bounds the prepared statements that it keeps. */
+struct query_service *query_service_new(struct cluster *cluster, struct coordinator *coordinator,
+					struct system_tables *system_tables, size_t memory_bytes);
+/** Tell each shard's service of all the node's, indexed by shard, before any request. */
+void query_service_link(struct query_service *service, struct query_service *const *shards);
+void query_service_free(struct query_service *service);
