@@ -2,6 +2,7 @@
 #pragma once
 #include "base/arena.h"
 #include "base/uuid.h"
+#include "schema/options.h"
 
 struct type;
 
@@ -12,6 +13,14 @@ enum column_kind {
 	COLUMN_REGULAR,
 };
 
+/** MASKED WITH: a native function, and its arguments after the column. */
+struct column_mask {
+	const char *function; /* NULL if the column has no mask. */
+	size_t argument_count;
+	const struct type *const *argument_types;
+	const struct slice *arguments;
+};
+
 struct column {
 	const char *name;
 	const struct type *type;
@@ -20,28 +29,21 @@ struct column {
 	uint32_t index;	   /* In table->columns. */
 	uint32_t position; /* Within the partition key or the clustering columns. */
 	bool descending;
+	struct column_mask mask;
 };
 
-enum compression {
-	COMPRESSION_NONE,
-	COMPRESSION_LZ4,
-	COMPRESSION_ZSTD,
-	COMPRESSION_SNAPPY,
-	COMPRESSION_DEFLATE,
+/** What is remembered of a column after DROP. */
+struct dropped_column {
+	const char *name;
+	const struct type *type;
+	enum column_kind kind;
+	int64_t dropped_at; /* Microseconds. */
 };
 
-/** The options that layers below query/ act on, parsed. */
-struct storage_options {
-	int32_t gc_grace_seconds;
-	int32_t default_time_to_live;
-	double bloom_filter_fp_chance;
-	enum compression compression;
-	bool compaction_enabled;
-	uint32_t min_threshold;
-	uint32_t max_threshold;
-	double bucket_low;
-	double bucket_high;
-	uint64_t min_sstable_size;
+/** The flags of system_schema.tables. A table without COMPACT STORAGE is just compound. */
+enum table_flag {
+	TABLE_COMPOUND = 1 << 0,
+	TABLE_DENSE = 1 << 1,
 };
 
 /** Belongs to one shard. Hold a reference across a yield. */
@@ -67,6 +69,14 @@ struct table {
 	bool is_counter;
 
 	struct storage_options storage;
+	struct coordination_options coordination;
+	struct table_options options;
+	const struct dropped_column *dropped_columns; /* By name. */
+	uint32_t dropped_count;
+	unsigned flags;
+	bool is_compact;
+	bool is_system;		/* Its rows are produced on demand, by query/system. */
+	uint32_t keyspace_slot; /* See struct keyspace. */
 };
 
 static inline const struct table *
@@ -76,7 +86,14 @@ table_ref(const struct table *table)
 	return table;
 }
 
+/** NULL is ignored. */
 void table_unref(const struct table *table);
+/** For SCOPED. */
+void table_release(const struct table **table);
+
+/** NULL if there is none. */
+const struct column *table_column(const struct table *table, const char *name);
+const struct dropped_column *table_dropped_column(const struct table *table, const char *name);
 
 /** NULL if the column was dropped, or is newer than this version. */
 static inline const struct column *

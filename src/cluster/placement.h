@@ -1,0 +1,60 @@
+/* placement.h: which nodes hold each range of a keyspace. Worked out once, so look-ups are cheap.
+ */
+#pragma once
+#include "cluster/ring.h"
+#include "schema/options.h"
+
+struct replica_set {
+	/* The replicas in Cassandra's order, then those that are about to become replicas. */
+	const node_id *nodes;
+	uint16_t count;
+	uint16_t pending_count; /* They take writes, each raising the number of answers needed. */
+};
+
+struct placement {
+	size_t references;
+	struct arena arena;
+
+	const struct ring *ring;
+	struct option_map replication;
+	bool by_datacenter;	     /* NetworkTopologyStrategy. */
+	uint32_t replication_factor; /* As declared, over all data centres. */
+	/* As declared, for each of ring->datacenters; all are replication_factor otherwise. */
+	const uint32_t *datacenter_factors;
+
+	const struct replica_set *everywhere; /* If one set serves the whole ring. */
+	/* Otherwise one for each of bounds, the last of which is followed by the first. */
+	const struct replica_set *sets;
+	const struct ring *bounds; /* ring, with the tokens of a joining member if there is one. */
+};
+
+/**
+ * With one reference. Replicas that only @next_replication on @next_ring has are pending; pass the
+ * same two again if nothing is changing.
+ */
+const struct placement *placement_new(const struct ring *ring, struct option_map replication,
+				      const struct ring *next_ring,
+				      struct option_map next_replication);
+const struct placement *placement_ref(const struct placement *placement);
+void placement_unref(const struct placement *placement);
+
+/** The replicas of a partition or token. The set may be empty. */
+static inline const struct replica_set *
+placement_replicas(const struct placement *placement, struct slice partition)
+{
+	if (placement->everywhere != NULL)
+		return placement->everywhere;
+	const struct ring *bounds = placement->bounds;
+	size_t index = ring_search(bounds, partition_token(bounds->partitioner, partition));
+	return &placement->sets[index < bounds->token_count ? index : 0];
+}
+
+/**
+ * The replicas of @key, which starts a key_range, and in *@end the first key after it that other
+ * nodes may hold: null if there is none.
+ */
+const struct replica_set *placement_range(const struct placement *placement, struct arena *arena,
+					  struct slice key, struct slice *end);
+
+/** Whether any range has a pending replica. */
+bool placement_has_pending(const struct placement *placement);

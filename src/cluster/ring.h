@@ -1,0 +1,73 @@
+/* ring.h: the members of a cluster and their tokens. Immutable, and private to a shard. */
+#pragma once
+#include "base/reader.h"
+#include "base/uuid.h"
+#include "row/partitioner.h"
+#include "runtime/address.h"
+
+enum {
+	MEMBERS_MAX = 4096,
+	MEMBER_TOKENS_MAX = 1536,
+	ACCEPTORS_MAX = 5,
+};
+
+/** A member's place in ring->members: the same on every node, and never reused. */
+typedef uint16_t node_id;
+
+enum member_state {
+	MEMBER_JOINING, /* A pending replica of the ranges that it will own. */
+	MEMBER_NORMAL,
+	MEMBER_REMOVED, /* For ever. */
+};
+
+struct member {
+	struct uuid host_id;
+	enum member_state state;
+	struct address address; /* With the port between nodes. */
+	uint16_t native_port;
+	const char *datacenter;
+	const char *rack;
+	const struct slice *tokens; /* Ascending. */
+	size_t token_count;
+
+	uint16_t datacenter_index; /* In ring->datacenters. */
+};
+
+struct ring_token {
+	struct slice token;
+	uint64_t prefix; /* key_prefix(token). */
+	node_id node;
+};
+
+struct ring {
+	size_t references;
+	struct arena arena;
+
+	enum partitioner partitioner;
+	struct member *members;
+	size_t member_count;
+	const char **datacenters; /* In order of first appearance. */
+	size_t datacenter_count;
+	/* Of normal members, ascending. Each ends a range that starts after the one before. */
+	struct ring_token *tokens;
+	size_t token_count;
+	/* Who decides the metadata log's next entry. */
+	node_id acceptors[ACCEPTORS_MAX];
+	size_t acceptor_count;
+};
+
+/** From copies of @members, with one reference. */
+const struct ring *ring_new(enum partitioner partitioner, const struct member *members,
+			    size_t count);
+const struct ring *ring_ref(const struct ring *ring);
+void ring_unref(const struct ring *ring);
+
+/** -1 if there is none. */
+int ring_find_host(const struct ring *ring, struct uuid host_id);
+int ring_find_datacenter(const struct ring *ring, const char *name);
+/** The index of the first token at or after @token, or token_count if there is none. */
+size_t ring_search(const struct ring *ring, struct slice token);
+
+void member_write(struct buffer *out, const struct member *member);
+/** Fails @in unless it holds a member whose tokens suit @partitioner. */
+struct member member_read(struct reader *in, struct arena *arena, enum partitioner partitioner);

@@ -1,0 +1,45 @@
+/*
+ * system_tables.h: the tables that describe the node and the schema. They have is_system set, and
+ * their rows are produced when they are read. They cannot be written. One set for each shard.
+ */
+#pragma once
+#include "query/service.h"
+#include "row/read.h"
+#include "schema/schema.h"
+
+#define RELEASE_VERSION "5.0.0"
+#define CQL_VERSION "3.4.7"
+
+struct table_statistics;
+
+struct setting_value {
+	const char *name;
+	const char *value; /* NULL if it has none. */
+};
+
+/** What the rest of the node tells the tables. Borrowed. */
+struct system_sources {
+	const struct setting_value *settings;
+	size_t setting_count;
+	/* store_add_statistics() for the running shard; may be NULL. */
+	void (*add_statistics)(void *context, struct uuid table, struct table_statistics *sum);
+	void *context;
+};
+
+/** Copies @sources. */
+struct system_tables *system_tables_new(const struct system_sources *sources);
+void system_tables_free(struct system_tables *tables);
+
+/** Their keyspaces: all that keyspace_is_system() knows except system_traces. Never changes. */
+const struct schema *system_tables_schema(const struct system_tables *tables);
+/** NULL if there is none. */
+const struct table *system_tables_find(const struct system_tables *tables, const char *keyspace,
+				       const char *name);
+/** Whether system_virtual_schema describes @keyspace, rather than system_schema. */
+bool keyspace_is_virtual(const char *keyspace);
+
+/** coordinator_read() for one of them. Keys are encoded with the cluster's partitioner. Yields. */
+MUST_USE struct error *system_tables_read(struct query_service *service, struct arena *arena,
+					  const struct table *table,
+					  const struct read_command *command,
+					  struct read_result *result);

@@ -1,0 +1,96 @@
+/* options.h: what follows WITH in a definition, as it is read back. */
+#pragma once
+#include "base/buffer.h"
+#include "base/reader.h"
+
+struct option_entry {
+	const char *key;
+	const char *value;
+};
+
+/** Text to text, sorted by key. Zeroed, it is empty. Copies share their entries. */
+struct option_map {
+	const struct option_entry *items;
+	size_t count;
+};
+
+/** NULL if absent. */
+const char *option_map_get(struct option_map map, const char *key);
+/** Give @key a copy of @value, or remove it if that is NULL. Copies of @map do not change. */
+void option_map_set(struct arena *arena, struct option_map *map, const char *key,
+		    const char *value);
+bool option_map_equal(struct option_map a, struct option_map b);
+void option_map_write(struct buffer *out, struct option_map map);
+struct option_map option_map_read(struct reader *in, struct arena *arena);
+
+/** Checked, and spelled as system_schema.tables shows them, before they get here. */
+struct table_options {
+	const char *additional_write_policy;
+	bool allow_auto_snapshot;
+	double bloom_filter_fp_chance;
+	struct option_map caching;
+	bool cdc;
+	const char *comment;
+	struct option_map compaction;
+	struct option_map compression;
+	double crc_check_chance;
+	int32_t default_time_to_live;
+	struct option_map extensions; /* Values in hexadecimal, without 0x. */
+	int32_t gc_grace_seconds;
+	bool incremental_backups;
+	int32_t max_index_interval;
+	const char *memtable;
+	int32_t memtable_flush_period_in_ms;
+	int32_t min_index_interval;
+	const char *read_repair;
+	const char *speculative_retry;
+};
+
+/** Cassandra's. */
+extern const struct table_options table_options_default;
+
+void table_options_write(struct buffer *out, const struct table_options *options);
+void table_options_read(struct reader *in, struct arena *arena, struct table_options *options);
+
+enum compression {
+	COMPRESSION_NONE,
+	COMPRESSION_LZ4,
+	COMPRESSION_ZSTD,
+	COMPRESSION_SNAPPY,
+	COMPRESSION_DEFLATE,
+};
+
+/** The options that layers below query/ act on, parsed. */
+struct storage_options {
+	int32_t gc_grace_seconds;
+	int32_t default_time_to_live;
+	double bloom_filter_fp_chance;
+	enum compression compression;
+	bool compaction_enabled;
+	uint32_t min_threshold;
+	uint32_t max_threshold;
+	double bucket_low;
+	double bucket_high;
+	uint64_t min_sstable_size;
+};
+
+struct storage_options storage_options_parse(const struct table_options *options);
+
+enum speculation {
+	SPECULATE_NEVER,
+	SPECULATE_ALWAYS,
+	SPECULATE_PERCENTILE,
+	SPECULATE_FIXED,
+	SPECULATE_MIN, /* The sooner of the percentile and the delay. */
+	SPECULATE_MAX,
+};
+
+/** The options that a coordinator acts on, parsed. */
+struct coordination_options {
+	bool blocking_read_repair;
+	enum speculation speculation;
+	double speculation_percentile;
+	double speculation_delay_ms;
+};
+
+struct coordination_options coordination_options_parse(const struct table_options *options);
