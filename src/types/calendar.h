@@ -11,8 +11,8 @@
 
 /** The day since 1970 in which @millis falls. */
 int64_t calendar_day_of(int64_t millis);
-/** @millis moved by @duration times @sign (1 or -1); a short month takes its last day. */
-int64_t calendar_add(int64_t millis, struct duration duration, int sign);
+/** @millis moved by @duration @times over; a short month takes its last day. Wraps at 64 bits. */
+int64_t calendar_add(int64_t millis, struct duration duration, int64_t times);
 
 /** Milliseconds since 1970, or a date with optional time and zone. */
 MUST_USE struct error *timestamp_parse(struct arena *arena, struct slice text, int64_t *millis);

@@ -19,3 +19,9 @@ struct slice value_of_duration(struct arena *arena, struct duration duration);
 MUST_USE struct error *duration_validate(struct arena *arena, struct slice value);
 /** @value is valid. */
 struct duration value_as_duration(struct slice value);
+
+static inline bool
+duration_is_negative(struct duration duration)
+{
+	return duration.months < 0 || duration.days < 0 || duration.nanoseconds < 0;
+}

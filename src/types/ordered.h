@@ -25,7 +25,7 @@ void ordered_skip(const struct type *type, struct reader *reader, bool descendin
 
 /**
  * Whether decoding may give an equal value with other bytes, so that a key must keep the original:
- * decimals (1.0 and 1.00), padded varints, tuples and UDTs (absent and null last fields), and
- * what holds them. Booleans other than 0 and 1, and NaNs, come back in their usual form.
+ * decimals (1.0 and 1.00), padded varints, NaNs, booleans other than 0 and 1, tuples and UDTs
+ * (absent and null last fields), and what holds them.
  */
 bool type_ordered_is_lossy(const struct type *type);

@@ -4,6 +4,8 @@
 #include "base/uuid.h"
 
 #define TIMEUUID_UNIX_EPOCH_TICKS 0x01B21DD213814000
+/** The sign bits of the last eight bytes, which timeuuids compare as signed. */
+#define TIMEUUID_TAIL_SIGNS UINT64_C(0x8080808080808080)
 
 /** @tail is the last eight bytes: variant, clock sequence and node. */
 struct uuid timeuuid_from_ticks(uint64_t ticks, uint64_t tail);

@@ -117,6 +117,8 @@ type_is_text(const struct type *type)
 bool type_is_integer(const struct type *type);
 /** An integer, float, double or decimal. */
 bool type_is_number(const struct type *type);
+/** The bytes in a value that is one integer of fixed width (dates and times too), or 0. */
+size_t type_integer_size(const struct type *type);
 /** The bytes that each value takes inside a vector, or 0 where a length comes first. */
 size_t type_fixed_size(const struct type *type);
 /** The position of a UDT's field, or -1. */

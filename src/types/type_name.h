@@ -7,6 +7,8 @@
 /** As Cassandra prints it: frozen<map<text, frozen<tuple<int, int>>>>. A UDT has no keyspace. */
 void type_put_name(struct buffer *out, const struct type *type);
 const char *type_name(struct arena *arena, const struct type *type);
+/** "int", "list" and so on. */
+const char *type_kind_name(enum type_kind kind);
 /** The native type with this lower-case name (varchar is text), or NULL. */
 const struct type *type_native_named(const char *name);
 
