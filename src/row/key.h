@@ -21,6 +21,7 @@ enum position_kind {
 };
 
 #define POSITION_OF_STATIC_ROW SLICE_LITERAL("\x10")
+#define POSITION_OF_ONLY_ROW SLICE_LITERAL("\x28") /* With no clustering columns. */
 #define POSITION_FIRST SLICE_LITERAL("\x20")
 #define POSITION_LAST SLICE_LITERAL("\xE0")
 
@@ -56,6 +57,9 @@ bool partition_decode(enum partitioner partitioner, const struct table *table,
 /** From valid, non-null values for the first @count clustering columns. */
 struct slice position_encode(struct arena *arena, const struct table *table,
 			     const struct slice *values, size_t count, enum position_kind kind);
+/** A copy that has the same values and marks something else. */
+struct slice position_with_kind(struct arena *arena, struct slice position,
+				enum position_kind kind);
 /** What a row's header keeps as its original key: null unless a clustering type is lossy. */
 struct slice position_original(struct arena *arena, const struct table *table,
 			       const struct slice *values);

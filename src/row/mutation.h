@@ -29,7 +29,10 @@ struct range_deletion {
 	struct tombstone tombstone;
 };
 
-/** Takes changes in any order, and merges those that meet. Borrows keys until it finishes. */
+/**
+ * Takes changes in any order, and merges those that meet; in a counter table, increments add up.
+ * Borrows keys until it finishes.
+ */
 struct mutation_builder {
 	struct arena *arena;
 	const struct table *table;

@@ -22,6 +22,16 @@ row_scratch_in(struct arena *arena)
 
 void row_scratch_free(struct row_scratch *scratch);
 
+/** Keep the later of each field. */
+void row_header_merge(struct row_header *into, const struct row_header *other);
+
+/**
+ * Make a row of @cells, which are in order but may repeat: keep the winner of each, and drop from
+ * them and @header what the row's own tombstones shadow. Returns how many cells are left.
+ */
+size_t row_settle(struct row_scratch *scratch, struct row_header *header, struct cell *cells,
+		  size_t count);
+
 /** Commutative, associative and idempotent. Either input may be @scratch's last result. */
 struct slice row_merge(struct row_scratch *scratch, struct slice a, struct slice b);
 
@@ -48,7 +58,7 @@ struct row_filter {
 };
 
 /**
- * @body without what is shadowed or purged, and with expired values emptied; empty if nothing
+ * @body without what is shadowed or purged, and with expired values as tombstones; empty if nothing
  * is left. @live says whether a client would see the row.
  */
 struct slice row_apply_filter(struct row_scratch *scratch, struct slice body,

@@ -52,7 +52,7 @@ tombstone_read(struct reader *in)
 
 enum cell_kind {
 	CELL_VALUE,
-	CELL_TOMBSTONE,
+	CELL_TOMBSTONE,	       /* With a TTL, it is what is left of an expired value. */
 	CELL_COLUMN_TOMBSTONE, /* Has no path, and shadows the cells of a multi-cell column. */
 	CELL_COUNTER,	       /* The path is a writer's id and the value a counter_share. */
 };
@@ -80,6 +80,12 @@ struct counter_share {
 	int64_t baseline_total;
 };
 
+enum {
+	COUNTER_SHARE_MAX_BYTES = 4 * VARINT_MAX_BYTES
+};
+
+/** Returns the address after it. */
+uint8_t *counter_share_store(uint8_t *at, struct counter_share share);
 struct slice counter_share_encode(struct arena *arena, struct counter_share share);
 struct counter_share counter_share_decode(struct slice value);
 

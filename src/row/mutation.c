@@ -1,0 +1,245 @@
+#include "row/mutation.h"
+
+#include "row/reconcile.h"
+
+void
+mutation_open(struct mutation *mutation, struct slice bytes)
+{
+	struct reader in = reader_of(bytes);
+	mutation->bytes = bytes;
+	mutation->table = uuid_of_slice(reader_bytes(&in, sizeof(struct uuid)));
+	mutation->generation = reader_varint(&in);
+	mutation->image = slice_of(in.at, reader_left(&in));
+	mutation->partition = reader_sized(&in);
+}
+
+bool
+mutation_parse(struct mutation *mutation, struct slice bytes)
+{
+	mutation_open(mutation, bytes);
+	struct image_reader image = image_reader_of(mutation->image);
+	return image_next_partition(&image) && !image_next_partition(&image) &&
+	       image_is_valid(mutation->image, false);
+}
+
+static struct buffer
+begin_bytes(struct arena *arena, const struct table *table, size_t image_size)
+{
+	struct buffer out = buffer_in(arena);
+	buffer_reserve(&out, sizeof(struct uuid) + VARINT_MAX_BYTES + image_size);
+	buffer_put(&out, uuid_slice(&table->id));
+	buffer_put_varint(&out, table->generation);
+	return out;
+}
+
+struct mutation
+mutation_of_image(struct arena *arena, const struct table *table, struct slice image)
+{
+	struct buffer out = begin_bytes(arena, table, image.len);
+	buffer_put(&out, image);
+	struct mutation mutation;
+	mutation_open(&mutation, buffer_slice(&out));
+	return mutation;
+}
+
+void
+mutation_delete_partition(struct mutation_builder *builder, struct tombstone tombstone)
+{
+	builder->partition_tombstone = tombstone_max(builder->partition_tombstone, tombstone);
+}
+
+void
+mutation_delete_range(struct mutation_builder *builder, struct position_range range,
+		      struct tombstone tombstone)
+{
+	if (slice_compare(range.start, range.end) < 0)
+		vec_push(builder->arena, &builder->ranges,
+			 (struct range_deletion){range, tombstone});
+}
+
+static int
+compare_cells(const void *a, const void *b)
+{
+	return cell_compare(a, b);
+}
+
+static void
+sort_cells(struct cell *cells, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		if (cell_compare(&cells[i - 1], &cells[i]) > 0) {
+			qsort(cells, count, sizeof(*cells), compare_cells);
+			return;
+		}
+	}
+}
+
+static bool
+is_increment(const struct cell *cell)
+{
+	return cell->kind == CELL_VALUE && cell->value.len == 8;
+}
+
+/* Give each increment of a counter the sum of them all, so that whichever wins is right. */
+static void
+add_up_increments(struct arena *arena, struct cell *cells, size_t count)
+{
+	for (size_t start = 0, end; start < count; start = end) {
+		uint8_t *sum = arena_calloc(arena, 8, 1);
+		for (end = start; end < count && cells[end].column == cells[start].column; end++) {
+			if (is_increment(&cells[end])) {
+				store_be64(sum, load_be64(sum) + load_be64(cells[end].value.ptr));
+				cells[end].value = slice_of(sum, 8);
+			}
+		}
+	}
+}
+
+static struct slice
+encode_row(struct mutation_builder *builder, struct row_header header, struct cell *cells,
+	   size_t count)
+{
+	sort_cells(cells, count);
+	if (builder->table->is_counter)
+		add_up_increments(builder->arena, cells, count);
+	struct row_scratch scratch = row_scratch_in(builder->arena);
+	count = row_settle(&scratch, &header, cells, count);
+	row_encode(&scratch.body, &header, cells, count);
+	return buffer_slice(&scratch.body);
+}
+
+void
+mutation_add_row(struct mutation_builder *builder, struct slice position,
+		 const struct row_header *header, struct cell *cells, size_t count)
+{
+	struct slice body = encode_row(builder, *header, cells, count);
+	if (body.len > 0)
+		vec_push(builder->arena, &builder->rows, (struct fragment){position, body});
+}
+
+/* Gathers all the cells first, as merging row by row would take quadratic time. */
+static struct slice
+merge_rows(struct mutation_builder *builder, const struct fragment *rows, size_t count)
+{
+	VEC(struct cell) cells = {0};
+	struct row_header header = ROW_HEADER_EMPTY;
+	for (size_t i = 0; i < count; i++) {
+		struct row_reader row;
+		row_reader_open(&row, rows[i].body);
+		row_header_merge(&header, &row.header);
+		for (struct cell cell; row_reader_next(&row, &cell);)
+			vec_push(builder->arena, &cells, cell);
+	}
+	return encode_row(builder, header, cells.items, cells.count);
+}
+
+/* For arrays of anything that begins with a position. */
+static int
+compare_positions(const void *a, const void *b)
+{
+	return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
+}
+
+static int
+compare_latest_first(const void *a, const void *b)
+{
+	struct tombstone left = ((const struct range_deletion *)a)->tombstone;
+	struct tombstone right = ((const struct range_deletion *)b)->tombstone;
+	return tombstone_equal(left, right)			   ? 0
+	       : tombstone_equal(tombstone_max(left, right), left) ? -1
+								   : 1;
+}
+
+/* An end of a range, with the stretch from it to the next one. */
+struct edge {
+	struct slice position;
+	struct tombstone above;
+	size_t next_bare; /* Leads to the first edge from here on whose stretch has no tombstone. */
+};
+
+static size_t
+first_bare_edge(struct edge *edges, size_t at)
+{
+	while (edges[at].next_bare != at)
+		at = edges[at].next_bare = edges[edges[at].next_bare].next_bare;
+	return at;
+}
+
+static size_t
+distinct_edges(const struct mutation_builder *builder, struct edge *edges)
+{
+	size_t count = 0, distinct = 0;
+	vec_for_each(deletion, &builder->ranges) {
+		edges[count++].position = deletion->range.start;
+		edges[count++].position = deletion->range.end;
+	}
+	qsort(edges, count, sizeof(*edges), compare_positions);
+	for (size_t i = 0; i < count; i++) {
+		if (distinct == 0 ||
+		    !slice_equal(edges[distinct - 1].position, edges[i].position)) {
+			edges[distinct] = (struct edge){edges[i].position, NO_TOMBSTONE, distinct};
+			distinct++;
+		}
+	}
+	return distinct;
+}
+
+/* Lay the ranges down latest first, each on the stretches still bare, and add their bounds. */
+static void
+add_bounds(struct mutation_builder *builder)
+{
+	struct edge *edges = arena_array(builder->arena, struct edge, 2 * builder->ranges.count);
+	size_t count = distinct_edges(builder, edges);
+	qsort(builder->ranges.items, builder->ranges.count, sizeof(struct range_deletion),
+	      compare_latest_first);
+	vec_for_each(deletion, &builder->ranges) {
+		struct edge *start = bsearch(&deletion->range.start, edges, count, sizeof(*edges),
+					     compare_positions);
+		for (size_t at = first_bare_edge(edges, (size_t)(start - edges));
+		     slice_compare(edges[at].position, deletion->range.end) < 0;
+		     at = first_bare_edge(edges, at)) {
+			edges[at].above = deletion->tombstone;
+			edges[at].next_bare = at + 1;
+		}
+	}
+	struct tombstone below = NO_TOMBSTONE;
+	for (size_t i = 0; i < count; below = edges[i++].above) {
+		if (tombstone_equal(below, edges[i].above))
+			continue;
+		struct buffer body = buffer_in(builder->arena);
+		bound_write(&body, (struct bound){below, edges[i].above});
+		vec_push(builder->arena, &builder->rows,
+			 (struct fragment){edges[i].position, buffer_slice(&body)});
+	}
+}
+
+struct mutation
+mutation_finish(struct mutation_builder *builder)
+{
+	if (builder->ranges.count > 0)
+		add_bounds(builder);
+	struct fragment *rows = builder->rows.items;
+	size_t count = builder->rows.count;
+	if (count > 1)
+		qsort(rows, count, sizeof(*rows), compare_positions);
+
+	size_t size = builder->partition.len;
+	for (size_t i = 0; i < count; i++)
+		size += rows[i].position.len + rows[i].body.len + 4;
+	struct buffer out = begin_bytes(builder->arena, builder->table, size);
+	image_begin_partition(&out, builder->partition, builder->partition_tombstone);
+	for (size_t start = 0, end; start < count; start = end) {
+		struct fragment fragment = rows[start];
+		for (end = start + 1;
+		     end < count && slice_equal(rows[end].position, fragment.position);)
+			end++;
+		if (end - start > 1)
+			fragment.body = merge_rows(builder, rows + start, end - start);
+		image_add_fragment(&out, fragment);
+	}
+	image_end_partition(&out);
+
+	struct mutation mutation;
+	mutation_open(&mutation, buffer_slice(&out));
+	return mutation;
+}

@@ -1,0 +1,325 @@
+#include "row/read.h"
+
+#include "row/reconcile.h"
+#include "runtime/fiber.h"
+
+enum {
+	FIRST_IMAGE_BYTES = 384,
+	STEPS_PER_YIELD = 64,
+};
+
+struct read {
+	struct arena *arena;
+	struct row_stream *stream;
+	const struct read_command *command;
+	const struct read_cursor *known;
+	struct read_result *result;
+	struct buffer image;
+	struct row_scratch scratch;
+	struct row_filter filter;
+	unsigned steps;
+
+	/* Of the current partition. */
+	uint32_t partition_rows; /* Earlier pages' too. */
+	bool partition_done;
+	struct tombstone open; /* The range tombstone in force in the image. */
+};
+
+static void
+count_step(struct read *read)
+{
+	if (++read->steps % STEPS_PER_YIELD == 0 && fiber_may_yield())
+		fiber_maybe_yield();
+}
+
+static bool
+is_full(const struct read *read)
+{
+	return read->result->rows >= read->command->row_limit ||
+	       read->image.len > read->command->byte_limit;
+}
+
+static void
+stop_at(struct read *read, struct slice position)
+{
+	read->partition_done = true;
+	read->result->more = true;
+	read->result->last =
+		(struct read_cursor){arena_copy(read->arena, read->stream->partition),
+				     arena_copy(read->arena, position), read->partition_rows};
+}
+
+/* The first bound at or beyond @position. */
+static struct slice
+bound_beyond(struct read *read, struct slice position)
+{
+	if (position_kind(position) != POSITION_ROW)
+		return position;
+	return position_with_kind(read->arena, position,
+				  read->command->reversed ? POSITION_BEFORE : POSITION_AFTER);
+}
+
+/* Put @tombstone in force in the image from @position on. */
+static void
+change_open_tombstone(struct read *read, struct slice position, struct tombstone tombstone)
+{
+	if (tombstone.timestamp <= read->stream->partition_tombstone.timestamp)
+		tombstone = NO_TOMBSTONE;
+	if (!read->command->with_tombstones || tombstone_equal(tombstone, read->open))
+		return;
+	struct buffer *body = &read->scratch.spare;
+	body->len = 0;
+	bound_write(body, read->command->reversed ? (struct bound){tombstone, read->open}
+						  : (struct bound){read->open, tombstone});
+	image_add_fragment(&read->image,
+			   (struct fragment){bound_beyond(read, position), buffer_slice(body)});
+	read->open = tombstone;
+}
+
+/* Add the stream's row to the image, and return whether it is live. */
+static bool
+add_row(struct read *read)
+{
+	struct row_stream *stream = read->stream;
+	read->filter.cover = tombstone_max(stream->partition_tombstone, stream->range_tombstone);
+	bool live;
+	struct slice body =
+		row_apply_filter(&read->scratch, stream->fragment.body, &read->filter, &live);
+	if (body.len > 0)
+		image_add_fragment(&read->image,
+				   (struct fragment){stream->fragment.position, body});
+	return live;
+}
+
+static void
+count_row(struct read *read)
+{
+	read->result->rows++;
+	read->partition_done = ++read->partition_rows >= read->command->partition_row_limit;
+}
+
+/* Whether no fragment can lie between the row at @position and @bound. */
+static bool
+touches(struct slice position, struct slice bound)
+{
+	return position.len == bound.len && slice_equal(slice_of(position.ptr, position.len - 1),
+							slice_of(bound.ptr, bound.len - 1));
+}
+
+/* From bound @near to bound @far. If the partition is not done, a tombstone may be left open. */
+static struct error *
+read_range(struct read *read, struct slice near, struct slice far)
+{
+	struct row_stream *stream = read->stream;
+	TRY(stream->ops->seek(stream, near));
+	if (slice_equal(stream->fragment.position, near))
+		TRY(stream->ops->next(stream));
+	change_open_tombstone(read, near, stream->range_tombstone);
+
+	for (;; count_step(read)) {
+		struct slice position = stream->fragment.position;
+		if (slice_is_null(position) || stream_compare(stream, position, far) >= 0)
+			return NULL;
+		bool is_bound = position_is_bound(position);
+		if (!is_bound && add_row(read))
+			count_row(read);
+		if (read->partition_done || is_full(read)) {
+			change_open_tombstone(read, position, NO_TOMBSTONE);
+			if (!read->partition_done && !slice_equal(position, POSITION_OF_ONLY_ROW))
+				stop_at(read, position);
+			read->partition_done = true;
+			return NULL;
+		}
+		if (is_bound) {
+			struct bound bound = bound_read(stream->fragment.body);
+			change_open_tombstone(read, position,
+					      stream->reversed ? bound.below : bound.above);
+		} else if (touches(position, far)) {
+			return NULL;
+		}
+		TRY(stream->ops->next(stream));
+	}
+}
+
+/* The bound where @cursor cuts the current partition; null if it does not. */
+static struct slice
+cut_by(struct read *read, const struct read_cursor *cursor)
+{
+	if (cursor == NULL || cursor->position.len == 0 ||
+	    !slice_equal(cursor->partition, read->stream->partition))
+		return SLICE_NULL;
+	return bound_beyond(read, cursor->position);
+}
+
+static struct error *
+read_ranges(struct read *read, struct slice resume)
+{
+	const struct read_command *command = read->command;
+	struct row_stream *stream = read->stream;
+	struct slice limit = cut_by(read, read->known);
+	struct slice reached = SLICE_NULL;
+	bool cut_short = false;
+	for (size_t i = 0; i < command->range_count && !read->partition_done && !cut_short; i++) {
+		struct position_range range =
+			command->ranges[command->reversed ? command->range_count - 1 - i : i];
+		struct slice near = command->reversed ? range.end : range.start;
+		struct slice far = command->reversed ? range.start : range.end;
+		if (resume.len > 0 && stream_compare(stream, resume, near) > 0)
+			near = resume;
+		cut_short = limit.len > 0 && stream_compare(stream, limit, far) < 0;
+		if (cut_short)
+			far = limit;
+		if (stream_compare(stream, near, far) >= 0)
+			continue;
+		if (tombstone_is_set(read->open) && !slice_equal(reached, near))
+			change_open_tombstone(read, reached, NO_TOMBSTONE);
+		TRY(read_range(read, near, far));
+		reached = far;
+	}
+	if (tombstone_is_set(read->open))
+		change_open_tombstone(read, reached, NO_TOMBSTONE);
+	if (cut_short && !read->partition_done)
+		stop_at(read, read->known->position);
+	return NULL;
+}
+
+static struct error *
+read_partition(struct read *read)
+{
+	const struct read_command *command = read->command;
+	struct row_stream *stream = read->stream;
+	struct slice resume = cut_by(read, &command->after);
+	read->partition_rows = resume.len > 0 ? command->after.rows : 0;
+	read->partition_done = false;
+	if (read->partition_rows >= command->partition_row_limit)
+		return NULL;
+
+	size_t start = read->image.len;
+	uint32_t rows_before = read->result->rows;
+	struct tombstone tombstone =
+		command->with_tombstones ? stream->partition_tombstone : NO_TOMBSTONE;
+	image_begin_partition(&read->image, stream->partition, tombstone);
+	size_t first_fragment = read->image.len;
+
+	bool static_is_live = false;
+	if (command->with_static_row) {
+		TRY(stream->ops->seek(stream, POSITION_OF_STATIC_ROW));
+		if (slice_equal(stream->fragment.position, POSITION_OF_STATIC_ROW))
+			static_is_live = add_row(read);
+	}
+	TRY(read_ranges(read, resume));
+	if (static_is_live && command->static_row_alone && read->partition_rows == 0 &&
+	    !read->result->more)
+		count_row(read);
+
+	bool has_content = tombstone_is_set(tombstone) || read->image.len > first_fragment;
+	if (command->with_tombstones ? has_content : read->result->rows > rows_before)
+		image_end_partition(&read->image);
+	else
+		read->image.len = start;
+	return NULL;
+}
+
+static bool
+cursor_covers(const struct read_cursor *cursor, struct slice partition)
+{
+	if (slice_is_null(cursor->partition))
+		return false;
+	int order = slice_compare(partition, cursor->partition);
+	return order < 0 || (order == 0 && cursor->position.len == 0);
+}
+
+static struct error *
+read_one_partition(struct read *read)
+{
+	struct slice partition = read->command->partition;
+	if (cursor_covers(&read->command->after, partition))
+		return NULL;
+	TRY(read->stream->ops->seek_partition(read->stream, partition));
+	if (slice_equal(read->stream->partition, partition))
+		return read_partition(read);
+	if (read->known != NULL && read->known->position.len > 0) {
+		read->result->more = true;
+		read->result->last = *read->known;
+		read->result->last.rows = read->command->after.rows;
+	}
+	return NULL;
+}
+
+static struct error *
+read_key_range(struct read *read)
+{
+	const struct read_command *command = read->command;
+	struct row_stream *stream = read->stream;
+	struct read_result *result = read->result;
+	bool resumes = slice_compare(command->after.partition, command->keys.start) > 0;
+	TRY(stream->ops->seek_partition(stream,
+					resumes ? command->after.partition : command->keys.start));
+
+	for (bool reached_known = false;; count_step(read)) {
+		struct slice partition = stream->partition;
+		bool ended = slice_is_null(partition) ||
+			     (!slice_is_null(command->keys.end) &&
+			      slice_compare(partition, command->keys.end) >= 0);
+		if (read->known != NULL &&
+		    (ended || slice_compare(partition, read->known->partition) > 0)) {
+			result->more = true;
+			result->last = *read->known;
+			result->last.rows =
+				slice_equal(command->after.partition, result->last.partition)
+					? command->after.rows
+					: 0;
+			if (reached_known)
+				result->last.position = SLICE_NULL;
+			return NULL;
+		}
+		if (ended)
+			return NULL;
+		if (!cursor_covers(&command->after, partition))
+			TRY(read_partition(read));
+		if (!result->more && is_full(read))
+			stop_at(read, SLICE_NULL);
+		if (result->more)
+			return NULL;
+		reached_known =
+			read->known != NULL && slice_equal(partition, read->known->partition);
+		TRY(stream->ops->next_partition(stream));
+	}
+}
+
+struct error *
+read_execute(struct arena *arena, struct row_stream *stream, const struct table *table,
+	     const struct read_command *command, const struct read_cursor *known,
+	     struct read_result *result)
+{
+	ASSERT(stream->reversed == command->reversed);
+	*result = (struct read_result){0};
+	struct read read = {
+		.arena = arena,
+		.stream = stream,
+		.command = command,
+		.known = known,
+		.result = result,
+		.image = buffer_in(arena),
+		.scratch = row_scratch_in(arena),
+		.filter = {table, command->now, NO_TOMBSTONE, PURGE_NOTHING,
+			   !command->with_tombstones},
+		.open = NO_TOMBSTONE,
+	};
+	buffer_reserve(&read.image, FIRST_IMAGE_BYTES);
+	TRY(slice_is_null(command->partition) ? read_key_range(&read) : read_one_partition(&read));
+	result->image = buffer_slice(&read.image);
+	return NULL;
+}
+
+int
+read_cursor_compare(const struct read_cursor *a, const struct read_cursor *b, bool reversed)
+{
+	int order = slice_compare(a->partition, b->partition);
+	if (order != 0)
+		return order;
+	if (a->position.len == 0 || b->position.len == 0)
+		return COMPARE(b->position.len, a->position.len);
+	return reversed ? slice_compare(b->position, a->position)
+			: slice_compare(a->position, b->position);
+}
