@@ -1,0 +1,17 @@
+/* aggregation.h: selectors over a group of rows, in memory that does not grow with the rows. */
+#pragma once
+#include "query/expr/selector.h"
+
+/** With an empty group. It needs no release; @arena outlives it. */
+struct aggregation *aggregation_new(struct arena *arena, const struct selectors *selectors);
+
+/** Take in @context's row. Nothing of the row or of @context's arena is kept. */
+MUST_USE struct error *aggregation_add(struct aggregation *aggregation,
+				       const struct expr_context *context);
+/**
+ * End the group, which may be empty, and start another. Selectors evaluated against @finished give
+ * the group's results, and for a plain column its first row's value, until the next add.
+ */
+MUST_USE struct error *aggregation_finish(struct aggregation *aggregation,
+					  const struct expr_context *context,
+					  struct expr_context *finished);
