@@ -36,7 +36,7 @@ struct ast_type {
 enum ast_constant_kind {
 	AST_CONSTANT_STRING,   /* Without quotes or escapes. It may hold NULs. */
 	AST_CONSTANT_INTEGER,  /* -12 */
-	AST_CONSTANT_FLOAT,    /* -1.5e3, or exactly NaN, -NaN, Infinity or -Infinity. */
+	AST_CONSTANT_FLOAT,    /* -1.5e3, or exactly NaN, Infinity or -Infinity. */
 	AST_CONSTANT_BOOLEAN,  /* Exactly true or false. */
 	AST_CONSTANT_UUID,     /* 8-4-4-4-12 digits, in either case. */
 	AST_CONSTANT_HEX,      /* 0xcafe, with its prefix. The digits may be odd in number. */

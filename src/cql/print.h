@@ -1,17 +1,12 @@
-/* print.h: names, strings and syntax trees as CQL text that parses back to the same thing. */
+/* print.h: syntax trees as CQL text that parses back to the same thing. */
 #pragma once
 #include "base/buffer.h"
 #include "cql/ast.h"
 
-/** In double quotes if it needs them. */
-void cql_print_name(struct buffer *out, const char *name);
-/** In single quotes. */
-void cql_print_string(struct buffer *out, struct slice text);
 void cql_print_type(struct buffer *out, const struct ast_type *type);
 void cql_print_expr(struct buffer *out, const struct ast_expr *expr);
 
-/* The same for messages, in @arena. */
-const char *cql_name_text(struct arena *arena, const char *name);
+/* For messages, in @arena. */
 const char *cql_type_text(struct arena *arena, const struct ast_type *type);
 const char *cql_expr_text(struct arena *arena, const struct ast_expr *expr);
 const char *cql_relation_text(struct arena *arena, const struct ast_relation *relation);

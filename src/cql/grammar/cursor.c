@@ -1,0 +1,143 @@
+#include "cql/grammar/cursor.h"
+
+#include <ctype.h>
+#include <utf8proc.h>
+
+#include "types/type_name.h"
+
+static size_t
+valid_utf8_length(struct slice text)
+{
+	size_t at = 0;
+	while (at < text.len) {
+		utf8proc_int32_t code_point;
+		utf8proc_ssize_t length = 1;
+		if (text.ptr[at] >= 0x80)
+			length = utf8proc_iterate(text.ptr + at, (utf8proc_ssize_t)(text.len - at),
+						  &code_point);
+		if (length < 0)
+			break;
+		at += (size_t)length;
+	}
+	return at;
+}
+
+void
+cursor_init(struct cursor *cursor, struct arena *arena, struct slice text)
+{
+	struct slice valid = text.len ? slice_of(text.ptr, valid_utf8_length(text)) : SLICE_EMPTY;
+	*cursor = (struct cursor){.arena = arena, .text = valid, .rest = valid};
+	if (valid.len < text.len)
+		cursor_fail(cursor, slice_skip(valid, valid.len),
+			    "the statement is not valid UTF-8 from the byte 0x%02x on",
+			    text.ptr[valid.len]);
+	cursor_advance(cursor);
+}
+
+void
+cursor_advance(struct cursor *cursor)
+{
+	cursor->previous = cursor->token.text;
+	cursor->expected_count = 0;
+	cursor->advice = NULL;
+	lexer_next(&cursor->rest, &cursor->token);
+}
+
+struct lexeme
+cursor_look_ahead(const struct cursor *cursor, unsigned distance)
+{
+	struct slice rest = cursor->rest;
+	struct lexeme token = cursor->token;
+	while (distance-- > 0)
+		lexer_next(&rest, &token);
+	return token;
+}
+
+bool
+cursor_ahead_is(const struct cursor *cursor, unsigned distance, const char *spellings)
+{
+	struct lexeme token = cursor_look_ahead(cursor, distance);
+	return word_is_among(token.spelling, spellings);
+}
+
+static bool
+is_empty_name(const struct lexeme *token)
+{
+	return token->kind == LEXEME_QUOTED_NAME && token->text.len == 2;
+}
+
+bool
+lexeme_is_name(const struct lexeme *token)
+{
+	if (token->kind == LEXEME_WORD)
+		return !identifier_is_reserved(token->text);
+	return token->kind == LEXEME_QUOTED_NAME && !is_empty_name(token);
+}
+
+/** Step over a string or a quoted name. */
+static const char *
+take_quoted(struct cursor *cursor)
+{
+	struct slice text = lexeme_unquote(cursor->arena, &cursor->token);
+	if (strlen((const char *)text.ptr) < text.len)
+		cursor_fail(cursor, cursor->token.text, "a NUL character is not allowed here");
+	cursor_advance(cursor);
+	return (const char *)text.ptr;
+}
+
+const char *
+cursor_name(struct cursor *cursor, const char *what)
+{
+	if (!lexeme_is_name(&cursor->token)) {
+		reject_expecting(cursor, what);
+		return "";
+	}
+	if (cursor->token.kind == LEXEME_QUOTED_NAME)
+		return take_quoted(cursor);
+	char *name = arena_string(cursor->arena, cursor->token.text);
+	for (char *letter = name; *letter; letter++)
+		*letter = (char)tolower(*letter);
+	cursor_advance(cursor);
+	return name;
+}
+
+const char *
+cursor_column(struct cursor *cursor)
+{
+	if (is_empty_name(&cursor->token))
+		return take_quoted(cursor);
+	return cursor_name(cursor, "a column name");
+}
+
+const char *
+cursor_schema_name(struct cursor *cursor, const char *noun)
+{
+	if (sees(cursor, "?"))
+		cursor_fail(cursor, cursor->token.text,
+			    "Bind variables cannot be used for %s names", noun);
+	if (lexeme_is_name(&cursor->token))
+		return cursor_name(cursor, noun);
+	reject_expecting(cursor, arena_printf(cursor->arena, "the %s's name", noun));
+	return "";
+}
+
+struct ast_name
+cursor_qualified_name(struct cursor *cursor, const char *noun)
+{
+	struct ast_name name = {0};
+	if (cursor_ahead_is(cursor, 1, ".")) {
+		name.keyspace = cursor_schema_name(cursor, "keyspace");
+		cursor_advance(cursor);
+	}
+	name.name = cursor_schema_name(cursor, noun);
+	return name;
+}
+
+const char *
+cursor_string(struct cursor *cursor)
+{
+	if (sees_constant(cursor, AST_CONSTANT_STRING))
+		return take_quoted(cursor);
+	reject_expecting(cursor, "a string");
+	return "";
+}
