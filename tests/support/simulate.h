@@ -3,7 +3,7 @@
 #include "runtime/sim/sim.h"
 #include "support/check.h"
 
-/** Run @fn on core 0 of a new host with an empty disk. It must stop the fibers that it starts. */
+/** Run @fn on core 0 of a new host with an empty disk. Fails if it leaves fibers running. */
 void simulate(uint64_t seed, unsigned cores, fiber_fn *fn, void *arg);
 
 /** sim_new(), showing the log if MANTO_TEST_LOG is set. */

@@ -34,7 +34,7 @@ struct sim *sim_of(const struct sim_host *host);
 void sim_spawn(struct sim_host *host, fiber_fn *fn, void *arg);
 /**
  * Run @fn in a fiber on core 0 of @host, and the simulation until it returns. False if the host
- * crashed first. Aborts if it is stuck, or takes more than a simulated year.
+ * crashed first. Aborts if it is stuck, or takes more than a simulated century.
  */
 bool sim_call(struct sim_host *host, fiber_fn *fn, void *arg);
 void sim_run_for(struct sim *sim, uint64_t duration_ns);
@@ -47,8 +47,9 @@ bool sim_run_until(struct sim *sim, const bool *done, uint64_t duration_ns);
 void sim_crash(struct sim_host *host);
 /** Also loses, reorders and tears what was not synced. Peers find out when they next send. */
 void sim_power_cut(struct sim_host *host);
-/** Whether a host ever crashed with fibers, whose heap memory a leak check would report. */
+/** Whether a host ever crashed, losing heap memory that a leak check would report. */
 bool sim_dropped_fibers(const struct sim *sim);
+bool sim_has_fibers(const struct sim *sim);
 /** For a host with no fibers. */
 void sim_set_cores(struct sim_host *host, unsigned cores);
 /** Run nothing on @host for a while. */

@@ -1,0 +1,136 @@
+#include "runtime/scheduler.h"
+
+static const struct backend *
+backend(void)
+{
+	return this_core()->backend;
+}
+
+struct error *
+listener_open(struct arena *arena, struct address address, struct listener **listener)
+{
+	int result = backend()->listen(address, listener);
+	if (result < 0)
+		return error_os(arena, -result, "cannot listen on %s",
+				address_format(address).text);
+	return NULL;
+}
+
+struct address
+listener_address(const struct listener *listener)
+{
+	return listener->address;
+}
+
+struct socket *
+listener_accept(struct listener *listener)
+{
+	return backend()->accept(listener);
+}
+
+void
+listener_shutdown(struct listener *listener)
+{
+	backend()->shutdown_listener(listener);
+}
+
+void
+listener_close(struct listener *listener)
+{
+	if (listener != NULL)
+		backend()->close_listener(listener);
+}
+
+struct error *
+socket_connect(struct arena *arena, const struct address *source, struct address target,
+	       uint64_t deadline, struct socket **socket)
+{
+	int result = backend()->connect(source, target, deadline, socket);
+	if (result < 0)
+		return error_os(arena, -result, "cannot connect to %s",
+				address_format(target).text);
+	return NULL;
+}
+
+struct address
+socket_peer_address(const struct socket *socket)
+{
+	return socket->peer;
+}
+
+struct address
+socket_local_address(const struct socket *socket)
+{
+	return socket->local;
+}
+
+static struct error *
+socket_error(struct arena *arena, const struct socket *socket, int os_error, const char *action)
+{
+	return error_os(arena, os_error, "cannot %s %s", action, address_format(socket->peer).text);
+}
+
+struct error *
+socket_read(struct socket *socket, struct arena *arena, void *out, size_t capacity,
+	    uint64_t deadline, size_t *count)
+{
+	ASSERT(capacity > 0);
+	int64_t result = backend()->receive(socket, out, capacity, deadline);
+	/* A request's timestamp must not be from before it was sent. */
+	clock_refresh();
+	*count = (size_t)MAX(result, 0);
+	return result < 0 ? socket_error(arena, socket, (int)-result, "read from") : NULL;
+}
+
+struct error *
+socket_read_exactly(struct socket *socket, struct arena *arena, void *out, size_t length,
+		    uint64_t deadline)
+{
+	for (size_t done = 0, count; done < length; done += count) {
+		TRY(socket_read(socket, arena, (uint8_t *)out + done, length - done, deadline,
+				&count));
+		if (count == 0)
+			return socket_error(arena, socket, ECONNRESET, "read from");
+	}
+	return NULL;
+}
+
+struct error *
+socket_write(struct socket *socket, struct arena *arena, struct slice bytes, uint64_t deadline)
+{
+	while (bytes.len > 0) {
+		int64_t result = backend()->send(socket, bytes);
+		if (result < 0)
+			return socket_error(arena, socket, (int)-result, "write to");
+		bytes = slice_skip(bytes, (size_t)result);
+		if (bytes.len > 0 && !backend()->wait_writable(socket, deadline))
+			return socket_error(arena, socket, ETIMEDOUT, "write to");
+	}
+	return NULL;
+}
+
+size_t
+socket_try_write(struct socket *socket, struct slice bytes)
+{
+	int64_t result = bytes.len > 0 ? backend()->send(socket, bytes) : 0;
+	return (size_t)MAX(result, 0);
+}
+
+void
+socket_shutdown(struct socket *socket)
+{
+	backend()->shutdown_socket(socket);
+}
+
+void
+socket_close(struct socket *socket)
+{
+	if (socket != NULL)
+		backend()->close_socket(socket);
+}
+
+void
+socket_release(struct socket **socket)
+{
+	socket_close(*socket);
+}
