@@ -1,0 +1,97 @@
+#include "runtime/real/watch.h"
+
+static void on_event(uv_poll_t *poll, int status, int events);
+
+static void
+set_interest(struct watch *watch, int interest)
+{
+	if (interest == watch->interest)
+		return;
+	if (!watch->in_loop) {
+		int result = uv_poll_init(&real_core_of(this_core())->loop, &watch->poll,
+					  watch->descriptor);
+		ASSERT(result == 0);
+		watch->in_loop = true;
+	}
+	watch->interest = interest;
+	uv_poll_start(&watch->poll, interest, on_event);
+}
+
+/*
+ * Interest in reading stays on between waits, since each change costs system calls. It goes off
+ * only when the same news comes twice with nobody waiting: the reader is holding back.
+ */
+static void
+on_event(uv_poll_t *poll, int status, int events)
+{
+	struct watch *watch = container_of(poll, struct watch, poll);
+	if (status < 0) {
+		/* libuv has stopped polling. The next read or write gets the reason. */
+		watch->interest = 0;
+		watch->readable = watch->writable = true;
+		watch_wake(watch);
+		return;
+	}
+	if (events & UV_READABLE) {
+		if (watch->reader != NULL)
+			fiber_wake(watch->reader);
+		else if (watch->readable)
+			set_interest(watch, watch->interest & ~UV_READABLE);
+		watch->readable = true;
+	}
+	if (events & UV_WRITABLE) {
+		watch->writable = true;
+		if (watch->writer != NULL)
+			fiber_wake(watch->writer);
+		set_interest(watch, watch->interest & ~UV_WRITABLE);
+	}
+}
+
+static bool
+wait_as(struct watch *watch, struct fiber **role, int event, uint64_t deadline)
+{
+	ASSERT(*role == NULL);
+	set_interest(watch, watch->interest | event);
+	*role = fiber_self();
+	bool in_time = fiber_park_until(deadline);
+	*role = NULL;
+	return in_time;
+}
+
+bool
+watch_wait_readable(struct watch *watch, uint64_t deadline)
+{
+	return wait_as(watch, &watch->reader, UV_READABLE, deadline);
+}
+
+bool
+watch_wait_writable(struct watch *watch, uint64_t deadline)
+{
+	return wait_as(watch, &watch->writer, UV_WRITABLE, deadline);
+}
+
+void
+watch_wake(struct watch *watch)
+{
+	if (watch->reader != NULL)
+		fiber_wake(watch->reader);
+	if (watch->writer != NULL)
+		fiber_wake(watch->writer);
+}
+
+static void
+free_owner(uv_handle_t *handle)
+{
+	free(handle->data);
+}
+
+void
+watch_free_with(struct watch *watch, void *owner)
+{
+	ASSERT(watch->reader == NULL && watch->writer == NULL);
+	watch->poll.data = owner;
+	if (watch->in_loop)
+		uv_close((uv_handle_t *)&watch->poll, free_owner);
+	else
+		free(owner);
+}
