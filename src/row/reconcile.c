@@ -155,7 +155,7 @@ replaces(struct slice newer, struct slice older)
 	if ((newer_flags & older_flags & simple) != simple ||
 	    ((newer_flags | older_flags) & ROW_HAS_ORIGINAL_KEY) ||
 	    (older_flags & ~newer_flags & ROW_HAS_LIVENESS) ||
-	    row_base_timestamp(newer) <= row_base_timestamp(older))
+	    row_min_timestamp(newer) <= row_min_timestamp(older))
 		return false;
 	struct row_reader new_row, old_row;
 	row_reader_open(&new_row, newer);
@@ -249,7 +249,7 @@ static bool
 passes_unchanged(struct slice body, const struct row_filter *filter)
 {
 	if (body.len < ROW_FIXED_BYTES || !(body.ptr[0] & ROW_PLAIN) ||
-	    row_base_timestamp(body) <= filter->cover.timestamp ||
+	    row_min_timestamp(body) <= filter->cover.timestamp ||
 	    filter->table->next_column_id != filter->table->column_count)
 		return false;
 	if (!(body.ptr[0] & ROW_LIVENESS_EXPIRES))

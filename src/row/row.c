@@ -183,7 +183,7 @@ row_reader_open(struct row_reader *row, struct slice body)
 	if (fixed.len == 0)
 		return;
 	uint8_t flags = fixed.ptr[0];
-	row->base_timestamp = row_base_timestamp(fixed);
+	row->base_timestamp = row_min_timestamp(fixed);
 	if (flags & ROW_HAS_LIVENESS)
 		row->header.liveness.timestamp = read_timestamp(row, !(flags & ROW_UNIFORM));
 	if (flags & ROW_LIVENESS_EXPIRES) {
@@ -255,7 +255,7 @@ void
 row_summary_add(struct row_summary *summary, struct slice body)
 {
 	if (row_is_lasting(body, ROW_PLAIN | ROW_UNIFORM)) {
-		summarize_live(summary, row_base_timestamp(body), 0, 0);
+		summarize_live(summary, row_min_timestamp(body), 0, 0);
 		return;
 	}
 	struct row_reader row;

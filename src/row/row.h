@@ -130,6 +130,13 @@ void row_reader_open(struct row_reader *row, struct slice body);
 /** False after the last cell. */
 bool row_reader_next(struct row_reader *row, struct cell *cell);
 
+/** The least timestamp in a valid @body. */
+static inline int64_t
+row_min_timestamp(struct slice body)
+{
+	return (int64_t)load_le64(body.ptr + 1);
+}
+
 /** Whether @body is well formed, with its cells in order. */
 bool row_is_valid(struct slice body);
 

@@ -42,9 +42,3 @@ row_is_lasting(struct slice body, uint8_t flags)
 	return body.len >= ROW_FIXED_BYTES &&
 	       (body.ptr[0] & (flags | ROW_LIVENESS_EXPIRES)) == flags;
 }
-
-static inline int64_t
-row_base_timestamp(struct slice body)
-{
-	return (int64_t)load_le64(body.ptr + 1);
-}

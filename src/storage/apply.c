@@ -1,0 +1,91 @@
+#include <inttypes.h>
+
+#include "storage/store_state.h"
+
+/* Mutations for one table, gathered so that their cache misses overlap. */
+struct batch {
+	struct store *store;
+	struct table_store *table;
+	size_t count;
+	struct mutation mutations[TREE_PREFETCH_MAX];
+	uint64_t prefixes[TREE_PREFETCH_MAX];
+};
+
+static void
+apply_batch(struct batch *batch)
+{
+	if (batch->count > 1)
+		tree_prefetch(&batch->table->active->partitions, batch->prefixes, batch->count);
+	for (size_t i = 0; i < batch->count; i++)
+		memtable_apply(batch->table->active, &batch->store->scratch, &batch->mutations[i]);
+	batch->count = 0;
+}
+
+static void
+add_mutation(struct batch *batch, struct slice bytes, uint64_t sequence, bool is_replay)
+{
+	struct mutation mutation;
+	mutation_open(&mutation, bytes);
+	struct table_store *table = store_find_table(batch->store, mutation.table);
+	if (table == NULL || table->table->generation != mutation.generation)
+		return;
+	/* What is in a file may have been purged since, and must not come back. */
+	if (is_replay && sequence <= table_files_sequence(table->files))
+		return;
+	if (table != batch->table || batch->count == TREE_PREFETCH_MAX)
+		apply_batch(batch);
+	if (table->active == NULL)
+		table->active = memtable_new(sequence, &batch->store->memtable_bytes);
+	batch->table = table;
+	batch->prefixes[batch->count] = key_prefix(mutation.partition);
+	batch->mutations[batch->count++] = mutation;
+}
+
+static void
+apply_records(struct store *store, uint64_t sequence, struct slice records, bool is_replay)
+{
+	struct batch batch;
+	batch.store = store;
+	batch.table = NULL;
+	batch.count = 0;
+	for (struct reader in = reader_of(records); reader_left(&in) > 0; sequence++) {
+		for (struct reader record = reader_of(reader_sized(&in)); reader_left(&record) > 0;)
+			add_mutation(&batch, reader_sized(&record), sequence, is_replay);
+		store->applied_sequence = sequence;
+	}
+	apply_batch(&batch);
+}
+
+void
+store_apply(void *store, uint64_t first_sequence, struct slice records)
+{
+	apply_records(store, first_sequence, records, false);
+	flusher_check(store);
+}
+
+static bool
+records_are_valid(struct slice records)
+{
+	struct reader in = reader_of(records);
+	while (reader_left(&in) > 0) {
+		struct mutation mutation;
+		for (struct reader record = reader_of(reader_sized(&in)); reader_left(&record) > 0;)
+			if (!mutation_parse(&mutation, reader_sized(&record)))
+				return false;
+	}
+	return !in.failed;
+}
+
+struct error *
+store_replay(void *context, struct arena *arena, uint64_t first_sequence, struct slice records)
+{
+	struct store *store = context;
+	if (!records_are_valid(records))
+		return error_corrupt(arena, "commit log record %" PRIu64, first_sequence);
+	apply_records(store, first_sequence, records, true);
+	while (store->memtable_bytes > store->memtable_bytes_max) {
+		RARE_PATH("store: flush during replay");
+		TRY(flusher_step(store, arena));
+	}
+	return NULL;
+}

@@ -1,0 +1,131 @@
+#include "storage/store_state.h"
+
+#define RETRY_DELAY SECOND
+#define ADMISSION_TIMEOUT (10 * SECOND)
+
+static bool
+log_exceeds(const struct store *store, size_t bytes)
+{
+	return store->log != NULL && commit_log_bytes_needed(store->log) > bytes;
+}
+
+static bool
+needs_flush(const struct store *store)
+{
+	return store->memtable_bytes > store->memtable_bytes_max / 2 ||
+	       log_exceeds(store, store->log_bytes_max / 2);
+}
+
+static bool
+is_full(const struct store *store)
+{
+	return store->memtable_bytes > store->memtable_bytes_max ||
+	       log_exceeds(store, store->log_bytes_max);
+}
+
+/* The largest table if memory is short, else the one that holds on to the oldest segment. */
+static struct table_store *
+choose_table(const struct store *store)
+{
+	bool by_size = store->memtable_bytes > store->memtable_bytes_max / 2;
+	struct table_store *chosen = NULL;
+	uint64_t best = 0;
+	hash_map_for_each(entry, &store->tables) {
+		uint64_t score = by_size ? table_store_memtable_bytes(entry->value)
+					 : UINT64_MAX - table_store_first_unflushed(entry->value);
+		if (score > best) {
+			best = score;
+			chosen = entry->value;
+		}
+	}
+	return chosen;
+}
+
+void
+flusher_check(struct store *store)
+{
+	if (needs_flush(store) && store->flush_failure == NULL)
+		event_set(&store->flush_wanted);
+}
+
+void
+flusher_release(struct store *store)
+{
+	uint64_t flushed = store->applied_sequence;
+	hash_map_for_each(entry, &store->tables) {
+		uint64_t before_first = table_store_first_unflushed(entry->value) - 1;
+		flushed = MIN(flushed, before_first);
+	}
+	if (store->log != NULL)
+		commit_log_release(store->log, flushed);
+	wait_queue_wake_all(&store->room);
+}
+
+struct error *
+flusher_step(struct store *store, struct arena *arena)
+{
+	struct table_store *table = choose_table(store);
+	return table ? table_store_flush(table, arena, &store->applied_sequence) : NULL;
+}
+
+static void
+run_flusher(void *arg)
+{
+	struct store *store = arg;
+	while (!store->closing) {
+		event_reset(&store->flush_wanted);
+		flusher_release(store);
+		if (!needs_flush(store) || choose_table(store) == NULL) {
+			store->flush_failure = NULL;
+			/* Memory that only open streams hold goes without a word. */
+			event_wait_until(&store->flush_wanted, is_full(store)
+								       ? deadline_after(MILLISECOND)
+								       : NO_DEADLINE);
+			continue;
+		}
+		SCOPED(arena_free) struct arena arena = {0};
+		struct error *error = flusher_step(store, &arena);
+		arena_free(&store->flush_arena);
+		store->flush_failure = error_copy(&store->flush_arena, error);
+		if (error != NULL && !store->closing) {
+			RARE_PATH("store: flush failed");
+			log_error("cannot flush: %s", error->message);
+			wait_queue_wake_all(&store->room);
+			event_reset(&store->flush_wanted);
+			event_wait_until(&store->flush_wanted, deadline_after(RETRY_DELAY));
+		}
+	}
+}
+
+void
+flusher_start(struct store *store)
+{
+	wait_group_spawn(&store->flusher, FIBER_BACKGROUND, run_flusher, store);
+}
+
+void
+flusher_stop(struct store *store)
+{
+	store->closing = true;
+	event_set(&store->flush_wanted);
+	wait_group_wait(&store->flusher);
+}
+
+struct error *
+flusher_admit(struct store *store, struct arena *arena)
+{
+	if (likely(!is_full(store)))
+		return NULL;
+	RARE_PATH("store: writer waits for a flush");
+	flusher_check(store);
+	for (uint64_t deadline = deadline_after(ADMISSION_TIMEOUT); is_full(store);) {
+		if (store->flush_failure != NULL)
+			return error_new(arena, ERROR_OVERLOADED,
+					 "Writes are refused until a flush succeeds: %s",
+					 store->flush_failure->message);
+		if (!wait_queue_wait_until(&store->room, deadline))
+			return error_new(arena, ERROR_OVERLOADED,
+					 "Writes are arriving faster than they can be flushed");
+	}
+	return NULL;
+}

@@ -1,0 +1,182 @@
+#include "storage/memtable/entry.h"
+
+/* Below this size a row is merged at each write; above it, that would take quadratic time. */
+enum {
+	LAYERED_ROW_BYTES = 2048
+};
+
+struct memtable *
+memtable_new(uint64_t first_sequence, size_t *bytes_total)
+{
+	struct memtable *memtable = xmalloc(sizeof(*memtable));
+	*memtable = (struct memtable){
+		.references = 1,
+		.min_timestamp = INT64_MAX,
+		.first_sequence = first_sequence,
+	};
+	memtable->bytes_total = bytes_total;
+	return memtable;
+}
+
+void
+memtable_unref(struct memtable *memtable)
+{
+	if (memtable == NULL || --memtable->references > 0)
+		return;
+	*memtable->bytes_total -= memtable->bytes_counted;
+	pool_free(&memtable->pool);
+	free(memtable);
+}
+
+/* Find @key, or add it in a zeroed entry that has its tree_key at @key_offset. */
+static struct tree_key *
+claim_entry(struct memtable *memtable, struct tree *tree, struct slice key, size_t key_offset)
+{
+	struct tree_key **slot = tree_claim(tree, &memtable->pool, key);
+	if (*slot == NULL) {
+		uint8_t *entry = pool_alloc(&memtable->pool, key_offset + sizeof(**slot) + key.len);
+		memset(entry, 0, key_offset);
+		*slot = (struct tree_key *)(entry + key_offset);
+		(*slot)->len = (uint32_t)key.len;
+		slice_store((uint8_t *)(*slot + 1), key);
+		memtable->partition_count += tree == &memtable->partitions;
+	}
+	return *slot;
+}
+
+static struct fragment_entry *
+claim_fragment(struct memtable *memtable, struct tree *tree, struct slice position)
+{
+	return fragment_entry_of(
+		claim_entry(memtable, tree, position, offsetof(struct fragment_entry, key)));
+}
+
+static void
+set_version(struct memtable *memtable, struct version **newest, struct slice body,
+	    struct version *beneath)
+{
+	struct version *old = *newest, *version = old;
+	bool is_unseen = old != NULL && old->stamp > memtable->newest_snapshot;
+	if (!is_unseen || old == beneath || old->capacity < body.len) {
+		bool grows = is_unseen && old != beneath;
+		size_t capacity = align_up(body.len + (grows ? body.len / 4 : 0), 8);
+		version = pool_alloc(&memtable->pool, sizeof(*version) + capacity);
+		version->capacity = (uint32_t)capacity;
+		version->older = is_unseen ? old->older : old;
+		*newest = version;
+	}
+	version->beneath = beneath;
+	version->stamp = memtable->stamp;
+	version->len = (uint32_t)body.len;
+	if (body.ptr != version->bytes)
+		slice_store(version->bytes, body);
+}
+
+static void
+apply_row(struct memtable *memtable, struct row_scratch *scratch, struct partition_entry *partition,
+	  struct fragment row)
+{
+	memtable->min_timestamp = MIN(memtable->min_timestamp, row_min_timestamp(row.body));
+	struct fragment_entry *entry = claim_fragment(memtable, &partition->rows, row.position);
+	struct version *layer = entry->newest;
+	for (; layer != NULL && layer->len <= MAX(LAYERED_ROW_BYTES, 2 * row.body.len);
+	     layer = layer->beneath)
+		row.body = row_merge(scratch, version_body(layer), row.body);
+	set_version(memtable, &entry->newest, row.body, layer);
+}
+
+static void
+set_bound(struct memtable *memtable, struct row_scratch *scratch, struct tree *bounds,
+	  struct slice position, struct bound bound)
+{
+	bool is_needed = !tombstone_equal(bound.below, bound.above);
+	if (!is_needed && tree_find(bounds, position) == NULL)
+		return;
+	if (!is_needed && memtable->stream_count == 0) {
+		tree_remove(bounds, position);
+		return;
+	}
+	struct buffer *body = &scratch->spare;
+	body->len = 0;
+	if (is_needed)
+		bound_write(body, bound);
+	set_version(memtable, &claim_fragment(memtable, bounds, position)->newest,
+		    buffer_slice(body), NULL);
+}
+
+/* The first bound that still is one from @position up, with a null position if there is none. */
+static struct fragment
+bound_from(struct memtable *memtable, struct tree *bounds, struct slice position, bool exclusive)
+{
+	for (;; exclusive = true) {
+		struct tree_key *key = tree_seek(bounds, position, false, exclusive).key;
+		if (key == NULL)
+			return (struct fragment){0};
+		position = tree_key_bytes(key);
+		struct slice body = version_body(fragment_entry_of(key)->newest);
+		if (body.len > 0)
+			return (struct fragment){position, body};
+		if (memtable->stream_count == 0)
+			tree_remove(bounds, position);
+	}
+}
+
+/* Rewrite the range's ends and each bound between them. */
+static void
+apply_range(struct memtable *memtable, struct row_scratch *scratch, struct tree *bounds,
+	    struct range_deletion deletion)
+{
+	struct slice at = deletion.range.start, end = deletion.range.end;
+	struct fragment ahead = bound_from(memtable, bounds, at, false);
+	struct tombstone former = bound_read(ahead.body).below;
+	struct tombstone below = former;
+	for (;;) {
+		if (slice_equal(ahead.position, at)) {
+			former = bound_read(ahead.body).above;
+			ahead = bound_from(memtable, bounds, at, true);
+		}
+		bool is_end = slice_equal(at, end);
+		struct tombstone above =
+			is_end ? former : tombstone_max(former, deletion.tombstone);
+		set_bound(memtable, scratch, bounds, at, (struct bound){below, above});
+		if (is_end)
+			return;
+		below = above;
+		at = ahead.position.len > 0 && slice_compare(ahead.position, end) < 0
+			     ? ahead.position
+			     : end;
+	}
+}
+
+void
+memtable_apply(struct memtable *memtable, struct row_scratch *scratch,
+	       const struct mutation *mutation)
+{
+	struct image_reader image = image_reader_of(mutation->image);
+	if (!image_next_partition(&image))
+		return;
+	memtable->stamp++;
+	struct partition_entry *partition =
+		partition_entry_of(claim_entry(memtable, &memtable->partitions, image.partition,
+					       offsetof(struct partition_entry, key)));
+	if (tombstone_is_set(image.partition_tombstone)) {
+		struct tombstone later = tombstone_max(version_tombstone(partition->deletion),
+						       image.partition_tombstone);
+		set_version(memtable, &partition->deletion, slice_of(&later, sizeof(later)), NULL);
+	}
+
+	struct range_deletion open = {.tombstone = NO_TOMBSTONE};
+	for (struct fragment fragment; image_next_fragment(&image, &fragment);) {
+		if (!position_is_bound(fragment.position)) {
+			apply_row(memtable, scratch, partition, fragment);
+			continue;
+		}
+		open.range.end = fragment.position;
+		if (tombstone_is_set(open.tombstone))
+			apply_range(memtable, scratch, &partition->bounds, open);
+		open = (struct range_deletion){{fragment.position},
+					       bound_read(fragment.body).above};
+	}
+	*memtable->bytes_total += memtable->pool.bytes_used - memtable->bytes_counted;
+	memtable->bytes_counted = memtable->pool.bytes_used;
+}

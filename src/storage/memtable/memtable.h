@@ -1,0 +1,32 @@
+/* memtable.h: a table's recent writes, in order. Nothing here yields. */
+#pragma once
+#include "row/mutation.h"
+#include "row/reconcile.h"
+#include "storage/memtable/tree.h"
+
+struct memtable {
+	size_t references;
+	struct pool pool;
+	struct tree partitions;
+	uint64_t partition_count;
+	int64_t min_timestamp;
+	uint64_t first_sequence; /* The log is needed from here on. */
+
+	uint64_t stamp;		  /* Counts mutations. A stream sees those up to its opening. */
+	uint64_t newest_snapshot; /* Of the open streams; 0 if there are none. */
+	size_t stream_count;
+	size_t *bytes_total;
+	size_t bytes_counted;
+};
+
+/** With one reference. Until it is freed, its size is kept added to *@bytes_total. */
+struct memtable *memtable_new(uint64_t first_sequence, size_t *bytes_total);
+/** NULL is ignored. */
+void memtable_unref(struct memtable *memtable);
+
+void memtable_apply(struct memtable *memtable, struct row_scratch *scratch,
+		    const struct mutation *mutation);
+
+/** A snapshot, which holds a reference. NULL if the memtable has nothing in @scope. */
+struct row_stream *memtable_stream(struct memtable *memtable, struct arena *arena,
+				   struct stream_scope scope);

@@ -1,0 +1,303 @@
+#include "storage/memtable/tree.h"
+
+#include "row/partitioner.h"
+
+enum {
+	FANOUT = 32,
+	CACHE_LINE = 64,
+	/* What tree_prefetch() fetches around a key: its owner, and a small row made with it. */
+	OWNER_BYTES_BEFORE = 24,
+	OWNER_BYTES = 6 * CACHE_LINE,
+};
+
+/*
+ * Arrays of capacity items follow: prefixes, keys and, above the leaves, children. There key i is
+ * the lower bound of child i, and key 0 is unused. No node is empty. Only a root leaf is small.
+ */
+struct tree_node {
+	uint16_t count;
+	uint16_t capacity;
+	bool is_leaf;
+	uint64_t prefixes[];
+};
+
+static struct tree_key **
+keys_of(const struct tree_node *node)
+{
+	return (struct tree_key **)(node->prefixes + node->capacity);
+}
+
+static struct tree_node **
+children_of(const struct tree_node *node)
+{
+	return (struct tree_node **)(keys_of(node) + node->capacity);
+}
+
+static struct tree_node *
+node_new(struct pool *pool, unsigned capacity, bool is_leaf)
+{
+	struct tree_node *node = pool_alloc(
+		pool, sizeof(*node) + (size_t)capacity * (is_leaf ? 2 : 3) * sizeof(void *));
+	*node = (struct tree_node){.capacity = capacity, .is_leaf = is_leaf};
+	return node;
+}
+
+/* The first index from @low on whose prefix is at least @prefix. */
+static unsigned
+search_prefix(const struct tree_node *node, unsigned low, uint64_t prefix)
+{
+	unsigned left = node->count - low;
+	for (; left > 1; left -= left / 2)
+		low += node->prefixes[low + left / 2 - 1] < prefix ? left / 2 : 0;
+	return low + (left == 1 && node->prefixes[low] < prefix);
+}
+
+/* The first index whose key is at least @key, and whether it is equal. */
+static unsigned
+search(const struct tree_node *node, struct slice key, uint64_t prefix, bool *found)
+{
+	unsigned low = search_prefix(node, !node->is_leaf, prefix), high = low;
+	while (high < node->count && node->prefixes[high] == prefix)
+		high++;
+	*found = false;
+	while (low < high) {
+		unsigned middle = (low + high) / 2;
+		int order = slice_compare(tree_key_bytes(keys_of(node)[middle]), key);
+		if (order == 0) {
+			*found = true;
+			return middle;
+		}
+		if (order < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static unsigned
+child_for(const struct tree_node *node, struct slice key, uint64_t prefix)
+{
+	bool found;
+	unsigned index = search(node, key, prefix, &found);
+	return found ? index : index - 1;
+}
+
+static void
+prefetch_bytes(const void *start, size_t size)
+{
+	for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+		__builtin_prefetch((const char *)start + offset);
+}
+
+static void
+prefetch_node(const struct tree_node *node)
+{
+	prefetch_bytes(node, sizeof(*node) + 2 * sizeof(uint64_t) * FANOUT);
+}
+
+void
+tree_prefetch(const struct tree *tree, const uint64_t *prefixes, size_t count)
+{
+	if (tree->root == NULL || tree->root->is_leaf || count == 0)
+		return;
+	const struct tree_node *nodes[TREE_PREFETCH_MAX];
+	for (size_t i = 0; i < count; i++)
+		nodes[i] = tree->root;
+	/* The top levels stay in the cache by themselves. */
+	for (unsigned depth = 0; !nodes[0]->is_leaf; depth++) {
+		for (size_t i = 0; i < count; i++) {
+			nodes[i] = children_of(
+				nodes[i])[search_prefix(nodes[i], 1, prefixes[i] + 1) - 1];
+			if (depth >= 2)
+				prefetch_node(nodes[i]);
+		}
+	}
+	for (size_t i = 0; i < count; i++) {
+		unsigned index = search_prefix(nodes[i], 0, prefixes[i]);
+		if (index < nodes[i]->count && nodes[i]->prefixes[index] == prefixes[i])
+			prefetch_bytes((char *)keys_of(nodes[i])[index] - OWNER_BYTES_BEFORE,
+				       OWNER_BYTES);
+	}
+}
+
+static struct tree_key **
+find_slot(const struct tree_node *node, struct slice key, uint64_t prefix)
+{
+	if (node == NULL)
+		return NULL;
+	while (!node->is_leaf)
+		node = children_of(node)[child_for(node, key, prefix)];
+	bool found;
+	unsigned index = search(node, key, prefix, &found);
+	return found ? &keys_of(node)[index] : NULL;
+}
+
+struct tree_key *
+tree_find(const struct tree *tree, struct slice key)
+{
+	struct tree_key **slot = find_slot(tree->root, key, key_prefix(key));
+	return slot ? *slot : NULL;
+}
+
+static void
+move_entries(struct tree_node *to, unsigned to_index, const struct tree_node *from,
+	     unsigned from_index, unsigned count)
+{
+	if (count == 0)
+		return;
+	memmove(to->prefixes + to_index, from->prefixes + from_index, count * sizeof(uint64_t));
+	memmove(keys_of(to) + to_index, keys_of(from) + from_index, count * sizeof(void *));
+	if (!from->is_leaf)
+		memmove(children_of(to) + to_index, children_of(from) + from_index,
+			count * sizeof(void *));
+}
+
+static void
+insert_entry(struct tree_node *node, unsigned index, uint64_t prefix, struct tree_key *key)
+{
+	move_entries(node, index + 1, node, index, node->count - index);
+	node->count++;
+	node->prefixes[index] = prefix;
+	keys_of(node)[index] = key;
+}
+
+/* Keys that arrive in order, as in a time series, leave full nodes behind them. */
+static unsigned
+split_point(const struct tree_node *node, struct slice key, uint64_t prefix)
+{
+	bool found;
+	unsigned index = search(node, key, prefix, &found);
+	return index == FANOUT ? FANOUT - 2 : index <= !node->is_leaf ? 2 : FANOUT / 2;
+}
+
+static void
+split_child(struct pool *pool, struct tree_node *parent, unsigned index, unsigned at)
+{
+	struct tree_node *left = children_of(parent)[index];
+	struct tree_node *right = node_new(pool, FANOUT, left->is_leaf);
+	right->count = left->count - at;
+	left->count = at;
+	move_entries(right, 0, left, at, right->count);
+	insert_entry(parent, index + 1, right->prefixes[0], keys_of(right)[0]);
+	children_of(parent)[index + 1] = right;
+}
+
+static void
+grow_root(struct tree *tree, struct pool *pool)
+{
+	struct tree_node *old = tree->root;
+	if (old == NULL) {
+		tree->root = node_new(pool, 1, true);
+	} else if (old->capacity < FANOUT) {
+		tree->root = node_new(pool, MIN(old->capacity * 4, FANOUT), true);
+		tree->root->count = old->count;
+		move_entries(tree->root, 0, old, 0, old->count);
+	} else {
+		tree->root = node_new(pool, FANOUT, false);
+		insert_entry(tree->root, 0, 0, NULL);
+		children_of(tree->root)[0] = old;
+	}
+}
+
+struct tree_key **
+tree_claim(struct tree *tree, struct pool *pool, struct slice key)
+{
+	uint64_t prefix = key_prefix(key);
+	if (tree->root == NULL || tree->root->count == tree->root->capacity) {
+		struct tree_key **slot = find_slot(tree->root, key, prefix);
+		if (slot != NULL)
+			return slot;
+		grow_root(tree, pool);
+	}
+	struct tree_node *node = tree->root;
+	while (!node->is_leaf) {
+		unsigned index = child_for(node, key, prefix);
+		struct tree_node *child = children_of(node)[index];
+		if (child->count == FANOUT) {
+			split_child(pool, node, index, split_point(child, key, prefix));
+			child = children_of(node)[child_for(node, key, prefix)];
+		}
+		node = child;
+	}
+	bool found;
+	unsigned index = search(node, key, prefix, &found);
+	if (!found)
+		insert_entry(node, index, prefix, NULL);
+	return &keys_of(node)[index];
+}
+
+/* Returns whether @node is left empty. Nodes are not rebalanced: they all go at the flush. */
+static bool
+remove_from(struct tree_node *node, struct slice key, uint64_t prefix)
+{
+	bool found = true;
+	unsigned index =
+		node->is_leaf ? search(node, key, prefix, &found) : child_for(node, key, prefix);
+	ASSERT(found);
+	if (!node->is_leaf && !remove_from(children_of(node)[index], key, prefix))
+		return false;
+	node->count--;
+	move_entries(node, index, node, index + 1, node->count - index);
+	return node->count == 0;
+}
+
+void
+tree_remove(struct tree *tree, struct slice key)
+{
+	if (remove_from(tree->root, key, key_prefix(key)))
+		tree->root = NULL;
+}
+
+static struct tree_cursor
+cursor_at(const struct tree_node *leaf, unsigned index)
+{
+	return (struct tree_cursor){keys_of(leaf)[index], leaf, index};
+}
+
+struct tree_cursor
+tree_seek(const struct tree *tree, struct slice key, bool down, bool exclusive)
+{
+	const struct tree_node *node = tree->root, *neighbour = NULL;
+	if (node == NULL)
+		return (struct tree_cursor){0};
+	uint64_t prefix = key_prefix(key);
+	while (!node->is_leaf) {
+		unsigned index = child_for(node, key, prefix),
+			 beside = down ? index - 1 : index + 1;
+		if (beside < node->count)
+			neighbour = children_of(node)[beside];
+		node = children_of(node)[index];
+	}
+	bool found;
+	unsigned index = search(node, key, prefix, &found);
+	if (down)
+		index -= !found || exclusive;
+	else
+		index += found && exclusive;
+	if (index < node->count)
+		return cursor_at(node, index);
+	if (neighbour == NULL)
+		return (struct tree_cursor){0};
+	while (!neighbour->is_leaf)
+		neighbour = children_of(neighbour)[down ? neighbour->count - 1 : 0];
+	return cursor_at(neighbour, down ? neighbour->count - 1U : 0);
+}
+
+void
+tree_step(const struct tree *tree, struct tree_cursor *cursor, bool down, bool changed)
+{
+	const struct tree_node *leaf = cursor->leaf;
+	unsigned index = down ? cursor->index - 1 : cursor->index + 1;
+	if (!changed && index < leaf->count) {
+		*cursor = cursor_at(leaf, index);
+		unsigned ahead = down ? index - 2 : index + 2;
+		if (ahead < leaf->count)
+			prefetch_bytes((char *)keys_of(leaf)[ahead] - OWNER_BYTES_BEFORE,
+				       OWNER_BYTES);
+	} else if (!changed && leaf == tree->root) {
+		cursor->key = NULL;
+	} else {
+		*cursor = tree_seek(tree, tree_key_bytes(cursor->key), down, true);
+	}
+}

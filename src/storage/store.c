@@ -1,0 +1,215 @@
+#include "storage/log/group.h"
+#include "storage/store_state.h"
+
+#define DEFAULT_SEGMENT_BYTES (32 * MIB)
+#define DEFAULT_LOG_BYTES_MIN (128 * MIB)
+#define DEFAULT_LOG_BYTES_MAX (2 * GIB)
+#define RECORD_MAX_BYTES (GROUP_PAYLOAD_MAX_BYTES / 2)
+
+static void
+forget_table(struct store *store, struct table_store *table)
+{
+	hash_map_remove(&store->tables, uuid_slice(&table->id));
+	store->last_found = NULL;
+	table_store_drop(table);
+	table_store_unref(&table);
+}
+
+void
+store_set_tables(struct store *store, const struct table *const *definitions, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct table_store *table = store_find_table(store, definitions[i]->id);
+		if (table != NULL && table->table->generation == definitions[i]->generation) {
+			table_store_alter(table, definitions[i]);
+		} else {
+			if (table != NULL)
+				forget_table(store, table);
+			table = table_store_new(store->files, definitions[i]);
+			hash_map_put(&store->tables, uuid_slice(&table->id), table);
+		}
+		table->is_listed = true;
+	}
+	VEC(struct table_store *) dropped = {0};
+	hash_map_for_each(entry, &store->tables) {
+		struct table_store *table = entry->value;
+		if (!table->is_listed)
+			vec_push(NULL, &dropped, table);
+		table->is_listed = false;
+	}
+	vec_for_each(table, &dropped)
+		forget_table(store, *table);
+	vec_free(&dropped);
+	flusher_release(store);
+}
+
+static struct error *
+recover(struct store *store, struct arena *arena, const struct store_config *config,
+	const struct table *const *tables, size_t count)
+{
+	TRY(disk_make_directory(arena, config->directory));
+	struct files_config files = {config->directory, config->memory_bytes / 2,
+				     table_store_purge_facts};
+	TRY(shard_files_open(arena, &files, &store->files));
+	store_set_tables(store, tables, count);
+
+	struct commit_log_config log = {
+		.directory = arena_printf(arena, "%s/log", config->directory),
+		.segment_bytes = config->log_segment_bytes ?: DEFAULT_SEGMENT_BYTES,
+		.total_bytes = store->log_bytes_max,
+		.sync_period_ms = config->sync_period_ms,
+		.min_sequence = shard_files_max_sequence(store->files),
+		.context = store,
+		.replay = store_replay,
+		.commit = store_apply,
+	};
+	TRY(commit_log_open(arena, &log, &store->log));
+	store->applied_sequence = MAX(store->applied_sequence, log.min_sequence);
+	return NULL;
+}
+
+struct error *
+store_open(struct arena *arena, const struct store_config *config,
+	   const struct table *const *tables, size_t count, struct store **opened)
+{
+	struct store *store = xcalloc(1, sizeof(*store));
+	store->memtable_bytes_max = config->memtable_bytes ?: config->memory_bytes / 3;
+	store->log_bytes_max = config->log_total_bytes
+				       ?: MIN(MAX(config->memory_bytes / 2, DEFAULT_LOG_BYTES_MIN),
+					      DEFAULT_LOG_BYTES_MAX);
+	struct error *error = recover(store, arena, config, tables, count);
+	if (error != NULL) {
+		store_close(store);
+		return error;
+	}
+	shard_files_start(store->files);
+	flusher_start(store);
+	*opened = store;
+	return NULL;
+}
+
+void
+store_close(struct store *store)
+{
+	flusher_stop(store);
+	if (store->log != NULL)
+		commit_log_close(store->log);
+	if (store->files != NULL)
+		shard_files_close(store->files);
+	hash_map_for_each(entry, &store->tables) {
+		struct table_store *table = entry->value;
+		table_store_unref(&table);
+	}
+	hash_map_free(&store->tables);
+	row_scratch_free(&store->scratch);
+	arena_free(&store->flush_arena);
+	free(store);
+}
+
+static struct error *
+find_table(struct store *store, struct arena *arena, struct uuid id, uint64_t generation,
+	   struct table_store **table)
+{
+	*table = store_find_table(store, id);
+	if (unlikely(*table == NULL || (*table)->table->generation < generation))
+		return error_invalid(arena, "table with id %s does not exist",
+				     uuid_format(id).text);
+	return NULL;
+}
+
+struct error *
+store_write_begin(struct store *store, struct arena *arena, struct store_write *write)
+{
+	TRY(flusher_admit(store, arena));
+	size_t bytes = 0;
+	for (size_t i = 0; i < write->count; i++) {
+		const struct mutation *mutation = &write->mutations[i];
+		struct table_store *table;
+		TRY(find_table(store, arena, mutation->table, mutation->generation, &table));
+		bytes += mutation->bytes.len;
+	}
+	if (unlikely(bytes > RECORD_MAX_BYTES))
+		return error_invalid(arena, "A write of %zu bytes is over the limit of %d", bytes,
+				     RECORD_MAX_BYTES);
+	commit_log_append(store->log, write);
+	return NULL;
+}
+
+struct error *
+store_write_wait(__attribute__((unused)) struct store *store, struct arena *arena,
+		 struct store_write *write)
+{
+	write->waiter = fiber_self();
+	while (!write->done)
+		fiber_park();
+	return write->error ? error_copy(arena, write->error) : NULL;
+}
+
+struct error *
+store_stream(struct store *store, struct arena *arena, struct uuid id, struct stream_scope scope,
+	     struct row_stream **stream)
+{
+	struct table_store *table;
+	TRY(find_table(store, arena, id, 0, &table));
+	*stream = table_store_stream(table, arena, scope);
+	return NULL;
+}
+
+struct error *
+store_read(struct store *store, struct arena *arena, const struct read_command *command,
+	   struct read_result *result)
+{
+	struct table_store *table;
+	TRY(find_table(store, arena, command->table, command->generation, &table));
+	const struct table *definition = table_ref(table->table);
+	struct row_stream *stream = table_store_stream(
+		table, arena, (struct stream_scope){command->partition, command->reversed});
+	struct error *error = read_execute(arena, stream, definition, command, NULL, result);
+	stream_close(&stream);
+	table_unref(definition);
+	return error;
+}
+
+struct error *
+store_flush(struct store *store, struct arena *arena, struct uuid id)
+{
+	struct table_store *table;
+	TRY(find_table(store, arena, id, 0, &table));
+	TRY(table_store_flush(table, arena, &store->applied_sequence));
+	flusher_release(store);
+	return NULL;
+}
+
+struct error *
+store_compact(struct store *store, struct arena *arena, struct uuid id)
+{
+	struct table_store *table;
+	TRY(find_table(store, arena, id, 0, &table));
+	return table_files_compact(table->files, arena);
+}
+
+uint64_t
+store_sequence(const struct store *store)
+{
+	return store->applied_sequence;
+}
+
+void
+store_set_purge_horizon(struct store *store, struct uuid id, uint64_t sequence)
+{
+	struct table_store *table = store_find_table(store, id);
+	if (table != NULL)
+		table->purge_horizon = sequence;
+}
+
+void
+store_add_statistics(struct store *store, struct uuid id, struct table_statistics *sum)
+{
+	struct table_store *table = store_find_table(store, id);
+	if (table == NULL)
+		return;
+	sum->memtable_bytes += table_store_memtable_bytes(table);
+	sum->partitions += (table->active ? table->active->partition_count : 0) +
+			   (table->frozen ? table->frozen->partition_count : 0);
+	table_files_add_statistics(table->files, sum);
+}

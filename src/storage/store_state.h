@@ -1,0 +1,55 @@
+/* store_state.h: what the parts of a store share. Private to storage/. */
+#pragma once
+#include "base/hash_map.h"
+#include "storage/log/commit_log.h"
+#include "storage/table_store.h"
+
+struct store {
+	struct hash_map tables; /* By id. */
+	struct table_store *last_found;
+	struct shard_files *files;
+	struct commit_log *log;
+	struct row_scratch scratch;
+	uint64_t applied_sequence;
+
+	/* Flushing begins at half of either limit, and writers wait at the whole. */
+	size_t memtable_bytes;
+	size_t memtable_bytes_max;
+	size_t log_bytes_max;
+	struct wait_queue room;
+	struct event flush_wanted;
+	struct wait_group flusher;
+	struct arena flush_arena;
+	struct error *flush_failure; /* Of the latest attempt. */
+	bool closing;
+};
+
+/** NULL if there is none. */
+static inline struct table_store *
+store_find_table(struct store *store, struct uuid id)
+{
+	if (store->last_found == NULL || !uuid_equal(store->last_found->id, id))
+		store->last_found = hash_map_get(&store->tables, uuid_slice(&id));
+	return store->last_found;
+}
+
+/* apply.c: from log records to memtables. */
+
+/** For commit_log_config. */
+void store_apply(void *store, uint64_t first_sequence, struct slice records);
+MUST_USE struct error *store_replay(void *store, struct arena *arena, uint64_t first_sequence,
+				    struct slice records);
+
+/* flusher.c: keeping memory and the log within their limits. */
+
+void flusher_start(struct store *store);
+/** Yields. */
+void flusher_stop(struct store *store);
+/** Call after memtables have grown. */
+void flusher_check(struct store *store);
+/** Call after memtables have gone: frees log segments and wakes writers. */
+void flusher_release(struct store *store);
+/** Flush the table that relieves the most pressure, if there is any. Yields. */
+MUST_USE struct error *flusher_step(struct store *store, struct arena *arena);
+/** Wait until a write may enter. Overloaded if that takes long, or flushing fails. Yields. */
+MUST_USE struct error *flusher_admit(struct store *store, struct arena *arena);

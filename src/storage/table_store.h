@@ -1,0 +1,40 @@
+/* table_store.h: one generation of one table on one shard. Private to storage/. */
+#pragma once
+#include "runtime/sync.h"
+#include "storage/files.h"
+#include "storage/memtable/memtable.h"
+
+struct table_store {
+	size_t references;
+	struct uuid id;
+	const struct table *table;
+	struct table_files *files; /* NULL once it is dropped. */
+	struct memtable *active;   /* NULL until it is written to. */
+	struct memtable *frozen;   /* Being flushed, or waiting for another try. */
+	uint64_t frozen_sequence;
+	uint64_t purge_horizon;
+	struct mutex flushing;
+	bool is_listed; /* Scratch for store_set_tables(). */
+};
+
+/** With one reference. */
+struct table_store *table_store_new(struct shard_files *files, const struct table *table);
+struct table_store *table_store_ref(struct table_store *table);
+/** For SCOPED(). */
+void table_store_unref(struct table_store **table);
+/** Take a new version of the same generation. */
+void table_store_alter(struct table_store *table, const struct table *definition);
+/** Delete its data. */
+void table_store_drop(struct table_store *table);
+
+/** For files_config. */
+struct purge_facts table_store_purge_facts(void *table);
+/** The first sequence that is only in memory; UINT64_MAX if there is none. */
+uint64_t table_store_first_unflushed(const struct table_store *table);
+size_t table_store_memtable_bytes(const struct table_store *table);
+
+struct row_stream *table_store_stream(struct table_store *table, struct arena *arena,
+				      struct stream_scope scope);
+/** Flush all that it holds now. *@applied is the sequence of the shard's latest write. Yields. */
+MUST_USE struct error *table_store_flush(struct table_store *table, struct arena *arena,
+					 const uint64_t *applied);
