@@ -20,6 +20,7 @@ const char *option_map_get(struct option_map map, const char *key);
 void option_map_set(struct arena *arena, struct option_map *map, const char *key,
 		    const char *value);
 bool option_map_equal(struct option_map a, struct option_map b);
+struct option_map option_map_copy(struct arena *arena, struct option_map map);
 void option_map_write(struct buffer *out, struct option_map map);
 struct option_map option_map_read(struct reader *in, struct arena *arena);
 

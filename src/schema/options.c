@@ -1,0 +1,244 @@
+#include "schema/options.h"
+
+#include <strings.h>
+
+#include "base/text_codec.h"
+
+static const struct option_entry default_caching[] = {
+	{"keys", "ALL"},
+	{"rows_per_partition", "NONE"},
+};
+
+static const struct option_entry default_compaction[] = {
+	{"class", "org.apache.cassandra.db.compaction.SizeTieredCompactionStrategy"},
+	{"max_threshold", "32"},
+	{"min_threshold", "4"},
+};
+
+static const struct option_entry default_compression[] = {
+	{"chunk_length_in_kb", "16"},
+	{"class", "org.apache.cassandra.io.compress.LZ4Compressor"},
+};
+
+const struct table_options table_options_default = {
+	.additional_write_policy = "99p",
+	.allow_auto_snapshot = true,
+	.bloom_filter_fp_chance = 0.01,
+	.caching = {default_caching, ARRAY_SIZE(default_caching)},
+	.comment = "",
+	.compaction = {default_compaction, ARRAY_SIZE(default_compaction)},
+	.compression = {default_compression, ARRAY_SIZE(default_compression)},
+	.crc_check_chance = 1.0,
+	.gc_grace_seconds = 864000,
+	.incremental_backups = true,
+	.max_index_interval = 2048,
+	.memtable = "default",
+	.min_index_interval = 128,
+	.read_repair = "BLOCKING",
+	.speculative_retry = "99p",
+};
+
+const char *
+option_map_get(struct option_map map, const char *key)
+{
+	for (size_t i = 0; i < map.count; i++)
+		if (strcmp(map.items[i].key, key) == 0)
+			return map.items[i].value;
+	return NULL;
+}
+
+void
+option_map_set(struct arena *arena, struct option_map *map, const char *key, const char *value)
+{
+	struct option_entry *items = arena_array(arena, struct option_entry, map->count + 1);
+	size_t count = 0, from = 0;
+	while (from < map->count && strcmp(map->items[from].key, key) < 0)
+		items[count++] = map->items[from++];
+	if (from < map->count && strcmp(map->items[from].key, key) == 0)
+		from++;
+	if (value != NULL)
+		items[count++] =
+			(struct option_entry){arena_strdup(arena, key), arena_strdup(arena, value)};
+	while (from < map->count)
+		items[count++] = map->items[from++];
+	*map = (struct option_map){items, count};
+}
+
+bool
+option_map_equal(struct option_map a, struct option_map b)
+{
+	if (a.count != b.count)
+		return false;
+	for (size_t i = 0; i < a.count; i++)
+		if (strcmp(a.items[i].key, b.items[i].key) != 0 ||
+		    strcmp(a.items[i].value, b.items[i].value) != 0)
+			return false;
+	return true;
+}
+
+struct option_map
+option_map_copy(struct arena *arena, struct option_map map)
+{
+	struct option_entry *items = arena_array(arena, struct option_entry, map.count);
+	for (size_t i = 0; i < map.count; i++)
+		items[i] = (struct option_entry){arena_strdup(arena, map.items[i].key),
+						 arena_strdup(arena, map.items[i].value)};
+	return (struct option_map){items, map.count};
+}
+
+void
+option_map_write(struct buffer *out, struct option_map map)
+{
+	buffer_put_varint(out, map.count);
+	for (size_t i = 0; i < map.count; i++) {
+		buffer_put_text(out, map.items[i].key);
+		buffer_put_text(out, map.items[i].value);
+	}
+}
+
+struct option_map
+option_map_read(struct reader *in, struct arena *arena)
+{
+	size_t count = reader_count(in);
+	struct option_entry *items = arena_array(arena, struct option_entry, count);
+	for (size_t i = 0; i < count; i++) {
+		items[i].key = reader_text(in, arena);
+		items[i].value = reader_text(in, arena);
+	}
+	return (struct option_map){items, count};
+}
+
+void
+table_options_write(struct buffer *out, const struct table_options *options)
+{
+	buffer_put_text(out, options->additional_write_policy);
+	buffer_put_u8(out, options->allow_auto_snapshot);
+	buffer_put_double(out, options->bloom_filter_fp_chance);
+	option_map_write(out, options->caching);
+	buffer_put_u8(out, options->cdc);
+	buffer_put_text(out, options->comment);
+	option_map_write(out, options->compaction);
+	option_map_write(out, options->compression);
+	buffer_put_double(out, options->crc_check_chance);
+	buffer_put_le32(out, (uint32_t)options->default_time_to_live);
+	option_map_write(out, options->extensions);
+	buffer_put_le32(out, (uint32_t)options->gc_grace_seconds);
+	buffer_put_u8(out, options->incremental_backups);
+	buffer_put_le32(out, (uint32_t)options->max_index_interval);
+	buffer_put_text(out, options->memtable);
+	buffer_put_le32(out, (uint32_t)options->memtable_flush_period_in_ms);
+	buffer_put_le32(out, (uint32_t)options->min_index_interval);
+	buffer_put_text(out, options->read_repair);
+	buffer_put_text(out, options->speculative_retry);
+}
+
+void
+table_options_read(struct reader *in, struct arena *arena, struct table_options *options)
+{
+	options->additional_write_policy = reader_text(in, arena);
+	options->allow_auto_snapshot = reader_u8(in);
+	options->bloom_filter_fp_chance = reader_double(in);
+	options->caching = option_map_read(in, arena);
+	options->cdc = reader_u8(in);
+	options->comment = reader_text(in, arena);
+	options->compaction = option_map_read(in, arena);
+	options->compression = option_map_read(in, arena);
+	options->crc_check_chance = reader_double(in);
+	options->default_time_to_live = (int32_t)reader_le32(in);
+	options->extensions = option_map_read(in, arena);
+	options->gc_grace_seconds = (int32_t)reader_le32(in);
+	options->incremental_backups = reader_u8(in);
+	options->max_index_interval = (int32_t)reader_le32(in);
+	options->memtable = reader_text(in, arena);
+	options->memtable_flush_period_in_ms = (int32_t)reader_le32(in);
+	options->min_index_interval = (int32_t)reader_le32(in);
+	options->read_repair = reader_text(in, arena);
+	options->speculative_retry = reader_text(in, arena);
+}
+
+/* Clamped, so that the caller's conversion to an integer is defined. */
+static double
+number_or(struct option_map map, const char *key, double fallback, double max)
+{
+	const char *text = option_map_get(map, key);
+	double number = text ? strtod(text, NULL) : fallback;
+	return number >= 0 ? MIN(number, max) : fallback;
+}
+
+static bool
+is_enabled(struct option_map map)
+{
+	const char *enabled = option_map_get(map, "enabled");
+	return enabled == NULL || strcasecmp(enabled, "false") != 0;
+}
+
+static enum compression
+parse_compression(struct option_map map)
+{
+	const char *class = option_map_get(map, "class");
+	if (class == NULL || !is_enabled(map) || strstr(class, "Noop") != NULL)
+		return COMPRESSION_NONE;
+	if (strstr(class, "Zstd") != NULL)
+		return COMPRESSION_ZSTD;
+	if (strstr(class, "Snappy") != NULL)
+		return COMPRESSION_SNAPPY;
+	return strstr(class, "Deflate") != NULL ? COMPRESSION_DEFLATE : COMPRESSION_LZ4;
+}
+
+struct storage_options
+storage_options_parse(const struct table_options *options)
+{
+	struct option_map compaction = options->compaction;
+	return (struct storage_options){
+		.gc_grace_seconds = options->gc_grace_seconds,
+		.default_time_to_live = options->default_time_to_live,
+		.bloom_filter_fp_chance = options->bloom_filter_fp_chance,
+		.compression = parse_compression(options->compression),
+		.compaction_enabled = is_enabled(compaction),
+		.min_threshold = (uint32_t)number_or(compaction, "min_threshold", 4, INT32_MAX),
+		.max_threshold = (uint32_t)number_or(compaction, "max_threshold", 32, INT32_MAX),
+		.bucket_low = number_or(compaction, "bucket_low", 0.5, INT32_MAX),
+		.bucket_high = number_or(compaction, "bucket_high", 1.5, INT32_MAX),
+		.min_sstable_size =
+			(uint64_t)number_or(compaction, "min_sstable_size", 50 * MIB, 0x1p62),
+	};
+}
+
+/* Takes "99p" or "10ms", and returns what follows it. */
+static const char *
+parse_threshold(const char *text, struct coordination_options *parsed)
+{
+	char *unit;
+	double number = strtod(text, &unit);
+	if (*unit == 'm' || *unit == 'M') {
+		parsed->speculation = SPECULATE_FIXED;
+		parsed->speculation_delay_ms = number;
+	} else {
+		parsed->speculation = SPECULATE_PERCENTILE;
+		parsed->speculation_percentile = number;
+	}
+	return unit + strcspn(unit, ",");
+}
+
+struct coordination_options
+coordination_options_parse(const struct table_options *options)
+{
+	struct coordination_options parsed = {
+		.blocking_read_repair = strcasecmp(options->read_repair, "NONE") != 0,
+	};
+	const char *text = options->speculative_retry;
+	if (strcasecmp(text, "NEVER") == 0 || strcasecmp(text, "NONE") == 0) {
+		parsed.speculation = SPECULATE_NEVER;
+	} else if (strcasecmp(text, "ALWAYS") == 0) {
+		parsed.speculation = SPECULATE_ALWAYS;
+	} else if (strncasecmp(text, "MIN(", 4) == 0 || strncasecmp(text, "MAX(", 4) == 0) {
+		const char *rest = parse_threshold(text + 4, &parsed);
+		if (*rest == ',')
+			parse_threshold(rest + 1, &parsed);
+		parsed.speculation =
+			strncasecmp(text, "MIN", 3) == 0 ? SPECULATE_MIN : SPECULATE_MAX;
+	} else {
+		parse_threshold(text, &parsed);
+	}
+	return parsed;
+}
