@@ -1,0 +1,308 @@
+#include "native/exchange.h"
+
+#include "native/message.h"
+#include "native/response.h"
+#include "native/wire/compression.h"
+
+/* Rows below this size are sent whatever the backlog; the protocol's ceiling is the other. */
+#define SMALL_RESULT_BYTES (4 * KIB)
+#define RESULT_BYTES_MAX GIB
+
+struct exchange {
+	struct exchange *next_idle;
+	struct arena arena;
+	struct connection *connection;
+	struct envelope envelope;
+	struct client_message message;
+	struct request request;
+};
+
+static struct buffer *
+output(struct exchange *exchange)
+{
+	return &exchange->connection->encoder.envelopes;
+}
+
+static size_t
+begin_response(struct exchange *exchange, enum opcode opcode)
+{
+	uint8_t flags = response_flags(&exchange->request);
+	size_t body_at = connection_begin(exchange->connection, &exchange->envelope, opcode, flags);
+	if (unlikely(flags != 0))
+		response_put_preamble(output(exchange), &exchange->request);
+	return body_at;
+}
+
+/* A client that does not read may not hold more than the shard's budget in results. */
+static struct error *
+check_room_for_rows(struct exchange *exchange, size_t size)
+{
+	struct connection *connection = exchange->connection;
+	if (size > RESULT_BYTES_MAX)
+		return error_invalid(&exchange->arena,
+				     "The result of %zu bytes is too big for one response; ask for "
+				     "smaller pages",
+				     size);
+	if (connection->response_bytes > CONNECTION_BACKLOG_BYTES &&
+	    connection->shard->response_bytes > connection->shard->budget_bytes)
+		return error_new(&exchange->arena, ERROR_OVERLOADED,
+				 "Dropped a result of %zu bytes, as this connection has yet to read "
+				 "%zu bytes of earlier ones",
+				 size, connection->response_bytes);
+	return NULL;
+}
+
+/* @prepared is NULL unless the client holds its metadata. */
+static enum rows_metadata
+choose_metadata(const struct exchange *exchange, const struct prepared *prepared)
+{
+	if (prepared == NULL || prepared->result_columns.count == 0)
+		return METADATA_FULL;
+	const struct client_message *message = &exchange->message;
+	if (exchange->envelope.version >= 5 &&
+	    !slice_equal(message->result_id,
+			 slice_of(prepared->result_id, sizeof(prepared->result_id))))
+		return METADATA_CHANGED;
+	return message->skip_metadata ? METADATA_OMITTED : METADATA_FULL;
+}
+
+static struct error *
+send_result(struct exchange *exchange, const struct result *result, const struct prepared *prepared)
+{
+	struct connection *connection = exchange->connection;
+	if (unlikely(result->rows.len > SMALL_RESULT_BYTES))
+		TRY(check_room_for_rows(exchange, result->rows.len));
+	if (unlikely(result->kind == RESULT_SET_KEYSPACE)) {
+		free(connection->keyspace);
+		connection->keyspace = xstrdup(result->keyspace);
+	}
+	struct slice result_id =
+		prepared ? slice_of(prepared->result_id, sizeof(prepared->result_id)) : SLICE_NULL;
+	size_t body_at = begin_response(exchange, OPCODE_RESULT);
+	response_put_result(output(exchange), exchange->envelope.version, result,
+			    choose_metadata(exchange, prepared), result_id);
+	connection_send(connection, body_at);
+	return NULL;
+}
+
+static struct error *
+look_up(struct exchange *exchange, bool is_prepared, struct slice text_or_id,
+	struct prepared **prepared)
+{
+	struct query_service *service = exchange->connection->shard->service;
+	return is_prepared ? query_find(service, &exchange->request, text_or_id, prepared)
+			   : query_plan(service, &exchange->request, text_or_id, prepared);
+}
+
+static struct error *
+run_statement(struct exchange *exchange, bool is_prepared)
+{
+	SCOPED(prepared_release) struct prepared *prepared = NULL;
+	TRY(look_up(exchange, is_prepared, exchange->message.text_or_id, &prepared));
+	struct result result = {0};
+	TRY(query_execute(exchange->connection->shard->service, &exchange->request, prepared,
+			  &result));
+	return send_result(exchange, &result, is_prepared ? prepared : NULL);
+}
+
+static struct error *
+run_prepare(struct exchange *exchange)
+{
+	SCOPED(prepared_release) struct prepared *prepared = NULL;
+	TRY(query_prepare(exchange->connection->shard->service, &exchange->request,
+			  exchange->message.text_or_id, &prepared));
+	size_t body_at = begin_response(exchange, OPCODE_RESULT);
+	response_put_prepared(output(exchange), exchange->envelope.version, prepared);
+	connection_send(exchange->connection, body_at);
+	return NULL;
+}
+
+/* The caller releases what this puts in @held. */
+static struct error *
+run_batch_holding(struct exchange *exchange, struct prepared **held)
+{
+	const struct client_message *message = &exchange->message;
+	size_t count = message->statement_count;
+	struct batch_entry *entries = arena_array(&exchange->arena, struct batch_entry, count);
+	for (size_t i = 0; i < count; i++) {
+		const struct message_statement *statement = &message->statements[i];
+		TRY(look_up(exchange, statement->is_prepared, statement->text_or_id, &held[i]));
+		entries[i] = (struct batch_entry){held[i], statement->values, statement->value_count};
+		fiber_maybe_yield();
+	}
+	struct result result = {0};
+	TRY(query_execute_batch(exchange->connection->shard->service, &exchange->request,
+				message->batch_kind, entries, count, &result));
+	return send_result(exchange, &result, NULL);
+}
+
+static struct error *
+run_batch(struct exchange *exchange)
+{
+	size_t count = exchange->message.statement_count;
+	struct prepared **held = arena_array(&exchange->arena, struct prepared *, count);
+	struct error *error = run_batch_holding(exchange, held);
+	for (size_t i = 0; i < count; i++)
+		prepared_release(&held[i]);
+	return error;
+}
+
+static void
+send_ready(struct exchange *exchange)
+{
+	connection_send(exchange->connection, begin_response(exchange, OPCODE_READY));
+}
+
+static void
+run_startup(struct exchange *exchange)
+{
+	struct connection *connection = exchange->connection;
+	send_ready(exchange);
+	connection->version = exchange->envelope.version;
+	connection->decoder.format = (struct wire_format){
+		.framed = connection->version >= PROTOCOL_FIRST_FRAMED_VERSION,
+		.compression = exchange->message.compression,
+	};
+	wire_encoder_set_format(&connection->encoder, connection->decoder.format);
+}
+
+static void
+run_options(struct exchange *exchange)
+{
+	size_t body_at = begin_response(exchange, OPCODE_SUPPORTED);
+	response_put_supported(output(exchange));
+	connection_send(exchange->connection, body_at);
+}
+
+static struct error *
+check_order(struct exchange *exchange)
+{
+	uint8_t opcode = exchange->envelope.opcode;
+	bool started = exchange->connection->version != 0;
+	if (unlikely(!started && opcode != OPCODE_STARTUP && opcode != OPCODE_OPTIONS))
+		return error_new(&exchange->arena, ERROR_PROTOCOL,
+				 "Unexpected message %s, expecting STARTUP or OPTIONS",
+				 message_name(opcode));
+	if (unlikely(started && (opcode == OPCODE_STARTUP || opcode == OPCODE_AUTH_RESPONSE)))
+		return error_new(&exchange->arena, ERROR_PROTOCOL,
+				 "Unexpected message %s, the connection is already initialized",
+				 message_name(opcode));
+	return NULL;
+}
+
+static struct error *
+dispatch(struct exchange *exchange)
+{
+	TRY(message_parse(&exchange->envelope, &exchange->message, &exchange->request));
+	TRY(check_order(exchange));
+	switch (exchange->envelope.opcode) {
+	case OPCODE_EXECUTE:
+	case OPCODE_QUERY:
+		return run_statement(exchange, exchange->envelope.opcode == OPCODE_EXECUTE);
+	case OPCODE_PREPARE:
+		return run_prepare(exchange);
+	case OPCODE_BATCH:
+		return run_batch(exchange);
+	case OPCODE_STARTUP:
+		run_startup(exchange);
+		return NULL;
+	case OPCODE_OPTIONS:
+		run_options(exchange);
+		return NULL;
+	case OPCODE_REGISTER:
+		exchange->connection->event_types |= exchange->message.event_types;
+		send_ready(exchange);
+		return NULL;
+	default:
+		UNREACHABLE();
+	}
+}
+
+/* Take from the connection what may change or vanish while the request waits. */
+static struct error *
+detach(struct exchange *exchange)
+{
+	struct connection *connection = exchange->connection;
+	struct arena *arena = &exchange->arena;
+	exchange->message = (struct client_message){0};
+	exchange->request = (struct request){
+		.arena = arena,
+		.keyspace = connection->keyspace ? arena_strdup(arena, connection->keyspace) : NULL,
+		.client_address = address_bytes(&connection->peer),
+		.now = clock_wall_us() / 1000000,
+	};
+	uint8_t version = exchange->envelope.version;
+	if (unlikely(version != connection->version && connection->version != 0)) {
+		exchange->envelope.version = connection->version;
+		return error_new(arena, ERROR_PROTOCOL,
+				 "Invalid message version. Got %u but previous messages on this "
+				 "connection had version %u",
+				 version, connection->version);
+	}
+	return envelope_unpack(arena, connection->decoder.format,
+			       connection->shard->request_bytes_max, &exchange->envelope);
+}
+
+static void
+send_error(struct exchange *exchange, const struct error *error)
+{
+	size_t body_at = begin_response(exchange, OPCODE_ERROR);
+	response_put_error(output(exchange), exchange->envelope.version, error);
+	connection_send(exchange->connection, body_at);
+	exchange->connection->shard->errors_total++;
+	exchange->connection->shard->overloads_total += error->code == ERROR_OVERLOADED;
+}
+
+static void
+run_exchange(void *arg)
+{
+	struct exchange *exchange = arg;
+	struct connection *connection = exchange->connection;
+	struct native_shard *shard = connection->shard;
+	struct error *error = detach(exchange);
+	size_t size = exchange->envelope.body.len;
+	connection->requests_in_flight++;
+	shard->requests_in_flight++;
+	shard->request_bytes += size;
+	shard->requests_total++;
+
+	if (likely(error == NULL))
+		error = dispatch(exchange);
+	if (unlikely(error != NULL))
+		send_error(exchange, error);
+
+	/* The reader learns of this when the response leaves. */
+	connection->requests_in_flight--;
+	shard->requests_in_flight--;
+	shard->request_bytes -= size;
+	if (unlikely(!wait_queue_is_empty(&shard->request_ended)))
+		wait_queue_wake_all(&shard->request_ended);
+	arena_reset(&exchange->arena);
+	exchange->next_idle = shard->idle_exchanges;
+	shard->idle_exchanges = exchange;
+}
+
+void
+exchange_start(struct connection *connection, const struct envelope *envelope)
+{
+	struct native_shard *shard = connection->shard;
+	struct exchange *exchange = shard->idle_exchanges;
+	if (likely(exchange != NULL))
+		shard->idle_exchanges = exchange->next_idle;
+	else
+		exchange = xcalloc(1, sizeof(*exchange));
+	exchange->connection = connection;
+	exchange->envelope = *envelope;
+	fiber_start(run_exchange, exchange);
+}
+
+void
+exchange_free_idle(struct native_shard *shard)
+{
+	while (shard->idle_exchanges != NULL) {
+		struct exchange *exchange = shard->idle_exchanges;
+		shard->idle_exchanges = exchange->next_idle;
+		arena_free(&exchange->arena);
+		free(exchange);
+	}
+}

@@ -1,0 +1,189 @@
+#include "native/server.h"
+
+#include "native/events.h"
+#include "native/exchange.h"
+#include "runtime/runtime.h"
+
+/* With two fibers for each connection, these keep the node well below FIBERS_MAX. */
+enum {
+	NODE_REQUESTS_MAX = 6144,
+	SHARD_REQUESTS_MAX = 2048,
+	CONNECTIONS_CEILING = 6000,
+	SURPLUS_CONNECTIONS_MAX = 64,
+};
+
+/** Only the core that listens changes it, once the shards are there. */
+struct native_server {
+	struct native_options options;
+	struct query_service *const *services; /* Only while starting. */
+	struct listener *listener;
+	unsigned home_core;
+	struct wait_group acceptor;
+	struct wait_group clients;
+	size_t clients_of_shard[CORES_MAX];
+	struct native_shard *shards[CORES_MAX];
+};
+
+/** Carries an accepted socket to its shard, and the news of its end back. */
+struct handover {
+	struct core_message message;
+	struct native_server *server;
+	struct socket *socket;
+	unsigned shard;
+	bool surplus;
+};
+
+static void
+forget_client(struct core_message *message)
+{
+	struct handover *handover = container_of(message, struct handover, message);
+	handover->server->clients_of_shard[handover->shard]--;
+	wait_group_done(&handover->server->clients);
+	free(handover);
+}
+
+static void
+serve_client(void *arg)
+{
+	struct handover *handover = arg;
+	struct native_server *server = handover->server;
+	connection_serve(server->shards[handover->shard], handover->socket, handover->surplus);
+	handover->message.deliver = forget_client;
+	core_post(server->home_core, &handover->message);
+}
+
+static void
+adopt_client(struct core_message *message)
+{
+	fiber_start(serve_client, container_of(message, struct handover, message));
+}
+
+static unsigned
+least_busy_shard(const struct native_server *server)
+{
+	unsigned best = 0;
+	for (unsigned shard = 1; shard < core_count(); shard++)
+		if (server->clients_of_shard[shard] < server->clients_of_shard[best])
+			best = shard;
+	return best;
+}
+
+static void
+accept_clients(void *arg)
+{
+	struct native_server *server = arg;
+	size_t limit = server->options.connections_max;
+	for (struct socket *socket; (socket = listener_accept(server->listener)) != NULL;) {
+		if (server->clients.pending >= limit + SURPLUS_CONNECTIONS_MAX) {
+			socket_close(socket);
+			continue;
+		}
+		struct handover *handover = xmalloc(sizeof(*handover));
+		*handover = (struct handover){
+			.message.deliver = adopt_client,
+			.server = server,
+			.socket = socket,
+			.shard = least_busy_shard(server),
+			.surplus = server->clients.pending >= limit,
+		};
+		server->clients_of_shard[handover->shard]++;
+		wait_group_add(&server->clients);
+		core_post(handover->shard, &handover->message);
+	}
+}
+
+static void
+add_counters(struct native_shard *shard)
+{
+	struct counters *counters = core_counters();
+	counters_add(counters, "native_connections", COUNTER_GAUGE, &shard->open_connections);
+	counters_add(counters, "native_in_flight_requests", COUNTER_GAUGE,
+		     &shard->requests_in_flight);
+	counters_add(counters, "native_in_flight_bytes", COUNTER_GAUGE, &shard->request_bytes);
+	counters_add(counters, "native_unsent_bytes", COUNTER_GAUGE, &shard->response_bytes);
+	counters_add(counters, "native_requests", COUNTER_TOTAL, &shard->requests_total);
+	counters_add(counters, "native_errors", COUNTER_TOTAL, &shard->errors_total);
+	counters_add(counters, "native_overloads", COUNTER_TOTAL, &shard->overloads_total);
+}
+
+static void
+open_shard(void *arg)
+{
+	struct native_server *server = arg;
+	const struct native_options *options = &server->options;
+	/* A third each for requests that are arriving, those in flight, and responses. */
+	size_t budget = MAX(options->memory_bytes / core_count() / 3, MIB);
+	struct native_shard *shard = xmalloc(sizeof(*shard));
+	*shard = (struct native_shard){
+		.service = server->services[core_index()],
+		.request_bytes_max = options->request_bytes_max,
+		.requests_max = MIN(NODE_REQUESTS_MAX / core_count(), SHARD_REQUESTS_MAX),
+		.budget_bytes = budget,
+		.receiving.available = MAX(budget, options->request_bytes_max + ENVELOPE_HEADER_BYTES),
+	};
+	list_init(&shard->connections);
+	add_counters(shard);
+	events_start(shard);
+	server->shards[core_index()] = shard;
+}
+
+static void
+drain_shard(void *arg)
+{
+	struct native_server *server = arg;
+	struct native_shard *shard = server->shards[core_index()];
+	shard->stopping = true;
+	while (shard->requests_in_flight > 0)
+		wait_queue_wait(&shard->request_ended);
+	list_for_each(link, &shard->connections)
+		connection_shutdown(container_of(link, struct connection, link));
+}
+
+static void
+close_shard(void *arg)
+{
+	struct native_server *server = arg;
+	struct native_shard *shard = server->shards[core_index()];
+	cluster_unlisten(&shard->listener);
+	counters_remove(core_counters(), shard, sizeof(*shard));
+	exchange_free_idle(shard);
+	free(shard);
+}
+
+struct error *
+native_server_start(struct arena *arena, const struct native_options *options,
+		    struct query_service *const *services, struct native_server **started)
+{
+	if (options->connections_max < 1 || options->connections_max > CONNECTIONS_CEILING)
+		return error_new(arena, ERROR_CONFIG,
+				 "native_transport_max_concurrent_connections must be from 1 to %d",
+				 CONNECTIONS_CEILING);
+	if (options->request_bytes_max < KIB || options->request_bytes_max > GIB)
+		return error_new(arena, ERROR_CONFIG,
+				 "native_transport_max_frame_size must be from 1 KiB to 1 GiB");
+	struct listener *listener;
+	TRY(listener_open(arena, options->address, &listener));
+
+	struct native_server *server = xcalloc(1, sizeof(*server));
+	server->options = *options;
+	server->services = services;
+	server->listener = listener;
+	server->home_core = core_index();
+	core_call_all(open_shard, server);
+	wait_group_spawn(&server->acceptor, FIBER_FOREGROUND, accept_clients, server);
+	*started = server;
+	return NULL;
+}
+
+void
+native_server_stop(struct native_server *server)
+{
+	listener_shutdown(server->listener);
+	wait_group_wait(&server->acceptor);
+	listener_close(server->listener);
+	/* Messages between two cores stay in order, so each shard has all its sockets by now. */
+	core_call_all(drain_shard, server);
+	wait_group_wait(&server->clients);
+	core_call_all(close_shard, server);
+	free(server);
+}
