@@ -1,0 +1,28 @@
+/* options.h: the command line of `manto bench`. */
+#pragma once
+#include "cli/client/client.h"
+
+struct bench_options {
+	VEC(struct address) hosts;
+	VEC(const struct workload *) workloads;
+	struct client_options client;
+	const char *keyspace;
+	enum consistency consistency;
+	uint64_t replication;
+	uint64_t rows;
+	uint64_t value_bytes;
+	uint64_t series;
+	uint64_t connections;
+	uint64_t depth;
+	uint64_t rate;	   /* 0 for a closed loop. */
+	uint64_t requests; /* 0 to go by duration. */
+	uint64_t duration_ns;
+	uint64_t warm_up_ns;
+	uint64_t seed;
+	bool json;
+	bool help;
+};
+
+MUST_USE struct error *bench_options_parse(struct arena *arena, int argc, char **argv,
+					   struct bench_options *options);
+void bench_print_usage(void);

@@ -1,0 +1,17 @@
+#include "cli/bench/workload.h"
+
+#include "runtime/clock.h"
+
+const struct workload *const all_workloads[] = {
+	&workload_load,	  &workload_write, &workload_read,	    &workload_mixed,
+	&workload_verify, &workload_scan,  &workload_load_series,   &workload_append,
+	&workload_latest, &workload_lwt,   &workload_lwt_contended, NULL,
+};
+
+uint64_t
+workload_next_stamp(struct workload_state *state)
+{
+	uint64_t now = (uint64_t)clock_wall_us();
+	state->last_stamp = MAX(now, state->last_stamp + 1);
+	return state->last_stamp;
+}
