@@ -1,0 +1,221 @@
+#include "storage/log/group.h"
+#include "storage/store.h"
+#include "support/random_rows.h"
+#include "support/simulate.h"
+
+enum { WRITERS = 6, WRITES_EACH = 25 };
+
+typedef VEC(struct mutation) mutation_vec;
+
+struct world {
+	struct sim *sim;
+	struct sim_host *host;
+	struct arena arena;
+	struct random_rows random;
+	struct store_config config;
+	struct store *store;
+	mutation_vec sent;
+	mutation_vec acknowledged;
+	struct error *open_error;
+};
+
+static void
+world_begin(struct world *world, uint64_t seed)
+{
+	*world = (struct world){.sim = simulation_begin(seed)};
+	world->host = sim_add_host(world->sim, 1);
+	world->random = (struct random_rows){{seed}, &world->arena, random_rows_table(), 40, 20, seed % 2 ? 30 : 1500};
+	world->config = (struct store_config){"/shard", 4 * MIB, 0, 32 * KIB, 128 * KIB, 64 * KIB};
+}
+
+static void
+world_end(struct world *world)
+{
+	simulation_end(world->sim);
+	table_unref(world->random.table);
+	arena_free(&world->arena);
+}
+
+static bool
+open_store(struct world *world)
+{
+	world->open_error = store_open(&world->arena, &world->config, &world->random.table, 1, &world->store);
+	return world->open_error == NULL;
+}
+
+static void
+write_some(void *arg)
+{
+	struct world *world = arg;
+	for (int i = 0; i < WRITES_EACH; i++) {
+		struct mutation mutation = random_mutation(&world->random);
+		vec_push(&world->arena, &world->sent, mutation);
+		if (store_write(world->store, &world->arena, &mutation, 1) == NULL)
+			vec_push(&world->arena, &world->acknowledged, mutation);
+		fiber_sleep(prng_below(&world->random.prng, 300) * MICROSECOND);
+	}
+}
+
+static void
+open_write_close(void *arg)
+{
+	struct world *world = arg;
+	if (!open_store(world))
+		return;
+	struct wait_group writers = {0};
+	for (int i = 0; i < WRITERS; i++)
+		wait_group_spawn(&writers, FIBER_FOREGROUND, write_some, world);
+	wait_group_wait(&writers);
+	store_close(world->store);
+}
+
+static const struct position_range all_rows = {POSITION_FIRST, POSITION_LAST};
+
+static struct read_command
+read_everything(const struct table *table)
+{
+	return (struct read_command){
+		.table = table->id,
+		.generation = table->generation,
+		.now = (int64_t)1 << 40,
+		.keys = KEY_RANGE_ALL,
+		.ranges = &all_rows,
+		.range_count = 1,
+		.with_static_row = true,
+		.with_tombstones = true,
+		.row_limit = READ_NO_LIMIT,
+		.partition_row_limit = READ_NO_LIMIT,
+		.byte_limit = READ_NO_LIMIT,
+	};
+}
+
+static struct slice
+union_of(struct world *world, struct slice image, const mutation_vec *mutations)
+{
+	struct arena *arena = &world->arena;
+	const struct table *table = world->random.table;
+	struct row_stream *sources[] = {
+		image_stream(arena, image, false),
+		image_stream(arena, image_of_mutations(arena, table, mutations->items, mutations->count), false),
+	};
+	struct read_command command = read_everything(table);
+	struct read_result result;
+	assert_ok(read_execute(arena, stream_merge(arena, sources, 2, false), table, &command, NULL, &result));
+	return result.image;
+}
+
+/* Adding what was acknowledged changes nothing, and nothing is there that was not sent. */
+static void
+open_and_check(void *arg)
+{
+	struct world *world = arg;
+	open_store(world);
+	assert_ok(world->open_error);
+	struct read_command command = read_everything(world->random.table);
+	struct read_result found;
+	assert_ok(store_read(world->store, &world->arena, &command, &found));
+	assert_slice_equal(union_of(world, found.image, &world->acknowledged), found.image);
+	assert_slice_equal(union_of(world, found.image, &world->sent), union_of(world, SLICE_EMPTY, &world->sent));
+	store_close(world->store);
+}
+
+TEST(a_power_cut_at_any_step_loses_no_acknowledged_write)
+{
+	uint64_t cuts = 0;
+	for (uint64_t seed = 0; seed < 60; seed++) {
+		struct world world;
+		world_begin(&world, seed);
+		for (int life = 0; life < 3; life++) {
+			sim_disk_cut_power_after(world.host, life ? prng_below(sim_prng(world.sim), 150) : seed * 2);
+			cuts += !sim_call(world.host, open_write_close, &world);
+			assert_ok(world.open_error);
+		}
+		sim_disk_cut_power_after(world.host, UINT64_MAX / 2);
+		assert_true(sim_call(world.host, open_and_check, &world));
+		world_end(&world);
+	}
+	assert_true(cuts > 100);
+}
+
+TEST(no_acknowledgement_rests_on_a_failed_write_or_sync)
+{
+	uint64_t refused = 0;
+	for (uint64_t seed = 0; seed < 50; seed++) {
+		struct world world;
+		world_begin(&world, seed);
+		sim_disk_fail_randomly(world.host, SIM_DISK_WRITE | SIM_DISK_SYNC | (seed % 3 ? 0 : SIM_DISK_NAME), 25);
+		for (int life = 0; life < 2; life++) {
+			sim_disk_cut_power_after(world.host, 20 + prng_below(sim_prng(world.sim), 200));
+			sim_call(world.host, open_write_close, &world);
+		}
+		sim_disk_fail_randomly(world.host, SIM_DISK_ANY, 0);
+		sim_disk_cut_power_after(world.host, UINT64_MAX / 2);
+		sim_power_cut(world.host);
+		assert_true(sim_call(world.host, open_and_check, &world));
+		refused += world.sent.count - world.acknowledged.count;
+		world_end(&world);
+	}
+	assert_true(refused > 0);
+}
+
+static void
+damage_and_open(void *arg)
+{
+	struct world *world = arg;
+	disk_listing listing = {0};
+	assert_ok(disk_list(&world->arena, "/shard/log", &listing));
+	const char *name = listing.items[prng_below(&world->random.prng, 2)].name;
+	uint64_t offset = prng_below(&world->random.prng, 2) * DISK_ALIGNMENT + prng_below(&world->random.prng, GROUP_HEADER_BYTES + 20);
+	assert_true(sim_disk_damage(world->host, arena_printf(&world->arena, "/shard/log/%s", name), offset, SIM_DAMAGE_FLIP_BIT));
+	open_store(world);
+	assert_error(world->open_error, ERROR_SERVER, name);
+}
+
+TEST(damage_before_the_last_group_is_reported_with_its_file)
+{
+	for (uint64_t seed = 1; seed < 30; seed += 2) {
+		struct world world;
+		world_begin(&world, seed);
+		world.config = (struct store_config){"/shard", 64 * MIB, 0, MIB};
+		sim_call(world.host, open_write_close, &world);
+		sim_call(world.host, open_write_close, &world);
+		sim_call(world.host, damage_and_open, &world);
+		world_end(&world);
+	}
+}
+
+TEST(periodic_sync_keeps_all_through_a_clean_stop)
+{
+	struct world world;
+	world_begin(&world, 2);
+	world.config.sync_period_ms = 2;
+	sim_call(world.host, open_write_close, &world);
+	sim_power_cut(world.host);
+	assert_int_equal(world.acknowledged.count, WRITERS * WRITES_EACH);
+	sim_call(world.host, open_and_check, &world);
+	world_end(&world);
+}
+
+TEST(the_log_stays_within_its_limit)
+{
+	struct world world;
+	world_begin(&world, 1);
+	for (int life = 0; life < 8; life++)
+		sim_call(world.host, open_write_close, &world);
+	assert_true(sim_disk_bytes_used(world.host) < 5 * world.config.log_total_bytes);
+	sim_call(world.host, open_and_check, &world);
+	world_end(&world);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_power_cut_at_any_step_loses_no_acknowledged_write),
+		cmocka_unit_test(no_acknowledgement_rests_on_a_failed_write_or_sync),
+		cmocka_unit_test(damage_before_the_last_group_is_reported_with_its_file),
+		cmocka_unit_test(periodic_sync_keeps_all_through_a_clean_stop),
+		cmocka_unit_test(the_log_stays_within_its_limit),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
