@@ -1,0 +1,229 @@
+#include "query/ddl/table_options.h"
+
+#include <strings.h>
+
+#include "cql/lexer.h"
+
+enum {
+	TTL_SECONDS_MAX = 20 * 365 * 24 * 60 * 60
+};
+
+/* The chance that Cassandra's largest filter, of 20 bits a key, gives. */
+#define BLOOM_FILTER_FP_CHANCE_MIN 6.71e-5
+#define BLOOM_FILTER_FP_CHANCE_LEVELED 0.1
+
+static struct error *
+read_cached_rows(struct arena *arena, const char *text, const char **rows)
+{
+	int64_t count = strcasecmp(text, "ALL") == 0 ? INT32_MAX : 0;
+	if (!word_is_among(text, "ALL NONE") && !text_to_integer(text, 0, INT32_MAX, &count))
+		return error_config(
+			arena,
+			"Invalid value '%s' for caching sub-option 'rows_per_partition': "
+			"only 'ALL', 'NONE', and integer values are allowed",
+			text);
+	*rows = count == 0	     ? "NONE"
+		: count == INT32_MAX ? "ALL"
+				     : arena_printf(arena, "%d", (int)count);
+	return NULL;
+}
+
+static struct error *
+read_caching(struct arena *arena, const struct ast_option *option, struct option_map *map)
+{
+	const char *keys = "NONE", *rows = "NONE";
+	vec_for_each(entry, &option->entries) {
+		if (strcmp(entry->key, "rows_per_partition") == 0)
+			TRY(read_cached_rows(arena, entry->value, &rows));
+		else if (strcmp(entry->key, "keys") != 0)
+			return error_config(arena,
+					    "Invalid caching sub-options [%s]: only 'keys' and "
+					    "'rows_per_partition' are allowed",
+					    entry->key);
+		else if (word_is_among(entry->value, "ALL NONE"))
+			keys = strcasecmp(entry->value, "ALL") == 0 ? "ALL" : "NONE";
+		else
+			return error_config(
+				arena,
+				"Invalid value '%s' for caching sub-option 'keys': only "
+				"'ALL' and 'NONE' are allowed",
+				entry->value);
+	}
+	option_map_set(arena, map, "keys", keys);
+	option_map_set(arena, map, "rows_per_partition", rows);
+	return NULL;
+}
+
+static struct error *
+read_memtable(struct arena *arena, const struct ast_option *option, const char **name)
+{
+	TRY(option_string(arena, option, name));
+	/* The configurations in the cassandra.yaml that Cassandra ships. */
+	if (strcmp(*name, "default") == 0 || strcmp(*name, "skiplist") == 0 ||
+	    strcmp(*name, "trie") == 0)
+		return NULL;
+	return error_config(
+		arena, "Memtable configuration \"%s\" not found. Use default, skiplist or trie",
+		*name);
+}
+
+static struct error *
+read_read_repair(struct arena *arena, const struct ast_option *option, const char **strategy)
+{
+	const char *text;
+	TRY(option_string(arena, option, &text));
+	if (!word_is_among(text, "BLOCKING NONE"))
+		return error_config(
+			arena, "Invalid value %s for option 'read_repair': use BLOCKING or NONE",
+			text);
+	*strategy = strcasecmp(text, "NONE") == 0 ? "NONE" : "BLOCKING";
+	return NULL;
+}
+
+static struct error *
+read_id(struct schema_edit *edit, const struct ast_option *option, struct uuid *id)
+{
+	const char *text;
+	TRY(option_string(edit->arena, option, &text));
+	if (!uuid_parse(slice_of_string(text), id))
+		return error_config(edit->arena, "Invalid table id");
+	if (edit->syntax->kind != AST_CREATE_TABLE)
+		return error_config(edit->arena, "Cannot alter table id.");
+	return NULL;
+}
+
+static struct error *
+read_map(struct arena *arena, const struct ast_option *option, struct option_map *map,
+	 struct error *(*read)(struct arena *, const struct ast_option *, struct option_map *))
+{
+	TRY(option_require_map(arena, option));
+	*map = (struct option_map){0};
+	return read(arena, option, map);
+}
+
+static bool
+is_named(const struct ast_option *option, const char *name)
+{
+	return strcmp(option->name, name) == 0;
+}
+
+static struct error *
+read_option(struct schema_edit *edit, const struct ast_option *option, struct table_draft *draft)
+{
+	struct arena *arena = edit->arena;
+	struct table_options *options = &draft->options;
+	if (is_named(option, "additional_write_policy"))
+		return speculation_option_read(arena, option, &options->additional_write_policy);
+	if (is_named(option, "allow_auto_snapshot"))
+		return option_boolean(arena, option, &options->allow_auto_snapshot);
+	if (is_named(option, "bloom_filter_fp_chance"))
+		return option_number(arena, option, &options->bloom_filter_fp_chance);
+	if (is_named(option, "caching"))
+		return read_map(arena, option, &options->caching, read_caching);
+	if (is_named(option, "cdc"))
+		return option_boolean(arena, option, &options->cdc);
+	if (is_named(option, "comment"))
+		return option_string(arena, option, &options->comment);
+	if (is_named(option, "compaction"))
+		return read_map(arena, option, &options->compaction, compaction_option_read);
+	if (is_named(option, "compression"))
+		return read_map(arena, option, &options->compression, compression_option_read);
+	if (is_named(option, "crc_check_chance"))
+		return option_number(arena, option, &options->crc_check_chance);
+	if (is_named(option, "default_time_to_live"))
+		return option_integer(arena, option, &options->default_time_to_live);
+	/* DESCRIBE prints it, so it must be accepted; Cassandra does not keep it either. */
+	if (is_named(option, "extensions"))
+		return NULL;
+	if (is_named(option, "gc_grace_seconds"))
+		return option_integer(arena, option, &options->gc_grace_seconds);
+	if (is_named(option, "id"))
+		return read_id(edit, option, &draft->id);
+	if (is_named(option, "incremental_backups"))
+		return option_boolean(arena, option, &options->incremental_backups);
+	if (is_named(option, "max_index_interval"))
+		return option_integer(arena, option, &options->max_index_interval);
+	if (is_named(option, "memtable"))
+		return read_memtable(arena, option, &options->memtable);
+	if (is_named(option, "memtable_flush_period_in_ms"))
+		return option_integer(arena, option, &options->memtable_flush_period_in_ms);
+	if (is_named(option, "min_index_interval"))
+		return option_integer(arena, option, &options->min_index_interval);
+	if (is_named(option, "read_repair"))
+		return read_read_repair(arena, option, &options->read_repair);
+	if (is_named(option, "speculative_retry"))
+		return speculation_option_read(arena, option, &options->speculative_retry);
+	return option_unknown(arena, option);
+}
+
+static struct error *
+check_at_least(struct arena *arena, const char *name, int32_t value, int32_t min)
+{
+	if (value >= min)
+		return NULL;
+	return error_config(arena, "%s must be greater than or equal to %d (got %d)", name, min,
+			    value);
+}
+
+static struct error *
+check_ranges(struct arena *arena, const struct table_options *options)
+{
+	double chance = options->bloom_filter_fp_chance;
+	if (chance <= BLOOM_FILTER_FP_CHANCE_MIN || chance > 1)
+		return error_config(
+			arena,
+			"bloom_filter_fp_chance must be larger than %s and less than or "
+			"equal to 1.0 (got %s)",
+			number_text(arena, BLOOM_FILTER_FP_CHANCE_MIN), number_text(arena, chance));
+	if (options->crc_check_chance < 0 || options->crc_check_chance > 1)
+		return error_config(
+			arena,
+			"crc_check_chance must be larger than or equal to 0 and smaller "
+			"than or equal to 1.0 (got %s)",
+			number_text(arena, options->crc_check_chance));
+	TRY(check_at_least(arena, "default_time_to_live", options->default_time_to_live, 0));
+	if (options->default_time_to_live > TTL_SECONDS_MAX)
+		return error_config(
+			arena, "default_time_to_live must be less than or equal to %d (got %d)",
+			TTL_SECONDS_MAX, options->default_time_to_live);
+	TRY(check_at_least(arena, "gc_grace_seconds", options->gc_grace_seconds, 0));
+	TRY(check_at_least(arena, "min_index_interval", options->min_index_interval, 1));
+	if (options->max_index_interval < options->min_index_interval)
+		return error_config(arena,
+				    "max_index_interval must be greater than or equal to "
+				    "min_index_interval (%d) (got %d)",
+				    options->min_index_interval, options->max_index_interval);
+	return check_at_least(arena, "memtable_flush_period_in_ms",
+			      options->memtable_flush_period_in_ms, 0);
+}
+
+static bool
+is_given(const ast_options *given, const char *name)
+{
+	vec_for_each(option, given)
+		if (is_named(option, name))
+			return true;
+	return false;
+}
+
+struct error *
+edit_table_options(struct schema_edit *edit, const ast_options *given, struct table_draft *draft)
+{
+	struct table_options *options = &draft->options;
+	vec_for_each(option, given)
+		TRY(read_option(edit, option, draft));
+	TRY(check_ranges(edit->arena, options));
+	if (options->cdc)
+		return error_invalid(edit->arena, "Change data capture (cdc) is not supported");
+
+	const char *strategy = option_map_get(options->compaction, "class");
+	if (edit->syntax->kind == AST_CREATE_TABLE && !is_given(given, "bloom_filter_fp_chance") &&
+	    strcmp(strategy, COMPACTION_PACKAGE "LeveledCompactionStrategy") == 0)
+		options->bloom_filter_fp_chance = BLOOM_FILTER_FP_CHANCE_LEVELED;
+	if (is_given(given, "compaction") && options->default_time_to_live == 0 &&
+	    strcmp(strategy, COMPACTION_PACKAGE "TimeWindowCompactionStrategy") == 0)
+		vec_push(edit->arena, &edit->warnings,
+			 "0 default_time_to_live on a table with TimeWindowCompactionStrategy "
+			 "compaction strategy: rows expire only if they are written with a TTL");
+	return NULL;
+}
