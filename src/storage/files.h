@@ -20,6 +20,7 @@ struct files_config {
 	size_t memory_bytes;   /* For indexes, filters and the cache. Taken only as needed. */
 	/* Asked afresh for each partition compacted. @owner is what the table was attached with. */
 	struct purge_facts (*purge_facts)(void *owner);
+	uint64_t file_bytes; /* A file ends with the partition that passes this. 0 for 128 MiB. */
 };
 
 /** Read the manifest, open its files and delete strays. Yields. */

@@ -1,0 +1,86 @@
+#include "storage/sstable/codec.h"
+
+#include <lz4.h>
+#include <snappy-c.h>
+#include <zlib.h>
+#include <zstd.h>
+
+void
+codecs_free(struct codecs *codecs)
+{
+	ZSTD_freeCCtx(codecs->zstd_compressor);
+	ZSTD_freeDCtx(codecs->zstd_decompressor);
+}
+
+/* 0 on failure. */
+static size_t
+compress_into(struct codecs *codecs, enum compression compression, struct slice bytes, uint8_t *out,
+	      size_t room)
+{
+	const char *chars = (const char *)bytes.ptr;
+	switch (compression) {
+	case COMPRESSION_NONE:
+		return 0;
+	case COMPRESSION_LZ4:
+		return (size_t)LZ4_compress_default(chars, (char *)out, (int)bytes.len, (int)room);
+	case COMPRESSION_ZSTD: {
+		if (codecs->zstd_compressor == NULL)
+			codecs->zstd_compressor = ZSTD_createCCtx();
+		ASSERT(codecs->zstd_compressor != NULL);
+		size_t size = ZSTD_compressCCtx(codecs->zstd_compressor, out, room, chars,
+						bytes.len, ZSTD_CLEVEL_DEFAULT);
+		return ZSTD_isError(size) ? 0 : size;
+	}
+	case COMPRESSION_SNAPPY:
+		return snappy_compress(chars, bytes.len, (char *)out, &room) == SNAPPY_OK ? room
+											  : 0;
+	case COMPRESSION_DEFLATE: {
+		uLongf size = room;
+		return compress(out, &size, bytes.ptr, bytes.len) == Z_OK ? size : 0;
+	}
+	}
+	UNREACHABLE();
+}
+
+bool
+codec_compress(struct codecs *codecs, enum compression compression, struct slice bytes,
+	       size_t limit, struct buffer *out)
+{
+	/* Snappy insists on its worst case, the largest of the four; LZ4 is faster with its own. */
+	size_t room = snappy_max_compressed_length(bytes.len);
+	out->len = 0;
+	out->len = compress_into(codecs, compression, bytes, buffer_reserve(out, room), room);
+	return out->len > 0 && out->len <= limit;
+}
+
+bool
+codec_decompress(struct codecs *codecs, enum compression compression, struct slice stored,
+		 uint8_t *out, size_t size)
+{
+	const char *chars = (const char *)stored.ptr;
+	switch (compression) {
+	case COMPRESSION_NONE:
+		if (stored.len == size)
+			slice_store(out, stored);
+		return stored.len == size;
+	case COMPRESSION_LZ4:
+		return LZ4_decompress_safe(chars, (char *)out, (int)stored.len, (int)size) ==
+		       (int)size;
+	case COMPRESSION_ZSTD:
+		if (codecs->zstd_decompressor == NULL)
+			codecs->zstd_decompressor = ZSTD_createDCtx();
+		ASSERT(codecs->zstd_decompressor != NULL);
+		return ZSTD_decompressDCtx(codecs->zstd_decompressor, out, size, chars,
+					   stored.len) == size;
+	case COMPRESSION_SNAPPY: {
+		size_t got = size;
+		return snappy_uncompress(chars, stored.len, (char *)out, &got) == SNAPPY_OK &&
+		       got == size;
+	}
+	case COMPRESSION_DEFLATE: {
+		uLongf got = size;
+		return uncompress(out, &got, stored.ptr, stored.len) == Z_OK && got == size;
+	}
+	}
+	UNREACHABLE();
+}

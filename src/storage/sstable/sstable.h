@@ -1,0 +1,77 @@
+/* sstable.h: an open, immutable file. Only its root stays in memory; the rest is cached. */
+#pragma once
+#include "runtime/disk.h"
+#include "storage/sstable/block.h"
+#include "storage/sstable/codec.h"
+#include "storage/sstable/index.h"
+
+/** What the files of one shard share. It outlives them. */
+struct sstable_context {
+	struct cache cache;
+	struct codecs codecs;
+	uint64_t reads;
+	uint64_t read_bytes;
+	uint64_t written_bytes;
+};
+
+/** What the manifest knows a file by. */
+struct sstable_id {
+	uint64_t number;
+	uint64_t salt;
+	uint64_t bytes;
+};
+
+struct sstable {
+	struct index *root;
+	uint64_t first_prefix;
+	struct slice last_partition;
+	struct sstable_facts facts;
+	struct sstable_id id;
+	struct sstable_context *context;
+	struct file *file;
+	size_t references;
+	size_t listings; /* In its table's current runs. */
+};
+
+/** With one reference. Yields. */
+MUST_USE struct error *sstable_open(struct sstable_context *context, struct arena *arena,
+				    const char *path, struct sstable_id id,
+				    struct sstable **sstable);
+void sstable_unref(struct sstable *sstable);
+
+/** One reader's latest bytes from the disk. Zeroed, it is empty. */
+struct read_window {
+	uint8_t *bytes;
+	size_t capacity;
+	const struct sstable *sstable;
+	uint64_t offset;
+	size_t length;
+};
+
+/** How to get what is not cached. */
+struct load {
+	struct arena *arena;
+	struct read_window *window;
+	enum cache_admission admission;
+	size_t ahead_bytes; /* To read beyond it. */
+	bool backwards;
+};
+
+void read_window_free(struct read_window *window);
+
+/** The page that the root lists @at, pinned. Yields unless it is cached. */
+MUST_USE struct error *sstable_page(struct sstable *sstable, uint32_t at, const struct load *load,
+				    struct index **page);
+/** The block that the pinned @page, number @page_at, lists @at, pinned. Yields likewise. */
+MUST_USE struct error *sstable_block(struct sstable *sstable, uint32_t page_at, struct index *page,
+				     uint32_t at, const struct load *load, struct block **block);
+
+/**
+ * No more than the earliest timestamp that the file has in @partition; INT64_MAX if the index
+ * shows that it lacks it. Yields.
+ */
+MUST_USE struct error *sstable_min_timestamp(struct sstable *sstable, struct arena *arena,
+					     struct slice partition, int64_t *timestamp);
+
+MAKES_ERROR struct error *sstable_damaged(const struct sstable *sstable, struct arena *arena,
+					  const char *what, uint64_t offset);

@@ -1,0 +1,57 @@
+#include "storage/tables/state.h"
+
+#include <inttypes.h>
+
+struct table_files *
+table_files_new(struct shard_files *shard, struct table_key key, const char *stem)
+{
+	struct table_files *files = xmalloc(sizeof(*files));
+	*files = (struct table_files){.shard = shard, .key = key, .stem = xstrdup(stem)};
+	list_init(&files->link);
+	list_init(&files->candidate_link);
+	return files;
+}
+
+void
+table_files_free(struct table_files *files)
+{
+	vec_for_each(run, &files->runs)
+		run_unref(*run);
+	vec_free(&files->runs);
+	vec_free(&files->leftovers);
+	list_remove(&files->link);
+	list_remove(&files->candidate_link);
+	table_unref(files->table);
+	free(files->stem);
+	free(files);
+}
+
+void
+table_files_enlist(struct table_files *files)
+{
+	struct shard_files *shard = files->shard;
+	void *replaced = hash_map_put(&shard->tables_by_key, table_key_slice(&files->key), files);
+	ASSERT(replaced == NULL);
+	list_push_back(&shard->tables, &files->link);
+}
+
+void
+table_files_add_run(struct table_files *files, struct run *run)
+{
+	vec_push(NULL, &files->runs, run_ref(run));
+	for (size_t i = 0; i < run->count; i++)
+		run->files[i].sstable->listings++;
+}
+
+const char *
+table_files_path(const struct table_files *files, struct arena *arena, const char *suffix)
+{
+	return arena_printf(arena, "%s/%s%s", files->shard->config.directory, files->stem, suffix);
+}
+
+const char *
+table_files_sstable_path(const struct table_files *files, struct arena *arena, uint64_t number)
+{
+	return table_files_path(files, arena,
+				arena_printf(arena, "-%" PRIu64 SSTABLE_SUFFIX, number));
+}
