@@ -28,3 +28,10 @@ for package in java.base/java.{io,nio,net,math,util} java.base/sun.nio.ch \
 	jdk.management/com.sun.management.internal; do
 	java_modules+=(--add-opens "$package=ALL-UNNAMED")
 done
+
+# jmx_port ADDR: Cassandra binds local JMX to 127.0.0.1, so each node needs a port of its own.
+jmx_port() {
+	local octets
+	IFS=. read -ra octets <<<"$1"
+	echo $((10000 + (octets[2] * 256 + octets[3]) % 20000))
+}

@@ -1,6 +1,6 @@
 #include "native/wire/frame.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "native/wire/compression.h"
 
@@ -15,7 +15,10 @@ enum {
 #define CRC32_INITIAL 0x44777ed3
 
 /* The remainder of each top nibble by the polynomial 0x1974F0B. */
-static const uint32_t crc24_table[16] = {0x000000, 0x974f0b, 0xb9d11d, 0x2e9e16, 0xe4ed31, 0x73a23a, 0x5d3c2c, 0xca7327, 0x5e9569, 0xc9da62, 0xe74474, 0x700b7f, 0xba7858, 0x2d3753, 0x03a945, 0x94e64e,};
+static const uint32_t crc24_table[16] = {
+	0x000000, 0x974f0b, 0xb9d11d, 0x2e9e16, 0xe4ed31, 0x73a23a, 0x5d3c2c, 0xca7327,
+	0x5e9569, 0xc9da62, 0xe74474, 0x700b7f, 0xba7858, 0x2d3753, 0x03a945, 0x94e64e,
+};
 
 static uint32_t
 header_checksum(const uint8_t *bytes, size_t count)
@@ -32,7 +35,7 @@ header_checksum(const uint8_t *bytes, size_t count)
 static uint32_t
 payload_checksum(const uint8_t *bytes, size_t count)
 {
-	return (uint32_t)crc32_z(CRC32_INITIAL, bytes, count);
+	return libdeflate_crc32(CRC32_INITIAL, bytes, count);
 }
 
 /* The bytes of the header before its checksum. */
@@ -98,8 +101,8 @@ frame_read(struct arena *arena, enum wire_compression compression, struct slice 
 	uint32_t computed = header_checksum(bytes.ptr, count);
 	if (stated != computed)
 		return error_new(arena, ERROR_PROTOCOL,
-				 "the frame header's CRC24 is %06x, but its bytes give %06x", stated,
-				 computed);
+				 "the frame header's CRC24 is %06x, but its bytes give %06x",
+				 stated, computed);
 
 	uint64_t fields = load_le(bytes.ptr, count);
 	struct slice payload = slice_of(bytes.ptr + frame->size, fields & FRAME_PAYLOAD_MAX);

@@ -1,0 +1,95 @@
+"""Running Manto or Cassandra on an empty directory, to measure it."""
+
+import os
+import socket
+import struct
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+MANTO = str(ROOT / "build/release/manto")
+CQL_PORT = 9042
+PATIENCE_SECONDS = 900
+
+
+def pinned(core: int) -> list[str]:
+    return ["taskset", "--cpu-list", str(core)]
+
+
+def answers_a_query(address: str) -> bool:
+    startup = b"\0\1\0\x0bCQL_VERSION\0\x053.0.0"
+    text = b"SELECT key FROM system.local"
+    query = struct.pack(">i", len(text)) + text + b"\0\1\0"
+    with socket.socket() as connection:
+        if connection.connect_ex((address, CQL_PORT)) != 0:
+            return False
+        for opcode, body in ((1, startup), (7, query)):
+            connection.sendall(struct.pack(">BBhBi", 4, 0, 0, opcode, len(body)) + body)
+            reply = connection.recv(4096)
+    return b"local" in reply and reply[4] == 8
+
+
+@dataclass
+class Server:
+    address: str
+    pid: int
+    directory: Path
+    admin_tool: str
+    seconds_to_first_answer: float
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def resident_bytes(self) -> int:
+        pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
+        return pages * os.sysconf("SC_PAGE_SIZE")
+
+    def flush(self) -> None:
+        command = [self.admin_tool, "-h", self.address, "flush"]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+    def settle(self) -> None:
+        """Wait until compaction, and whatever else the last load left to do, is over."""
+        for _ in range(PATIENCE_SECONDS):
+            before = self.cpu_seconds()
+            time.sleep(1)
+            if self.cpu_seconds() - before < 0.1:
+                return
+        raise SystemExit("the server never became idle")
+
+
+@contextmanager
+def running(
+    name: str, address: str, prefix: Sequence[str] = (), options: Sequence[str] = ()
+) -> Iterator[Server]:
+    """Run "manto" or "cassandra" under the command `prefix`, with its data under build/."""
+    if answers_a_query(address):
+        raise SystemExit(f"{address} already has a CQL server; choose another with --address")
+    with tempfile.TemporaryDirectory(prefix="benchmark-", dir=ROOT / "build") as directory:
+        if name == "manto":
+            admin_tool = MANTO
+            command = [MANTO, "serve", "--data", "data", "--listen", address, *options]
+        else:
+            admin_tool = str(ROOT / "scripts/nodetool")
+            command = [str(ROOT / "scripts/cassandra"), "data", address]
+        log_path = ROOT / f"build/benchmark-{name}.log"
+        with log_path.open("w") as log:
+            start = time.monotonic()
+            process = subprocess.Popen([*prefix, *command], cwd=directory, stdout=log, stderr=log)
+        try:
+            while not answers_a_query(address):
+                waited = time.monotonic() - start
+                if process.poll() is not None or waited > PATIENCE_SECONDS:
+                    raise SystemExit(f"{name} did not start; see {log_path}")
+                time.sleep(max(0.0005, waited / 100))
+            waited = time.monotonic() - start
+            yield Server(address, process.pid, Path(directory), admin_tool, waited)
+        finally:
+            process.kill()
+            process.wait()
