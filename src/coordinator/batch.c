@@ -1,0 +1,218 @@
+#include "coordinator/batch.h"
+
+#include "coordinator/exchange.h"
+#include "coordinator/write.h"
+#include "replica/parallel.h"
+
+#define REPLAY_INTERVAL (500 * MILLISECOND)
+
+enum {
+	BATCH_ID_BYTES = 16,
+	BATCH_MAX_BYTES = MUTATION_MAX_BYTES - 1024, /* It is stored as one mutation. */
+	REPLAYS_AT_ONCE = 16,
+};
+
+static struct slice
+new_batch_key(const struct cluster *cluster, struct arena *arena)
+{
+	size_t size = partitioner_prefix_size(cluster->partitioner) + BATCH_ID_BYTES;
+	uint8_t *key = arena_alloc(arena, size);
+	random_bytes(key + size - BATCH_ID_BYTES, BATCH_ID_BYTES);
+	partition_store_token(cluster->partitioner, key, size);
+	return slice_of(key, size);
+}
+
+/* A live node of this data centre, in another rack if possible; this node if there is none. */
+static node_id
+choose_companion(const struct cluster *cluster)
+{
+	const struct ring *ring = cluster->state->ring;
+	size_t first = random_below(ring->member_count);
+	node_id chosen = cluster->self;
+	for (size_t i = 0; i < ring->member_count; i++) {
+		node_id node = (node_id)((first + i) % ring->member_count);
+		if (!cluster->peers[node].alive || ring->members[node].state != MEMBER_NORMAL ||
+		    node_distance(cluster, node) != 1)
+			continue;
+		if (strcmp(ring->members[node].rack, ring->members[cluster->self].rack) != 0)
+			return node;
+		chosen = node;
+	}
+	return chosen;
+}
+
+static struct plan
+plan_holders(const struct cluster *cluster, struct arena *arena, enum consistency consistency)
+{
+	struct plan plan = {consistency, new_batch_key(cluster, arena),
+			    arena_array(arena, struct target, 2)};
+	plan.targets[0].node = cluster->self;
+	plan.targets[1].node = choose_companion(cluster);
+	plan.count = plan.required = plan.targets[1].node == cluster->self ? 1 : 2;
+	return plan;
+}
+
+static struct error *
+log_batch(struct coordinator *coordinator, struct arena *arena, const struct write_request *request,
+	  const struct plan *holders, uint64_t deadline)
+{
+	struct buffer message = message_begin(arena, REPLICA_BATCH_STORE, 0);
+	buffer_put_sized(&message, holders->partition);
+	mutations_write(&message, request->mutations, request->count);
+	if (message.len > BATCH_MAX_BYTES)
+		return error_invalid(arena,
+				     "Batch too large: a logged batch holds at most %d bytes, and "
+				     "this one has %zu. Split it, or make it UNLOGGED",
+				     BATCH_MAX_BYTES, message.len);
+
+	SCOPED(exchange_end)
+	struct exchange exchange = exchange_begin(coordinator, arena, holders, deadline);
+	for (size_t i = 0; i < holders->count; i++)
+		exchange_send(&exchange, i, buffer_slice(&message));
+	uint32_t stored = 0;
+	for (struct call *call; (call = exchange_next(&exchange, NO_DEADLINE)) != NULL;)
+		stored += call->state == CALL_ANSWERED;
+	return stored == holders->count
+		       ? NULL
+		       : faults_error(&exchange.faults, arena, holders, stored, "BATCH_LOG");
+}
+
+struct error *
+batch_write(struct coordinator *coordinator, struct arena *arena,
+	    const struct write_request *request)
+{
+	struct cluster *cluster = coordinator->cluster;
+	uint64_t deadline = deadline_after_ms(coordinator->config.write_request_timeout_ms);
+	struct plan holders = plan_holders(cluster, arena, request->consistency);
+	struct error *error;
+	do
+		error = log_batch(coordinator, arena, request, &holders, deadline);
+	while (faults_allow_replan(coordinator, arena, error, deadline));
+	TRY(error);
+	TRY(write_apply(coordinator, arena, request));
+
+	/* If these are lost the batch is applied again, which changes nothing. */
+	struct buffer removal = message_begin(arena, REPLICA_BATCH_REMOVE, 0);
+	buffer_put_sized(&removal, holders.partition);
+	for (size_t i = 0; i < holders.count; i++)
+		messaging_send(cluster,
+			       destination_of(cluster, holders.targets[i].node, holders.partition),
+			       VERB_REPLICA, buffer_slice(&removal),
+			       deadline_after_ms(coordinator->config.write_request_timeout_ms));
+	return NULL;
+}
+
+/* A majority of the replicas there are, which may be fewer than the keyspace asks for. */
+static enum consistency
+replay_consistency(const struct cluster_state *state, const struct write_request *request)
+{
+	for (size_t i = 0; i < request->count; i++) {
+		const struct placement *placement =
+			cluster_state_placement(state, request->tables[i]);
+		if (placement_replicas(placement, request->mutations[i].partition)->count <=
+		    placement->replication_factor / 2)
+			return CONSISTENCY_ONE;
+	}
+	return CONSISTENCY_QUORUM;
+}
+
+static struct error *
+apply_logged(struct coordinator *coordinator, struct arena *arena, struct slice bytes)
+{
+	struct reader in = reader_of(bytes);
+	size_t count;
+	struct mutation *mutations = mutations_read(&in, arena, &count);
+	if (!reader_finished(&in))
+		return error_corrupt(arena, "A logged batch is malformed");
+
+	SCOPED(cluster_state_release)
+	const struct cluster_state *state = cluster_state_ref(coordinator->cluster->state);
+	const struct table **tables = arena_array(arena, const struct table *, count);
+	struct write_request request = {tables, mutations, 0, WRITE_LOGGED_BATCH};
+	for (size_t i = 0; i < count; i++) {
+		tables[request.count] = schema_table_by_id(state->schema, mutations[i].table);
+		if (tables[request.count] != NULL)
+			mutations[request.count++] = mutations[i];
+	}
+	request.consistency = replay_consistency(state, &request);
+	return write_apply(coordinator, arena, &request);
+}
+
+struct replay {
+	struct coordinator *coordinator;
+	struct slice keys[REPLAYS_AT_ONCE];
+	size_t count;
+	struct error *error; /* One batch that fails does not hold the others up. */
+};
+
+static struct error *
+replay_batch(struct coordinator *coordinator, struct arena *arena, struct slice key)
+{
+	struct batch_log *log = &coordinator->replica->batches;
+	struct slice bytes;
+	TRY(batch_log_get(log, arena, key, &bytes));
+	if (!slice_is_null(bytes)) {
+		TRY(apply_logged(coordinator, arena, bytes));
+		RARE_PATH("batch: replayed");
+		coordinator->statistics.batches_replayed++;
+	}
+	return batch_log_remove(log, arena, key);
+}
+
+static struct error *
+replay_step(void *context, struct arena *arena, size_t index)
+{
+	struct replay *replay = context;
+	struct error *error = replay_batch(replay->coordinator, arena, replay->keys[index]);
+	if (error != NULL)
+		replay->error = error;
+	return NULL;
+}
+
+static void
+choose_due(struct replay *replay, struct arena *arena)
+{
+	struct coordinator *coordinator = replay->coordinator;
+	/* Its coordinator gets one timeout to log it and one to apply it. */
+	uint64_t patience = 2 * MILLISECOND * coordinator->config.write_request_timeout_ms;
+	uint64_t now = clock_monotonic_ns();
+	list_for_each(link, &coordinator->replica->batches.open) {
+		struct logged_batch *batch = container_of(link, struct logged_batch, link);
+		if (replay->count == REPLAYS_AT_ONCE ||
+		    (batch->stored_at != 0 && now - batch->stored_at < patience))
+			break;
+		if (batch->tried_at != 0 && now - batch->tried_at < patience)
+			continue;
+		batch->tried_at = now;
+		replay->keys[replay->count++] =
+			arena_copy(arena, slice_of(batch->key, batch->key_size));
+	}
+}
+
+struct error *
+batches_replay_due(struct coordinator *coordinator, struct arena *arena)
+{
+	while (!coordinator->stopping.is_set) {
+		SCOPED(arena_free) struct arena scratch = {0};
+		struct replay replay = {coordinator};
+		choose_due(&replay, &scratch);
+		if (replay.count == 0)
+			break;
+		TRY(parallel_run(coordinator->replica, &scratch, replay.count, replay_step,
+				 &replay));
+		TRY(error_copy(arena, replay.error));
+	}
+	return NULL;
+}
+
+void
+batches_replay(void *arg)
+{
+	struct coordinator *coordinator = arg;
+	while (!event_wait_until(&coordinator->stopping, deadline_after(REPLAY_INTERVAL))) {
+		SCOPED(arena_free) struct arena arena = {0};
+		struct error *error = batches_replay_due(coordinator, &arena);
+		if (error != NULL)
+			log_debug("Cannot finish a logged batch yet: %s", error->message);
+	}
+}

@@ -1,0 +1,286 @@
+/*
+ * A hint is a partition of the hint table. Its key is the replica's node id, a timestamp and the
+ * id of the run that stored it, so one replica's hints lie together and in order. Its value is
+ * sized(token), then the message.
+ */
+#include "coordinator/hints.h"
+
+#include "coordinator/delivery.h"
+#include "replica/internal_table.h"
+#include "replica/parallel.h"
+
+#define HANDOFF_INTERVAL (200 * MILLISECOND)
+#define HANDOFF_RETRY (2 * SECOND)
+
+enum {
+	KEY_TIMESTAMP_AT = sizeof(node_id),
+	KEY_RUN_AT = KEY_TIMESTAMP_AT + sizeof(int64_t),
+	KEY_BYTES = KEY_RUN_AT + sizeof(uint64_t),
+	GROUP_BYTES = 256 << 10, /* Of hints in one log record. */
+};
+
+typedef VEC(struct mutation) mutation_vec;
+
+static uint64_t
+hint_size(struct slice value)
+{
+	return KEY_BYTES + value.len;
+}
+
+static void
+count_bytes(struct coordinator *coordinator, node_id node, int64_t change)
+{
+	struct peer_record *peer = coordinator_peer(coordinator, node);
+	change = MAX(change, -(int64_t)peer->hint_bytes);
+	peer->hint_bytes += (uint64_t)change;
+	coordinator->statistics.hint_bytes += (uint64_t)change;
+}
+
+static bool
+takes_hint(struct coordinator *coordinator, node_id node, uint64_t size)
+{
+	const struct coordinator_config *config = &coordinator->config;
+	const struct cluster *cluster = coordinator->cluster;
+	struct peer_record *peer = coordinator_peer(coordinator, node);
+	if (cluster->peers[node].alive)
+		peer->down_since = 0;
+	else if (peer->down_since == 0)
+		peer->down_since = clock_monotonic_ns();
+	uint64_t down_for = peer->down_since ? clock_monotonic_ns() - peer->down_since : 0;
+	/* A node on its own purges tombstones, so it must keep nothing that could come late. */
+	return config->hinted_handoff_enabled && cluster->state->ring->member_count > 1 &&
+	       down_for / MILLISECOND <= config->max_hint_window_ms &&
+	       coordinator->statistics.hint_bytes + size <= config->max_hints_bytes;
+}
+
+struct hint {
+	node_id node;
+	uint64_t size;
+};
+
+struct hint_group {
+	struct arena *arena;
+	mutation_vec mutations;
+	VEC(struct hint) hints;
+	size_t bytes;
+};
+
+/* Returns whether any hint was taken. */
+static bool
+add_hints(struct hint_group *group, const struct delivery *delivery)
+{
+	struct coordinator *coordinator = delivery->coordinator;
+	struct buffer value = buffer_in(group->arena);
+	buffer_put_sized(&value, delivery->token);
+	buffer_put(&value, delivery->message);
+	uint64_t size = hint_size(buffer_slice(&value));
+	size_t before = group->hints.count;
+	group->bytes += size;
+	for (size_t i = 0; i < delivery->leg_count; i++) {
+		node_id node = delivery->legs[i].target.node;
+		if (delivery->legs[i].state != LEG_MISSED)
+			continue;
+		if (!takes_hint(coordinator, node, group->bytes)) {
+			RARE_PATH("hint: not kept");
+			coordinator->statistics.hints_dropped++;
+			continue;
+		}
+		struct cell cell = {.timestamp = replica_timestamp(coordinator->replica),
+				    .path = SLICE_EMPTY,
+				    .value = buffer_slice(&value)};
+		uint8_t *key = arena_alloc(group->arena, KEY_BYTES);
+		store_be16(key, node);
+		store_be64(key + KEY_TIMESTAMP_AT, (uint64_t)cell.timestamp);
+		store_be64(key + KEY_RUN_AT, coordinator->run_id);
+		vec_push(group->arena, &group->mutations,
+			 internal_row_put(group->arena, coordinator->replica->hint_table,
+					  slice_of(key, KEY_BYTES), &cell, 1));
+		vec_push(group->arena, &group->hints, (struct hint){node, size});
+		if (group->hints.count > before + 1)
+			group->bytes += size;
+	}
+	return group->hints.count > before;
+}
+
+static bool
+store_group(struct coordinator *coordinator, const struct hint_group *group)
+{
+	if (group->hints.count == 0)
+		return false;
+	/* Counted first, so that a handoff never delivers a hint that is not in the count. */
+	vec_for_each(hint, &group->hints)
+		count_bytes(coordinator, hint->node, (int64_t)hint->size);
+	struct error *error = store_write(coordinator->store, group->arena, group->mutations.items,
+					  group->mutations.count);
+	if (error == NULL) {
+		RARE_PATH("hint: stored");
+		coordinator->statistics.hints_stored += group->hints.count;
+		return true;
+	}
+	log_debug("Cannot store %zu hints: %s", group->hints.count, error->message);
+	coordinator->statistics.hints_dropped += group->hints.count;
+	vec_for_each(hint, &group->hints)
+		count_bytes(coordinator, hint->node, -(int64_t)hint->size);
+	return false;
+}
+
+static void
+write_group(struct coordinator *coordinator, struct arena *arena)
+{
+	struct hint_group group = {arena};
+	VEC(struct delivery *) hinted = {0};
+	while (!list_is_empty(&coordinator->unhinted) && group.bytes < GROUP_BYTES) {
+		struct delivery *delivery =
+			container_of(coordinator->unhinted.next, struct delivery, link);
+		list_remove(&delivery->link);
+		if (add_hints(&group, delivery))
+			vec_push(arena, &hinted, delivery);
+		else
+			delivery_finish(delivery, false);
+	}
+	bool stored = store_group(coordinator, &group);
+	vec_for_each(delivery, &hinted)
+		delivery_finish(*delivery, stored);
+}
+
+void
+hints_write(void *arg)
+{
+	struct coordinator *coordinator = arg;
+	SCOPED(arena_free) struct arena arena = {0};
+	while (!coordinator->drained) {
+		if (list_is_empty(&coordinator->unhinted))
+			wait_queue_wait(&coordinator->hint_writer);
+		write_group(coordinator, &arena);
+		arena_reset(&arena);
+	}
+}
+
+static struct error *
+count_earlier_hints(struct coordinator *coordinator, struct arena *arena)
+{
+	SCOPED(internal_scan_end)
+	struct internal_scan scan = {coordinator->store, coordinator->replica->hint_table,
+				     KEY_RANGE_ALL};
+	while (!scan.finished && !coordinator->stopping.is_set) {
+		TRY(internal_scan_next(&scan, arena));
+		vec_for_each(row, &scan.page) {
+			const uint8_t *key = row->partition.ptr;
+			if (row->partition.len == KEY_BYTES &&
+			    load_be16(key) < coordinator->cluster->state->ring->member_count &&
+			    load_be64(key + KEY_RUN_AT) != coordinator->run_id)
+				count_bytes(coordinator, load_be16(key),
+					    (int64_t)hint_size(row->cell.value));
+		}
+		fiber_maybe_yield();
+	}
+	return NULL;
+}
+
+struct handoff {
+	struct coordinator *coordinator;
+	node_id node;
+	const struct internal_row *page;
+	bool *settled; /* For each of the page's hints. */
+};
+
+static struct error *
+send_hint(void *context, struct arena *arena, size_t index)
+{
+	struct handoff *handoff = context;
+	struct coordinator *coordinator = handoff->coordinator;
+	struct cluster *cluster = coordinator->cluster;
+	struct reader in = reader_of(handoff->page[index].cell.value);
+	struct slice token = reader_sized(&in), reply;
+	bool delivered = false;
+	if (cluster_member(cluster, handoff->node)->state != MEMBER_REMOVED) {
+		struct error *error = messaging_call(
+			cluster, arena, destination_of(cluster, handoff->node, token), VERB_REPLICA,
+			reader_bytes(&in, reader_left(&in)),
+			deadline_after_ms(coordinator->config.write_request_timeout_ms), &reply);
+		if (error != NULL && error->code != ERROR_INVALID)
+			return error;
+		delivered = error == NULL;
+	}
+	RARE_PATH("hint: handed off");
+	coordinator->statistics.hints_delivered += delivered;
+	coordinator->statistics.hints_dropped += !delivered;
+	handoff->settled[index] = true;
+	return NULL;
+}
+
+static struct error *
+hand_off_page(struct coordinator *coordinator, struct arena *arena, node_id node,
+	      const struct internal_row *page, size_t count)
+{
+	struct handoff handoff = {coordinator, node, page, arena_array(arena, bool, count)};
+	struct error *error = parallel_run(coordinator->replica, arena, count, send_hint, &handoff);
+	mutation_vec deletions = {0};
+	uint64_t bytes = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (!handoff.settled[i])
+			continue;
+		vec_push(arena, &deletions,
+			 internal_row_delete(arena, coordinator->replica->hint_table,
+					     page[i].partition, page[i].cell.timestamp));
+		bytes += hint_size(page[i].cell.value);
+	}
+	if (deletions.count > 0)
+		TRY(store_write(coordinator->store, arena, deletions.items, deletions.count));
+	count_bytes(coordinator, node, -(int64_t)bytes);
+	return error;
+}
+
+static struct error *
+hand_off(struct coordinator *coordinator, struct arena *arena, node_id node)
+{
+	uint8_t first[sizeof(node)], last[sizeof(node)];
+	store_be16(first, node);
+	store_be16(last, node + 1);
+	SCOPED(internal_scan_end)
+	struct internal_scan scan = {
+		coordinator->store,
+		coordinator->replica->hint_table,
+		{slice_of(first, sizeof(first)), slice_of(last, sizeof(last))}};
+	while (!scan.finished && !coordinator->stopping.is_set) {
+		arena_reset(arena);
+		TRY(internal_scan_next(&scan, arena));
+		TRY(hand_off_page(coordinator, arena, node, scan.page.items, scan.page.count));
+	}
+	return NULL;
+}
+
+static void
+look_after(struct coordinator *coordinator, struct arena *arena, node_id node)
+{
+	struct cluster *cluster = coordinator->cluster;
+	struct peer_record *peer = coordinator_peer(coordinator, node);
+	if (cluster->peers[node].alive)
+		peer->down_since = 0;
+	else if (cluster_member(cluster, node)->state != MEMBER_REMOVED)
+		return;
+	if (peer->hint_bytes == 0 || clock_monotonic_ns() < peer->next_handoff)
+		return;
+	struct error *error = hand_off(coordinator, arena, node);
+	if (error != NULL) {
+		RARE_PATH("hint: handoff interrupted");
+		log_debug("Cannot hand hints to %s yet: %s",
+			  address_format_host(cluster_member(cluster, node)->address).text,
+			  error->message);
+		coordinator_peer(coordinator, node)->next_handoff = deadline_after(HANDOFF_RETRY);
+	}
+	arena_reset(arena);
+}
+
+void
+hints_hand_off(void *arg)
+{
+	struct coordinator *coordinator = arg;
+	SCOPED(arena_free) struct arena arena = {0};
+	struct error *error = count_earlier_hints(coordinator, &arena);
+	if (error != NULL)
+		log_error("Cannot read the stored hints: %s", error->message);
+	while (!event_wait_until(&coordinator->stopping, deadline_after(HANDOFF_INTERVAL)))
+		for (size_t i = 0; i < coordinator->cluster->state->ring->member_count; i++)
+			look_after(coordinator, &arena, (node_id)i);
+}

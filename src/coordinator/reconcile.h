@@ -1,0 +1,11 @@
+/* reconcile.h: one answer from replicas that disagree, and the repair of those that are behind. */
+#pragma once
+#include "coordinator/read.h"
+
+/**
+ * The live rows of @parts, the answers of @nodes with their tombstones. Unless the table says
+ * otherwise, each of @nodes holds all of them when this returns. May shorten @parts. Yields.
+ */
+MUST_USE struct error *reconcile(const struct replica_read *read, const node_id *nodes,
+				 struct read_result *parts, size_t count,
+				 struct read_result *result);

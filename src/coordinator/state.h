@@ -1,0 +1,70 @@
+/* state.h: the inside of a coordinator. */
+#pragma once
+#include "coordinator/coordinator.h"
+#include "coordinator/latency.h"
+#include "coordinator/lifecycle.h"
+#include "replica/message.h"
+#include "replica/shard.h"
+
+/** What this shard has learned of a member. */
+struct peer_record {
+	uint64_t read_latency_ns; /* A moving average. */
+	uint64_t hint_bytes;
+	uint64_t down_since;   /* 0 while it is up. */
+	uint64_t next_handoff; /* No hints are sent to it before this. */
+};
+
+struct coordinator_statistics {
+	uint64_t digest_mismatches;
+	uint64_t read_repairs;
+	uint64_t speculative_reads;
+	uint64_t hints_stored;
+	uint64_t hints_delivered;
+	uint64_t hints_dropped;
+	uint64_t hint_bytes;
+	uint64_t batches_replayed;
+	uint64_t paxos_contentions;
+};
+
+struct coordinator {
+	struct cluster *cluster;
+	struct store *store;
+	struct replica *replica;
+	struct coordinator_config config;
+	VEC(struct peer_record) peers;
+	struct latency_histogram read_latency;
+	struct coordinator_statistics statistics;
+
+	/* Writes that some replica has yet to answer; see delivery.h. */
+	size_t delivery_bytes;
+	struct wait_group deliveries;
+	VEC(struct delivery *) spare_deliveries;
+	struct list stragglers; /* Those whose senders have gone, oldest first. */
+	struct list relayed;	/* Those that wait for replicas behind a relay. */
+	struct hash_map relayed_by_ticket;
+	uint64_t next_ticket;
+	struct list unhinted; /* Those that replicas missed. */
+	struct wait_queue hint_writer;
+	uint64_t run_id; /* Tells this run's hints from earlier ones. */
+
+	struct event stopping;
+	bool drained; /* No delivery is left, and none will begin. */
+	struct wait_queue ticker;
+	struct wait_group replayers;
+	struct wait_group helpers;
+};
+
+/** Valid until the caller yields. */
+static inline struct peer_record *
+coordinator_peer(struct coordinator *coordinator, node_id node)
+{
+	while (unlikely(coordinator->peers.count < coordinator->cluster->state->ring->member_count))
+		vec_push(NULL, &coordinator->peers, (struct peer_record){0});
+	return &coordinator->peers.items[node];
+}
+
+static inline uint64_t
+deadline_after_ms(uint64_t milliseconds)
+{
+	return deadline_after(milliseconds * MILLISECOND);
+}

@@ -1,0 +1,15 @@
+/* write.h: sending mutations to their replicas, each partition on its own. */
+#pragma once
+#include "coordinator/state.h"
+
+/** Whether @request is applied whole or not at all by write_apply(). */
+bool write_is_atomic(const struct coordinator *coordinator, const struct write_request *request);
+/** Unavailable unless every partition of @request has enough live replicas. */
+MUST_USE struct error *write_check(struct coordinator *coordinator, struct arena *arena,
+				   const struct write_request *request);
+/**
+ * Write to the live replicas, however few, and wait for the consistency level. Mutations of one
+ * partition key in one keyspace go in one log record. Yields.
+ */
+MUST_USE struct error *write_apply(struct coordinator *coordinator, struct arena *arena,
+				   const struct write_request *request);

@@ -1,0 +1,107 @@
+#include "replica/handler.h"
+
+#include "replica/counter.h"
+#include "replica/paxos.h"
+#include "replica/scan.h"
+#include "replica/shard.h"
+
+static struct error *
+handle_write(struct replica *replica, struct arena *arena, struct reader *in)
+{
+	size_t count, kept = 0;
+	struct mutation *mutations = mutations_read(in, arena, &count);
+	if (!reader_finished(in))
+		return message_malformed(arena);
+	for (size_t i = 0; i < count; i++) {
+		if (!replica_owns(replica, mutations[i].partition))
+			return message_malformed(arena);
+		/* This shard knows all that the sender does, so an unknown table was dropped. */
+		if (replica_find_table(replica, mutations[i].table) != NULL)
+			mutations[kept++] = mutations[i];
+		else
+			RARE_PATH("replica: write to a dropped table");
+	}
+	return kept > 0 ? store_write(replica->store, arena, mutations, kept) : NULL;
+}
+
+static struct error *
+handle_read(struct replica *replica, struct arena *arena, struct reader *in, struct buffer *reply)
+{
+	struct read_command command;
+	read_command_read(in, arena, &command);
+	bool is_scan = slice_is_null(command.partition);
+	if (!reader_finished(in) || (!is_scan && !replica_owns(replica, command.partition)))
+		return message_malformed(arena);
+
+	struct read_result result;
+	if (is_scan) {
+		const struct replica_table *found = replica_find_table(replica, command.table);
+		if (found == NULL)
+			return replica_table_gone(arena);
+		SCOPED(table_release) const struct table *table = table_ref(found->table);
+		TRY(replica_scan(replica, arena, table, &command, &result));
+	} else {
+		TRY(store_read(replica->store, arena, &command, &result));
+	}
+	read_result_write(reply, &result);
+	return NULL;
+}
+
+static struct error *
+handle_digest(struct replica *replica, struct arena *arena, struct reader *in, struct buffer *reply)
+{
+	struct buffer result = buffer_in(arena);
+	TRY(handle_read(replica, arena, in, &result));
+	message_digest(buffer_slice(&result), buffer_extend(reply, DIGEST_BYTES));
+	return NULL;
+}
+
+static struct error *
+handle_increment(struct replica *replica, struct arena *arena, struct reader *in,
+		 struct buffer *reply)
+{
+	struct mutation increments, shares;
+	if (!mutation_parse(&increments, reader_sized(in)) || !reader_finished(in) ||
+	    !replica_owns(replica, increments.partition))
+		return message_malformed(arena);
+	TRY(counter_increment(replica, arena, &increments, &shares));
+	buffer_put(reply, shares.bytes);
+	return NULL;
+}
+
+static struct error *
+handle_batch(struct replica *replica, struct arena *arena, enum replica_verb verb,
+	     struct reader *in)
+{
+	struct slice key = reader_sized(in);
+	if (key.len == 0)
+		return message_malformed(arena);
+	if (verb == REPLICA_BATCH_REMOVE)
+		return batch_log_remove(&replica->batches, arena, key);
+	return batch_log_store(&replica->batches, arena, key, reader_bytes(in, reader_left(in)),
+			       replica_timestamp(replica));
+}
+
+struct error *
+replica_handle(struct replica *replica, struct arena *arena, struct slice message,
+	       struct buffer *reply)
+{
+	struct reader in = reader_of(message);
+	unsigned verb = reader_u8(&in);
+	switch (verb) {
+	case REPLICA_WRITE:
+		return handle_write(replica, arena, &in);
+	case REPLICA_READ:
+		return handle_read(replica, arena, &in, reply);
+	case REPLICA_DIGEST:
+		return handle_digest(replica, arena, &in, reply);
+	case REPLICA_INCREMENT:
+		return handle_increment(replica, arena, &in, reply);
+	case REPLICA_BATCH_STORE:
+	case REPLICA_BATCH_REMOVE:
+		return handle_batch(replica, arena, verb, &in);
+	default:
+		return verb < REPLICA_VERB_COUNT ? paxos_handle(replica, arena, verb, &in, reply)
+						 : message_malformed(arena);
+	}
+}

@@ -1,0 +1,61 @@
+/* message.h: what a coordinator asks of a replica: a byte for the verb, then its body. */
+#pragma once
+#include "cluster/messaging.h"
+#include "row/mutation.h"
+#include "row/read.h"
+
+enum replica_verb {
+	/* mutations -> nothing */
+	REPLICA_WRITE,
+	/* read command -> read result. Any shard answers a range read for its whole node. */
+	REPLICA_READ,
+	/* read command -> the digest of that result's bytes */
+	REPLICA_DIGEST,
+	/* sized(mutation of increments) -> the mutation that the other replicas need */
+	REPLICA_INCREMENT,
+	/* sized(batch key) mutations -> nothing */
+	REPLICA_BATCH_STORE,
+	/* sized(batch key) -> nothing */
+	REPLICA_BATCH_REMOVE,
+	/* The rest begin with a paxos_key; paxos.h has their bodies. */
+	REPLICA_PAXOS_TAKE_TURN,
+	REPLICA_PAXOS_END_TURN,
+	REPLICA_PAXOS_PREPARE,
+	REPLICA_PAXOS_FETCH,
+	REPLICA_PAXOS_ACCEPT,
+	REPLICA_PAXOS_DECIDE,
+	REPLICA_PAXOS_COMMIT,
+	REPLICA_VERB_COUNT,
+};
+
+enum {
+	DIGEST_BYTES = 16
+};
+
+/** The verbs between nodes. */
+enum {
+	VERB_REPLICA = VERB_FIRST_FREE, /* One of the messages above. */
+	VERB_RELAY,			/* See relay.h. */
+	VERB_RELAY_ANSWER,
+};
+
+/** A message in @arena with room for a body of @size bytes. */
+static inline struct buffer
+message_begin(struct arena *arena, enum replica_verb verb, size_t size)
+{
+	struct buffer out = buffer_in(arena);
+	buffer_reserve(&out, 1 + size);
+	buffer_put_u8(&out, verb);
+	return out;
+}
+
+/** A REPLICA_WRITE. */
+struct slice message_of_mutations(struct arena *arena, const struct mutation *mutations,
+				  size_t count);
+void mutations_write(struct buffer *out, const struct mutation *mutations, size_t count);
+/** Borrows from @in, and fails it if any is malformed. */
+struct mutation *mutations_read(struct reader *in, struct arena *arena, size_t *count);
+
+void message_digest(struct slice bytes, uint8_t digest[DIGEST_BYTES]);
+
+MAKES_ERROR struct error *message_malformed(struct arena *arena);

@@ -1,0 +1,220 @@
+#include "replica/replica.h"
+
+#include "replica/counter.h"
+#include "replica/handler.h"
+#include "replica/internal_table.h"
+#include "replica/parallel.h"
+#include "replica/paxos.h"
+#include "replica/relay.h"
+#include "replica/shard.h"
+
+enum {
+	CACHE_LINE_BYTES = 64
+};
+
+typedef VEC(const struct table *) table_vec;
+
+static void
+forget_tables(struct replica *replica)
+{
+	for (size_t i = 0; replica->schema != NULL && i < replica->schema->table_count; i++)
+		table_unref(replica->tables[i].paxos);
+	free(replica->tables);
+	hash_map_free(&replica->tables_by_id);
+	schema_unref(replica->schema);
+}
+
+static const struct table *
+paxos_table_for(const struct replica *replica, const struct table *table)
+{
+	if (table->is_counter)
+		return NULL;
+	const struct replica_table *known = replica_find_table(replica, table->id);
+	return known != NULL && known->paxos != NULL &&
+			       known->paxos->generation == table->generation
+		       ? table_ref(known->paxos)
+		       : paxos_table_new(table);
+}
+
+/* Take up @schema, and return every table that the store should have. */
+static table_vec
+adopt_schema(struct replica *replica, struct arena *arena, const struct schema *schema)
+{
+	struct replica_table *tables = xcalloc(schema->table_count + 1, sizeof(*tables));
+	struct hash_map by_id = {0};
+	table_vec stored = {0};
+	vec_push(arena, &stored, replica->hint_table);
+	vec_push(arena, &stored, replica->batches.table);
+	for (size_t i = 0; i < schema->table_count; i++) {
+		const struct table *table = schema->tables[i];
+		tables[i] = (struct replica_table){table, paxos_table_for(replica, table)};
+		hash_map_put(&by_id, uuid_slice(&table->id), &tables[i]);
+		vec_push(arena, &stored, table);
+		if (tables[i].paxos != NULL)
+			vec_push(arena, &stored, tables[i].paxos);
+	}
+	forget_tables(replica);
+	replica->schema = schema_ref(schema);
+	replica->tables = tables;
+	replica->tables_by_id = by_id;
+	return stored;
+}
+
+/* Only this shard writes them, so nothing older can arrive. */
+static void
+let_internal_tables_purge(struct replica *replica)
+{
+	store_set_purge_horizon(replica->store, replica->hint_table->id, UINT64_MAX);
+	store_set_purge_horizon(replica->store, replica->batches.table->id, UINT64_MAX);
+}
+
+static void
+follow_schema(struct replica *replica)
+{
+	if (replica->cluster->state->schema == replica->schema)
+		return;
+	SCOPED(arena_free) struct arena arena = {0};
+	table_vec stored = adopt_schema(replica, &arena, replica->cluster->state->schema);
+	store_set_tables(replica->store, stored.items, stored.count);
+}
+
+static void
+on_state(struct cluster_listener *listener,
+	 __attribute__((unused)) const struct cluster_state *before,
+	 __attribute__((unused)) const struct cluster_state *after)
+{
+	follow_schema(container_of(listener, struct replica, listener));
+}
+
+static uint64_t
+stored_bytes(struct cluster_listener *listener, const struct table *table)
+{
+	struct replica *replica = container_of(listener, struct replica, listener);
+	const struct replica_table *known = replica_find_table(replica, table->id);
+	if (known == NULL)
+		return 0;
+	struct table_statistics sum = {0};
+	store_add_statistics(replica->store, table->id, &sum);
+	if (known->paxos != NULL)
+		store_add_statistics(replica->store, known->paxos->id, &sum);
+	return sum.memtable_bytes + sum.file_bytes;
+}
+
+static struct error *
+open_store(struct replica *replica, struct arena *arena, const struct store_config *config)
+{
+	table_vec stored = adopt_schema(replica, arena, replica->cluster->state->schema);
+	TRY(store_open(arena, config, stored.items, stored.count, &replica->store));
+	let_internal_tables_purge(replica);
+	TRY(batch_log_recover(&replica->batches, arena, replica->store));
+	follow_schema(replica);
+	cluster_listen(replica->cluster, &replica->listener);
+	return NULL;
+}
+
+static void
+free_replica(struct replica *replica)
+{
+	if (replica->store != NULL)
+		store_close(replica->store);
+	forget_tables(replica);
+	table_unref(replica->hint_table);
+	batch_log_destroy(&replica->batches);
+	key_cache_destroy(&replica->acceptors);
+	key_cache_destroy(&replica->counter_shares);
+	if (core_index() == 0)
+		free((void *)replica->last_timestamp);
+	free((void *)replica->shards);
+	free(replica);
+}
+
+struct error *
+replica_open(struct arena *arena, struct cluster *cluster, const struct store_config *config,
+	     struct replica **opened)
+{
+	struct replica *replica = xcalloc(1, sizeof(*replica));
+	replica->cluster = cluster;
+	replica->memory_bytes = config->memory_bytes;
+	replica->listener =
+		(struct cluster_listener){.on_state = on_state, .stored_bytes = stored_bytes};
+	replica->hint_table =
+		internal_table_new("hints", uuid_from_name(SLICE_LITERAL("hints")), 1);
+	replica->counter_writer = cluster_member(cluster, cluster->self)->host_id;
+	replica->spare_workers = PARALLEL_WORKERS_PER_NODE / core_count();
+	batch_log_init(&replica->batches);
+	paxos_cache_init(&replica->acceptors);
+	counter_cache_init(&replica->counter_shares);
+	if (core_index() == 0) {
+		replica->last_timestamp = xaligned_alloc(CACHE_LINE_BYTES, CACHE_LINE_BYTES);
+		atomic_init(replica->last_timestamp, 0);
+	}
+
+	struct error *error = open_store(replica, arena, config);
+	if (error != NULL)
+		free_replica(replica);
+	else
+		*opened = replica;
+	return error;
+}
+
+static struct error *
+on_message(void *context, struct arena *arena, const struct message *message, struct buffer *reply)
+{
+	return replica_handle(context, arena, message->payload, reply);
+}
+
+void
+replica_link(struct replica *replica, struct replica *const *shards)
+{
+	replica->shards = (struct replica **)xcalloc(core_count(), sizeof(struct replica *));
+	for (unsigned i = 0; i < core_count(); i++)
+		replica->shards[i] = shards[i];
+	if (core_index() != 0)
+		replica->last_timestamp = shards[0]->last_timestamp;
+	messaging_register(replica->cluster, VERB_REPLICA, HANDLER_NEEDS_PLACEMENT, on_message,
+			   replica);
+	messaging_register(replica->cluster, VERB_RELAY, HANDLER_NEEDS_PLACEMENT, relay_handle,
+			   replica);
+}
+
+void
+replica_close(struct replica *replica)
+{
+	cluster_unlisten(&replica->listener);
+	free_replica(replica);
+}
+
+struct store *
+replica_store(struct replica *replica)
+{
+	return replica->store;
+}
+
+/*
+ * A node that has never had a peer holds no hints and leaves no Paxos proposal open. What can
+ * still bring old data back is a logged batch, so the horizon stays behind the oldest of those.
+ */
+void
+replica_advance_purge_horizon(struct replica *replica)
+{
+	if (replica->cluster->state->ring->member_count != 1)
+		return;
+	uint64_t sequence = store_sequence(replica->store);
+	if (sequence == replica->purge_horizon)
+		return;
+	uint64_t oldest_batch_at = UINT64_MAX;
+	for (unsigned i = 0; i < core_count(); i++) {
+		uint64_t at = atomic_load(&replica->shards[i]->batches.oldest_at);
+		oldest_batch_at = MIN(oldest_batch_at, at);
+	}
+	if (oldest_batch_at <= replica->sampled_at)
+		return;
+
+	replica->purge_horizon =
+		oldest_batch_at == UINT64_MAX ? sequence : replica->sampled_sequence;
+	replica->sampled_sequence = sequence;
+	replica->sampled_at = clock_refresh();
+	for (size_t i = 0; i < replica->schema->table_count; i++)
+		store_set_purge_horizon(replica->store, replica->schema->tables[i]->id,
+					replica->purge_horizon);
+}

@@ -1,0 +1,110 @@
+#include "replica/shard.h"
+
+#define CATCH_UP_TIMEOUT (10 * SECOND)
+
+struct error *
+replica_table_gone(struct arena *arena)
+{
+	return error_invalid(arena, "The table was dropped or truncated while the statement ran");
+}
+
+struct shard_task {
+	struct replica *replica;
+	struct arena *arena;
+	uint64_t position;
+	replica_task_fn *task;
+	void *context;
+	struct error *error;
+};
+
+static void
+run_task(void *arg)
+{
+	struct shard_task *task = arg;
+	struct cluster *cluster = task->replica->cluster;
+	if (unlikely(cluster->state->position < task->position)) {
+		RARE_PATH("replica: shard catches up");
+		task->error = cluster_wait_for(cluster, task->arena, task->position,
+					       deadline_after(CATCH_UP_TIMEOUT));
+		if (task->error != NULL)
+			return;
+	}
+	task->error = task->task(task->replica, task->arena, task->context);
+}
+
+struct error *
+replica_run_on(struct replica *replica, unsigned shard, struct arena *arena, replica_task_fn *task,
+	       void *context)
+{
+	if (shard == core_index())
+		return task(replica, arena, context);
+	struct shard_task call = {replica->shards[shard], arena, replica->cluster->state->position,
+				  task, context};
+	core_call(shard, run_task, &call);
+	return call.error;
+}
+
+struct shard_read {
+	const struct read_command *command;
+	struct read_result *result;
+};
+
+static struct error *
+read_task(struct replica *replica, struct arena *arena, void *context)
+{
+	struct shard_read *read = context;
+	return store_read(replica->store, arena, read->command, read->result);
+}
+
+struct error *
+replica_read_on(struct replica *replica, unsigned shard, struct arena *arena,
+		const struct read_command *command, struct read_result *result)
+{
+	return replica_run_on(replica, shard, arena, read_task,
+			      &(struct shard_read){command, result});
+}
+
+struct shard_write {
+	const struct mutation *mutations;
+	size_t count;
+};
+
+static struct error *
+write_task(struct replica *replica, struct arena *arena, void *context)
+{
+	struct shard_write *write = context;
+	return store_write(replica->store, arena, write->mutations, write->count);
+}
+
+struct error *
+replica_write_on(struct replica *replica, unsigned shard, struct arena *arena,
+		 const struct mutation *mutations, size_t count)
+{
+	return replica_run_on(replica, shard, arena, write_task,
+			      &(struct shard_write){mutations, count});
+}
+
+/*
+ * Stamps that were only unique, by a residue for each shard, would run ahead of the clock on a
+ * large machine, and would not keep the order of one client's writes through two connections.
+ */
+int64_t
+replica_timestamp(struct replica *replica)
+{
+	int64_t now = clock_wall_us();
+	int64_t last = atomic_load_explicit(replica->last_timestamp, memory_order_relaxed);
+	while (!atomic_compare_exchange_weak(replica->last_timestamp, &last, MAX(now, last + 1)))
+		continue;
+	return MAX(now, last + 1);
+}
+
+void
+replica_observe_timestamp(struct replica *replica, int64_t timestamp)
+{
+	if (timestamp > clock_wall_us() + CLOCK_SKEW_MAX_US)
+		return;
+	int64_t last = atomic_load_explicit(replica->last_timestamp, memory_order_relaxed);
+	while (last < timestamp &&
+	       !atomic_compare_exchange_weak(replica->last_timestamp, &last, timestamp))
+		continue;
+}
