@@ -80,6 +80,7 @@ struct backend {
 	int64_t (*send)(struct socket *socket, struct slice bytes);
 	/** False if @deadline came first. */
 	bool (*wait_writable)(struct socket *socket, uint64_t deadline);
+	void (*disown_socket)(struct socket *socket);
 	void (*shutdown_socket)(struct socket *socket);
 	void (*close_socket)(struct socket *socket);
 };

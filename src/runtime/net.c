@@ -117,6 +117,12 @@ socket_try_write(struct socket *socket, struct slice bytes)
 }
 
 void
+socket_disown(struct socket *socket)
+{
+	backend()->disown_socket(socket);
+}
+
+void
 socket_shutdown(struct socket *socket)
 {
 	backend()->shutdown_socket(socket);

@@ -46,6 +46,8 @@ MUST_USE struct error *socket_write(struct socket *socket, struct arena *arena, 
  */
 MUST_USE size_t socket_try_write(struct socket *socket, struct slice bytes);
 
+/** Give it up to the next core that uses it. No fiber may be waiting on it. Yields. */
+void socket_disown(struct socket *socket);
 /** End both directions, after what was written, and wake the reader and the writer. */
 void socket_shutdown(struct socket *socket);
 /** No fiber may be waiting on it. Never yields. NULL is ignored. */

@@ -105,6 +105,7 @@ static const struct backend real_backend = {
 	.receive = real_receive,
 	.send = real_send,
 	.wait_writable = real_wait_writable,
+	.disown_socket = real_disown_socket,
 	.shutdown_socket = real_shutdown_socket,
 	.close_socket = real_close_socket,
 };

@@ -268,6 +268,12 @@ real_wait_writable(struct socket *base, uint64_t deadline)
 }
 
 void
+real_disown_socket(struct socket *base)
+{
+	watch_leave_loop(&container_of(base, struct real_socket, base)->watch);
+}
+
+void
 real_shutdown_socket(struct socket *base)
 {
 	struct real_socket *socket = container_of(base, struct real_socket, base);

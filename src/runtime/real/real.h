@@ -58,5 +58,6 @@ int real_connect(const struct address *source, struct address target, uint64_t d
 int64_t real_receive(struct socket *socket, void *out, size_t capacity, uint64_t deadline);
 int64_t real_send(struct socket *socket, struct slice bytes);
 bool real_wait_writable(struct socket *socket, uint64_t deadline);
+void real_disown_socket(struct socket *socket);
 void real_shutdown_socket(struct socket *socket);
 void real_close_socket(struct socket *socket);

@@ -80,6 +80,25 @@ watch_wake(struct watch *watch)
 }
 
 static void
+signal_closed(uv_handle_t *handle)
+{
+	event_set(handle->data);
+}
+
+void
+watch_leave_loop(struct watch *watch)
+{
+	ASSERT(watch->reader == NULL && watch->writer == NULL);
+	if (!watch->in_loop)
+		return;
+	struct event closed = {0};
+	watch->poll.data = &closed;
+	uv_close((uv_handle_t *)&watch->poll, signal_closed);
+	event_wait(&closed);
+	*watch = (struct watch){.descriptor = watch->descriptor};
+}
+
+static void
 free_owner(uv_handle_t *handle)
 {
 	free(handle->data);

@@ -18,5 +18,7 @@ struct watch {
 bool watch_wait_readable(struct watch *watch, uint64_t deadline);
 bool watch_wait_writable(struct watch *watch, uint64_t deadline);
 void watch_wake(struct watch *watch);
+/** So that another core may take it up. Yields. */
+void watch_leave_loop(struct watch *watch);
 /** Leave the loop, and free @owner, which holds @watch, once the loop has let go of it. */
 void watch_free_with(struct watch *watch, void *owner);

@@ -388,6 +388,15 @@ sim_wait_writable(struct socket *base, uint64_t deadline)
 }
 
 void
+sim_disown_socket(struct socket *base)
+{
+	struct sim_socket *socket = use_socket(base);
+	ASSERT(socket->reader == NULL && socket->writer == NULL);
+	fiber_yield();
+	socket->owner = NULL;
+}
+
+void
 sim_shutdown_socket(struct socket *base)
 {
 	struct sim_socket *socket = use_socket(base);

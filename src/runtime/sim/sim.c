@@ -137,6 +137,7 @@ static const struct backend simulated_backend = {
 	.receive = sim_receive,
 	.send = sim_send,
 	.wait_writable = sim_wait_writable,
+	.disown_socket = sim_disown_socket,
 	.shutdown_socket = sim_shutdown_socket,
 	.close_socket = sim_close_socket,
 };

@@ -207,6 +207,10 @@ BACKEND_TEST(a_socket_handed_to_another_core_carries_more_than_its_buffers)
 	uint8_t *received = arena_alloc(&fixture->arena, length);
 	random_bytes(sent, length);
 	connect_pair(fixture);
+	uint8_t hello;
+	assert_ok(socket_write(fixture->client, &fixture->arena, SLICE_LITERAL("h"), NO_DEADLINE));
+	assert_ok(socket_read_exactly(fixture->server, &fixture->arena, &hello, 1, NO_DEADLINE));
+	socket_disown(fixture->server);
 	struct wait_group group = {0};
 	struct sending sending = {fixture->client, slice_of(sent, length)};
 	wait_group_spawn(&group, FIBER_FOREGROUND, echo_on_another_core, fixture->server);
