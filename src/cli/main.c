@@ -1,8 +1,91 @@
+/* main.c: finds the verb and hands over to it. */
 #include <stdio.h>
 
-int
-main(void)
+#include "cli/admin/admin_tool.h"
+#include "cli/bench/bench.h"
+#include "cli/client/cql_tool.h"
+#include "cli/verbs.h"
+
+static const struct verb {
+	const char *name;
+	int (*main)(int argc, char **argv);
+	const char *help;
+} verbs[] = {
+	{"serve", serve_main, "run a node in the foreground"},
+	{"cluster", local_cluster_main, "run several nodes on this machine"},
+	{"cql", cql_main, "run CQL from the command line, a file or standard input"},
+	{"bench", bench_main, "put load on any CQL server, and check its answers"},
+};
+
+static void
+print_usage(FILE *out)
 {
-	puts("manto " MANTO_VERSION);
-	return 0;
+	fputs("usage: manto [-h HOST] VERB [ARGUMENT]...\n\n", out);
+	for (size_t index = 0; index < ARRAY_SIZE(verbs); index++)
+		fprintf(out, "  %-16s %s\n", verbs[index].name, verbs[index].help);
+	fputs("\nFor a running node, as in nodetool:\n", out);
+	admin_print_verbs(out);
+	fputs("\n`manto VERB --help` says more; `manto --version` prints the version.\n", out);
+}
+
+static bool
+is_one_of(const char *word, const char *first, const char *second)
+{
+	return strcmp(word, first) == 0 || strcmp(word, second) == 0;
+}
+
+/** Options may come before the verb, as with nodetool. Moves the verb ahead of them. */
+static bool
+move_verb_first(int argc, char **argv)
+{
+	int at = 1;
+	for (; at < argc && argv[at][0] == '-'; at++) {
+		if (strcmp(argv[at], "-h") == 0)
+			argv[at] = "--host";
+		at += is_one_of(argv[at], "--host", "--port") || strcmp(argv[at], "-p") == 0;
+	}
+	if (at >= argc)
+		return false;
+	char *verb = argv[at];
+	memmove((void *)(argv + 2), (void *)(argv + 1), (size_t)(at - 1) * sizeof(*argv));
+	argv[1] = verb;
+	return true;
+}
+
+static int
+run(int argc, char **argv)
+{
+	if (argc == 2 && is_one_of(argv[1], "version", "--version")) {
+		puts("manto " MANTO_VERSION);
+		return EXIT_SUCCESS;
+	}
+	if (argc == 2 && (is_one_of(argv[1], "help", "--help") || strcmp(argv[1], "-h") == 0)) {
+		print_usage(stdout);
+		return EXIT_SUCCESS;
+	}
+	if (argc == 3 && strcmp(argv[1], "help") == 0)
+		argv[1] = "--help";
+	if (!move_verb_first(argc, argv)) {
+		print_usage(stderr);
+		return EXIT_BAD_USAGE;
+	}
+	for (size_t index = 0; index < ARRAY_SIZE(verbs); index++) {
+		if (strcmp(argv[1], verbs[index].name) == 0)
+			return verbs[index].main(argc - 1, argv + 1);
+	}
+	if (admin_has_verb(argv[1]))
+		return admin_main(argc - 1, argv + 1);
+	fprintf(stderr, "manto: there is no verb '%s'; see manto --help\n", argv[1]);
+	return EXIT_BAD_USAGE;
+}
+
+int
+main(int argc, char **argv)
+{
+	int status = run(argc, argv);
+	if (status != EXIT_SUCCESS || (fflush(stdout) == 0 && !ferror(stdout)) ||
+	    strcmp(argv[1], "serve") == 0)
+		return status;
+	fputs("manto: cannot write the output\n", stderr);
+	return EXIT_FAILURE;
 }

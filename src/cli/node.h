@@ -1,0 +1,59 @@
+/* node.h: the layers of one node, put together on a real or a simulated host. All on core 0. */
+#pragma once
+#include "cluster/cluster.h"
+#include "coordinator/lifecycle.h"
+#include "http/admin.h"
+#include "native/server.h"
+#include "query/system/system_tables.h"
+#include "runtime/runtime.h"
+#include "storage/store.h"
+
+/** Sizes are for the whole node, which shares them out among its shards. */
+struct node_config {
+	const char *directory;
+	size_t memory_bytes;
+	/* The node fills in the directories, memory_bytes and native_port of these. */
+	struct cluster_config cluster;
+	struct store_config store;
+	struct native_options native;
+	struct coordinator_config coordinator;
+	const struct setting_value *settings;
+	size_t setting_count;
+};
+
+struct node {
+	struct node_config config;
+	struct arena arena;
+	struct admin_target admin; /* Holds the mode. */
+
+	/* By shard, and each only for that shard's fibers. */
+	struct cluster **clusters;
+	struct replica **replicas;
+	struct coordinator **coordinators;
+	struct query_service **services;
+
+	struct file *lock;
+	struct native_server *native;
+	bool coordinators_started;
+	bool closing;
+	struct mutex changing; /* Held while it starts, drains or closes. */
+};
+
+/** The defaults, on the usual ports of @address. Borrows @directory. */
+struct node_config node_config_default(const char *directory, struct address address,
+				       size_t memory_bytes);
+
+/** The file that records, as a line of text, how many shards the data in @directory has. */
+const char *node_layout_path(struct arena *arena, const char *directory);
+/** 0 if @layout is not what that file holds. */
+unsigned node_layout_shards(struct slice layout);
+
+/** Lock the directory and listen for peers. What @config points to outlives the node. Yields. */
+MUST_USE struct error *node_open(struct arena *arena, const struct node_config *config,
+				 struct node **node);
+/** Join the cluster, recover the data and open the CQL port. After an error, close it. Yields. */
+MUST_USE struct error *node_start(struct node *node, struct arena *arena);
+/** Stop serving clients and peers, and flush every table. Yields. */
+MUST_USE struct error *node_drain(struct node *node, struct arena *arena);
+/** Stop and free it. A node_start() that waits for its cluster fails first. Yields. */
+void node_close(struct node *node);

@@ -1,0 +1,140 @@
+/* serve.c: `manto serve`, one node in the foreground. */
+#include <unistd.h>
+
+#include "cli/configure.h"
+#include "cli/settings/quantity.h"
+#include "cli/verbs.h"
+#include "http/router.h"
+#include "runtime/host.h"
+
+struct serving {
+	struct arena arena;
+	struct settings settings;
+	struct node_config config;
+	struct node *node;
+	bool stopping;
+	struct error *error;
+};
+
+static void
+say_how_to_connect(struct serving *serving)
+{
+	struct address address = serving->config.native.address;
+	if (address_is_wildcard(address))
+		address = address_with_port(serving->config.cluster.broadcast, address.port);
+	struct address_text host = address_format_host(address);
+	struct address_text admin =
+		address_format(address_with_port(address, serving->settings.http_port));
+	printf("Manto is ready, with its data in %s. Stop it with Ctrl-C.\n"
+	       "  Shell:    cqlsh %s %u\n"
+	       "  Drivers:  contact point %s, local data centre %s\n"
+	       "  No shell: manto cql -h %s -e 'DESCRIBE KEYSPACES'\n"
+	       "  Admin:    manto -h %s status\n",
+	       serving->config.directory, host.text, address.port, address_format(address).text,
+	       serving->settings.datacenter, address_format(address).text, admin.text);
+	fflush(stdout);
+}
+
+/** In a fiber of its own, since a node may wait for its cluster until it is told to stop. */
+static void
+start_node(void *arg)
+{
+	struct serving *serving = arg;
+	SCOPED(arena_free) struct arena arena = {0};
+	struct error *error = node_start(serving->node, &arena);
+	if (serving->stopping)
+		return;
+	if (error == NULL) {
+		say_how_to_connect(serving);
+		return;
+	}
+	serving->error = error_copy(&serving->arena, error);
+	host_request_stop();
+}
+
+static struct error *
+serve_until_stopped(struct serving *serving, struct wait_group *starter)
+{
+	const struct settings *settings = &serving->settings;
+	struct router router = {&serving->node->admin, settings->listen_address};
+	struct address address =
+		address_with_port(serving->config.native.address, settings->http_port);
+	struct http_server *http;
+	TRY(router_start(&router, &serving->arena, address, &http));
+	wait_group_spawn(starter, FIBER_FOREGROUND, start_node, serving);
+	fiber_yield();
+	host_wait_for_stop();
+	serving->stopping = true;
+	if (serving->error == NULL)
+		log_info("stopping");
+	http_server_stop(http);
+	return serving->error;
+}
+
+static struct error *
+run_node(struct serving *serving)
+{
+	const struct settings *settings = &serving->settings;
+	struct arena *arena = &serving->arena;
+	if (settings->disk_io == DISK_IO_URING && !host_uses_io_uring())
+		return error_new(arena, ERROR_CONFIG, "--disk-io io_uring: it is not allowed here");
+	TRY(node_open(arena, &serving->config, &serving->node));
+	log_info("starting: shards %u, memory %s, disk I/O through %s", core_count(),
+		 quantity_format(arena, QUANTITY_BYTES, settings->memory),
+		 host_uses_io_uring() ? "io_uring" : "threads");
+	if (!address_is_loopback(serving->config.native.address))
+		log_warn("whoever can reach %s can read and change all data",
+			 settings->listen_address);
+	struct wait_group starter = {0};
+	struct error *error = serve_until_stopped(serving, &starter);
+	node_close(serving->node);
+	wait_group_wait(&starter);
+	return error;
+}
+
+static void
+run_in_fiber(void *arg)
+{
+	struct serving *serving = arg;
+	serving->error = run_node(serving);
+}
+
+static void
+print_help(void)
+{
+	puts("usage: manto serve [OPTION]...\n\n"
+	     "Runs one node in the foreground. --cluster-name can also be given as the variable\n"
+	     "MANTO_CLUSTER_NAME or the YAML key cluster_name, and so on; the keys of --data,\n"
+	     "--listen and --dc are data_directory, listen_address and datacenter.");
+	settings_print_help(stdout);
+}
+
+int
+serve_main(int argc, char **argv)
+{
+	for (int index = 1; index < argc; index++) {
+		if (strcmp(argv[index], "--help") == 0) {
+			print_help();
+			return EXIT_SUCCESS;
+		}
+	}
+	struct serving serving = {0};
+	struct settings *settings = &serving.settings;
+	int status = EXIT_BAD_USAGE;
+	serving.error = settings_load(&serving.arena, argv + 1, environ, settings)
+				?: configure_node(&serving.arena, settings, &serving.config);
+	if (serving.error == NULL) {
+		struct host_options options = {
+			.cores = (unsigned)settings->shards,
+			.without_io_uring = settings->disk_io == DISK_IO_THREADS,
+			.catch_stop_signals = true,
+			.log_level = (enum log_level)settings->log_level,
+		};
+		host_run(&options, run_in_fiber, &serving);
+		status = serving.error != NULL ? EXIT_FAILURE : EXIT_SUCCESS;
+	}
+	if (serving.error != NULL)
+		fprintf(stderr, "manto serve: %s\n", serving.error->message);
+	arena_free(&serving.arena);
+	return status;
+}

@@ -1,0 +1,75 @@
+/* settings.h: what `manto serve` can be told, by flag, by MANTO_* variable or in a YAML file. */
+#pragma once
+#include <stdio.h>
+
+#include "base/error.h"
+
+struct setting_value;
+
+enum commitlog_sync {
+	COMMITLOG_SYNC_GROUP,
+	COMMITLOG_SYNC_BATCH,
+	COMMITLOG_SYNC_PERIODIC,
+};
+
+enum disk_io {
+	DISK_IO_AUTO,
+	DISK_IO_URING,
+	DISK_IO_THREADS,
+};
+
+/** One without a default is NULL or 0 until it is set. Durations are in milliseconds. */
+struct settings {
+	const char *config;
+	const char *data_directory;
+	const char *listen_address;
+	const char *seeds;
+	const char *datacenter;
+	const char *rack;
+	uint64_t shards;
+	uint64_t memory;
+	bool auth;
+	bool insecure;
+
+	uint64_t native_transport_port;
+	uint64_t storage_port;
+	uint64_t http_port;
+	const char *broadcast_address;
+	uint64_t native_transport_max_frame_size;
+	uint64_t native_transport_max_concurrent_connections;
+
+	const char *cluster_name;
+	const char *partitioner;
+	uint64_t num_tokens;
+	const char *endpoint_snitch;
+	const char *rackdc_properties;
+	double phi_convict_threshold;
+
+	uint64_t commitlog_sync;
+	uint64_t commitlog_sync_period;
+	uint64_t commitlog_total_space;
+	uint64_t memtable_space;
+	uint64_t disk_io;
+
+	uint64_t read_request_timeout;
+	uint64_t range_request_timeout;
+	uint64_t write_request_timeout;
+	uint64_t counter_write_request_timeout;
+	uint64_t cas_contention_timeout;
+	bool hinted_handoff_enabled;
+	uint64_t max_hint_window;
+	uint64_t max_hints_size;
+
+	uint64_t log_level;
+};
+
+/**
+ * From the defaults, then the file, then @environment, then @flags, each overriding those before.
+ * Both arrays end with NULL. Errors say where the bad value was given. Text lives in @arena.
+ */
+MUST_USE struct error *settings_load(struct arena *arena, char *const *flags,
+				     char *const *environment, struct settings *settings);
+void settings_print_help(FILE *out);
+/** The rows of system_views.settings. */
+const struct setting_value *settings_describe(struct arena *arena, const struct settings *settings,
+					      size_t *count);

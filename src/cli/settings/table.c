@@ -1,0 +1,81 @@
+#include "cli/settings/table.h"
+
+#include "cluster/ring.h"
+#include "runtime/core.h"
+
+#define KEY(name) #name, offsetof(struct settings, name)
+#define DAY_MS 86400000
+#define PIB (GIB * GIB / KIB)
+
+const struct setting setting_rows[] = {
+	{KEY(data_directory), SETTING_TEXT, "DIR", "./data", "where the node keeps everything",
+	 .short_flag = "data", .heading = "The node"},
+	{KEY(listen_address), SETTING_TEXT, "ADDR", "127.0.0.1", "the address of all three ports",
+	 .short_flag = "listen"},
+	{KEY(seeds), SETTING_LIST, "ADDR,...", NULL,
+	 "nodes of the cluster to join; with none, an empty node founds one"},
+	{KEY(datacenter), SETTING_TEXT, "NAME", NULL,
+	 "datacenter1, unless the snitch names another", .short_flag = "dc"},
+	{KEY(rack), SETTING_TEXT, "NAME", NULL, "rack1, unless the snitch names another"},
+	{KEY(shards), SETTING_COUNT, "N", NULL,
+	 "threads; as many as the data was made with, at first the usable cores", 1, CORES_MAX},
+	{KEY(memory), SETTING_SIZE, "SIZE", NULL,
+	 "for memtables, caches and requests; half of RAM or of the cgroup's limit", 32 * MIB, PIB},
+	{KEY(config), SETTING_TEXT, "FILE", NULL, "a YAML file of settings"},
+	{KEY(auth), SETTING_SWITCH, "", "false", "logins are not built yet, so true is refused"},
+	{KEY(insecure), SETTING_SWITCH, "", "false",
+	 "allow an address other than loopback, open to all who reach it"},
+	{KEY(log_level), SETTING_CHOICE, "debug|info|warn|error", "info",
+	 "the least that is logged, on standard error"},
+
+	{KEY(native_transport_port), SETTING_COUNT, "PORT", "9042", "for CQL", 1, UINT16_MAX,
+	 .heading = "Network"},
+	{KEY(storage_port), SETTING_COUNT, "PORT", "7000", "between nodes", 1, UINT16_MAX},
+	{KEY(http_port), SETTING_COUNT, "PORT", "8181", "for the admin verbs and metrics", 1,
+	 UINT16_MAX},
+	{KEY(broadcast_address), SETTING_TEXT, "ADDR", NULL,
+	 "what peers and drivers are told, if not the listen address"},
+	{KEY(native_transport_max_frame_size), SETTING_SIZE, "SIZE", "16MiB", "the longest request",
+	 KIB, GIB},
+	{KEY(native_transport_max_concurrent_connections), SETTING_COUNT, "N", "4096",
+	 "CQL connections at once", 1, 6000},
+
+	{KEY(cluster_name), SETTING_TEXT, "NAME", "Test Cluster", "the same on every node",
+	 .heading = "The cluster"},
+	{KEY(partitioner), SETTING_TEXT, "CLASS", "Murmur3Partitioner",
+	 "or RandomPartitioner or ByteOrderedPartitioner; fixed at creation"},
+	{KEY(num_tokens), SETTING_COUNT, "N", "16", "tokens that the node takes when it joins", 1,
+	 MEMBER_TOKENS_MAX},
+	{KEY(endpoint_snitch), SETTING_TEXT, "CLASS", NULL,
+	 "how the node finds its data centre and rack"},
+	{KEY(rackdc_properties), SETTING_TEXT, "FILE", NULL,
+	 "for the snitch; cassandra-rackdc.properties beside the YAML file"},
+	{KEY(phi_convict_threshold), SETTING_DECIMAL, "N", "8",
+	 "higher is slower to call a silent node down", 5, 16},
+
+	{KEY(commitlog_sync), SETTING_CHOICE, "group|batch|periodic", "group",
+	 "group and batch sync before they acknowledge; periodic does not", .heading = "Storage"},
+	{KEY(commitlog_sync_period), SETTING_DURATION, "TIME", "10s",
+	 "under periodic, the writes that a crash can take", 1, DAY_MS},
+	{KEY(commitlog_total_space), SETTING_SIZE, "SIZE", NULL,
+	 "the log's room on disk; sized from the memory", 128 * MIB, PIB},
+	{KEY(memtable_space), SETTING_SIZE, "SIZE", NULL,
+	 "for writes that are not yet in files; a quarter of the memory", MIB, PIB},
+	{KEY(disk_io), SETTING_CHOICE, "auto|io_uring|threads", "auto",
+	 "auto takes io_uring where it is allowed"},
+
+	{KEY(read_request_timeout), SETTING_DURATION, "TIME", "5s", "for reads by key", 10, DAY_MS,
+	 .heading = "Requests"},
+	{KEY(range_request_timeout), SETTING_DURATION, "TIME", "10s", "for scans", 10, DAY_MS},
+	{KEY(write_request_timeout), SETTING_DURATION, "TIME", "2s", "for writes", 10, DAY_MS},
+	{KEY(counter_write_request_timeout), SETTING_DURATION, "TIME", "5s", "for counter updates",
+	 10, DAY_MS},
+	{KEY(cas_contention_timeout), SETTING_DURATION, "TIME", "5s",
+	 "how long a transaction waits for its turn", 10, DAY_MS},
+	{KEY(hinted_handoff_enabled), SETTING_SWITCH, "", "true",
+	 "keep writes for replicas that missed them"},
+	{KEY(max_hint_window), SETTING_DURATION, "TIME", "3h",
+	 "a node that is down for longer gets no more hints", 0, 365ULL * DAY_MS},
+	{KEY(max_hints_size), SETTING_SIZE, "SIZE", "16GiB", "the hints' room on disk", MIB, PIB},
+	{0},
+};

@@ -1,0 +1,9 @@
+/* verbs.h: the verbs that run nodes. @argv[0] is the verb, and they return the exit status. */
+#pragma once
+
+enum {
+	EXIT_BAD_USAGE = 2
+};
+
+int serve_main(int argc, char **argv);
+int local_cluster_main(int argc, char **argv);

@@ -1,0 +1,13 @@
+/* json_writer.h: writing JSON piece by piece. A key is NULL inside an array, or at the top. */
+#pragma once
+#include "base/buffer.h"
+
+/** @bracket is '{' or '['. */
+void json_open(struct buffer *out, const char *key, char bracket);
+/** @bracket is '}' or ']'. */
+void json_close(struct buffer *out, char bracket);
+/** A NULL @text gives null. */
+void json_add_string(struct buffer *out, const char *key, const char *text);
+void json_add_count(struct buffer *out, const char *key, uint64_t count);
+void json_add_fraction(struct buffer *out, const char *key, double fraction);
+void json_add_boolean(struct buffer *out, const char *key, bool value);

@@ -1,0 +1,12 @@
+/* router.h: the HTTP port: who may ask, and which endpoint answers. */
+#pragma once
+#include "http/admin.h"
+
+struct router {
+	struct admin_target *target;
+	const char *host_name; /* Allowed in the Host header, beside addresses and localhost. */
+};
+
+/** On core 0. @router outlives the server, which http_server_stop() ends. */
+MUST_USE struct error *router_start(struct router *router, struct arena *arena,
+				    struct address address, struct http_server **server);

@@ -1,0 +1,122 @@
+#include <unistd.h>
+
+#include "cli/settings/table.h"
+#include "support/check.h"
+
+#define WORDS(...) ((char *[]){__VA_ARGS__, NULL})
+#define NOTHING ((char *[]){NULL})
+
+static struct error *
+load_with_file(struct arena *arena, const char *yaml, char *flag, char *const *environment,
+	       struct settings *settings)
+{
+	char path[] = "settings-XXXXXX";
+	int file = mkstemp(path);
+	assert_int_equal(write(file, yaml, strlen(yaml)), strlen(yaml));
+	close(file);
+	struct error *error =
+		settings_load(arena, WORDS("--config", path, flag), environment, settings);
+	unlink(path);
+	return error;
+}
+
+TEST(flags_override_variables_which_override_the_file)
+{
+	SCOPED(arena_free) struct arena arena = {0};
+	struct settings settings;
+	assert_ok(load_with_file(&arena,
+				 "datacenter: file\nrack: file\ncluster_name: 'null'\nnum_tokens:\n"
+				 "seeds: [a, 'b:7']\nmemory: 2GiB\nmax_hint_window: 90m\n"
+				 "commitlog_sync: periodic\nhinted_handoff_enabled: false\n",
+				 "--dc=flag",
+				 WORDS("MANTO_DC=variable", "MANTO_RACK=variable",
+				       "MANTO_MEMORY=", "MANTO_RACKS=other"),
+				 &settings));
+	assert_string_equal(settings.datacenter, "flag");
+	assert_string_equal(settings.rack, "variable");
+	assert_string_equal(settings.cluster_name, "null");
+	assert_string_equal(settings.seeds, "a,b:7");
+	assert_int_equal(settings.num_tokens, 16);
+	assert_int_equal(settings.memory, 2 * GIB);
+	assert_int_equal(settings.max_hint_window, 90 * 60 * 1000);
+	assert_int_equal(settings.commitlog_sync, COMMITLOG_SYNC_PERIODIC);
+	assert_false(settings.hinted_handoff_enabled);
+}
+
+TEST(a_switch_takes_a_value_or_none)
+{
+	SCOPED(arena_free) struct arena arena = {0};
+	struct settings settings;
+	assert_ok(settings_load(&arena,
+				WORDS("--insecure", "--hinted-handoff-enabled", "false", "--auth"),
+				NOTHING, &settings));
+	assert_true(settings.insecure && settings.auth && !settings.hinted_handoff_enabled);
+}
+
+TEST(bad_flags_and_variables_are_named)
+{
+	static char *const cases[][2] = {
+		{"--shard=2", "no option --shard;"},
+		{"extra", "no option extra;"},
+		{"--data", "--data needs a value"},
+		{"--data=", "--data: the value is empty"},
+		{"--shards=0", "--shards: '0' is not a number from 1 to 256"},
+		{"--shards=-1", "'-1' is not a number"},
+		{"--memory=4096", "'4096' is not a size with a unit from 32MiB"},
+		{"--memory=17179869185G", "is not a size"},
+		{"--read-request-timeout=5M0", "is not a time with a unit from 10ms to 1d"},
+		{"--phi-convict-threshold=nan", "from 5 to 16"},
+		{"--disk-io=thread", "not one of auto|io_uring|threads"},
+		{"--insecure=maybe", "neither true nor false"},
+	};
+	SCOPED(arena_free) struct arena arena = {0};
+	struct settings settings;
+	for (size_t index = 0; index < ARRAY_SIZE(cases); index++)
+		assert_error(settings_load(&arena, WORDS(cases[index][0]), NOTHING, &settings),
+			     ERROR_CONFIG, cases[index][1]);
+	assert_error(settings_load(&arena, NOTHING, WORDS("MANTO_SHARDS=x"), &settings),
+		     ERROR_CONFIG, "MANTO_SHARDS: 'x'");
+}
+
+TEST(a_bad_file_is_refused_with_the_line)
+{
+	static const char *const cases[][2] = {
+		{"rack: a\nconcurrent_reads: 32\n", ":2: there is no setting 'concurrent_reads'"},
+		{"rack: a\nrack: b\n", ":2: rack is set twice"},
+		{"\n\nshards: many\n", ":3: shards: 'many'"},
+		{"rack: [a]\n", ":1: rack: expected one plain value"},
+		{"seeds: [[a]]\n", "a list of plain values"},
+		{"- a\n", "'key: value'"},
+		{"rack: a\n---\nrack: b\n", "one document"},
+		{"rack: 'a\n", "unexpected end"},
+	};
+	SCOPED(arena_free) struct arena arena = {0};
+	struct settings settings;
+	for (size_t index = 0; index < ARRAY_SIZE(cases); index++)
+		assert_error(load_with_file(&arena, cases[index][0], NULL, NOTHING, &settings),
+			     ERROR_CONFIG, cases[index][1]);
+	assert_ok(load_with_file(&arena, "# Nothing.\n", NULL, NOTHING, &settings));
+}
+
+TEST(defaults_are_shown_as_they_are_written)
+{
+	SCOPED(arena_free) struct arena arena = {0};
+	struct settings settings;
+	assert_ok(settings_load(&arena, NOTHING, NOTHING, &settings));
+	for (const struct setting *setting = setting_rows; setting->key != NULL; setting++)
+		assert_string_equal(setting_format(&arena, setting, &settings) ?: "unset",
+				    setting->initial ?: "unset");
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(flags_override_variables_which_override_the_file),
+		cmocka_unit_test(a_switch_takes_a_value_or_none),
+		cmocka_unit_test(bad_flags_and_variables_are_named),
+		cmocka_unit_test(a_bad_file_is_refused_with_the_line),
+		cmocka_unit_test(defaults_are_shown_as_they_are_written),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
