@@ -7,11 +7,13 @@ struct query_service {
 	struct coordinator *coordinator;
 	struct system_tables *system_tables;
 	struct prepared_cache *prepared;
+	struct query_service *const *shards;
+	uint64_t last_uuid_ticks; /* Keeps now() in order. */
 };
 
 /** Borrows the three. @memory_bytes bounds the prepared statements that it keeps. */
 struct query_service *query_service_new(struct cluster *cluster, struct coordinator *coordinator,
 					struct system_tables *system_tables, size_t memory_bytes);
-/** Tell each shard's service of all the node's, indexed by shard, before any request. */
+/** Tell each shard's service of all the node's, indexed by shard, before any request. Borrows. */
 void query_service_link(struct query_service *service, struct query_service *const *shards);
 void query_service_free(struct query_service *service);

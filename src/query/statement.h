@@ -4,12 +4,17 @@
 #include "query/query.h"
 #include "query/service.h"
 
+struct column;
+struct schema;
+struct table;
+
 struct statement {
 	/* The request's values are as many as the variables, and in their order. Yields. */
 	MUST_USE struct error *(*execute)(const struct statement *statement,
 					  struct query_service *service, struct request *request,
 					  struct result *result);
 	struct column_specs result_columns;
+	bool result_follows_table; /* SELECT *: adding a column changes result_columns. */
 };
 
 /** What a planner works with. The syntax tree and the plan both live in arena. */
@@ -25,6 +30,7 @@ struct planner {
 	size_t variable_count;
 	VEC(uint16_t) partition_key_indexes;
 	VEC(const char *) warnings;
+	bool uses_default_keyspace;
 };
 
 /** @keyspace (NULL for the default) as a name, or the error for having none. */
@@ -33,6 +39,10 @@ MUST_USE struct error *planner_keyspace(struct planner *planner, const char *key
 /** Find a user's or a system table, and add it to uses. */
 MUST_USE struct error *planner_table(struct planner *planner, const char *keyspace,
 				     const char *name, const struct table **table);
+
+/** The column @name of @table, or the error for there being none. */
+MUST_USE struct error *planner_column(struct planner *planner, const struct table *table,
+				      const char *name, const struct column **column);
 
 /** Add a value to @rows, in the form of struct result. */
 static inline void

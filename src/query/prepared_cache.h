@@ -1,0 +1,43 @@
+/* prepared_cache.h: one shard's prepared statements by id, within a memory limit. */
+#pragma once
+#include "base/list.h"
+#include "query/query.h"
+#include "schema/schema.h"
+
+/** A struct prepared and what keeps it alive. */
+struct plan {
+	struct prepared prepared;
+	size_t references;
+	struct arena arena;   /* Holds the plan itself. */
+	const char *keyspace; /* NULL if the text does not depend on one. */
+	struct slice text;
+	const struct table **tables; /* Held. */
+	size_t table_count;
+
+	struct list link;
+	bool recently_used;
+};
+
+static inline struct plan *
+plan_of(const struct prepared *prepared)
+{
+	return container_of(prepared, struct plan, prepared);
+}
+
+void plan_unref(struct plan *plan);
+
+struct prepared_cache *prepared_cache_new(size_t memory_bytes);
+void prepared_cache_free(struct prepared_cache *cache);
+
+/** NULL if there is none that is valid under @schema, the current one. Takes no reference. */
+struct plan *prepared_cache_get(struct prepared_cache *cache, const struct schema *schema,
+				struct slice id);
+/** Hold @plan, made under @schema, evicting others if need be. Invalid if it cannot fit. */
+MUST_USE struct error *prepared_cache_put(struct prepared_cache *cache, struct arena *arena,
+					  const struct schema *schema, struct plan *plan);
+
+/** @visit must not yield. Its keyspace is NULL if the text names one. */
+void prepared_cache_for_each(const struct prepared_cache *cache,
+			     void (*visit)(void *context, struct slice id, const char *keyspace,
+					   struct slice text),
+			     void *context);

@@ -1,0 +1,22 @@
+/* filter.h: the restrictions that no key serves, tested on rows after the replicas are merged. */
+#pragma once
+#include "query/restrictions/values.h"
+
+struct filter_test {
+	const struct column *column;
+	enum ast_operator op;
+	struct slice key; /* Not null for map[key] = value. */
+	struct slice value;
+	struct value_rows choices; /* For IN. */
+};
+
+struct filter {
+	VEC(struct filter_test) partition_tests; /* On the partition key and static columns. */
+	VEC(struct filter_test) row_tests;
+};
+
+MUST_USE struct error *filter_bind(const struct restrictions *restrictions,
+				   const struct expr_context *context, struct filter *filter);
+
+/** @values is indexed like the table's columns. */
+bool filter_tests_pass(const struct filter_test *tests, size_t count, const struct slice *values);

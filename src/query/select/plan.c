@@ -1,0 +1,133 @@
+/* plan.c: checking a SELECT, in Cassandra's order, and working out what it reads. */
+#include "query/select/clauses.h"
+#include "types/value_json.h"
+
+static struct error *
+plan_outputs(struct planner *planner, struct select *select, const struct ast_select *ast)
+{
+	struct arena *arena = planner->arena;
+	const struct table *table = select->table;
+	bool is_star = ast->selectors.count == 0;
+	size_t count = is_star ? table->column_count : ast->selectors.count;
+	struct column_spec *specs = arena_array(arena, struct column_spec, count);
+	select->selectors = selectors_of(planner, table);
+	for (size_t i = 0; i < count; i++) {
+		const struct expr *selector;
+		const char *name;
+		if (is_star) {
+			selector =
+				selector_of_column(planner, &select->selectors, &table->columns[i]);
+			name = table->columns[i].name;
+		} else {
+			const struct ast_selector *written = &ast->selectors.items[i];
+			TRY(selector_compile(planner, &select->selectors, written->expr, NULL,
+					     &selector));
+			name = written->alias ? written->alias
+					      : selector_name(planner, table, written->expr);
+		}
+		vec_push(arena, &select->outputs, selector);
+		specs[i] = receiver_named(table, name, selector->type);
+	}
+	select->statement.result_columns = (struct column_specs){specs, count};
+	select->statement.result_follows_table = is_star && !ast->json;
+	return NULL;
+}
+
+static void
+plan_json(struct arena *arena, struct select *select)
+{
+	struct column_specs *columns = &select->statement.result_columns;
+	struct slice *keys = arena_array(arena, struct slice, columns->count);
+	for (size_t i = 0; i < columns->count; i++) {
+		struct buffer key = buffer_in(arena);
+		buffer_put_string(&key, i ? ", " : "{");
+		json_put_identifier(&key, columns->items[i].name);
+		buffer_put_string(&key, ": ");
+		keys[i] = buffer_slice(&key);
+	}
+	select->json_keys = keys;
+	struct column_spec *spec = arena_new(arena, struct column_spec);
+	*spec = receiver_named(select->table, "[json]", type_native(TYPE_TEXT));
+	*columns = (struct column_specs){spec, 1};
+}
+
+static bool
+selects_only_static_columns(const struct select *select)
+{
+	bool any_static = false;
+	for (size_t i = select->table->partition_key_count; i < select->table->column_count; i++) {
+		if (select->selectors.column_uses[i] == 0)
+			continue;
+		if (select->table->columns[i].kind != COLUMN_STATIC)
+			return false;
+		any_static = true;
+	}
+	return any_static;
+}
+
+static struct error *
+plan_limit(struct planner *planner, const struct table *table, const char *name,
+	   const struct ast_expr *syntax, const struct expr **limit)
+{
+	if (syntax == NULL)
+		return NULL;
+	struct column_spec receiver = receiver_named(table, name, type_native(TYPE_INT));
+	return term_compile(planner, syntax, &receiver, limit);
+}
+
+static void
+plan_read(struct arena *arena, struct select *select)
+{
+	const struct table *table = select->table;
+	const struct restrictions *restrictions = &select->restrictions;
+	uint8_t *uses = select->selectors.column_uses;
+	vec_for_each(filter, &restrictions->filters)
+		for (size_t i = 0; i < (*filter)->width; i++)
+			uses[(*filter)->column->index + i] |= USES_VALUE;
+	select->demand = column_demand_of(arena, table, uses);
+
+	struct read_command *command = &select->command;
+	command->table = table->id;
+	command->generation = table->generation;
+	command->static_row_alone = table->static_count > 0 &&
+				    restrictions->restricted_clustering_count == 0 &&
+				    !restrictions->restricts_regular_columns;
+	command->with_static_row = command->static_row_alone || select->demand.statics.count > 0;
+	command->partition_row_limit = select->distinct ? 1 : READ_NO_LIMIT;
+
+	select->copies_columns =
+		select->json_keys == NULL && select->grouping.kind == GROUPING_NONE;
+	vec_for_each(output, &select->outputs)
+		select->copies_columns &= (*output)->kind == EXPR_COLUMN;
+}
+
+struct error *
+select_plan(struct planner *planner, const struct ast_statement *ast, struct statement **statement)
+{
+	const struct ast_select *clauses = &ast->select;
+	struct select *select = arena_new(planner->arena, struct select);
+	select->statement.execute = select_execute;
+	select->distinct = clauses->distinct;
+	TRY(planner_table(planner, ast->name.keyspace, ast->name.name, &select->table));
+	TRY(plan_outputs(planner, select, clauses));
+
+	struct restriction_rules rules = {AST_SELECT, clauses->allow_filtering,
+					  selects_only_static_columns(select)};
+	TRY(restrictions_plan(planner, select->table, &clauses->where, rules,
+			      &select->restrictions));
+	if (clauses->distinct)
+		TRY(select_check_distinct(planner, select, clauses));
+	TRY(select_plan_grouping(planner, select, clauses));
+	TRY(select_plan_ordering(planner, select, clauses));
+	if (!clauses->allow_filtering)
+		TRY(restrictions_refuse_filtering(planner->arena, &select->restrictions));
+	TRY(plan_limit(planner, select->table, "[limit]", clauses->limit, &select->limit));
+	TRY(plan_limit(planner, select->table, "[per_partition_limit]",
+		       clauses->per_partition_limit, &select->per_partition_limit));
+
+	if (clauses->json)
+		plan_json(planner->arena, select);
+	plan_read(planner->arena, select);
+	*statement = &select->statement;
+	return NULL;
+}

@@ -1,0 +1,294 @@
+#include "query/select/scan.h"
+
+#include "coordinator/coordinator.h"
+#include "query/restrictions/clustering.h"
+#include "query/system/system_tables.h"
+#include "runtime/fiber.h"
+
+enum {
+	CHUNK_BYTES = 512 << 10,
+	FIRST_ROWS_AHEAD = 128,
+	ROWS_AHEAD_MAX = 1 << 20,
+};
+
+struct scan_memory {
+	struct arena chunk;
+	struct arena row;
+	/* The cursor's bytes, once the chunk that held them is gone. */
+	struct buffer partition;
+	struct buffer position;
+};
+
+static struct scan_memory *
+scan_memory(struct scan *scan)
+{
+	if (scan->memory == NULL) {
+		struct arena *arena = scan->request->arena;
+		scan->memory = arena_new(arena, struct scan_memory);
+		scan->memory->partition = scan->memory->position = buffer_in(arena);
+	}
+	return scan->memory;
+}
+
+void
+scan_close(struct scan *scan)
+{
+	if (scan->memory == NULL)
+		return;
+	arena_free(&scan->memory->chunk);
+	arena_free(&scan->memory->row);
+}
+
+static bool
+cursor_ends_partition(const struct read_cursor *cursor)
+{
+	return cursor->position.len == 0;
+}
+
+static void
+drop_first_partition(struct scan *scan)
+{
+	scan->partitions.items++;
+	scan->ended = --scan->partitions.count == 0;
+}
+
+static struct error *
+open_named_partitions(struct scan *scan)
+{
+	struct request *request = scan->request;
+	TRY(restrictions_bind_partitions(&scan->select->restrictions, &scan->row,
+					 &scan->partitions));
+	scan->ended = scan->partitions.count == 0;
+	if (scan->partitions.count > 1 && (request->consistency == CONSISTENCY_SERIAL ||
+					   request->consistency == CONSISTENCY_LOCAL_SERIAL))
+		return error_invalid(request->arena, "SERIAL/LOCAL_SERIAL consistency may only be "
+						     "requested for one partition at a time");
+
+	const struct read_cursor *cursor = &scan->progress.cursor;
+	if (slice_is_null(cursor->partition))
+		return NULL;
+	while (!scan->ended && !slice_equal(scan->partitions.items[0], cursor->partition))
+		drop_first_partition(scan);
+	if (scan->ended)
+		return paging_state_error(request->arena);
+	if (cursor_ends_partition(cursor))
+		drop_first_partition(scan);
+	return NULL;
+}
+
+static struct error *
+open_key_range(struct scan *scan)
+{
+	struct key_range *keys = &scan->command.keys;
+	TRY(restrictions_bind_key_range(&scan->select->restrictions, &scan->row, keys,
+					&scan->ended));
+	struct slice reached = scan->progress.cursor.partition;
+	if (slice_compare(reached, keys->start) < 0)
+		scan->progress = (struct progress){0};
+	else if (!slice_is_null(keys->end) && slice_compare(reached, keys->end) >= 0)
+		scan->ended = true;
+	return NULL;
+}
+
+struct error *
+scan_open(struct scan *scan, const struct select *select, struct query_service *service,
+	  struct request *request, const struct progress *progress, uint32_t per_partition_limit)
+{
+	const struct restrictions *restrictions = &select->restrictions;
+	scan->decoded = decoded_row_new(request->arena, &select->demand);
+	scan->row = (struct expr_context){request->arena, request->values, scan->decoded.values,
+					  scan->decoded.cells, request->now};
+	scan->progress = *progress;
+	scan->select = select;
+	scan->service = service;
+	scan->request = request;
+	scan->command = select->command;
+	scan->command.now = request->now;
+	scan->partitions.count = 0;
+	scan->filter.partition_tests.count = scan->filter.row_tests.count = 0;
+	scan->drops_rows =
+		restrictions->filters.count > 0 || select->grouping.kind != GROUPING_NONE;
+	scan->rows_ahead = FIRST_ROWS_AHEAD;
+	scan->has_chunk = scan->has_had_row = false;
+	scan->chunk_arena = NULL;
+	scan->memory = NULL;
+
+	if (restrictions->filters.count > 0)
+		TRY(filter_bind(restrictions, &scan->row, &scan->filter));
+	if (scan->filter.row_tests.count == 0 && select->grouping.kind == GROUPING_NONE)
+		scan->command.partition_row_limit =
+			MIN(scan->command.partition_row_limit, per_partition_limit);
+	TRY(restrictions->names_partitions ? open_named_partitions(scan) : open_key_range(scan));
+
+	struct position_ranges ranges;
+	TRY(restrictions_bind_ranges(restrictions, &scan->row, &ranges));
+	scan->command.ranges = ranges.items;
+	scan->command.range_count = ranges.count;
+	scan->ended |= ranges.count == 0;
+	return NULL;
+}
+
+static struct error *
+read_chunk(struct scan *scan, uint32_t wanted)
+{
+	struct request *request = scan->request;
+	struct read_command *command = &scan->command;
+	if (scan->chunk_arena == NULL) {
+		scan->chunk_arena = request->arena;
+	} else {
+		fiber_maybe_yield();
+		scan->chunk_arena = &scan_memory(scan)->chunk;
+		arena_reset(scan->chunk_arena);
+	}
+
+	command->after = scan->progress.cursor;
+	if (scan->partitions.count > 0) {
+		command->partition = scan->partitions.items[0];
+		if (cursor_ends_partition(&command->after))
+			command->after = (struct read_cursor){0};
+	}
+	command->row_limit = wanted;
+	command->byte_limit = CHUNK_BYTES;
+	if (scan->drops_rows) {
+		command->row_limit = MAX(wanted, scan->rows_ahead);
+		scan->rows_ahead = MIN(2 * scan->rows_ahead, ROWS_AHEAD_MAX);
+	}
+
+	const struct table *table = scan->select->table;
+	if (unlikely(table->is_system))
+		TRY(system_tables_read(scan->service, scan->chunk_arena, table, command,
+				       &scan->chunk));
+	else
+		TRY(coordinator_read(scan->service->coordinator, scan->chunk_arena, table, command,
+				     request->consistency, &scan->chunk));
+	scan->image = image_reader_of(scan->chunk.image);
+	scan->has_chunk = true;
+	return NULL;
+}
+
+static struct slice
+keep(struct buffer *buffer, struct slice bytes)
+{
+	if (slice_is_null(bytes))
+		return bytes;
+	buffer_set(buffer, bytes);
+	return buffer_slice(buffer);
+}
+
+/* Move the cursor to where the read stopped, unless that is within a partition that was skipped. */
+static void
+follow_read(struct scan *scan)
+{
+	struct progress *progress = &scan->progress;
+	struct read_cursor last = scan->chunk.last;
+	if (!slice_equal(last.partition, progress->cursor.partition))
+		progress->partition_results = 0;
+	else if (cursor_ends_partition(&progress->cursor))
+		last.position = SLICE_NULL;
+
+	/* The read may have handed back the bytes that it was given, so they are copied twice. */
+	struct scan_memory *memory = scan_memory(scan);
+	last.partition = arena_copy(scan->chunk_arena, last.partition);
+	last.position = arena_copy(scan->chunk_arena, last.position);
+	progress->cursor = (struct read_cursor){keep(&memory->partition, last.partition),
+						keep(&memory->position, last.position), last.rows};
+}
+
+static void
+finish_chunk(struct scan *scan)
+{
+	scan->has_chunk = false;
+	if (scan->chunk.more)
+		follow_read(scan);
+	if (scan->partitions.count == 0) {
+		scan->ended = !scan->chunk.more;
+	} else if (!scan->chunk.more || cursor_ends_partition(&scan->progress.cursor)) {
+		scan->progress = (struct progress){{scan->partitions.items[0]}};
+		drop_first_partition(scan);
+	}
+}
+
+/* Give the partition's first row in @first, which is zeroed if the static row stands alone. */
+static struct error *
+enter_partition(struct scan *scan, struct fragment *first, bool *admitted)
+{
+	struct slice partition = scan->image.partition, static_body = SLICE_EMPTY;
+	bool has_row = image_next_fragment(&scan->image, first);
+	if (has_row && position_kind(first->position) == POSITION_STATIC) {
+		static_body = first->body;
+		has_row = image_next_fragment(&scan->image, first);
+	}
+	if (!has_row)
+		*first = (struct fragment){0};
+	if (!slice_equal(partition, scan->progress.cursor.partition))
+		scan->progress = (struct progress){{partition}};
+
+	const struct select *select = scan->select;
+	if (select->demand.partition_key || select->demand.statics.count > 0)
+		TRY(decode_partition(scan->chunk_arena, &select->demand,
+				     select->restrictions.partitioner, partition, static_body,
+				     &scan->decoded));
+	const struct filter *filter = &scan->filter;
+	*admitted = filter->partition_tests.count == 0 ||
+		    filter_tests_pass(filter->partition_tests.items, filter->partition_tests.count,
+				      scan->decoded.values);
+	if (!*admitted)
+		scan_skip_partition(scan);
+	return NULL;
+}
+
+static struct error *
+enter_row(struct scan *scan, struct fragment fragment, bool *admitted)
+{
+	scan->progress.cursor.position = fragment.position;
+	scan->progress.cursor.rows++;
+	if (scan->has_had_row) {
+		scan->row.arena = &scan_memory(scan)->row;
+		if (scan->row.arena->bytes_held > 0)
+			arena_reset(scan->row.arena);
+	}
+	scan->has_had_row = true;
+	TRY(decode_row(scan->row.arena, &scan->select->demand, fragment, &scan->decoded));
+	const struct filter *filter = &scan->filter;
+	*admitted = filter->row_tests.count == 0 ||
+		    filter_tests_pass(filter->row_tests.items, filter->row_tests.count,
+				      scan->decoded.values);
+	return NULL;
+}
+
+struct error *
+scan_next(struct scan *scan, uint32_t wanted, enum scan_step *step)
+{
+	*step = SCAN_END;
+	if (!scan->has_chunk) {
+		if (scan->ended)
+			return NULL;
+		TRY(read_chunk(scan, wanted));
+	}
+	for (bool admitted = false; !admitted;) {
+		struct fragment fragment;
+		scan->before = scan->progress;
+		if (cursor_ends_partition(&scan->progress.cursor) ||
+		    !image_next_fragment(&scan->image, &fragment)) {
+			if (!image_next_partition(&scan->image)) {
+				finish_chunk(scan);
+				*step = scan->ended ? SCAN_END : SCAN_PAUSE;
+				return NULL;
+			}
+			TRY(enter_partition(scan, &fragment, &admitted));
+			if (!admitted)
+				continue;
+		}
+		TRY(enter_row(scan, fragment, &admitted));
+	}
+	*step = SCAN_ROW;
+	return NULL;
+}
+
+bool
+scan_is_at_last_row(const struct scan *scan)
+{
+	size_t end_mark = scan->image.in_partition;
+	return !scan->chunk.more && scan->partitions.count <= 1 &&
+	       reader_left(&scan->image.in) == end_mark;
+}

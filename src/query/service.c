@@ -1,0 +1,32 @@
+#include "query/service.h"
+
+#include "query/prepared_cache.h"
+
+struct query_service *
+query_service_new(struct cluster *cluster, struct coordinator *coordinator,
+		  struct system_tables *system_tables, size_t memory_bytes)
+{
+	struct query_service *service = xmalloc(sizeof(*service));
+	*service = (struct query_service){
+		.cluster = cluster,
+		.coordinator = coordinator,
+		.system_tables = system_tables,
+		.prepared = prepared_cache_new(memory_bytes),
+	};
+	return service;
+}
+
+void
+query_service_link(struct query_service *service, struct query_service *const *shards)
+{
+	service->shards = shards;
+}
+
+void
+query_service_free(struct query_service *service)
+{
+	if (service == NULL)
+		return;
+	prepared_cache_free(service->prepared);
+	free(service);
+}
