@@ -1,5 +1,10 @@
 #include "runtime/sync.h"
 
+/* GCC sees a waiter on the stack go into the queue, but not that its waker takes it out. */
+#if __GNUC__ >= 12
+#pragma GCC diagnostic ignored "-Wdangling-pointer"
+#endif
+
 /** Lives on the waiting fiber's stack. */
 struct waiter {
 	struct waiter *next;
