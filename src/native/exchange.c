@@ -45,10 +45,11 @@ check_room_for_rows(struct exchange *exchange, size_t size)
 				     size);
 	if (connection->response_bytes > CONNECTION_BACKLOG_BYTES &&
 	    connection->shard->response_bytes > connection->shard->budget_bytes)
-		return error_new(&exchange->arena, ERROR_OVERLOADED,
-				 "Dropped a result of %zu bytes, as this connection has yet to read "
-				 "%zu bytes of earlier ones",
-				 size, connection->response_bytes);
+		return error_new(
+			&exchange->arena, ERROR_OVERLOADED,
+			"Dropped a result of %zu bytes, as this connection has yet to read "
+			"%zu bytes of earlier ones",
+			size, connection->response_bytes);
 	return NULL;
 }
 
@@ -63,6 +64,9 @@ choose_metadata(const struct exchange *exchange, const struct prepared *prepared
 	    !slice_equal(message->result_id,
 			 slice_of(prepared->result_id, sizeof(prepared->result_id))))
 		return METADATA_CHANGED;
+	/* Before version 5 nothing tells whether the client's copy is older than an ALTER. */
+	if (exchange->envelope.version < 5 && prepared->result_may_change)
+		return METADATA_FULL;
 	return message->skip_metadata ? METADATA_OMITTED : METADATA_FULL;
 }
 
@@ -127,7 +131,8 @@ run_batch_holding(struct exchange *exchange, struct prepared **held)
 	for (size_t i = 0; i < count; i++) {
 		const struct message_statement *statement = &message->statements[i];
 		TRY(look_up(exchange, statement->is_prepared, statement->text_or_id, &held[i]));
-		entries[i] = (struct batch_entry){held[i], statement->values, statement->value_count};
+		entries[i] =
+			(struct batch_entry){held[i], statement->values, statement->value_count};
 		fiber_maybe_yield();
 	}
 	struct result result = {0};
