@@ -49,7 +49,7 @@ recover(struct store *store, struct arena *arena, const struct store_config *con
 {
 	TRY(disk_make_directory(arena, config->directory));
 	struct files_config files = {config->directory, config->memory_bytes / 2,
-				     table_store_purge_facts};
+				     table_store_purge_facts, config->file_bytes};
 	TRY(shard_files_open(arena, &files, &store->files));
 	store_set_tables(store, tables, count);
 

@@ -15,6 +15,7 @@ struct store_config {
 	size_t log_segment_bytes;
 	size_t log_total_bytes;
 	size_t memtable_bytes;
+	size_t file_bytes;
 };
 
 /** Recover the data of @tables, as store_set_tables() takes them. Yields. */
