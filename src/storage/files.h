@@ -48,12 +48,11 @@ void table_files_drop(struct table_files *files);
 uint64_t table_files_sequence(const struct table_files *files);
 
 /**
- * Durably add all of @source, which ascends and holds about @partitions, as the writes up to
- * @sequence. One at a time for a table. After an error it may be tried again. Yields.
+ * Durably add all of @source, which ascends, as the writes up to @sequence. One at a time for a
+ * table. After an error it may be tried again. Yields.
  */
 MUST_USE struct error *table_files_flush(struct table_files *files, struct arena *arena,
-					 struct row_stream *source, uint64_t partitions,
-					 uint64_t sequence);
+					 struct row_stream *source, uint64_t sequence);
 /** Merge all the files there are now. Yields. */
 MUST_USE struct error *table_files_compact(struct table_files *files, struct arena *arena);
 

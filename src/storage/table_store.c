@@ -104,8 +104,7 @@ flush_frozen(struct table_store *table, struct arena *arena)
 		return NULL;
 	SCOPED(stream_close)
 	struct row_stream *source = memtable_stream(table->frozen, arena, (struct stream_scope){0});
-	TRY(table_files_flush(table->files, arena, source, table->frozen->partition_count,
-			      table->frozen_sequence));
+	TRY(table_files_flush(table->files, arena, source, table->frozen_sequence));
 	memtable_unref(table->frozen);
 	table->frozen = NULL;
 	return NULL;

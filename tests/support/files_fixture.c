@@ -58,7 +58,7 @@ fixture_flush(struct files_fixture *fixture, struct slice image)
 {
 	SCOPED(stream_close)
 	struct row_stream *source = image_stream(&fixture->arena, image, false);
-	return table_files_flush(fixture->files, &fixture->arena, source, 0,
+	return table_files_flush(fixture->files, &fixture->arena, source,
 				 table_files_sequence(fixture->files) + 1);
 }
 

@@ -34,9 +34,8 @@ write_run(struct new_file *file, struct row_stream *source, struct run **run)
 
 struct error *
 table_files_flush(struct table_files *files, struct arena *arena, struct row_stream *source,
-		  uint64_t partitions, uint64_t sequence)
+		  uint64_t sequence)
 {
-	(void)partitions; /* Each page's filter is sized when the page is full. */
 	wait_group_add(&files->work);
 	struct new_file file = {files, arena, sequence};
 	struct run *run = NULL;
