@@ -1,0 +1,254 @@
+/*
+ * The server's limits and timeouts, on simulated time. The query layer is replaced at link time by
+ * one whose statements, "SECONDS BYTES", take that long and give a row of that size.
+ */
+#include "cli/client/client.h"
+#include "cluster/cluster.h"
+#include "native/server.h"
+#include "query/query.h"
+#include "query/service.h"
+#include "support/simulate.h"
+
+#define BUDGET_BYTES (2 * MIB)
+
+struct scripted {
+	struct prepared prepared;
+	uint64_t seconds;
+	size_t bytes;
+};
+
+struct error *
+query_plan(struct query_service *service, struct request *request, struct slice text,
+	   struct prepared **prepared)
+{
+	(void)service;
+	struct scripted *scripted = arena_new(request->arena, struct scripted);
+	char *rest = arena_string(request->arena, text);
+	scripted->seconds = strtoul(rest, &rest, 10);
+	scripted->bytes = strtoul(rest, NULL, 10);
+	*prepared = &scripted->prepared;
+	return NULL;
+}
+
+struct error *
+query_execute(struct query_service *service, struct request *request,
+	      const struct prepared *prepared, struct result *result)
+{
+	(void)service;
+	static const struct column_spec column = {"k", "t", "v", type_native(TYPE_BLOB)};
+	const struct scripted *scripted = container_of(prepared, struct scripted, prepared);
+	fiber_sleep(scripted->seconds * SECOND);
+	uint8_t *row = arena_calloc(request->arena, 4 + scripted->bytes, 1);
+	store_be32(row, (uint32_t)scripted->bytes);
+	*result = (struct result){RESULT_ROWS, {&column, 1}, 1, slice_of(row, 4 + scripted->bytes)};
+	return NULL;
+}
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+struct error *
+query_prepare(struct query_service *service, struct request *request, struct slice text,
+	      struct prepared **prepared)
+{
+	UNREACHABLE();
+}
+
+struct error *
+query_find(struct query_service *service, struct request *request, struct slice id,
+	   struct prepared **prepared)
+{
+	UNREACHABLE();
+}
+
+struct error *
+query_execute_batch(struct query_service *service, struct request *request,
+		    enum query_batch_kind kind, const struct batch_entry *entries, size_t count,
+		    struct result *result)
+{
+	UNREACHABLE();
+}
+
+void
+prepared_release(struct prepared **prepared)
+{
+}
+
+void
+cluster_listen(struct cluster *cluster, struct cluster_listener *listener)
+{
+}
+
+void
+cluster_unlisten(struct cluster_listener *listener)
+{
+}
+
+#pragma GCC diagnostic pop
+
+struct rig {
+	struct arena arena;
+	struct query_service service;
+	struct address address;
+	struct native_server *server;
+	VEC(struct client *) clients;
+};
+
+static void
+rig_start(struct rig *rig)
+{
+	rig->address = address_with_port(sim_host_address(sim_running_host()), PROTOCOL_PORT);
+	struct native_options options = {rig->address, 3 * BUDGET_BYTES, BUDGET_BYTES, 10};
+	assert_ok(native_server_start(&rig->arena, &options,
+				      &(struct query_service *){&rig->service}, &rig->server));
+}
+
+static void
+rig_stop(struct rig *rig)
+{
+	if (rig->server != NULL)
+		native_server_stop(rig->server);
+	vec_for_each(client, &rig->clients)
+		client_close(client);
+	arena_free(&rig->arena);
+}
+
+static struct client *
+connect_client(struct rig *rig)
+{
+	struct client_options options = {.version = 4, .timeout_ns = 1000 * SECOND};
+	struct client *client;
+	assert_ok(client_connect(&rig->arena, rig->address, &options, &client));
+	vec_push(&rig->arena, &rig->clients, client);
+	return client;
+}
+
+static void
+send_many(struct client *client, const char *text, int16_t count)
+{
+	struct client_statement statement = {.text = slice_of_string(text)};
+	for (int16_t stream = 0; stream < count; stream++)
+		client_put(client, stream, &(struct client_request){.statement = &statement});
+	client_flush(client);
+}
+
+/* Read @count answers, and return how many were Overloaded. The rest must be rows. */
+static size_t
+count_overloaded(struct rig *rig, struct client *client, size_t count)
+{
+	size_t overloaded = 0;
+	while (count-- > 0) {
+		struct reply reply;
+		assert_ok(client_receive(client, &rig->arena, &reply));
+		assert_true(reply.error ? reply.error->code == ERROR_OVERLOADED
+					: reply.row_count == 1);
+		overloaded += reply.error != NULL;
+	}
+	return overloaded;
+}
+
+static uint64_t
+counter(const char *name)
+{
+	return counters_get(core_counters(), name);
+}
+
+static const char *
+padded(struct rig *rig, const char *text, size_t size)
+{
+	return arena_printf(&rig->arena, "%-*s", (int)size, text);
+}
+
+FIBER_TEST(one_connection_is_slowed_and_not_refused)
+{
+	SCOPED(rig_stop) struct rig rig = {0};
+	rig_start(&rig);
+	struct client *client = connect_client(&rig);
+	send_many(client, "10 0", 1100);
+	fiber_sleep(5 * SECOND);
+	assert_int_equal(counter("native_in_flight_requests"), 1024);
+	assert_int_equal(count_overloaded(&rig, client, 1100), 0);
+}
+
+FIBER_TEST(a_full_shard_waits_then_sheds_then_recovers)
+{
+	SCOPED(rig_stop) struct rig rig = {0};
+	rig_start(&rig);
+	struct client *late = connect_client(&rig);
+	struct client *hog = connect_client(&rig);
+	send_many(hog, padded(&rig, "10 0", MIB), 2);
+	fiber_sleep(SECOND);
+
+	uint64_t start = clock_monotonic_ns();
+	send_many(late, "0 0", 100);
+	assert_int_equal(count_overloaded(&rig, late, 100), 100);
+	assert_in_range(clock_monotonic_ns() - start, 2 * SECOND, 5 * SECOND);
+
+	fiber_sleep_until(start + 8 * SECOND);
+	send_many(late, "0 0", 100);
+	assert_int_equal(count_overloaded(&rig, late, 100), 0);
+	assert_int_equal(count_overloaded(&rig, hog, 2), 0);
+}
+
+FIBER_TEST(a_client_that_never_reads_is_capped_then_dropped)
+{
+	SCOPED(rig_stop) struct rig rig = {0};
+	rig_start(&rig);
+	struct client *other = connect_client(&rig);
+	send_many(connect_client(&rig), "1 100000", 200);
+	fiber_sleep(10 * SECOND);
+	assert_in_range(counter("native_unsent_bytes"), BUDGET_BYTES, BUDGET_BYTES + 200000);
+
+	send_many(other, "0 100000", 1);
+	assert_int_equal(count_overloaded(&rig, other, 1), 0);
+	fiber_sleep(60 * SECOND);
+	assert_int_equal(counter("native_unsent_bytes"), 0);
+	assert_int_equal(counter("native_connections"), 1);
+}
+
+FIBER_TEST(a_stalled_large_request_gives_its_room_up)
+{
+	SCOPED(rig_stop) struct rig rig = {0};
+	rig_start(&rig);
+	SCOPED(socket_release) struct socket *stalled = NULL;
+	assert_ok(socket_connect(&rig.arena, NULL, rig.address, NO_DEADLINE, &stalled));
+	struct slice announces_two_mib = SLICE_LITERAL("\4\0\0\0\5\0\x20\0\0");
+	assert_ok(socket_write(stalled, &rig.arena, announces_two_mib, NO_DEADLINE));
+	fiber_sleep(10 * SECOND);
+
+	struct client *client = connect_client(&rig);
+	uint64_t start = clock_monotonic_ns();
+	send_many(client, "0 0", 1);
+	assert_int_equal(count_overloaded(&rig, client, 1), 0);
+	assert_true(clock_monotonic_ns() - start < SECOND);
+	send_many(client, padded(&rig, "0 0", MIB), 1);
+	assert_int_equal(count_overloaded(&rig, client, 1), 0);
+	assert_in_range(clock_monotonic_ns() - start, 49 * SECOND, 55 * SECOND);
+}
+
+FIBER_TEST(stopping_answers_what_is_under_way)
+{
+	SCOPED(rig_stop) struct rig rig = {0};
+	rig_start(&rig);
+	struct client *client = connect_client(&rig);
+	send_many(client, "5 10", 20);
+	fiber_sleep(SECOND);
+	native_server_stop(rig.server);
+	rig.server = NULL;
+	assert_int_equal(count_overloaded(&rig, client, 20), 0);
+	assert_error(client_receive(client, &rig.arena, &(struct reply){0}), ERROR_SERVER,
+		     "lost the connection");
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(one_connection_is_slowed_and_not_refused),
+		cmocka_unit_test(a_full_shard_waits_then_sheds_then_recovers),
+		cmocka_unit_test(a_client_that_never_reads_is_capped_then_dropped),
+		cmocka_unit_test(a_stalled_large_request_gives_its_room_up),
+		cmocka_unit_test(stopping_answers_what_is_under_way),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
