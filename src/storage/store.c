@@ -127,6 +127,7 @@ store_write_begin(struct store *store, struct arena *arena, struct store_write *
 		struct table_store *table;
 		TRY(find_table(store, arena, mutation->table, mutation->generation, &table));
 		bytes += mutation->bytes.len;
+		table->writes++;
 	}
 	if (unlikely(bytes > RECORD_MAX_BYTES))
 		return error_invalid(arena, "A write of %zu bytes is over the limit of %d", bytes,
@@ -208,6 +209,7 @@ store_add_statistics(struct store *store, struct uuid id, struct table_statistic
 	struct table_store *table = store_find_table(store, id);
 	if (table == NULL)
 		return;
+	sum->writes += table->writes;
 	sum->memtable_bytes += table_store_memtable_bytes(table);
 	sum->partitions += (table->active ? table->active->partition_count : 0) +
 			   (table->frozen ? table->frozen->partition_count : 0);

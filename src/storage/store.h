@@ -81,6 +81,7 @@ uint64_t store_sequence(const struct store *store);
 void store_set_purge_horizon(struct store *store, struct uuid table, uint64_t sequence);
 
 struct table_statistics {
+	uint64_t writes; /* Begun since the store was opened, durable or not. */
 	uint64_t memtable_bytes;
 	uint64_t file_count;
 	uint64_t file_bytes;

@@ -13,6 +13,7 @@ struct table_store {
 	struct memtable *frozen;   /* Being flushed, or waiting for another try. */
 	uint64_t frozen_sequence;
 	uint64_t purge_horizon;
+	uint64_t writes;
 	struct mutex flushing;
 	bool is_listed; /* Scratch for store_set_tables(). */
 };
