@@ -14,7 +14,7 @@ int64_t coordinator_timestamp(struct coordinator *coordinator);
 
 /**
  * Live rows only. If the result has more, it may be short or even empty: go on from its cursor.
- * SERIAL levels need a single partition.
+ * A key range at a SERIAL level is read at the matching quorum.
  */
 MUST_USE struct error *coordinator_read(struct coordinator *coordinator, struct arena *arena,
 					const struct table *table,

@@ -83,6 +83,7 @@ coordinator_free(struct coordinator *coordinator)
 {
 	counters_remove(core_counters(), &coordinator->statistics, sizeof(coordinator->statistics));
 	deliveries_destroy(coordinator);
+	hash_map_free(&coordinator->open_convoys);
 	vec_free(&coordinator->peers);
 	free(coordinator);
 }

@@ -6,8 +6,8 @@
  */
 #include "coordinator/paxos.h"
 
+#include "coordinator/convoy.h"
 #include "coordinator/faults.h"
-#include "coordinator/paxos_round.h"
 #include "replica/read_parts.h"
 
 /* How long one request for a turn waits, and how much longer before its replica is given up on. */
@@ -25,6 +25,7 @@ struct transaction {
 	const struct cas_request *cas; /* NULL for a read. */
 	uint64_t deadline;	       /* For beginning a round. */
 
+	struct convoy *convoy; /* All who share its rounds; the fields above are the leader's. */
 	struct paxos_round round;
 	bool is_sole; /* The partition has one replica. */
 	int64_t ballot_floor;
@@ -37,7 +38,6 @@ struct transaction {
 	struct paxos_proposal own; /* With an origin while it may have been accepted somewhere. */
 	bool own_is_chosen;
 	bool finished;
-	struct read_result current;
 };
 
 static struct error *
@@ -193,26 +193,23 @@ finish_open_proposal(struct transaction *transaction)
 	return paxos_commit(round, &open, transaction->serial);
 }
 
-/* A condition needs all of its rows, and tombstones or size may have cut the first answer short. */
+/* A condition needs all of its rows, and tombstones may have cut the first answer short. */
 static struct error *
-read_the_rest(struct transaction *transaction)
+read_the_rest(struct transaction *transaction, struct read_result *current)
 {
 	const struct read_command *command = transaction->read;
-	struct read_result *current = &transaction->current;
-	struct read_command whole = *command;
-	whole.byte_limit = READ_NO_LIMIT;
-	while (current->more && current->rows < command->row_limit) {
+
+	while (current->more && current->rows < command->row_limit &&
+	       current->image.len <= command->byte_limit) {
 		RARE_PATH("paxos: read continued");
 		struct read_command rest = *command;
 		rest.after = current->last;
 		rest.row_limit -= current->rows;
 		struct read_result parts[2] = {{current->image}};
-		TRY(coordinator_read(
-			transaction->coordinator, transaction->arena, transaction->table, &rest,
-			transaction->serial == CONSISTENCY_SERIAL ? CONSISTENCY_QUORUM
-								  : CONSISTENCY_LOCAL_QUORUM,
-			&parts[1]));
-		TRY(read_parts_merge(transaction->arena, transaction->table, &whole, parts, 2,
+		TRY(coordinator_read(transaction->coordinator, transaction->arena,
+				     transaction->table, &rest,
+				     consistency_quorum_of(transaction->serial), &parts[1]));
+		TRY(read_parts_merge(transaction->arena, transaction->table, command, parts, 2,
 				     current));
 	}
 	return NULL;
@@ -249,9 +246,10 @@ propose(struct transaction *transaction, const struct mutation *mutation)
 	/* Once only: whatever is later than that was written while this transaction ran. */
 	int64_t latest = transaction->caught_up ? 0 : latest_recent_timestamp(round);
 	transaction->caught_up = true;
-	if (latest >= round->ballot) {
-		/* Written at this ballot, the mutation would lose to what it read. */
-		RARE_PATH("paxos: ballot behind a plain write");
+	latest = MAX(latest, round->latest.committed.origin);
+	if (latest >= transaction->convoy->members[0]->timestamp) {
+		/* With these timestamps the mutation would lose to what it read. */
+		RARE_PATH("paxos: timestamp behind what was read");
 		transaction->ballot_floor = MAX(transaction->ballot_floor, latest);
 		return NULL;
 	}
@@ -273,17 +271,14 @@ propose(struct transaction *transaction, const struct mutation *mutation)
 static struct error *
 read_and_propose(struct transaction *transaction)
 {
-	const struct cas_request *cas = transaction->cas;
-	TRY(paxos_current(&transaction->round, &transaction->current));
-	if (cas != NULL) {
-		TRY(read_the_rest(transaction));
-		bool applies = false;
-		struct mutation mutation;
-		TRY(cas->decide(cas->context, &transaction->current, transaction->round.ballot,
-				&applies, &mutation));
-		if (applies)
-			return propose(transaction, &mutation);
-	}
+	struct read_result current;
+	TRY(paxos_current(&transaction->round, &current));
+	if (transaction->cas != NULL)
+		TRY(read_the_rest(transaction, &current));
+	struct mutation mutation;
+	TRY(convoy_decide(transaction->convoy, &transaction->round, current, &mutation));
+	if (!slice_is_null(mutation.bytes))
+		return propose(transaction, &mutation);
 	/* A sole replica's promise already shuts out every earlier proposal. */
 	transaction->finished = transaction->is_sole;
 	return transaction->finished ? NULL : settle(transaction, &transaction->finished);
@@ -293,11 +288,10 @@ static struct error *
 run_round(struct transaction *transaction)
 {
 	struct paxos_round *round = &transaction->round;
-	struct replica *replica = transaction->coordinator->replica;
+
 	TRY(plan_round(transaction));
-	replica_observe_timestamp(replica, transaction->ballot_floor);
-	int64_t now = replica_timestamp(replica);
-	round->ballot = MAX(now, transaction->ballot_floor + 1);
+	round->ballot = convoy_stamp(transaction->convoy, transaction->coordinator->replica,
+				     transaction->ballot_floor);
 
 	bool ready;
 	TRY(paxos_prepare(round, &ready));
@@ -355,6 +349,7 @@ run_transaction(struct transaction *transaction)
 		deadline_after_ms(transaction->coordinator->config.cas_contention_timeout_ms);
 	TRY(plan_round(transaction));
 	TRY(take_turn(transaction));
+	convoy_close(transaction->coordinator, transaction->convoy);
 	struct error *error = run_rounds(transaction);
 	/* The commit leaves with this, and so gets to the replicas before the next prepare. */
 	end_turn(transaction);
@@ -367,22 +362,33 @@ run_transaction(struct transaction *transaction)
 	return error;
 }
 
+/* Lead a convoy with a copy of @model, or follow another's. @current is what it saw. */
+static struct error *
+contend(const struct transaction *model, struct read_result *current)
+{
+	struct contender self;
+	do {
+		self = (struct contender){model->arena, model->cas};
+		struct convoy convoy;
+		if (convoy_join(model->coordinator, &convoy, &self, model->read, model->serial)) {
+			struct transaction transaction = *model;
+			transaction.convoy = &convoy;
+			struct error *error = run_transaction(&transaction);
+			convoy_close(model->coordinator, &convoy);
+			convoy_release(&convoy, error);
+		}
+	} while (!self.decided && self.error == NULL);
+	*current = self.current;
+	return self.error;
+}
+
 struct error *
 paxos_read(struct coordinator *coordinator, struct arena *arena, const struct table *table,
 	   const struct read_command *command, enum consistency consistency,
 	   struct read_result *result)
 {
-	/* Counters have no transactions to settle. */
-	if (table->is_counter)
-		return coordinator_read(coordinator, arena, table, command,
-					consistency == CONSISTENCY_SERIAL
-						? CONSISTENCY_QUORUM
-						: CONSISTENCY_LOCAL_QUORUM,
-					result);
 	struct transaction transaction = {coordinator, arena, table, command, consistency};
-	TRY(run_transaction(&transaction));
-	*result = transaction.current;
-	return NULL;
+	return contend(&transaction, result);
 }
 
 struct error *
@@ -404,6 +410,12 @@ coordinator_cas(struct coordinator *coordinator, struct arena *arena,
 	struct plan commit;
 	TRY(plan_partition(coordinator, arena, PLAN_WRITE, request->table, request->read->partition,
 			   request->consistency, &commit));
+	if (request->consistency == CONSISTENCY_EACH_QUORUM &&
+	    !cluster_state_placement(coordinator->cluster->state, request->table)->by_datacenter)
+		return error_invalid(arena,
+				     "consistency level EACH_QUORUM not compatible with "
+				     "replication strategy (%s)",
+				     SIMPLE_STRATEGY);
 	struct transaction transaction = {
 		coordinator, arena, request->table, request->read, request->serial_consistency,
 		request};
@@ -411,5 +423,6 @@ coordinator_cas(struct coordinator *coordinator, struct arena *arena,
 		TRY(plan_round(&transaction));
 		return plan_check(&commit, arena);
 	}
-	return run_transaction(&transaction);
+	struct read_result current;
+	return contend(&transaction, &current);
 }

@@ -85,7 +85,8 @@ paxos_prepare(struct paxos_round *round, bool *promised)
 {
 	const struct plan *plan = &round->read.plan;
 	round->promises = arena_alloc(round->read.arena, plan->count * sizeof(*round->promises));
-	round->results = arena_alloc(round->read.arena, plan->count * sizeof(*round->results));
+	round->results =
+		arena_alloc(round->read.arena, (plan->count + 1) * sizeof(*round->results));
 	struct read_command command = *round->read.command;
 	command.with_tombstones = true;
 	struct buffer message = paxos_message(round, REPLICA_PAXOS_PREPARE);

@@ -16,7 +16,7 @@ struct paxos_round {
 
 	/* What prepare found. */
 	struct promise *promises;
-	struct read_result *results; /* One for each promise. */
+	struct read_result *results; /* One for each promise, and room for one more. */
 	size_t promise_count;
 	struct paxos_state latest; /* The latest of each field, among refusals too. */
 };

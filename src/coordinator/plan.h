@@ -34,6 +34,13 @@ consistency_is_serial(enum consistency consistency)
 	return consistency == CONSISTENCY_SERIAL || consistency == CONSISTENCY_LOCAL_SERIAL;
 }
 
+/** The plain level that needs the same replicas as @serial. */
+static inline enum consistency
+consistency_quorum_of(enum consistency serial)
+{
+	return serial == CONSISTENCY_SERIAL ? CONSISTENCY_QUORUM : CONSISTENCY_LOCAL_QUORUM;
+}
+
 /** Whether one replica's answer satisfies @consistency, if that replica is this node. */
 static inline bool
 own_answer_suffices(const struct placement *placement, enum consistency consistency)

@@ -214,10 +214,10 @@ read_otherwise(struct coordinator *coordinator, struct arena *arena, const struc
 	if (consistency == CONSISTENCY_ANY)
 		return error_invalid(arena, "ANY ConsistencyLevel is only supported for writes");
 	if (consistency_is_serial(consistency)) {
-		if (slice_is_null(command->partition))
-			return error_invalid(arena, "SERIAL/LOCAL_SERIAL consistency may only be "
-						    "requested for one partition at a time");
-		return paxos_read(coordinator, arena, table, command, consistency, result);
+		if (!slice_is_null(command->partition) && !table->is_counter)
+			return paxos_read(coordinator, arena, table, command, consistency, result);
+		/* As in Cassandra, a scan settles no transactions; counters have none. */
+		consistency = consistency_quorum_of(consistency);
 	}
 	if (slice_is_null(command->partition))
 		return range_read(coordinator, arena, table, command, consistency, result);
@@ -267,7 +267,7 @@ coordinator_read(struct coordinator *coordinator, struct arena *arena, const str
 						  result);
 		if (likely(error == NULL))
 			return NULL;
-		if (replicas == 1)
+		if (replicas == 1 && error->os_error != ESTALE)
 			return faults_of_one(cluster, arena, cluster->self, error, consistency,
 					     NULL);
 	}

@@ -47,6 +47,8 @@ struct coordinator {
 	struct wait_queue hint_writer;
 	uint64_t run_id; /* Tells this run's hints from earlier ones. */
 
+	struct hash_map open_convoys;
+
 	struct event stopping;
 	bool drained; /* No delivery is left, and none will begin. */
 	struct wait_queue ticker;

@@ -68,6 +68,9 @@ write_check(struct coordinator *coordinator, struct arena *arena,
 	return NULL;
 }
 
+static struct error *write_in_parts(struct coordinator *coordinator, struct arena *arena,
+				    const struct write_request *request, bool is_local);
+
 static inline struct error *
 write_here(struct coordinator *coordinator, struct arena *arena,
 	   const struct write_request *request)
@@ -80,6 +83,8 @@ write_here(struct coordinator *coordinator, struct arena *arena,
 					   request->count);
 	if (likely(error == NULL))
 		return NULL;
+	if (error->os_error == ESTALE)
+		return write_in_parts(coordinator, arena, request, false);
 	return faults_of_one(coordinator->cluster, arena, coordinator->cluster->self, error,
 			     request->consistency, write_type_of(request));
 }
@@ -154,17 +159,6 @@ split(struct split_write *write, struct arena *arena, const struct write_request
 	}
 }
 
-static struct error *write_part(void *context, struct arena *arena, size_t index);
-
-static struct error *
-write_in_parts(struct coordinator *coordinator, struct arena *arena,
-	       const struct write_request *request, bool is_local)
-{
-	struct split_write write = {coordinator, is_local};
-	split(&write, arena, request);
-	return parallel_run(coordinator->replica, arena, write.parts.count, write_part, &write);
-}
-
 static struct error *
 write_part(void *context, struct arena *arena, size_t index)
 {
@@ -176,6 +170,15 @@ write_part(void *context, struct arena *arena, size_t index)
 	return stays_here(write->coordinator, part)
 		       ? write_here(write->coordinator, arena, part)
 		       : write_in_parts(write->coordinator, arena, part, false);
+}
+
+static struct error *
+write_in_parts(struct coordinator *coordinator, struct arena *arena,
+	       const struct write_request *request, bool is_local)
+{
+	struct split_write write = {coordinator, is_local};
+	split(&write, arena, request);
+	return parallel_run(coordinator->replica, arena, write.parts.count, write_part, &write);
 }
 
 struct error *

@@ -3,7 +3,7 @@
  *
  * A ballot is a timestamp. It needs no proposer's id: a promise is given only for a ballot above
  * all earlier ones, so of two proposers with the same ballot at most one gets a quorum. A value
- * is a mutation, named by its origin: the ballot that first proposed it, and its cells' timestamp.
+ * is a mutation, named by its origin: the ballot that first proposed it. No cell in it is later.
  *
  *   TAKE_TURN  ticket, wait in ns     -> u8 granted, paxos_state
  *   END_TURN   ticket                 -> nothing

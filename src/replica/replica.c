@@ -97,7 +97,8 @@ stored_bytes(struct cluster_listener *listener, const struct table *table)
 	store_add_statistics(replica->store, table->id, &sum);
 	if (known->paxos != NULL)
 		store_add_statistics(replica->store, known->paxos->id, &sum);
-	return sum.memtable_bytes + sum.file_bytes;
+	/* A write that is not synced yet is in neither. */
+	return MAX(sum.memtable_bytes + sum.file_bytes, sum.writes > 0 ? 1U : 0U);
 }
 
 static struct error *

@@ -29,6 +29,11 @@ run_task(void *arg)
 		if (task->error != NULL)
 			return;
 	}
+	if (unlikely(cluster->state->placement_position > task->position)) {
+		RARE_PATH("replica: placement changed between shards");
+		task->error = error_os(task->arena, ESTALE, "Placement has changed");
+		return;
+	}
 	task->error = task->task(task->replica, task->arena, task->context);
 }
 

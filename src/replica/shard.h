@@ -65,7 +65,7 @@ typedef struct error *replica_task_fn(struct replica *replica, struct arena *are
 
 /**
  * Run @task with the replica of @shard, once that has this shard's schema. It borrows @arena, so
- * no other fiber may be using that. Yields.
+ * no other fiber may be using that. ESTALE if @shard knows of a later placement. Yields.
  */
 MUST_USE struct error *replica_run_on(struct replica *replica, unsigned shard, struct arena *arena,
 				      replica_task_fn *task, void *context);
