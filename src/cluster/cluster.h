@@ -121,5 +121,7 @@ MUST_USE struct error *cluster_change_schema(struct cluster *cluster, struct are
 MUST_USE struct error *cluster_truncate(struct cluster *cluster, struct arena *arena,
 					struct uuid table);
 
+/** How often this node has started. */
+uint64_t cluster_generation(const struct cluster *cluster);
 /** The version of the schema that @node has, as far as is known here. */
 struct uuid cluster_schema_version(const struct cluster *cluster, node_id node);

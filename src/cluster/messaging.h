@@ -50,6 +50,8 @@ typedef struct error *message_handler_fn(void *context, struct arena *arena,
 enum handler_flags {
 	/* Refuse with ESTALE a sender that had not seen the latest change of placement. */
 	HANDLER_NEEDS_PLACEMENT = 1 << 0,
+	/* Do not catch up with the sender first. */
+	HANDLER_ANY_POSITION = 1 << 1,
 };
 
 /** On each shard. After cluster_stop() no handler runs. */
@@ -67,7 +69,6 @@ struct outgoing {
 	uint64_t id;
 	uint64_t deadline;
 	struct channel *channel;
-	struct list link;
 	int failure;
 };
 

@@ -22,6 +22,8 @@ struct placement {
 	/* As declared, for each of ring->datacenters; all are replication_factor otherwise. */
 	const uint32_t *datacenter_factors;
 
+	bool is_changing; /* Some range is about to gain or lose a replica. */
+
 	const struct replica_set *everywhere; /* If one set serves the whole ring. */
 	/* Otherwise one for each of bounds, the last of which is followed by the first. */
 	const struct replica_set *sets;
@@ -37,6 +39,9 @@ const struct placement *placement_new(const struct ring *ring, struct option_map
 				      struct option_map next_replication);
 const struct placement *placement_ref(const struct placement *placement);
 void placement_unref(const struct placement *placement);
+/** What is_changing would be. */
+bool placement_would_change(const struct ring *ring, struct option_map replication,
+			    const struct ring *next_ring, struct option_map next_replication);
 
 /** The replicas of a partition or token. The set may be empty. */
 static inline const struct replica_set *
@@ -55,6 +60,3 @@ placement_replicas(const struct placement *placement, struct slice partition)
  */
 const struct replica_set *placement_range(const struct placement *placement, struct arena *arena,
 					  struct slice key, struct slice *end);
-
-/** Whether any range has a pending replica. */
-bool placement_has_pending(const struct placement *placement);

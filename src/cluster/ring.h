@@ -59,10 +59,16 @@ struct ring {
 /** From copies of @members, with one reference. */
 const struct ring *ring_new(enum partitioner partitioner, const struct member *members,
 			    size_t count);
+/** The same for @ring with @member as its @node, which may be one past the last. */
+const struct ring *ring_with(const struct ring *ring, size_t node, const struct member *member);
 const struct ring *ring_ref(const struct ring *ring);
+/** NULL is ignored. */
 void ring_unref(const struct ring *ring);
+/** For SCOPED. */
+void ring_release(const struct ring **ring);
 
-/** -1 if there is none. */
+/* These give -1 if there is none. Removed members are passed over. */
+int ring_find_address(const struct ring *ring, struct address address);
 int ring_find_host(const struct ring *ring, struct uuid host_id);
 int ring_find_datacenter(const struct ring *ring, const char *name);
 /** The index of the first token at or after @token, or token_count if there is none. */

@@ -1,12 +1,13 @@
 /* state.h: what the metadata log adds up to at one position. Immutable, and private to a shard. */
 #pragma once
+#include "base/error.h"
 #include "cluster/placement.h"
 #include "schema/schema.h"
 
 /** A change of placement that has begun. There is at most one. */
 struct transition {
 	uint64_t position;    /* Where it began; 0 if there is none. */
-	node_id owner;	      /* The joining member, or the one that alters the keyspace. */
+	node_id member;	      /* The one that joins. */
 	const char *keyspace; /* NULL for a join. */
 	struct option_map replication;
 };
@@ -23,6 +24,9 @@ struct cluster_state {
 	const struct schema *schema;
 	const struct ring *ring;
 	struct transition transition;
+
+	/* For each member, the id of its last entry: how a proposer learns that it succeeded. */
+	uint64_t *last_proposals;
 
 	uint64_t placement_position;	     /* Where the replicas of any range last changed. */
 	const struct placement **placements; /* By keyspace slot. */
@@ -61,3 +65,16 @@ cluster_state_placement(const struct cluster_state *state, const struct table *t
 		       ? state->placements[table->keyspace_slot]
 		       : NULL;
 }
+
+/** Position 0, with one reference. */
+struct cluster_state *cluster_state_new(enum partitioner partitioner);
+/** The position after @state's, and otherwise the same, but with no placements yet. */
+struct cluster_state *cluster_state_successor(const struct cluster_state *state);
+/** Finish @state by working out its placements. Those of @previous are shared where they fit. */
+void cluster_state_place(struct cluster_state *state, const struct cluster_state *previous);
+
+void cluster_state_write(struct buffer *out, const struct cluster_state *state);
+/** *@state has one reference, and shares what it can with @known. */
+MUST_USE struct error *cluster_state_read(struct arena *arena, struct slice bytes,
+					  const struct cluster_state *known,
+					  const struct cluster_state **state);

@@ -1,0 +1,245 @@
+#include "cluster/entry.h"
+
+#include "base/text_codec.h"
+#include "schema/change.h"
+
+/* The numbers are stored. */
+enum step_kind {
+	STEP_FOUND = 1,
+	STEP_CHANGE_SCHEMA,
+	STEP_READDRESS,
+	STEP_BEGIN_JOIN,
+	STEP_BEGIN_REPLICATION,
+	STEP_END_TRANSITION,
+};
+
+void
+entry_begin(struct buffer *entry, uint64_t proposal, node_id proposer)
+{
+	buffer_put_le64(entry, proposal);
+	buffer_put_le16(entry, proposer);
+}
+
+static void
+put_trace_table(struct buffer *change, const char *name, const char *comment, const char *columns)
+{
+	struct table_draft draft =
+		table_draft_describe(change->arena, "system_traces", name, columns);
+	draft.options.comment = comment;
+	draft.options.gc_grace_seconds = 0;
+	schema_put_table(change, &draft);
+}
+
+static void
+create_system_traces(struct buffer *entry)
+{
+	SCOPED(arena_free) struct arena arena = {0};
+	struct buffer change = buffer_in(&arena);
+	const struct option_entry replication[] = {{"class", SIMPLE_STRATEGY},
+						   {"replication_factor", "2"}};
+	schema_put_keyspace(&change, "system_traces",
+			    (struct option_map){replication, ARRAY_SIZE(replication)}, true);
+	put_trace_table(&change, "sessions", "One row for each traced request",
+			"session_id uuid key, client inet, command text, coordinator inet, "
+			"coordinator_port int, duration int, parameters map<text, text>, "
+			"request text, started_at timestamp");
+	put_trace_table(&change, "events", "The steps of traced requests",
+			"session_id uuid key, event_id timeuuid asc, activity text, source inet, "
+			"source_elapsed int, source_port int, thread text");
+	entry_change_schema(entry, buffer_slice(&change));
+}
+
+void
+entry_found(struct buffer *entry, struct uuid cluster_id, const char *cluster_name,
+	    enum partitioner partitioner, const struct member *founder)
+{
+	buffer_put_u8(entry, STEP_FOUND);
+	buffer_put_uuid(entry, cluster_id);
+	buffer_put_text(entry, cluster_name);
+	buffer_put_u8(entry, (uint8_t)partitioner);
+	member_write(entry, founder);
+	create_system_traces(entry);
+}
+
+void
+entry_change_schema(struct buffer *entry, struct slice change)
+{
+	buffer_put_u8(entry, STEP_CHANGE_SCHEMA);
+	buffer_put_sized(entry, change);
+}
+
+void
+entry_readdress(struct buffer *entry, node_id node, const struct member *member)
+{
+	buffer_put_u8(entry, STEP_READDRESS);
+	buffer_put_le16(entry, node);
+	buffer_put_sized(entry, address_bytes(&member->address));
+	buffer_put_le16(entry, member->address.port);
+	buffer_put_le16(entry, member->native_port);
+}
+
+void
+entry_begin_join(struct buffer *entry, const struct member *member)
+{
+	buffer_put_u8(entry, STEP_BEGIN_JOIN);
+	member_write(entry, member);
+}
+
+void
+entry_begin_replication(struct buffer *entry, const char *keyspace, struct option_map replication)
+{
+	buffer_put_u8(entry, STEP_BEGIN_REPLICATION);
+	buffer_put_text(entry, keyspace);
+	option_map_write(entry, replication);
+}
+
+void
+entry_end_transition(struct buffer *entry, bool succeeded)
+{
+	buffer_put_u8(entry, STEP_END_TRANSITION);
+	buffer_put_u8(entry, succeeded);
+}
+
+static void
+set_ring(struct cluster_state *state, const struct ring *ring)
+{
+	ring_unref(state->ring);
+	state->ring = ring;
+}
+
+/* Each of these fails @in if its step is malformed or does not fit @state. */
+
+static void
+found(struct cluster_state *state, struct arena *arena, struct reader *in)
+{
+	state->cluster_id = reader_uuid(in);
+	state->incarnation = 1;
+	state->cluster_name = reader_text(in, &state->arena);
+	uint8_t partitioner = reader_u8(in);
+	struct member founder = member_read(in, arena, partitioner);
+	founder.state = MEMBER_NORMAL;
+	if (in->failed || state->position != 1 || partitioner > PARTITIONER_BYTE_ORDERED)
+		reader_fail(in);
+	else
+		set_ring(state, ring_new(partitioner, &founder, 1));
+}
+
+static void
+readdress(struct cluster_state *state, struct reader *in)
+{
+	node_id node = reader_le16(in);
+	if (node >= state->ring->member_count) {
+		reader_fail(in);
+		return;
+	}
+	struct member member = state->ring->members[node];
+	struct slice address = reader_sized(in);
+	if (!address_from_bytes(address, reader_le16(in), &member.address))
+		reader_fail(in);
+	member.native_port = reader_le16(in);
+	set_ring(state, ring_with(state->ring, node, &member));
+}
+
+static void
+begin_transition(struct cluster_state *state, struct reader *in, struct transition transition)
+{
+	/* Nor may one begin in the entry that ended another. */
+	if (state->transition.position != 0 || state->placement_position == state->position)
+		reader_fail(in);
+	state->transition = transition;
+	state->transition.position = state->placement_position = state->position;
+}
+
+static void
+begin_join(struct cluster_state *state, struct arena *arena, struct reader *in)
+{
+	struct member member = member_read(in, arena, state->ring->partitioner);
+	member.state = MEMBER_JOINING;
+	size_t node = state->ring->member_count;
+	begin_transition(state, in, (struct transition){.member = (node_id)node});
+	if (in->failed || node == MEMBERS_MAX || member.token_count == 0)
+		reader_fail(in);
+	else
+		set_ring(state, ring_with(state->ring, node, &member));
+}
+
+static void
+begin_replication(struct cluster_state *state, struct reader *in)
+{
+	struct transition transition = {.keyspace = reader_text(in, &state->arena)};
+	transition.replication = option_map_read(in, &state->arena);
+	begin_transition(state, in, transition);
+}
+
+static void
+end_transition(struct cluster_state *state, struct reader *in)
+{
+	bool succeeded = reader_u8(in);
+	struct transition transition = state->transition;
+	if (transition.position == 0) {
+		reader_fail(in);
+	} else if (transition.keyspace == NULL) {
+		struct member member = state->ring->members[transition.member];
+		member.state = succeeded ? MEMBER_NORMAL : MEMBER_REMOVED;
+		set_ring(state, ring_with(state->ring, transition.member, &member));
+	}
+	state->transition = (struct transition){0};
+	state->placement_position = state->position;
+}
+
+static struct error *
+change_schema(struct cluster_state *state, struct arena *arena, struct reader *in)
+{
+	const struct schema *schema;
+	TRY(schema_apply(arena, state->schema, reader_sized(in), state->position, &schema));
+	schema_unref(state->schema);
+	state->schema = schema;
+	return NULL;
+}
+
+static struct error *
+apply_step(struct cluster_state *state, struct arena *arena, struct reader *in)
+{
+	switch (reader_u8(in)) {
+	case STEP_FOUND:
+		found(state, arena, in);
+		break;
+	case STEP_CHANGE_SCHEMA:
+		return change_schema(state, arena, in);
+	case STEP_READDRESS:
+		readdress(state, in);
+		break;
+	case STEP_BEGIN_JOIN:
+		begin_join(state, arena, in);
+		break;
+	case STEP_BEGIN_REPLICATION:
+		begin_replication(state, in);
+		break;
+	case STEP_END_TRANSITION:
+		end_transition(state, in);
+		break;
+	default:
+		reader_fail(in);
+	}
+	return NULL;
+}
+
+struct error *
+entry_apply(struct arena *arena, const struct cluster_state *state, struct slice entry,
+	    const struct cluster_state **result)
+{
+	struct cluster_state *next = cluster_state_successor(state);
+	SCOPED(cluster_state_release) const struct cluster_state *held = next;
+	struct reader in = reader_of(entry);
+	uint64_t proposal = reader_le64(&in);
+	node_id proposer = reader_le16(&in);
+	while (reader_left(&in) > 0)
+		TRY(apply_step(next, arena, &in));
+	if (in.failed || proposer >= next->ring->member_count)
+		return error_corrupt(arena, "entry %llu of the metadata log is malformed",
+				     (unsigned long long)next->position);
+	next->last_proposals[proposer] = proposal;
+	cluster_state_place(next, state);
+	*result = cluster_state_ref(next);
+	return NULL;
+}

@@ -1,0 +1,34 @@
+/*
+ * entry.h: what the metadata log holds, and how each entry leads to the next state.
+ *
+ *   entry = le64(proposal id) le16(proposer) step+
+ *
+ * The functions that take a buffer append a step. An entry's steps apply together.
+ */
+#pragma once
+#include "cluster/state.h"
+
+enum {
+	ENTRY_MAX_BYTES = 16 << 20
+};
+
+void entry_begin(struct buffer *entry, uint64_t proposal, node_id proposer);
+
+/** The first entry. It also makes system_traces. */
+void entry_found(struct buffer *entry, struct uuid cluster_id, const char *cluster_name,
+		 enum partitioner partitioner, const struct member *founder);
+/** @change is as schema/change.h makes it. */
+void entry_change_schema(struct buffer *entry, struct slice change);
+/** A member's address and native port. */
+void entry_readdress(struct buffer *entry, node_id node, const struct member *member);
+
+/* These two begin a transition, when there is none. */
+void entry_begin_join(struct buffer *entry, const struct member *member);
+void entry_begin_replication(struct buffer *entry, const char *keyspace,
+			     struct option_map replication);
+/** A joining member becomes normal if @succeeded, and is removed if not. */
+void entry_end_transition(struct buffer *entry, bool succeeded);
+
+/** *@next has one reference. The same on every node, so an entry is tried before it is proposed. */
+MUST_USE struct error *entry_apply(struct arena *arena, const struct cluster_state *state,
+				   struct slice entry, const struct cluster_state **next);

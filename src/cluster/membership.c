@@ -1,0 +1,179 @@
+#include "cluster/membership.h"
+
+#include "base/text_codec.h"
+#include "cluster/entry.h"
+#include "cluster/log/log.h"
+#include "cluster/token_allocation.h"
+#include "cluster/transition.h"
+
+#define UPKEEP_INTERVAL SECOND
+#define ABANDONED_AFTER (15 * SECOND)
+
+struct member
+membership_self(const struct local_node *node)
+{
+	const struct cluster_config *config = &node->config;
+	return (struct member){node->host_id,	    MEMBER_NORMAL,	config->broadcast,
+			       config->native_port, config->datacenter, config->rack};
+}
+
+static struct error *
+check_cluster(const struct cluster_state *state, struct arena *arena, const char *name,
+	      const char *partitioner)
+{
+	if (strcmp(name, state->cluster_name) != 0)
+		return error_new(arena, ERROR_CONFIG,
+				 "the cluster's name is '%s', but cluster_name is set to '%s'",
+				 state->cluster_name, name);
+	const char *actual = partitioner_name(state->ring->partitioner);
+	if (strcmp(partitioner, actual) != 0)
+		return error_new(arena, ERROR_CONFIG,
+				 "the cluster's partitioner is %s, but partitioner is set to %s",
+				 actual, partitioner);
+	return NULL;
+}
+
+static struct error *
+check_location(struct arena *arena, const struct member *recorded, const struct member *configured)
+{
+	if (strcmp(recorded->datacenter, configured->datacenter) == 0 &&
+	    strcmp(recorded->rack, configured->rack) == 0)
+		return NULL;
+	return error_new(arena, ERROR_CONFIG,
+			 "the node joined in data centre '%s' and rack '%s', and cannot move to "
+			 "'%s' and '%s'",
+			 recorded->datacenter, recorded->rack, configured->datacenter,
+			 configured->rack);
+}
+
+struct error *
+membership_check(const struct local_node *node, struct arena *arena)
+{
+	const struct cluster_state *state = node->log->state;
+	if (state->position == 0)
+		return NULL;
+	TRY(check_cluster(state, arena, node->config.cluster_name,
+			  partitioner_name(node->config.partitioner)));
+	int self = ring_find_host(state->ring, node->host_id);
+	if (self < 0)
+		return error_new(arena, ERROR_CONFIG, "this node was removed from its cluster");
+	struct member configured = membership_self(node);
+	return check_location(arena, &state->ring->members[self], &configured);
+}
+
+void
+membership_put_request(const struct local_node *node, struct buffer *out)
+{
+	buffer_put_text(out, node->config.cluster_name);
+	buffer_put_text(out, partitioner_name(node->config.partitioner));
+	buffer_put_varint(out, node->config.num_tokens);
+	struct member self = membership_self(node);
+	member_write(out, &self);
+}
+
+struct application {
+	struct member member;
+	uint64_t token_count;
+};
+
+static struct error *
+compose_join(void *context, struct arena *arena, const struct cluster_state *state,
+	     struct buffer *entry)
+{
+	const struct application *application = context;
+	struct member member = application->member;
+	int known = ring_find_host(state->ring, member.host_id);
+	if (known >= 0)
+		return check_location(arena, &state->ring->members[known], &member);
+	if (ring_find_address(state->ring, member.address) >= 0)
+		return error_new(arena, ERROR_CONFIG,
+				 "another member has the address %s. A node that lost its data is "
+				 "a new node, and cannot take an old one's place yet",
+				 address_format(member.address).text);
+	if (state->ring->member_count == MEMBERS_MAX)
+		return error_new(arena, ERROR_CONFIG, "a cluster has at most %d members",
+				 MEMBERS_MAX);
+	tokens_allocate(arena, state->ring, &member, application->token_count, random_u64());
+	entry_begin_join(entry, &member);
+	return NULL;
+}
+
+struct error *
+membership_admit(struct local_node *node, struct arena *arena, struct reader *request,
+		 struct buffer *reply)
+{
+	const char *name = reader_text(request, arena), *partitioner = reader_text(request, arena);
+	struct application application = {.token_count = reader_varint(request)};
+	application.member = member_read(request, arena, node->config.partitioner);
+	if (!reader_finished(request) || application.token_count - 1 >= MEMBER_TOKENS_MAX)
+		return error_corrupt(arena, "its request to join is malformed");
+	TRY(check_cluster(node->cluster->state, arena, name, partitioner));
+	TRY(transition_run(node, arena, compose_join, NULL, &application));
+	log_info("%s has joined the cluster", address_format(application.member.address).text);
+	cluster_state_write(reply, node->log->state);
+	return NULL;
+}
+
+static bool
+has_moved(const struct local_node *node, const struct cluster_state *state)
+{
+	const struct member *recorded = &state->ring->members[node->cluster->self];
+	return !address_equal(recorded->address, node->config.broadcast) ||
+	       recorded->native_port != node->config.native_port;
+}
+
+static struct error *
+compose_readdress(void *context, struct arena *arena, const struct cluster_state *state,
+		  struct buffer *entry)
+{
+	const struct local_node *node = context;
+	struct member self = membership_self(node);
+	int holder = ring_find_address(state->ring, self.address);
+	if (holder >= 0 && holder != node->cluster->self)
+		return error_new(arena, ERROR_CONFIG, "another member is recorded at %s",
+				 address_format(self.address).text);
+	if (has_moved(node, state))
+		entry_readdress(entry, node->cluster->self, &self);
+	return NULL;
+}
+
+static void
+record_address(struct local_node *node)
+{
+	if (!has_moved(node, node->log->state))
+		return;
+	SCOPED(arena_free) struct arena arena = {0};
+	struct error *error = propose(node, &arena, compose_readdress, node);
+	if (error != NULL)
+		log_warn("cannot record this node's new address yet: %s", error->message);
+}
+
+static void
+keep_up(void *arg)
+{
+	struct local_node *node = arg;
+	uint64_t watched = 0, abandoned_at = 0;
+	while (!event_wait_until(&node->stopping, deadline_after(UPKEEP_INTERVAL))) {
+		record_address(node);
+		if (node->log->state->transition.position != watched) {
+			watched = node->log->state->transition.position;
+			abandoned_at = deadline_after(ABANDONED_AFTER);
+		}
+		if (watched == 0 || clock_monotonic_ns() < abandoned_at)
+			continue;
+		RARE_PATH("transition: abandoned");
+		SCOPED(arena_free) struct arena arena = {0};
+		struct error *error = transition_cancel(node, &arena, watched);
+		if (error != NULL)
+			log_warn("cannot cancel an abandoned change to the ring yet: %s",
+				 error->message);
+	}
+}
+
+void
+membership_start_upkeep(struct local_node *node)
+{
+	record_address(node);
+	if (!node->stopping.is_set)
+		wait_group_spawn(&node->fibers, FIBER_FOREGROUND, keep_up, node);
+}
