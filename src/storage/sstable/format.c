@@ -70,6 +70,7 @@ index_entry_write(struct buffer *out, const struct index_entry *entry)
 	buffer_put_sized(out, entry->limit.position);
 	buffer_put_varint(out, entry->offset);
 	buffer_put_varint(out, entry->bytes);
+	buffer_put_varint(out, entry->packed_bytes);
 	buffer_put_varint(out, entry->compression);
 	if (entry->compression != COMPRESSION_NONE)
 		buffer_put_varint(out, entry->stored_bytes);
@@ -86,10 +87,11 @@ index_entry_read(struct reader *in, struct index_entry *entry)
 	entry->limit = index_key_read(in);
 	entry->offset = reader_varint(in);
 	entry->bytes = read_at_most(in, CHUNK_MAX_BYTES);
+	entry->packed_bytes = read_at_most(in, entry->bytes);
 	entry->compression = read_at_most(in, COMPRESSION_DEFLATE);
-	entry->stored_bytes = entry->compression == COMPRESSION_NONE
-				      ? entry->bytes
-				      : read_at_most(in, entry->bytes);
+	entry->stored_bytes = entry->packed_bytes ? entry->packed_bytes : entry->bytes;
+	if (entry->compression != COMPRESSION_NONE)
+		entry->stored_bytes = read_at_most(in, entry->stored_bytes);
 	entry->partition_count = read_at_most(in, UINT32_MAX);
 	entry->item_count = read_at_most(in, CHUNK_MAX_ITEMS);
 	summary_read(in, &entry->summary);

@@ -58,6 +58,7 @@ struct index_entry {
 	struct index_key limit;
 	uint64_t offset;
 	uint32_t stored_bytes; /* Without the checksum. */
+	uint32_t packed_bytes; /* 0 if it is not packed. */
 	uint32_t bytes;
 	enum compression compression;
 	uint32_t partition_count;

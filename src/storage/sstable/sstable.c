@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "storage/sstable/encoder.h"
+
 struct error *
 sstable_damaged(const struct sstable *sstable, struct arena *arena, const char *what,
 		uint64_t offset)
@@ -74,8 +76,7 @@ read_listed(struct sstable *sstable, const struct load *load, const struct index
 {
 	struct slice stored;
 	TRY(read_chunk(sstable, load, entry->offset, entry->stored_bytes, &stored));
-	if (!codec_decompress(&sstable->context->codecs, entry->compression, stored, out,
-			      entry->bytes))
+	if (!chunk_decode(&sstable->context->codecs, entry, stored, out))
 		return sstable_damaged(sstable, load->arena, "bad compressed data", entry->offset);
 	return NULL;
 }

@@ -2,7 +2,9 @@
 
 #include "row/image.h"
 #include "runtime/random.h"
+#include "storage/sstable/encoder.h"
 #include "storage/sstable/output.h"
+#include "storage/sstable/pack.h"
 
 enum {
 	/* Small blocks make point reads cheap; the rows of one partition are read together. */
@@ -11,9 +13,6 @@ enum {
 	PAGE_BLOCKS = 256,
 	PAGE_BYTES = 32 << 10,
 	PAGE_PARTITIONS = 16 << 10,
-	/* Compression must save one part in this many. */
-	SAVING_DIVISOR = 16,
-	SKIPPED_BLOCKS_MAX = 64,
 };
 
 struct sstable_writer {
@@ -21,12 +20,13 @@ struct sstable_writer {
 	struct arena *arena;
 	const char *path;
 	struct sstable_id id;
-	enum compression compression;
 	double false_positive_chance;
+	struct block_encoder encoder;
 	struct output output;
 
 	struct buffer block;
 	struct index_entry block_entry;
+	VEC(uint32_t) record_ends; /* A record is a fragment, with any partition key before it. */
 	/* In the block: where the last partition begins, its first fragment, and its last. */
 	size_t partition_offset;
 	size_t fragments_offset;
@@ -43,8 +43,6 @@ struct sstable_writer {
 	struct buffer first_partition;
 
 	struct buffer scratch;
-	unsigned blocks_to_skip; /* Before compression is tried again. */
-	unsigned last_skip;
 };
 
 static struct index_entry
@@ -66,7 +64,7 @@ sstable_writer_open(struct sstable_context *context, struct arena *arena,
 		.arena = arena,
 		.path = options->path,
 		.id = {options->number, random_u64()},
-		.compression = table->storage.compression,
+		.encoder = {&context->codecs, table->storage.compression},
 		.false_positive_chance = table->storage.bloom_filter_fp_chance,
 		.block_entry = empty_entry(),
 		.range_tombstone = NO_TOMBSTONE,
@@ -97,6 +95,8 @@ sstable_writer_free(struct sstable_writer *writer)
 	buffer_free(&writer->root);
 	buffer_free(&writer->first_partition);
 	buffer_free(&writer->scratch);
+	block_encoder_free(&writer->encoder);
+	vec_free(&writer->record_ends);
 	vec_free(&writer->hashes);
 	free(writer);
 }
@@ -144,25 +144,10 @@ end_page(struct sstable_writer *writer, struct index_key limit)
 	return write_chunk(writer, chunk);
 }
 
-/* Into scratch. Data that keeps failing to shrink is tried less and less often. */
-static bool
-compress_block(struct sstable_writer *writer)
+static inline void
+end_record(struct sstable_writer *writer)
 {
-	if (writer->compression == COMPRESSION_NONE)
-		return false;
-	if (writer->blocks_to_skip > 0) {
-		writer->blocks_to_skip--;
-		return false;
-	}
-	struct slice bytes = buffer_slice(&writer->block);
-	if (codec_compress(&writer->context->codecs, writer->compression, bytes,
-			   bytes.len - bytes.len / SAVING_DIVISOR, &writer->scratch)) {
-		writer->last_skip = 0;
-		return true;
-	}
-	writer->blocks_to_skip = writer->last_skip / 2;
-	writer->last_skip = MIN(writer->last_skip * 2 + 1, SKIPPED_BLOCKS_MAX * 2);
-	return false;
+	vec_push(NULL, &writer->record_ends, (uint32_t)writer->block.len);
 }
 
 static void
@@ -183,7 +168,8 @@ static void
 seal_block(struct sstable_writer *writer)
 {
 	image_end_partition(&writer->block);
-	buffer_reserve(&writer->block, CHECKSUM_BYTES);
+	end_record(writer);
+	buffer_reserve(&writer->block, CHECKSUM_BYTES + PACK_SLACK_BYTES);
 }
 
 /* Leaves the block's bytes in its buffer. */
@@ -193,14 +179,13 @@ write_block(struct sstable_writer *writer, struct index_key limit, bool is_last)
 	if (writer->block.len > CHUNK_MAX_BYTES)
 		return error_new(writer->arena, ERROR_SERVER,
 				 "cannot write %s: a row is larger than 1 GiB", writer->path);
-	bool compressed = compress_block(writer);
-	struct buffer *chunk = compressed ? &writer->scratch : &writer->block;
 	struct index_entry *entry = &writer->block_entry;
+	struct buffer *chunk =
+		block_encode(&writer->encoder, &writer->block, writer->record_ends.items,
+			     writer->record_ends.count, entry);
+	writer->record_ends.count = 0;
 	entry->limit = limit;
 	entry->offset = writer->output.size;
-	entry->bytes = (uint32_t)writer->block.len;
-	entry->stored_bytes = (uint32_t)chunk->len;
-	entry->compression = compressed ? writer->compression : COMPRESSION_NONE;
 	list_block(writer, entry);
 	*entry = empty_entry();
 	TRY(write_chunk(writer, chunk));
@@ -255,6 +240,7 @@ sstable_writer_begin_partition(struct sstable_writer *writer, struct slice parti
 		TRY(write_block(writer, limit, false));
 	} else if (writer->block.len > 0) {
 		image_end_partition(&writer->block);
+		end_record(writer);
 	} else {
 		buffer_set(&writer->first_partition, partition);
 	}
@@ -293,6 +279,8 @@ sstable_writer_add(struct sstable_writer *writer, struct fragment fragment)
 	if (unlikely(writer->block.len >= writer->split_size ||
 		     entry->item_count == CHUNK_MAX_ITEMS))
 		TRY(split_partition(writer));
+	if (writer->block.len > writer->fragments_offset)
+		end_record(writer);
 	writer->position_offset = writer->block.len;
 	image_add_fragment(&writer->block, fragment);
 	entry->item_count++;

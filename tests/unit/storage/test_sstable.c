@@ -1,4 +1,5 @@
 #include "storage/sstable/filter.h"
+#include "storage/sstable/pack.h"
 #include "support/files_fixture.h"
 #include "support/stream_suite.h"
 
@@ -103,8 +104,10 @@ FIBER_TEST(every_codec_shrinks_what_it_can_and_stores_the_rest_raw)
 		store(&fixture, image);
 		assert_holds(&fixture, image);
 		uint64_t bytes = fixture_statistics(&fixture).file_bytes;
-		if (noisy || variant / 2 == COMPRESSION_NONE)
+		if (variant / 2 == COMPRESSION_NONE)
 			assert_in_range(bytes, image.len, image.len * 103 / 100);
+		else if (noisy)
+			assert_in_range(bytes, 300 * 1000, image.len * 103 / 100);
 		else
 			assert_true(bytes < image.len / 8);
 	}
@@ -208,6 +211,42 @@ FIBER_TEST(huge_rows_and_keys_come_back)
 	store(&fixture, buffer_slice(&image));
 	assert_holds(&fixture, buffer_slice(&image));
 	assert_true(fixture_statistics(&fixture).file_bytes < image.len * 11 / 10);
+}
+
+FIBER_TEST(rows_of_random_bytes_cost_little_more_than_their_keys_and_values)
+{
+	SCOPED(fixture_free) struct files_fixture fixture;
+	fixture_init(&fixture);
+	store(&fixture, make_image(&fixture.arena, 5000, 1, 200, true));
+	assert_true(fixture_statistics(&fixture).file_bytes < 5000 * (12 + 200 + 7));
+}
+
+TEST(packing_gives_back_any_records_and_refuses_other_sizes)
+{
+	struct prng prng = {11};
+	SCOPED(buffer_free) struct buffer packed = {0};
+	SCOPED(buffer_free) struct buffer scratch = {0};
+	for (size_t round = 0; round < 2000; round++) {
+		uint8_t bytes[20 * 100 + PACK_SLACK_BYTES] = {0};
+		uint32_t ends[20];
+		size_t count = 1 + prng_below(&prng, ARRAY_SIZE(ends));
+		uint32_t size = 0;
+		uint32_t usual = 1 + (uint32_t)prng_below(&prng, 100);
+		for (size_t i = 0; i < count; i++)
+			ends[i] = size +=
+				prng_one_in(&prng, 4) ? 1 + prng_below(&prng, 100) : usual;
+		for (size_t i = 0; i < size; i++)
+			bytes[i] =
+				prng_one_in(&prng, 1 + round % 9) ? (uint8_t)prng_next(&prng) : 0;
+		pack(slice_of(bytes, size), ends, count, &packed, &scratch);
+
+		uint8_t *out = xmalloc(size);
+		assert_true(unpack(buffer_slice(&packed), out, size));
+		assert_memory_equal(out, bytes, size);
+		assert_false(unpack(buffer_slice(&packed), out + 1, size - 1));
+		assert_false(unpack(slice_of(packed.data, packed.len - 1), out, size));
+		free(out);
+	}
 }
 
 TEST(filters_keep_to_their_false_positive_chance)
@@ -318,6 +357,8 @@ main(void)
 		cmocka_unit_test(concurrent_misses_share_their_reads),
 		cmocka_unit_test(partitions_larger_than_the_cache_are_read_both_ways),
 		cmocka_unit_test(huge_rows_and_keys_come_back),
+		cmocka_unit_test(rows_of_random_bytes_cost_little_more_than_their_keys_and_values),
+		cmocka_unit_test(packing_gives_back_any_records_and_refuses_other_sizes),
 		cmocka_unit_test(filters_keep_to_their_false_positive_chance),
 		cmocka_unit_test(a_flipped_bit_anywhere_is_an_error_that_names_the_file),
 		cmocka_unit_test(misplaced_truncated_and_lost_files_are_noticed),
