@@ -11,6 +11,7 @@ enum expr_kind {
 
 	/* The rest occur in selectors only. */
 	EXPR_COLUMN,	/* index is the column's. */
+	EXPR_RETYPE,	/* The operand's value, under a type that takes it. */
 	EXPR_FIELD,	/* Field number index of the operand. */
 	EXPR_ELEMENT,	/* operands[0][operands[1]] */
 	EXPR_SLICE,	/* operands[0][operands[1]..operands[2]]; an open end is unset. */
@@ -28,7 +29,9 @@ struct expr {
 	const struct expr *const *operands;
 	size_t operand_count;
 	const struct function *function;
-	uint32_t slot; /* Among its selectors' inputs, if it is one. */
+	uint32_t slot;	  /* Among its selectors' inputs, if it is one. */
+	bool holds_nulls; /* A selector's collection may, unlike a term's. */
+	const char *name; /* Of the collection that an element or slice is taken from. */
 };
 
 /** A column's live cells in path order: no tombstones. */

@@ -28,7 +28,7 @@ MUST_USE struct error *selector_compile(struct planner *planner, struct selector
 /** The selector of one column, as for a star. */
 const struct expr *selector_of_column(struct planner *planner, struct selectors *selectors,
 				      const struct column *column);
-/** The name of its result column when it has no alias, such as system.max(v). */
+/** The name of its result column when it has no alias, such as system.max(v). It has compiled. */
 const char *selector_name(struct planner *planner, const struct table *table,
 			  const struct ast_expr *syntax);
 

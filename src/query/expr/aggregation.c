@@ -1,0 +1,59 @@
+#include "query/expr/aggregation.h"
+
+#include "query/functions/aggregate.h"
+#include "query/functions/function.h"
+
+/* An aggregate and a result for each of the selectors' inputs. */
+struct aggregation {
+	const struct selectors *selectors;
+	struct aggregate *aggregates;
+	struct slice *results;
+};
+
+struct aggregation *
+aggregation_new(struct arena *arena, const struct selectors *selectors)
+{
+	size_t count = selectors->inputs.count;
+	struct aggregation *aggregation = arena_new(arena, struct aggregation);
+	*aggregation = (struct aggregation){selectors, arena_array(arena, struct aggregate, count),
+					    arena_array(arena, struct slice, count)};
+	for (size_t i = 0; i < count; i++) {
+		const struct expr *input = selectors->inputs.items[i];
+		enum aggregate_kind kind =
+			input->kind == EXPR_AGGREGATE ? input->function->variant : AGGREGATE_FIRST;
+		aggregation->aggregates[i] = aggregate_of(arena, kind, input->type);
+	}
+	return aggregation;
+}
+
+struct error *
+aggregation_add(struct aggregation *aggregation, const struct expr_context *context)
+{
+	ASSERT(context->group == NULL);
+	for (size_t i = 0; i < aggregation->selectors->inputs.count; i++) {
+		const struct expr *input = aggregation->selectors->inputs.items[i];
+		struct aggregate *aggregate = &aggregation->aggregates[i];
+		struct slice value = SLICE_EMPTY; /* What count(*) counts. */
+		if (input->kind != EXPR_AGGREGATE) {
+			if (aggregate->count > 0)
+				continue;
+			TRY(expr_evaluate(input, context, &value));
+		} else if (input->operand_count > 0) {
+			TRY(expr_evaluate(input->operands[0], context, &value));
+		}
+		TRY(aggregate_add(aggregate, context->arena, value));
+	}
+	return NULL;
+}
+
+struct error *
+aggregation_finish(struct aggregation *aggregation, const struct expr_context *context,
+		   struct expr_context *finished)
+{
+	for (size_t i = 0; i < aggregation->selectors->inputs.count; i++)
+		aggregation->results[i] =
+			aggregate_finish(&aggregation->aggregates[i], context->arena);
+	*finished = *context;
+	finished->group = aggregation->results;
+	return NULL;
+}

@@ -1,0 +1,56 @@
+/* json_functions.c: to_json() and from_json(). */
+#include "query/functions/family.h"
+#include "types/value_json.h"
+
+static struct error *
+to_json(const struct call *call, struct slice *result)
+{
+	const struct type *type = call->function->parameters[0];
+	struct slice value = call->arguments[0];
+	if (value.len == 0 && !type_is_text(type) && type->kind != TYPE_BLOB)
+		value = SLICE_NULL;
+	struct buffer out = buffer_in(call->arena);
+	value_put_json(&out, type, value);
+	*result = buffer_slice(&out);
+	return NULL;
+}
+
+static struct error *
+from_json(const struct call *call, struct slice *result)
+{
+	const struct json *json;
+	struct error *error = json_parse(call->arena, call->arguments[0], &json);
+	if (error != NULL)
+		error = error_prefix(call->arena, error, "Could not decode JSON string '%.*s'",
+				     SLICE_PRINT(call->arguments[0]));
+	else
+		error = value_from_json(call->arena, call->function->result, json, result);
+	return call_failure(call, error);
+}
+
+static struct error *
+returns_receiver(struct function *function, const struct type *receiver)
+{
+	if (receiver == NULL)
+		return error_invalid(
+			function->site->arena,
+			"%s() cannot be used in the selection clause of a SELECT statement",
+			function->name);
+	static const struct type *const text = type_native(TYPE_TEXT);
+	function->parameters = &text;
+	function->result = receiver;
+	return NULL;
+}
+
+static const struct function functions[] = {
+	{"to_json", FUNCTION_HAS_OLD_NAME | FUNCTION_TAKES_NULLS, 0, to_json,
+	 type_native(TYPE_TEXT), RULES(PARAMETER_ANY), .specialize = returns_as_declared},
+	{"from_json", FUNCTION_HAS_OLD_NAME, 0, from_json, RULES(PARAMETER_TEXT),
+	 .specialize = returns_receiver},
+};
+
+void
+offer_json_functions(struct overloads *overloads)
+{
+	overloads_offer(overloads, functions, ARRAY_SIZE(functions));
+}
