@@ -1,0 +1,229 @@
+"""Three real nodes, RF 3, each reached through a session of its own."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import count
+from urllib.request import urlopen
+
+import pytest
+from cassandra import ConsistencyLevel, Unavailable
+from cassandra.cluster import EXEC_PROFILE_DEFAULT, ExecutionProfile
+from cassandra.policies import FallthroughRetryPolicy, WhiteListRoundRobinPolicy
+from cassandra.query import SimpleStatement
+
+from harness import HTTP_PORT, PATIENCE_SECONDS, Node, unique_name, wait_for
+
+pytestmark = pytest.mark.manto_only
+
+ONE, QUORUM = ConsistencyLevel.ONE, ConsistencyLevel.QUORUM
+ALL, SERIAL = ConsistencyLevel.ALL, ConsistencyLevel.SERIAL
+# A busy test machine must not look like a slow replica.
+PATIENT = [
+    option
+    for name in ("read-request", "write-request", "counter-write-request", "cas-contention")
+    for option in (f"--{name}-timeout", "60s")
+]
+
+
+class Member:
+    """A node, and a session that talks to it alone and retries nothing."""
+
+    def __init__(self, node):
+        self.node = node
+        self.session = None
+
+    def start(self):
+        profile = ExecutionProfile(
+            load_balancing_policy=WhiteListRoundRobinPolicy([self.node.address]),
+            retry_policy=FallthroughRetryPolicy(),
+            request_timeout=PATIENCE_SECONDS,
+        )
+        self.session = self.node.start().connect(
+            execution_profiles={EXEC_PROFILE_DEFAULT: profile},
+            schema_metadata_enabled=False,
+            token_metadata_enabled=False,
+            max_schema_agreement_wait=0,
+        )
+
+    def run(self, level, text, fetch_size=5000):
+        statement = SimpleStatement(text, consistency_level=level, fetch_size=fetch_size)
+        return [tuple(row) for row in self.session.execute(statement)]
+
+    def sees_alive(self):
+        """How many nodes a request at ALL finds."""
+        try:
+            self.run(ALL, "SELECT * FROM ks.probe WHERE k = 0")
+        except Unavailable as error:
+            return error.alive_replicas
+        return 3
+
+    def metric(self, name):
+        with urlopen(f"http://{self.node.address}:{HTTP_PORT}/metrics") as reply:
+            lines = reply.read().decode().splitlines()
+        return next(int(line.split()[1]) for line in lines if line.startswith(f"manto_{name}"))
+
+
+def settle(members):
+    up = [member for member in members if member.node.process is not None]
+    wait_for(lambda: all(member.sees_alive() == len(up) for member in up), "gossip")
+
+
+@pytest.fixture(scope="module")
+def members(tmp_path_factory):
+    with ExitStack() as stack:
+        members = []
+        for shards in 2, 1, 3:
+            seeds = ["--seeds", members[0].node.address] if members else []
+            node = Node(tmp_path_factory.mktemp("member"), *PATIENT, *seeds, shards=shards)
+            stack.callback(node.close)
+            members.append(Member(node))
+            members[-1].start()
+        replication = "{'class': 'SimpleStrategy', 'replication_factor': 3}"
+        members[0].run(ONE, f"CREATE KEYSPACE ks WITH replication = {replication}")
+        members[0].run(ONE, "CREATE TABLE ks.probe (k int PRIMARY KEY)")
+        yield members
+
+
+@pytest.fixture
+def create(members):
+    """create(columns) gives a new table. Every node is up before the test, and after it."""
+
+    def create(columns):
+        name = f"ks.{unique_name('t')}"
+        members[0].run(ONE, f"CREATE TABLE {name} ({columns})")
+        return name
+
+    settle(members)
+    yield create
+    for member in members:
+        if member.node.process is None:
+            member.start()
+
+
+def together(function, arguments):
+    arguments = list(arguments)
+    barrier = threading.Barrier(len(arguments))
+
+    def call(argument):
+        barrier.wait()
+        return function(argument)
+
+    with ThreadPoolExecutor(len(arguments)) as pool:
+        return list(pool.map(call, arguments))
+
+
+def test_racing_creates_give_one_table(members):
+    def create_and_write(i):
+        members[i % 3].run(ONE, "CREATE TABLE IF NOT EXISTS ks.shelf (slot int PRIMARY KEY, v int)")
+        members[i % 3].run(QUORUM, f"INSERT INTO ks.shelf (slot, v) VALUES ({i}, {i})")
+
+    settle(members)
+    together(create_and_write, range(30))
+    for member in members:
+        member.node.stop()
+        member.start()
+    settle(members)
+    find = "SELECT id FROM system_schema.tables WHERE keyspace_name = 'ks' AND table_name = 'shelf'"
+    assert len({member.run(ONE, find)[0] for member in members}) == 1
+    assert [member.run(QUORUM, "SELECT count(*) FROM ks.shelf") for member in members] == [
+        [(30,)]
+    ] * 3
+
+
+def test_one_of_sixteen_gets_the_lock(members, create):
+    latch = create("name text PRIMARY KEY, holder int")
+
+    def take(i):
+        insert = f"INSERT INTO {latch} (name, holder) VALUES ('mill', {i}) IF NOT EXISTS"
+        return members[i % 3].run(QUORUM, f"{insert} USING TTL 3000")[0]
+
+    for turn in range(10):
+        replies = together(take, range(16))
+        winner = replies.index((True,))
+        assert sorted(replies) == [(False, "mill", winner)] * 15 + [(True,)]
+        member = members[turn % 3]
+        assert member.run(SERIAL, f"SELECT holder FROM {latch} WHERE name = 'mill'") == [(winner,)]
+        release = f"DELETE FROM {latch} WHERE name = 'mill' IF holder = {winner}"
+        assert member.run(QUORUM, release) == [(True,)]
+
+
+def test_quorum_traffic_loses_nothing_as_each_node_is_killed(members, create):
+    table, hits = create("k int PRIMARY KEY"), create("k int PRIMARY KEY, n counter")
+    keys, written = count(), []
+
+    def write_until(member, stop):
+        while not stop.is_set():
+            key = next(keys)
+            member.run(QUORUM, f"INSERT INTO {table} (k) VALUES ({key})")
+            member.run(QUORUM, f"UPDATE {hits} SET n = n + 1 WHERE k = 1")
+            assert member.run(QUORUM, f"SELECT k FROM {table} WHERE k = {key}") == [(key,)]
+            written.append(key)
+
+    def wait_for_writes(writers):
+        goal = len(written) + 20
+        wait_for(lambda: len(written) >= goal or any(w.done() for w in writers), "writes")
+
+    for victim in members:
+        stop = threading.Event()
+        with ThreadPoolExecutor() as pool:
+            writers = [pool.submit(write_until, m, stop) for m in members if m is not victim]
+            try:
+                wait_for_writes(writers)
+                victim.node.kill()
+                wait_for_writes(writers)
+                victim.start()
+                settle(members)
+            finally:
+                stop.set()
+        for writer in writers:
+            writer.result()
+
+    for member in members:
+        assert sorted(member.run(QUORUM, f"SELECT k FROM {table}", 50)) == [
+            (k,) for k in sorted(written)
+        ]
+        assert member.run(QUORUM, f"SELECT n FROM {hits}") == [(len(written),)]
+
+
+def test_hints_outlive_their_coordinator_and_reach_the_replica(members, create):
+    first, _, third = members
+    table = create("k int PRIMARY KEY")
+    third.node.stop()
+    settle(members)
+    with pytest.raises(Unavailable) as raised:
+        first.run(ALL, f"INSERT INTO {table} (k) VALUES (-1)")
+    assert (raised.value.required_replicas, raised.value.alive_replicas) == (3, 2)
+
+    before = first.metric("hints_stored")
+    for key in range(20):
+        first.run(QUORUM, f"INSERT INTO {table} (k) VALUES ({key})")
+    wait_for(lambda: first.metric("hints_stored") >= before + 20, "hints to be stored")
+    first.node.kill()
+    first.start()
+    third.start()
+    # At ONE a replica answers alone, and repairs nothing.
+    expected = [(key,) for key in range(20)]
+    wait_for(lambda: sorted(third.run(ONE, f"SELECT k FROM {table}")) == expected, "hints")
+    wait_for(lambda: first.metric("hint_bytes") == 0, "hints to be removed")
+
+
+def test_a_missed_range_delete_holds_in_reverse_and_is_repaired(members, create):
+    first, second, third = members
+    marks = create("k int, c int, PRIMARY KEY (k, c)")
+    page_sizes = 1, 2, 3, 100
+    for key in page_sizes:
+        for c in range(1, 7):
+            first.run(ALL, f"INSERT INTO {marks} (k, c) VALUES ({key}, {c})")
+    first.node.admin("disablehandoff")
+    third.node.stop()
+    first.run(QUORUM, f"DELETE FROM {marks} WHERE k IN {page_sizes} AND c >= 2 AND c <= 4")
+    third.start()
+    first.node.stop()
+    settle(members)
+
+    for size in page_sizes:
+        select = f"SELECT c FROM {marks} WHERE k = {size} ORDER BY c DESC"
+        assert len(third.run(ONE, select)) == 6
+        assert (second, third)[size % 2].run(QUORUM, select, size) == [(6,), (5,), (1,)]
+        assert third.run(ONE, select) == [(6,), (5,), (1,)]

@@ -1,0 +1,159 @@
+/* Transactions, counters and logged batches on simulated clusters, cut off at each step. */
+#include "support/scripted_cluster.h"
+
+#define ONE CONSISTENCY_ONE
+#define QUORUM CONSISTENCY_QUORUM
+#define SERIAL CONSISTENCY_SERIAL
+
+#define STEP (50 * MICROSECOND)
+
+static struct scripted_cluster *
+cluster_with_tables(uint64_t seed, const char *datacenters, unsigned shards, unsigned factor)
+{
+	struct scripted_cluster *cluster = scripted_begin(seed, datacenters, shards);
+	scripted_run(cluster->nodes, ONE,
+		     "CREATE KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', "
+		     "'replication_factor': %u}",
+		     factor);
+	scripted_run(cluster->nodes, ONE, "CREATE TABLE ks.t (k int PRIMARY KEY, v int)");
+	scripted_run(cluster->nodes, ONE, "CREATE TABLE ks.hits (k int PRIMARY KEY, n counter)");
+	return cluster;
+}
+
+static const char *
+rows_of(struct scripted_query *query)
+{
+	assert_ok(scripted_await(query)->error);
+	return query->rows;
+}
+
+/* Cut the power of @query's node after @delay. Returns whether it had been answered. */
+static bool
+interrupt(struct scripted_query *query, uint64_t delay)
+{
+	sim_run_for(query->node->cluster->sim, delay);
+	scripted_power_cut(query->node);
+	assert_ok(query->error);
+	return query->done;
+}
+
+TEST(what_a_serial_read_has_denied_never_appears)
+{
+	struct scripted_cluster *cluster = cluster_with_tables(1, "aaa", 1, 3);
+	struct scripted_node *nodes = cluster->nodes;
+	unsigned denied = 0, answered = 0;
+	for (int k = 0; answered < 2; k++) {
+		if (k % 2)
+			scripted_block(&nodes[0], &nodes[2], true);
+		bool was_answered = interrupt(
+			scripted_send(&nodes[0], QUORUM,
+				      "INSERT INTO ks.t (k, v) VALUES (%d, 1) IF NOT EXISTS", k),
+			(uint64_t)k * 2 * STEP);
+		const char *first = rows_of(
+			scripted_send(&nodes[2], SERIAL, "SELECT v FROM ks.t WHERE k = %d", k));
+		assert_true(!was_answered || strcmp(first, "1") == 0);
+		answered += was_answered;
+		denied += strcmp(first, "") == 0;
+
+		sim_net_heal(cluster->sim);
+		scripted_start(&nodes[0]);
+		scripted_block(&nodes[0], &nodes[1 + k / 2 % 2], true);
+		assert_rows(first, &nodes[0], SERIAL, "SELECT v FROM ks.t WHERE k = %d", k);
+		sim_net_heal(cluster->sim);
+	}
+	assert_true(denied > 0);
+	assert_true(sim_count(cluster->sim, "paxos: open proposal finished") > 0);
+	scripted_end(cluster);
+}
+
+TEST(contenders_queue_whatever_their_clocks_say)
+{
+	struct scripted_cluster *cluster = cluster_with_tables(2, "aaa", 2, 3);
+	sim_set_clock_skew(cluster->nodes[1].host, 3600 * (int64_t)SECOND);
+	sim_set_clock_skew(cluster->nodes[2].host, -(int64_t)SECOND / 2);
+	scripted_run(cluster->nodes, QUORUM, "INSERT INTO ks.t (k, v) VALUES (1, 0) IF NOT EXISTS");
+	for (int value = 0; value < 5; value++) {
+		struct scripted_query *queries[32];
+		for (size_t i = 0; i < ARRAY_SIZE(queries); i++)
+			queries[i] = scripted_send(&cluster->nodes[(i + value) % 3], QUORUM,
+						   "UPDATE ks.t SET v = %d WHERE k = 1 IF v = %d",
+						   value + 1, value);
+		unsigned winners = 0;
+		for (size_t i = 0; i < ARRAY_SIZE(queries); i++)
+			winners += strcmp(rows_of(queries[i]), "1") == 0;
+		assert_int_equal(winners, 1);
+	}
+	assert_rows("5", cluster->nodes, QUORUM, "SELECT v FROM ks.t WHERE k = 1");
+	assert_int_equal(sim_count(cluster->sim, "paxos: turn lapsed"), 0);
+	scripted_end(cluster);
+}
+
+TEST(a_counter_holds_what_was_answered_and_no_more_than_was_sent)
+{
+	struct scripted_cluster *cluster = cluster_with_tables(3, "aaa", 1, 3);
+	long sent = 0, answered = 0;
+	for (; answered < 4; sent++) {
+		struct scripted_node *node = &cluster->nodes[sent % 3];
+		answered += interrupt(
+			scripted_send(node, QUORUM, "UPDATE ks.hits SET n = n + 1 WHERE k = 1"),
+			(uint64_t)sent * 2 * STEP);
+		scripted_start(node);
+	}
+	const char *total =
+		rows_of(scripted_send(cluster->nodes, CONSISTENCY_ALL, "SELECT n FROM ks.hits"));
+	assert_in_range(strtol(total, NULL, 10), answered, sent);
+
+	scripted_stop(&cluster->nodes[2]);
+	scripted_run(&cluster->nodes[1], QUORUM, "DELETE FROM ks.hits WHERE k = 1");
+	scripted_start(&cluster->nodes[2]);
+	scripted_run(&cluster->nodes[2], QUORUM, "UPDATE ks.hits SET n = n + 7 WHERE k = 1");
+	assert_rows("7", &cluster->nodes[2], QUORUM, "SELECT n FROM ks.hits");
+	scripted_end(cluster);
+}
+
+static void
+interrupt_batches(struct scripted_cluster *cluster, uint64_t time_to_recover)
+{
+	struct scripted_node *node = cluster->nodes;
+	bool answered = false;
+	for (int step = 0; !answered; step++) {
+		struct buffer inserts = buffer_in(&cluster->arena);
+		for (int k = 0; k < 8; k++)
+			buffer_printf(&inserts, "INSERT INTO ks.t (k, v) VALUES (%d, %d); ", k,
+				      step);
+		answered = interrupt(scripted_send(node, ONE, "BEGIN BATCH %s APPLY BATCH",
+						   buffer_string(&inserts)),
+				     (uint64_t)step * STEP);
+		scripted_start(node);
+		sim_run_for(cluster->sim, time_to_recover);
+		const char *count = rows_of(scripted_send(
+			node, ONE, "SELECT count(*) FROM ks.t WHERE v = %d ALLOW FILTERING", step));
+		if (answered || strcmp(count, "0") != 0)
+			assert_string_equal(count, "8");
+	}
+	assert_true(sim_count(cluster->sim, "batch: replayed") > 0);
+	scripted_end(cluster);
+}
+
+TEST(a_logged_batch_is_all_or_none_across_shards)
+{
+	interrupt_batches(cluster_with_tables(4, "a", 3, 1), 0);
+}
+
+TEST(a_logged_batch_is_all_or_none_across_nodes)
+{
+	interrupt_batches(cluster_with_tables(5, "aaa", 1, 1), 6 * SECOND);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(what_a_serial_read_has_denied_never_appears),
+		cmocka_unit_test(contenders_queue_whatever_their_clocks_say),
+		cmocka_unit_test(a_counter_holds_what_was_answered_and_no_more_than_was_sent),
+		cmocka_unit_test(a_logged_batch_is_all_or_none_across_shards),
+		cmocka_unit_test(a_logged_batch_is_all_or_none_across_nodes),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
