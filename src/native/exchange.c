@@ -15,6 +15,9 @@ struct exchange {
 	struct envelope envelope;
 	struct client_message message;
 	struct request request;
+	/* Held until the response is written, since an error or a warning may borrow from them. */
+	struct prepared **statements;
+	size_t statement_count;
 };
 
 static struct buffer *
@@ -89,6 +92,14 @@ send_result(struct exchange *exchange, const struct result *result, const struct
 	return NULL;
 }
 
+static struct prepared **
+hold_statements(struct exchange *exchange, size_t count)
+{
+	exchange->statements = arena_array(&exchange->arena, struct prepared *, count);
+	exchange->statement_count = count;
+	return exchange->statements;
+}
+
 static struct error *
 look_up(struct exchange *exchange, bool is_prepared, struct slice text_or_id,
 	struct prepared **prepared)
@@ -101,32 +112,32 @@ look_up(struct exchange *exchange, bool is_prepared, struct slice text_or_id,
 static struct error *
 run_statement(struct exchange *exchange, bool is_prepared)
 {
-	SCOPED(prepared_release) struct prepared *prepared = NULL;
-	TRY(look_up(exchange, is_prepared, exchange->message.text_or_id, &prepared));
+	struct prepared **held = hold_statements(exchange, 1);
+	TRY(look_up(exchange, is_prepared, exchange->message.text_or_id, held));
 	struct result result = {0};
-	TRY(query_execute(exchange->connection->shard->service, &exchange->request, prepared,
+	TRY(query_execute(exchange->connection->shard->service, &exchange->request, *held,
 			  &result));
-	return send_result(exchange, &result, is_prepared ? prepared : NULL);
+	return send_result(exchange, &result, is_prepared ? *held : NULL);
 }
 
 static struct error *
 run_prepare(struct exchange *exchange)
 {
-	SCOPED(prepared_release) struct prepared *prepared = NULL;
+	struct prepared **held = hold_statements(exchange, 1);
 	TRY(query_prepare(exchange->connection->shard->service, &exchange->request,
-			  exchange->message.text_or_id, &prepared));
+			  exchange->message.text_or_id, held));
 	size_t body_at = begin_response(exchange, OPCODE_RESULT);
-	response_put_prepared(output(exchange), exchange->envelope.version, prepared);
+	response_put_prepared(output(exchange), exchange->envelope.version, *held);
 	connection_send(exchange->connection, body_at);
 	return NULL;
 }
 
-/* The caller releases what this puts in @held. */
 static struct error *
-run_batch_holding(struct exchange *exchange, struct prepared **held)
+run_batch(struct exchange *exchange)
 {
 	const struct client_message *message = &exchange->message;
 	size_t count = message->statement_count;
+	struct prepared **held = hold_statements(exchange, count);
 	struct batch_entry *entries = arena_array(&exchange->arena, struct batch_entry, count);
 	for (size_t i = 0; i < count; i++) {
 		const struct message_statement *statement = &message->statements[i];
@@ -139,17 +150,6 @@ run_batch_holding(struct exchange *exchange, struct prepared **held)
 	TRY(query_execute_batch(exchange->connection->shard->service, &exchange->request,
 				message->batch_kind, entries, count, &result));
 	return send_result(exchange, &result, NULL);
-}
-
-static struct error *
-run_batch(struct exchange *exchange)
-{
-	size_t count = exchange->message.statement_count;
-	struct prepared **held = arena_array(&exchange->arena, struct prepared *, count);
-	struct error *error = run_batch_holding(exchange, held);
-	for (size_t i = 0; i < count; i++)
-		prepared_release(&held[i]);
-	return error;
 }
 
 static void
@@ -275,6 +275,8 @@ run_exchange(void *arg)
 		error = dispatch(exchange);
 	if (unlikely(error != NULL))
 		send_error(exchange, error);
+	while (exchange->statement_count > 0)
+		prepared_release(&exchange->statements[--exchange->statement_count]);
 
 	/* The reader learns of this when the response leaves. */
 	connection->requests_in_flight--;
