@@ -2,6 +2,7 @@
 #include "cql/print.h"
 #include "query/expr/selector.h"
 #include "query/modify/operation.h"
+#include "types/type_name.h"
 
 struct operation_planner {
 	struct planner *planner;
@@ -115,8 +116,11 @@ plan_add_to_value(struct operation_planner *self)
 	TRY(plan_value(self, OPERATION_ADD_TO_VALUE, self->receiver));
 
 	struct ast_expr column = {.kind = AST_EXPR_COLUMN, .name.name = self->receiver.name};
-	struct ast_expr addend = {.kind = AST_EXPR_MARKER};
-	struct ast_expr sum = {.kind = AST_EXPR_ARITHMETIC, .symbol = '+', .height = 1};
+	struct ast_expr marker = {.kind = AST_EXPR_MARKER};
+	struct ast_type hint = {AST_TYPE_NATIVE, {.name = type_name(self->arena, type)}};
+	struct ast_expr addend = {.kind = AST_EXPR_TYPE_HINT, .type = &hint, .height = 1};
+	vec_push(self->arena, &addend.operands, &marker);
+	struct ast_expr sum = {.kind = AST_EXPR_ARITHMETIC, .symbol = '+', .height = 2};
 	vec_push(self->arena, &sum.operands, &column);
 	vec_push(self->arena, &sum.operands, &addend);
 	struct planner apart = *self->planner;

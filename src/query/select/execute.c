@@ -6,8 +6,8 @@
 #include "types/ordered.h"
 #include "types/value_json.h"
 
-/* A page that takes this long to fill is sent as it is, before a driver would give up on it. */
-#define PAGE_TIME_NS (1500 * MILLISECOND)
+/* A page that takes this long to fill is sent as it is, so that a long scan does not time out. */
+#define PAGE_TIME_NS (5 * SECOND)
 
 struct page {
 	const struct select *select;
@@ -273,8 +273,7 @@ static NOINLINE struct error *
 fill_sorted(struct page *page, struct query_service *service)
 {
 	struct request *request = page->request;
-	bool is_grouped = page->select->grouping.kind != GROUPING_NONE;
-	if (page->is_paged && (is_grouped || page->limit > (uint32_t)request->page_size))
+	if (page->is_paged)
 		return error_invalid(
 			request->arena,
 			"Cannot page queries with both ORDER BY and a IN restriction "
@@ -283,7 +282,6 @@ fill_sorted(struct page *page, struct query_service *service)
 
 	SCOPED(sorter_free) struct sorter sorter = {.limit = page->limit};
 	page->sorter = &sorter;
-	page->is_paged = false;
 	page->room = READ_NO_LIMIT;
 	page->per_partition_limit = MIN(page->per_partition_limit, page->limit);
 	struct error *error = fill(page, service, &(struct progress){0});

@@ -59,8 +59,11 @@ open_named_partitions(struct scan *scan)
 	TRY(restrictions_bind_partitions(&scan->select->restrictions, &scan->row,
 					 &scan->partitions));
 	scan->ended = scan->partitions.count == 0;
-	if (scan->partitions.count > 1 && (request->consistency == CONSISTENCY_SERIAL ||
-					   request->consistency == CONSISTENCY_LOCAL_SERIAL))
+	bool is_serial = request->consistency == CONSISTENCY_SERIAL ||
+			 request->consistency == CONSISTENCY_LOCAL_SERIAL;
+	/* As in Cassandra, pages and aggregates take each partition in a serial read of its own. */
+	if (scan->partitions.count > 1 && is_serial && request->page_size <= 0 &&
+	    scan->select->grouping.kind == GROUPING_NONE)
 		return error_invalid(request->arena, "SERIAL/LOCAL_SERIAL consistency may only be "
 						     "requested for one partition at a time");
 
