@@ -225,7 +225,8 @@ static bool
 filter_cell(struct cell *cell, const struct row_filter *filter, bool *live)
 {
 	if (cell->timestamp <= filter->cover.timestamp ||
-	    table_column_is_dropped(filter->table, cell->column))
+	    table_cell_is_void(filter->table, cell->column, cell->timestamp) ||
+	    (filter->live_only && table_column_is_dropped(filter->table, cell->column)))
 		return false;
 	if (cell->kind == CELL_COUNTER) {
 		/* A baseline stays for good, as the writer's later totals still count from it. */
@@ -250,7 +251,7 @@ passes_unchanged(struct slice body, const struct row_filter *filter)
 {
 	if (body.len < ROW_FIXED_BYTES || !(body.ptr[0] & ROW_PLAIN) ||
 	    row_min_timestamp(body) <= filter->cover.timestamp ||
-	    filter->table->next_column_id != filter->table->column_count)
+	    filter->table->void_through != NULL)
 		return false;
 	if (!(body.ptr[0] & ROW_LIVENESS_EXPIRES))
 		return true;

@@ -32,12 +32,22 @@ table_draft_of(struct arena *arena, const struct table *table)
 	return draft;
 }
 
+static struct dropped_column *
+find_dropped(struct table_draft *draft, const char *name)
+{
+	vec_for_each(dropped, &draft->dropped_columns)
+		if (strcmp(dropped->name, name) == 0)
+			return dropped;
+	return NULL;
+}
+
 struct column *
 table_draft_add_column(struct table_draft *draft, const char *name, const struct type *type,
 		       enum column_kind kind)
 {
-	vec_push(draft->arena, &draft->columns,
-		 (struct column){name, type, kind, .id = draft->next_column_id++});
+	const struct dropped_column *dropped = find_dropped(draft, name);
+	uint32_t id = dropped && dropped->keeps_newer_cells ? dropped->id : draft->next_column_id++;
+	vec_push(draft->arena, &draft->columns, (struct column){name, type, kind, .id = id});
 	return &draft->columns.items[draft->columns.count - 1];
 }
 
@@ -50,21 +60,36 @@ table_draft_column(struct table_draft *draft, const char *name)
 	return NULL;
 }
 
-void
-table_draft_drop_column(struct table_draft *draft, const char *name, int64_t dropped_at)
+static void
+drop_column(struct table_draft *draft, const char *name, int64_t dropped_at, bool keeps_newer_cells)
 {
 	struct column *column = table_draft_column(draft, name);
 	ASSERT(column != NULL);
-	struct dropped_column dropped = {column->name, column->type, column->kind, dropped_at};
+	struct dropped_column dropped = {column->name, column->type,	  column->kind,
+					 dropped_at,   keeps_newer_cells, column->id};
 	size_t index = (size_t)(column - draft->columns.items);
 	vec_remove(&draft->columns, index);
-	vec_for_each(earlier, &draft->dropped_columns) {
-		if (strcmp(earlier->name, dropped.name) == 0) {
-			*earlier = dropped;
-			return;
-		}
+	struct dropped_column *earlier = find_dropped(draft, dropped.name);
+	if (earlier == NULL) {
+		vec_push(draft->arena, &draft->dropped_columns, dropped);
+		return;
 	}
-	vec_push(draft->arena, &draft->dropped_columns, dropped);
+	/* Compaction may or may not have removed what is void, so it must stay void. */
+	if (keeps_newer_cells && earlier->id == dropped.id)
+		dropped.dropped_at = MAX(dropped_at, earlier->dropped_at);
+	*earlier = dropped;
+}
+
+void
+table_draft_drop_column(struct table_draft *draft, const char *name, int64_t dropped_at)
+{
+	drop_column(draft, name, dropped_at, false);
+}
+
+void
+table_draft_drop_column_through(struct table_draft *draft, const char *name, int64_t timestamp)
+{
+	drop_column(draft, name, timestamp, true);
 }
 
 static void
@@ -125,6 +150,8 @@ table_draft_write(struct buffer *out, const struct table_draft *draft)
 		type_encode(out, dropped->type);
 		buffer_put_u8(out, (uint8_t)dropped->kind);
 		buffer_put_le64(out, (uint64_t)dropped->dropped_at);
+		buffer_put_u8(out, dropped->keeps_newer_cells);
+		buffer_put_varint(out, dropped->id);
 	}
 }
 
@@ -179,6 +206,10 @@ table_draft_read(struct reader *in, struct arena *arena)
 		dropped.type = type_decode(arena, in);
 		dropped.kind = read_kind(in);
 		dropped.dropped_at = (int64_t)reader_le64(in);
+		dropped.keeps_newer_cells = reader_u8(in);
+		dropped.id = (uint32_t)reader_varint(in);
+		if (dropped.id >= draft.next_column_id)
+			reader_fail(in);
 		vec_push(arena, &draft.dropped_columns, dropped);
 	}
 	if (!can_be_built(&draft))
@@ -225,6 +256,21 @@ arrange_columns(struct table *table)
 	table->static_count = counts[COLUMN_STATIC];
 }
 
+static const int64_t *
+void_timestamps(struct table *table)
+{
+	if (table->dropped_count == 0 && table->next_column_id == table->column_count)
+		return NULL;
+	int64_t *through = arena_array(&table->arena, int64_t, table->next_column_id);
+	for (uint32_t id = 0; id < table->next_column_id; id++)
+		through[id] = table->columns_by_id[id] ? INT64_MIN : INT64_MAX;
+	for (uint32_t i = 0; i < table->dropped_count; i++)
+		if (table->dropped_columns[i].keeps_newer_cells)
+			through[table->dropped_columns[i].id] =
+				table->dropped_columns[i].dropped_at;
+	return through;
+}
+
 struct table *
 table_build(const struct table_draft *draft)
 {
@@ -250,6 +296,7 @@ table_build(const struct table_draft *draft)
 		      sizeof(struct dropped_column), compare_dropped);
 	table->dropped_columns = copy.dropped_columns.items;
 	table->dropped_count = (uint32_t)copy.dropped_columns.count;
+	table->void_through = void_timestamps(table);
 	vec_for_each(dropped, &copy.dropped_columns)
 		table->is_counter |= dropped->type->kind == TYPE_COUNTER;
 	table->flags = copy.flags;

@@ -24,13 +24,17 @@ struct table_draft table_draft_new(struct arena *arena, struct uuid id, const ch
 /** Borrows from @table. */
 struct table_draft table_draft_of(struct arena *arena, const struct table *table);
 
-/** With a new id. The result is valid until a column is next added or dropped. */
+/** With a new id, unless it was dropped keeping newer cells. The result is valid until a column is
+ * next added or dropped. */
 struct column *table_draft_add_column(struct table_draft *draft, const char *name,
 				      const struct type *type, enum column_kind kind);
 /** NULL if there is none. */
 struct column *table_draft_column(struct table_draft *draft, const char *name);
-/** Remove the column @name, which exists, and remember it. */
+/** Remove the column @name, which exists, and remember it. All of its cells are void. */
 void table_draft_drop_column(struct table_draft *draft, const char *name, int64_t dropped_at);
+/** The same, but only its cells up to @timestamp are void. */
+void table_draft_drop_column_through(struct table_draft *draft, const char *name,
+				     int64_t timestamp);
 
 /** A table with one reference, which shares nothing with @draft. It needs a partition key. */
 struct table *table_build(const struct table_draft *draft);

@@ -25,7 +25,7 @@ struct column {
 	const char *name;
 	const struct type *type;
 	enum column_kind kind;
-	uint32_t id;	   /* What cells carry. Never reused within a table. */
+	uint32_t id;	   /* What cells carry. No other column of the table ever gets it. */
 	uint32_t index;	   /* In table->columns. */
 	uint32_t position; /* Within the partition key or the clustering columns. */
 	bool descending;
@@ -38,6 +38,9 @@ struct dropped_column {
 	const struct type *type;
 	enum column_kind kind;
 	int64_t dropped_at; /* Microseconds. */
+	/* After DROP ... USING TIMESTAMP, newer cells show again if the column is added back. */
+	bool keeps_newer_cells;
+	uint32_t id;
 };
 
 /** The flags of system_schema.tables. A table without COMPACT STORAGE is just compound. */
@@ -66,6 +69,8 @@ struct table {
 	/* Indexed by id, below next_column_id. NULL for a dropped column. */
 	const struct column **columns_by_id;
 	uint32_t next_column_id;
+	/* Likewise: cells up to this timestamp are void. NULL if no column was ever dropped. */
+	const int64_t *void_through;
 	bool is_counter;
 
 	struct storage_options storage;
@@ -102,7 +107,15 @@ table_column_by_id(const struct table *table, uint32_t id)
 	return id < table->next_column_id ? table->columns_by_id[id] : NULL;
 }
 
-/** Whether cells of column @id are void. A column newer than this version is not. */
+/** Whether a DROP has voided such a cell for good. */
+static inline bool
+table_cell_is_void(const struct table *table, uint32_t id, int64_t timestamp)
+{
+	return table->void_through != NULL && id < table->next_column_id &&
+	       timestamp <= table->void_through[id];
+}
+
+/** Whether column @id is gone. A column newer than this version is not. */
 static inline bool
 table_column_is_dropped(const struct table *table, uint32_t id)
 {

@@ -1,6 +1,7 @@
 /* alter_table.c: ALTER TABLE and DROP TABLE. */
 #include "query/ddl/table_options.h"
 #include "runtime/clock.h"
+#include "schema/compact.h"
 #include "types/type_name.h"
 
 struct alteration {
@@ -120,13 +121,18 @@ drop_column(struct alteration *alteration, const char *name)
 		return error_invalid(arena,
 				     "Cannot drop the value column of a COMPACT STORAGE table");
 
-	int64_t dropped_at = clock_wall_us();
+	int64_t through = 0;
 	const struct ast_expr *timestamp = alteration->syntax->timestamp;
 	if (timestamp &&
-	    !text_to_integer((const char *)timestamp->text.ptr, INT64_MIN, INT64_MAX, &dropped_at))
+	    !text_to_integer((const char *)timestamp->text.ptr, INT64_MIN, INT64_MAX, &through))
 		return error_new(arena, ERROR_SYNTAX, "The timestamp does not fit in a bigint");
 	column->type = without_user_types(arena, column->type);
-	table_draft_drop_column(&alteration->draft, name, dropped_at);
+	/* A dropped counter can never be added back. */
+	if (timestamp && column->type->kind != TYPE_COUNTER)
+		table_draft_drop_column_through(&alteration->draft, name, through);
+	else
+		table_draft_drop_column(&alteration->draft, name,
+					timestamp ? through : clock_wall_us());
 	return NULL;
 }
 
@@ -136,8 +142,7 @@ rename_column(struct alteration *alteration, const struct ast_rename *rename)
 	struct arena *arena = alteration->arena;
 	const struct table *table = alteration->table;
 	struct column *column = table_draft_column(&alteration->draft, rename->from);
-	bool hides_clustering = table->is_compact && !(table->flags & TABLE_DENSE);
-	if (column == NULL || (hides_clustering && column->kind == COLUMN_CLUSTERING))
+	if (column == NULL || table_hides_column(table, column))
 		return alteration->syntax->lenient
 			       ? NULL
 			       : error_invalid(arena, "Undefined column name %s in table %s.%s",

@@ -16,8 +16,8 @@ edit_refuse_existing(struct schema_edit *edit, const char *table)
 				     table, edit->keyspace)
 			 : error_new(edit->arena, ERROR_ALREADY_EXISTS,
 				     "Cannot add existing keyspace \"%s\"", edit->keyspace);
-	error->keyspace = edit->keyspace;
-	error->name = table;
+	error->keyspace = arena_strdup(edit->arena, edit->keyspace);
+	error->name = arena_strdup(edit->arena, table);
 	return error;
 }
 

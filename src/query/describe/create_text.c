@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "query/system/system_tables.h"
+#include "schema/compact.h"
 #include "types/number.h"
 #include "types/type_name.h"
 
@@ -81,25 +82,10 @@ create_text_type(struct buffer *out, const struct type *udt)
 	buffer_put_string(out, "\n);");
 }
 
-/** Such a table keeps the columns that its user declared as static ones, and hides the rest. */
-static bool
-is_static_compact(const struct table *table)
-{
-	return table->is_compact && !(table->flags & TABLE_DENSE);
-}
-
-static bool
-is_hidden(const struct table *table, const struct column *column)
-{
-	if (is_static_compact(table))
-		return column->kind == COLUMN_CLUSTERING || column->kind == COLUMN_REGULAR;
-	return table->is_compact && column->type->kind == TYPE_EMPTY;
-}
-
 static size_t
 declared_clustering_count(const struct table *table)
 {
-	return is_static_compact(table) ? 0 : table->clustering_count;
+	return table_is_static_compact(table) ? 0 : table->clustering_count;
 }
 
 static bool
@@ -147,7 +133,8 @@ put_columns(struct buffer *out, const struct table *table, bool internals)
 	bool simple_key = table->partition_key_count + table->clustering_count == 1;
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct column *column = &table->columns[i];
-		if (is_hidden(table, column) || (internals && can_replay_drop(table, column->name)))
+		if (table_hides_column(table, column) ||
+		    (internals && can_replay_drop(table, column->name)))
 			continue;
 		buffer_put_string(out, i ? ",\n    " : " (\n    ");
 		put_declaration(out, column->name, column->type,

@@ -45,7 +45,7 @@ static struct error *
 filter_row(struct rewrite *rewrite, struct slice *body)
 {
 	const struct table *table = rewrite->filter.table;
-	if (!rewrite->has_deletions && table->next_column_id == table->column_count)
+	if (!rewrite->has_deletions && table->void_through == NULL)
 		return NULL;
 	if (!rewrite->knows_purge_limit) {
 		struct row_summary summary = ROW_SUMMARY_EMPTY;
