@@ -3,6 +3,7 @@
 #include "base/text_codec.h"
 #include "cluster/entry.h"
 #include "cluster/log/log.h"
+#include "cluster/net/hub.h"
 #include "cluster/token_allocation.h"
 #include "cluster/transition.h"
 
@@ -146,6 +147,10 @@ record_address(struct local_node *node)
 	struct error *error = propose(node, &arena, compose_readdress, node);
 	if (error != NULL)
 		log_warn("cannot record this node's new address yet: %s", error->message);
+	/* A peer cannot fetch the entry from the old address, but a new hello tells it where to
+	 * ask. */
+	for (size_t peer = 0; error == NULL && peer < node->log->state->ring->member_count; peer++)
+		channels_reset(node->cluster->messaging, (node_id)peer, UINT64_MAX);
 }
 
 static void

@@ -21,28 +21,37 @@ place_of(struct messaging *messaging, struct destination to)
 	return &of_node->items[to.shard];
 }
 
-static struct error *
-greet(struct channel *channel, struct arena *arena)
+struct error *
+say_hello(const struct cluster *cluster, struct arena *arena, struct link *link,
+	  enum frame_kind kind, const struct member *peer, uint16_t shard, struct reader *reply)
 {
-	const struct cluster *cluster = channel->messaging->cluster;
 	const struct cluster_state *state = cluster->state;
-	const struct member *peer = cluster_member(cluster, channel->to.node);
 	struct buffer payload = buffer_in(arena);
 	wire_put_versions(&payload);
 	hello_write(&payload, &(struct hello){state->cluster_id, state->incarnation, cluster->self,
 					      cluster->shard->node->host_id, (uint16_t)core_index(),
-					      peer->host_id, channel->to.shard});
-	struct frame reply, hello = {FRAME_HELLO, .position = state->position,
-				     .payload = buffer_slice(&payload)};
-	TRY(link_dial(&channel->link, arena, cluster->config->listen, peer->address, &hello,
-		      deadline_after(HELLO_TIMEOUT), &reply));
-	if (reply.kind != FRAME_REPLY)
-		return wire_read_error(arena, reply.payload);
-	struct reader in = reader_of(reply.payload);
-	uint8_t version = reader_u8(&in);
-	channel->generation = reader_varint(&in);
-	if (in.failed || version < WIRE_VERSION_MIN || version > WIRE_VERSION_MAX)
+					      cluster->config->broadcast, peer->host_id, shard});
+	struct frame answer,
+		hello = {kind, .position = state->position, .payload = buffer_slice(&payload)};
+	TRY(link_dial(link, arena, cluster->config->listen, peer->address, &hello,
+		      deadline_after(HELLO_TIMEOUT), &answer));
+	if (answer.kind != FRAME_REPLY)
+		return wire_read_error(arena, answer.payload);
+	*reply = reader_of(answer.payload);
+	uint8_t version = reader_u8(reply);
+	if (version < WIRE_VERSION_MIN || version > WIRE_VERSION_MAX)
 		return error_corrupt(arena, "the peer chose wire version %u", version);
+	return NULL;
+}
+
+static struct error *
+greet(struct channel *channel, struct arena *arena)
+{
+	const struct cluster *cluster = channel->messaging->cluster;
+	struct reader reply = {0};
+	TRY(say_hello(cluster, arena, &channel->link, FRAME_HELLO,
+		      cluster_member(cluster, channel->to.node), channel->to.shard, &reply));
+	channel->generation = reader_varint(&reply);
 	link_start(&channel->link);
 	return NULL;
 }

@@ -5,7 +5,7 @@
 #include "cluster/net/hub.h"
 
 #define OPENING_TIMEOUT (5 * SECOND)
-#define CATCH_UP_TIMEOUT (2 * SECOND)
+#define CATCH_UP_TIMEOUT (100 * MILLISECOND)
 
 enum {
 	VISITORS_MAX = 1024,
@@ -43,6 +43,25 @@ note_refusal(struct gate *gate, struct socket *socket, const char *reason)
 			 address_format(socket_peer_address(socket)).text, reason);
 }
 
+/* The sender joined or moved, and the members that this node could ask may all be gone. */
+static struct error *
+learn_of_sender(struct local_node *node, struct arena *arena, const struct hello *hello,
+		uint64_t position)
+{
+	struct cluster *cluster = node->cluster;
+	if (cluster_wait_for(cluster, arena, position, deadline_after(CATCH_UP_TIMEOUT)) == NULL)
+		return NULL;
+	if (node->stopping.is_set)
+		return error_stopping(arena);
+	RARE_PATH("messaging: state taken from an unknown member");
+	SCOPED(link_close) struct link link = {0};
+	struct reader reply = {0};
+	TRY(say_hello(cluster, arena, &link, FRAME_STATE,
+		      &(struct member){hello->sender_host, .address = hello->sender_address}, 0,
+		      &reply));
+	return metadata_log_restore(node->log, arena, reader_bytes(&reply, reader_left(&reply)));
+}
+
 static struct error *
 check_hello(struct local_node *node, struct arena *arena, const struct hello *hello,
 	    uint64_t position)
@@ -54,8 +73,8 @@ check_hello(struct local_node *node, struct arena *arena, const struct hello *he
 		return error_os(arena, EPERM, "it belongs to another incarnation of this cluster");
 	if (!uuid_equal(hello->receiver_host, node->host_id))
 		return error_os(arena, EPERM, "it wants another node, which had this address");
-	if (hello->sender >= cluster->state->ring->member_count)
-		TRY(cluster_wait_for(cluster, arena, position, deadline_after(CATCH_UP_TIMEOUT)));
+	if (ring_find_address(cluster->state->ring, hello->sender_address) != hello->sender)
+		TRY(learn_of_sender(node, arena, hello, position));
 	if (ring_find_host(cluster->state->ring, hello->sender_host) != hello->sender)
 		return error_os(arena, EPERM, "it is not a member of this cluster");
 	if (hello->receiver_shard >= core_count())
@@ -82,10 +101,14 @@ consider(struct visitor *visitor, struct arena *arena, const struct frame *openi
 	if (opening->kind == FRAME_JOIN)
 		return membership_admit(node, arena, &in, reply);
 	visitor->hello = hello_read(&in);
-	if (opening->kind != FRAME_HELLO || in.failed)
+	if ((opening->kind != FRAME_HELLO && opening->kind != FRAME_STATE) || in.failed)
 		return error_corrupt(arena, "its first frame is malformed");
-	buffer_put_varint(reply, node->generation);
-	return check_hello(node, arena, &visitor->hello, opening->position);
+	TRY(check_hello(node, arena, &visitor->hello, opening->position));
+	if (opening->kind == FRAME_STATE)
+		cluster_state_write(reply, node->log->state);
+	else
+		buffer_put_varint(reply, node->generation);
+	return NULL;
 }
 
 static struct error *

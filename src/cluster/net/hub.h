@@ -54,6 +54,10 @@ void messaging_complete(struct messaging *messaging, uint64_t id, struct slice r
 void messaging_fail_channel(struct messaging *messaging, const struct channel *channel,
 			    int os_error);
 
+/** Open @link to a shard of @peer. *@reply is what follows the version in its answer. Yields. */
+MUST_USE struct error *say_hello(const struct cluster *cluster, struct arena *arena,
+				 struct link *link, enum frame_kind kind, const struct member *peer,
+				 uint16_t shard, struct reader *reply);
 /** The link to a shard of a peer, which connects in the background. */
 struct link *channel_open(struct messaging *messaging, struct destination to,
 			  struct channel **channel);

@@ -75,6 +75,8 @@ hello_write(struct buffer *out, const struct hello *hello)
 	buffer_put_le16(out, hello->sender);
 	buffer_put_uuid(out, hello->sender_host);
 	buffer_put_le16(out, hello->sender_shard);
+	buffer_put_sized(out, address_bytes(&hello->sender_address));
+	buffer_put_le16(out, hello->sender_address.port);
 	buffer_put_uuid(out, hello->receiver_host);
 	buffer_put_le16(out, hello->receiver_shard);
 }
@@ -82,12 +84,15 @@ hello_write(struct buffer *out, const struct hello *hello)
 struct hello
 hello_read(struct reader *in)
 {
-	struct hello hello;
+	struct hello hello = {0};
 	hello.cluster_id = reader_uuid(in);
 	hello.incarnation = reader_le64(in);
 	hello.sender = reader_le16(in);
 	hello.sender_host = reader_uuid(in);
 	hello.sender_shard = reader_le16(in);
+	struct slice address = reader_sized(in);
+	if (!address_from_bytes(address, reader_le16(in), &hello.sender_address))
+		reader_fail(in);
 	hello.receiver_host = reader_uuid(in);
 	hello.receiver_shard = reader_le16(in);
 	return hello;

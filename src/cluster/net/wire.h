@@ -1,8 +1,8 @@
 /*
  * wire.h: the bytes between nodes.
  *
- *   connection = "MANTOnet" (hello | join) frame*       and the other way: (reply | error) frame*
- *   frame      = le64(check) le32(length) u8(kind) u8(verb) le16(shard count) le64(request id)
+ *   connection = "MANTOnet" (hello | join | state) frame*     and the other way: (reply | error)
+ * frame* frame      = le64(check) le32(length) u8(kind) u8(verb) le16(shard count) le64(request id)
  *                le64(log position) le32(milliseconds left) payload
  *
  * The first frame each way has the same form in every version, and settles the version. Every later
@@ -27,6 +27,7 @@ enum frame_kind {
 	FRAME_REQUEST, /* With id 0, it wants no reply. */
 	FRAME_REPLY,
 	FRAME_ERROR,
+	FRAME_STATE, /* A hello that only asks for a snapshot of the metadata log. */
 };
 
 struct frame {
@@ -57,6 +58,7 @@ struct hello {
 	node_id sender;
 	struct uuid sender_host;
 	uint16_t sender_shard;
+	struct address sender_address;
 	struct uuid receiver_host;
 	uint16_t receiver_shard;
 };

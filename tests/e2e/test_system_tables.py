@@ -1,0 +1,112 @@
+"""The tables that drivers and tools learn about a server from."""
+
+import pytest
+from cassandra import InvalidRequest
+from cassandra.query import SimpleStatement
+
+from harness import unique_name
+
+
+def test_local_describes_the_node(cql, host):
+    (local,) = cql.execute("SELECT * FROM system.local WHERE key = 'local'")
+    assert local.rpc_address == host
+    assert local.rpc_port == 9042
+    assert local.data_center == "datacenter1"
+    assert local.partitioner == "org.apache.cassandra.dht.Murmur3Partitioner"
+    assert local.release_version.startswith("5.0.")
+    assert len({int(token) for token in local.tokens}) == 16
+    assert not list(cql.execute("SELECT * FROM system.local WHERE key = 'other'"))
+    assert not list(cql.execute("SELECT * FROM system.peers_v2"))
+
+
+def test_the_schema_version_follows_changes(cql, table):
+    query = "SELECT schema_version FROM system.local"
+    before = cql.execute(query).one()
+    table("k int PRIMARY KEY")
+    assert cql.execute(query).one() != before
+
+
+def test_an_unknown_system_table_is_invalid(cql):
+    with pytest.raises(InvalidRequest):
+        cql.execute("SELECT * FROM system_schema.scylla_tables")
+
+
+def test_columns_and_dropped_columns(cql, keyspace, table):
+    pair = unique_name("pair")
+    cql.execute(f"CREATE TYPE {keyspace}.{pair} (a int, b list<text>)")
+    name = table(
+        f'b int, a int, "C" text, s int STATIC, v set<int>, gone list<frozen<{pair}>>, '
+        'PRIMARY KEY ((b, a), "C")',
+        'WITH CLUSTERING ORDER BY ("C" DESC)',
+    )
+    cql.execute(f"ALTER TABLE {name} DROP gone")
+    where = "WHERE keyspace_name = '{}' AND table_name = '{}'".format(*name.split("."))
+    columns = "column_name, kind, position, clustering_order, type"
+    assert list(cql.execute(f"SELECT {columns} FROM system_schema.columns {where}")) == [
+        ("C", "clustering", 0, "desc", "text"),
+        ("a", "partition_key", 1, "none", "int"),
+        ("b", "partition_key", 0, "none", "int"),
+        ("s", "static", -1, "none", "int"),
+        ("v", "regular", -1, "none", "set<int>"),
+    ]
+    dropped = cql.execute(f"SELECT column_name, type FROM system_schema.dropped_columns {where}")
+    assert list(dropped) == [("gone", "list<frozen<tuple<int, frozen<list<text>>>>>")]
+    types = f"SELECT * FROM system_schema.types WHERE keyspace_name = '{keyspace}'"
+    assert list(cql.execute(types)) == [(keyspace, pair, ["a", "b"], ["int", "list<text>"])]
+
+
+def test_the_driver_rebuilds_the_schema(cql, keyspace, table, new_session):
+    name = table("k int PRIMARY KEY, n counter", "WITH comment = 'hits' AND gc_grace_seconds = 5")
+    keyspaces = new_session().cluster.metadata.keyspaces
+    metadata = keyspaces[keyspace].tables[name.split(".")[1]]
+    assert not metadata.is_compact_storage
+    assert metadata.options["comment"] == "hits"
+    assert metadata.options["gc_grace_seconds"] == 5
+    assert keyspaces[keyspace].replication_strategy.replication_factor == 1
+    assert keyspaces["system_views"].virtual
+    assert list(keyspaces["system_views"].tables["settings"].columns) == ["name", "value"]
+    assert {"sessions", "events"} == set(keyspaces["system_traces"].tables)
+
+
+@pytest.mark.parametrize(
+    "restriction",
+    [
+        "",
+        "WHERE keyspace_name = 'system_schema' ORDER BY table_name DESC",
+        "WHERE keyspace_name IN ('system', 'system_traces') AND table_name > 'local'",
+    ],
+)
+def test_pages_add_up(cql, restriction):
+    query = f"SELECT table_name, column_name FROM system_schema.columns {restriction} LIMIT 60"
+    whole = list(cql.execute(query))
+    assert len(whole) > 30
+    assert list(cql.execute(SimpleStatement(query, fetch_size=7))) == whole
+
+
+def test_prepared_statements_are_listed(cql, table):
+    text = f"SELECT * FROM {table('k int PRIMARY KEY')} WHERE k = ?"
+    prepared = cql.prepare(text)
+    query = "SELECT query_string FROM system.prepared_statements WHERE prepared_id = %s"
+    assert list(cql.execute(query, [prepared.query_id])) == [(text,)]
+
+
+@pytest.mark.manto_only
+def test_estimates_cover_the_ring_and_count_the_partitions(cql, node, keyspace, table):
+    name = table("k int PRIMARY KEY, v text")
+    for key in range(160):
+        cql.execute(f"INSERT INTO {name} (k, v) VALUES ({key}, 'value')")
+    node.flush(keyspace)
+    where = "WHERE keyspace_name = '{}' AND table_name = '{}'".format(*name.split("."))
+    rows = list(cql.execute(f"SELECT * FROM system.size_estimates {where}"))
+    tokens = sorted(cql.execute("SELECT tokens FROM system.local").one().tokens, key=int)
+    ranges = set(zip(tokens, tokens[1:] + tokens[:1], strict=True))
+    assert {(row.range_start, row.range_end) for row in rows} == ranges
+    assert sum(row.partitions_count for row in rows) == 160
+    assert all(row.mean_partition_size > 0 for row in rows)
+    assert cql.execute(f"SELECT count(*) FROM system.table_estimates {where}").one() == (32,)
+    assert cql.execute(f"SELECT mebibytes FROM system_views.disk_usage {where}").one() == (1,)
+
+
+def test_settings(cql):
+    query = "SELECT value FROM system_views.settings WHERE name = 'native_transport_port'"
+    assert cql.execute(query).one() == ("9042",)
