@@ -284,6 +284,22 @@ piece_continues(const struct run_stream *stream)
 	return stream->block->continues && stream->piece + 1 == stream->block->piece_count;
 }
 
+static inline struct tombstone
+range_tombstone_below(const struct run_stream *stream, uint32_t fragment)
+{
+	if (likely(!stream->block->has_bounds))
+		return NO_TOMBSTONE;
+	return block_range_tombstone(stream->block, stream->piece, fragment);
+}
+
+static struct error *
+damaged_here(const struct run_stream *stream, const char *what)
+{
+	struct index_entry entry;
+	index_entry_at(stream->page, stream->block_at, &entry);
+	return sstable_damaged(stream->sstable, stream->arena, what, entry.offset);
+}
+
 /* To the partition's first piece that ends at or after @position, or its last. */
 static NOINLINE struct error *
 find_piece(struct run_stream *stream, struct slice position)
@@ -303,8 +319,7 @@ find_piece(struct run_stream *stream, struct slice position)
 	    !slice_equal(block_partition(stream->block, 0), stream->base.partition))
 		stream->piece = stream->block->piece_count - 1;
 	if (!slice_equal(block_partition(stream->block, stream->piece), stream->base.partition))
-		return sstable_damaged(stream->sstable, stream->arena, "a partition cut short",
-				       stream->window.offset);
+		return damaged_here(stream, "a partition cut short");
 	return NULL;
 }
 
@@ -339,6 +354,9 @@ show_in_next_block(struct run_stream *stream)
 		TRY(step_forwards(stream));
 		stream->fragment = 0;
 	}
+	uint32_t gap = stream->fragment + stream->base.reversed;
+	if (!tombstone_equal(stream->base.range_tombstone, range_tombstone_below(stream, gap)))
+		return damaged_here(stream, "a range tombstone cut short");
 	stream->base.fragment = block_fragment(stream->block, stream->fragment);
 	return NULL;
 }
@@ -367,9 +385,7 @@ seek(struct row_stream *base, struct slice position)
 		TRY(find_piece(stream, position));
 	const struct block *block = stream->block;
 	uint32_t gap = block_find_fragment(block, stream->piece, position, !base->reversed);
-	base->range_tombstone = unlikely(block->has_bounds)
-					? block_range_tombstone(block, stream->piece, gap)
-					: NO_TOMBSTONE;
+	base->range_tombstone = range_tombstone_below(stream, gap);
 	return show_beyond(stream, gap);
 }
 
