@@ -63,7 +63,9 @@ match_shape(struct slice text, size_t at, const char *shape)
 	size_t end = at;
 	for (; *shape; shape++, end++) {
 		uint8_t c = byte_at(text, end);
-		if (!(*shape == '9' ? is_digit(c) : *shape == 'x' ? is_hex_digit(c) : c == (uint8_t)*shape))
+		if (!(*shape == '9'   ? is_digit(c)
+		      : *shape == 'x' ? is_hex_digit(c)
+				      : c == (uint8_t)*shape))
 			return at;
 	}
 	return end;
@@ -126,7 +128,7 @@ match_designators(struct slice text, size_t at, const char *letters)
 {
 	for (; *letters; letters++) {
 		size_t end = match_digits(text, at);
-		if (end > at && byte_at(text, end) == *letters)
+		if (end > at && byte_at(text, end) == (uint8_t)*letters)
 			at = end + 1;
 	}
 	return at;
@@ -248,8 +250,8 @@ read_symbol(struct slice text, struct lexeme *token)
 	uint8_t first = text.ptr[0], second = byte_at(text, 1);
 	token->kind = LEXEME_SYMBOL;
 	token->text.len = 1;
-	if (first != 0 && ((second == '=' && strchr("<>!+-", first)) ||
-			   (first == '.' && second == '.'))) {
+	if (first != 0 &&
+	    ((second == '=' && strchr("<>!+-", first)) || (first == '.' && second == '.'))) {
 		token->text.len = 2;
 	} else if (first == 0 || !strchr("()[]{}<>=+-*/%,.;:?", first)) {
 		token->kind = LEXEME_STRAY;

@@ -238,6 +238,12 @@ make_compact(struct schema_edit *edit, struct table_draft *draft, size_t key_siz
 static struct error *
 check_id_is_free(struct schema_edit *edit, struct uuid id)
 {
+	/* The server's own tables, some in no schema, have ids from uuid_from_name(). */
+	if (id.bytes[6] >> 4 == 3)
+		return error_invalid(edit->arena,
+				     "ID %s is name-based (version 3), and such ids are kept for "
+				     "the server's own tables",
+				     uuid_format(id).text);
 	const struct table *owner = schema_table_by_id(edit->schema, id);
 	if (owner == NULL)
 		return NULL;

@@ -61,10 +61,12 @@ read_simple(struct schema_edit *edit, const struct ast_option *option, struct op
 		if (strcmp(entry->key, "class") != 0 && strcmp(entry->key, FACTOR) != 0)
 			return refuse_entry(edit, entry->key, "SimpleStrategy",
 					    "it takes only " FACTOR);
+	const char *text = option_entry(option, FACTOR) ?: option_map_get(previous, FACTOR);
+	if (text == NULL && previous.count > 0)
+		vec_push(edit->arena, &edit->warnings,
+			 "No " FACTOR " was given, so the keyspace now has one replica");
 	int64_t factor;
-	TRY(read_factor(edit->arena,
-			option_entry(option, FACTOR) ?: option_map_get(previous, FACTOR) ?: "1",
-			&factor));
+	TRY(read_factor(edit->arena, text ?: "1", &factor));
 	set_factor(edit, map, NULL, factor);
 	return NULL;
 }
