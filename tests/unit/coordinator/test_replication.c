@@ -1,4 +1,5 @@
 /* Plain reads and writes on simulated clusters, one fault at a time. */
+#include "replica/shard.h"
 #include "support/scripted_cluster.h"
 
 #define ONE CONSISTENCY_ONE
@@ -162,6 +163,67 @@ TEST(scans_of_diverged_replicas_match_one_node)
 	scripted_end(model);
 }
 
+struct compaction {
+	struct replica *replica;
+	struct table_statistics left;
+};
+
+static void
+compact(void *arg)
+{
+	struct compaction *compaction = arg;
+	struct store *store = replica_store(compaction->replica);
+	struct uuid table = schema_table(compaction->replica->schema, "ks", "t")->id;
+	SCOPED(arena_free) struct arena arena = {0};
+	assert_ok(store_flush(store, &arena, table));
+	assert_ok(store_compact(store, &arena, table));
+	store_add_statistics(store, table, &compaction->left);
+}
+
+static uint64_t
+partitions_left_after_a_delete(const char *datacenters)
+{
+	struct scripted_cluster *cluster = cluster_with_table(6, datacenters, 1, "'a': 2");
+	scripted_run(cluster->nodes, ONE, "ALTER TABLE ks.t WITH gc_grace_seconds = 1");
+	scripted_run(cluster->nodes, ONE, INSERT, 1, 1, 1);
+	scripted_run(cluster->nodes, ONE, "DELETE FROM ks.t WHERE k = 1");
+	sim_run_for(cluster->sim, 3 * SECOND);
+	struct compaction compaction = {cluster->nodes->node->replicas[0]};
+	assert_true(sim_call(cluster->nodes->host, compact, &compaction));
+	scripted_end(cluster);
+	return compaction.left.partitions;
+}
+
+TEST(only_a_node_on_its_own_purges_tombstones)
+{
+	assert_int_equal(partitions_left_after_a_delete("a"), 0);
+	assert_int_equal(partitions_left_after_a_delete("aa"), 1);
+}
+
+TEST(writes_that_wait_for_a_silent_replica_become_hints_before_memory_fills)
+{
+	struct scripted_cluster *cluster = cluster_with_table(7, "aaa", 1, "'a': 3");
+	struct scripted_node *nodes = cluster->nodes;
+	enum {
+		WAVES = 9,
+		WRITES = 500
+	};
+	scripted_block(&nodes[0], &nodes[2], true);
+	for (int wave = 0; wave < WAVES; wave++) {
+		struct buffer inserts = buffer_in(&cluster->arena);
+		for (int i = 0; i < WRITES; i++)
+			buffer_printf(&inserts, INSERT "; ", wave * WRITES + i, 1, 1);
+		scripted_run(&nodes[0], QUORUM, "BEGIN UNLOGGED BATCH %s APPLY BATCH",
+			     buffer_string(&inserts));
+	}
+	assert_true(sim_count(cluster->sim, "write: straggler hinted early") > 0);
+	sim_net_reset(nodes[0].host, nodes[2].host);
+	sim_net_heal(cluster->sim);
+	sim_run_for(cluster->sim, 10 * SECOND);
+	assert_rows("4500", &nodes[2], ONE, "SELECT count(*) FROM ks.t");
+	scripted_end(cluster);
+}
+
 int
 main(void)
 {
@@ -171,6 +233,9 @@ main(void)
 		cmocka_unit_test(a_replica_that_cannot_write_is_named),
 		cmocka_unit_test(a_hint_alone_satisfies_any_and_survives_a_power_cut),
 		cmocka_unit_test(scans_of_diverged_replicas_match_one_node),
+		cmocka_unit_test(only_a_node_on_its_own_purges_tombstones),
+		cmocka_unit_test(
+			writes_that_wait_for_a_silent_replica_become_hints_before_memory_fills),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -43,12 +43,16 @@ TEST(what_a_serial_read_has_denied_never_appears)
 	struct scripted_node *nodes = cluster->nodes;
 	unsigned denied = 0, answered = 0;
 	for (int k = 0; answered < 2; k++) {
-		if (k % 2)
-			scripted_block(&nodes[0], &nodes[2], true);
-		bool was_answered = interrupt(
+		struct scripted_query *insert =
 			scripted_send(&nodes[0], QUORUM,
-				      "INSERT INTO ks.t (k, v) VALUES (%d, 1) IF NOT EXISTS", k),
-			(uint64_t)k * 2 * STEP);
+				      "INSERT INTO ks.t (k, v) VALUES (%d, 1) IF NOT EXISTS", k);
+		sim_run_for(cluster->sim, (uint64_t)k * 2 * STEP);
+		/* It still hears the others, so it may go on to accept its proposal alone. */
+		sim_net_block(nodes[0].host, nodes[1].host, true);
+		sim_net_block(nodes[0].host, nodes[2].host, true);
+		bool was_answered = interrupt(insert, 20 * MILLISECOND);
+		sim_net_reset(nodes[0].host, nodes[1].host);
+		sim_net_reset(nodes[0].host, nodes[2].host);
 		const char *first = rows_of(
 			scripted_send(&nodes[2], SERIAL, "SELECT v FROM ks.t WHERE k = %d", k));
 		assert_true(!was_answered || strcmp(first, "1") == 0);
@@ -85,6 +89,30 @@ TEST(contenders_queue_whatever_their_clocks_say)
 	}
 	assert_rows("5", cluster->nodes, QUORUM, "SELECT v FROM ks.t WHERE k = 1");
 	assert_int_equal(sim_count(cluster->sim, "paxos: turn lapsed"), 0);
+	scripted_end(cluster);
+}
+
+TEST(transactions_that_share_a_round_see_each_other)
+{
+	struct scripted_cluster *cluster = cluster_with_tables(6, "aaa", 1, 3);
+	static const struct {
+		const char *text, *rows;
+	} steps[] = {
+		{"INSERT INTO ks.t (k, v) VALUES (1, 1) IF NOT EXISTS", "1"},
+		{"INSERT INTO ks.t (k, v) VALUES (1, 9) IF NOT EXISTS", "0 1 1"},
+		{"UPDATE ks.t SET v = 2 WHERE k = 1 IF v = 1", "1"},
+		{"UPDATE ks.t SET v = 9 WHERE k = 1 IF v = 1", "0 2"},
+		{"DELETE FROM ks.t WHERE k = 1 IF v = 2", "1"},
+		{"UPDATE ks.t SET v = 9 WHERE k = 1 IF EXISTS", "0"},
+		{"INSERT INTO ks.t (k) VALUES (1) IF NOT EXISTS", "1"},
+	};
+	struct scripted_query *queries[ARRAY_SIZE(steps)];
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
+		queries[i] = scripted_send(cluster->nodes, QUORUM, "%s", steps[i].text);
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
+		assert_string_equal(rows_of(queries[i]), steps[i].rows);
+	assert_int_equal(sim_count(cluster->sim, "paxos: round shared"), ARRAY_SIZE(steps) - 1);
+	assert_rows("1 null", &cluster->nodes[1], QUORUM, "SELECT * FROM ks.t");
 	scripted_end(cluster);
 }
 
@@ -151,6 +179,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_a_serial_read_has_denied_never_appears),
 		cmocka_unit_test(contenders_queue_whatever_their_clocks_say),
+		cmocka_unit_test(transactions_that_share_a_round_see_each_other),
 		cmocka_unit_test(a_counter_holds_what_was_answered_and_no_more_than_was_sent),
 		cmocka_unit_test(a_logged_batch_is_all_or_none_across_shards),
 		cmocka_unit_test(a_logged_batch_is_all_or_none_across_nodes),
