@@ -11,8 +11,9 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
 
+import benchmark_cluster
+from markdown import print_table
 from servers import MANTO, Server, pinned, running
 
 Run = dict[str, float]
@@ -78,12 +79,6 @@ def measure(name: str, options: argparse.Namespace) -> Results:
                 run_for(server, options, workload, seconds) for _ in range(options.repeats)
             ]
     return results
-
-
-def print_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    for row in (heading, ["---"] + ["---:"] * (len(heading) - 1), *rows):
-        print("| " + " | ".join(row) + " |")
-    print(flush=True)
 
 
 def rates(workload: str, runs: list[Run]) -> list[float]:
@@ -159,7 +154,12 @@ def measure_footprint(options: argparse.Namespace) -> None:
     print_table(["Default settings, empty directory", "Median", "Highest"], rows)
 
 
-PARTS = {"throughput": compare, "instructions": count_instructions, "footprint": measure_footprint}
+PARTS = {
+    "throughput": compare,
+    "instructions": count_instructions,
+    "footprint": measure_footprint,
+    "cluster": benchmark_cluster.compare,
+}
 
 
 def parse_options() -> argparse.Namespace:
@@ -186,6 +186,7 @@ def parse_options() -> argparse.Namespace:
     add("--address", default="127.0.0.9", help="loopback address for the servers")
     add("--server-core", type=int, default=cores[0], help="where the server runs")
     add("--load-core", type=int, default=cores[-1], help="where the load generator runs")
+    benchmark_cluster.add_options(parser, cores)
     options = parser.parse_args()
     if options.server_core == options.load_core:
         parser.error("the server and the load generator need a core each")

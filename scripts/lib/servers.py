@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,8 +17,14 @@ CQL_PORT = 9042
 PATIENCE_SECONDS = 900
 
 
-def pinned(core: int) -> list[str]:
-    return ["taskset", "--cpu-list", str(core)]
+def pinned(*cores: int) -> list[str]:
+    return ["taskset", "--cpu-list", ",".join(map(str, cores))]
+
+
+def cpu_seconds_in(stat: str) -> float:
+    """User and system time, from the text of a process's or thread's `stat` file."""
+    fields = stat.rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def answers_a_query(address: str) -> bool:
@@ -43,8 +49,16 @@ class Server:
     seconds_to_first_answer: float
 
     def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return cpu_seconds_in(Path(f"/proc/{self.pid}/stat").read_text())
+
+    def compiler_cpu_seconds(self) -> dict[str, float]:
+        """By thread id, for the JVM's just-in-time compilers."""
+        seconds = {}
+        for thread in Path(f"/proc/{self.pid}/task").iterdir():
+            with suppress(FileNotFoundError, ProcessLookupError):  # Threads come and go.
+                if " CompilerThre" in (stat := (thread / "stat").read_text()):
+                    seconds[thread.name] = cpu_seconds_in(stat)
+        return seconds
 
     def resident_bytes(self) -> int:
         pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
@@ -66,19 +80,28 @@ class Server:
 
 @contextmanager
 def running(
-    name: str, address: str, prefix: Sequence[str] = (), options: Sequence[str] = ()
+    name: str,
+    address: str,
+    prefix: Sequence[str] = (),
+    options: Sequence[str] = (),
+    seeds: Sequence[str] = (),
 ) -> Iterator[Server]:
-    """Run "manto" or "cassandra" under the command `prefix`, with its data under build/."""
+    """Run "manto" or "cassandra" under the command `prefix`, with its data under build/.
+
+    `options` are for Manto. The first of `seeds` founds the cluster.
+    """
     if answers_a_query(address):
         raise SystemExit(f"{address} already has a CQL server; choose another with --address")
     with tempfile.TemporaryDirectory(prefix="benchmark-", dir=ROOT / "build") as directory:
         if name == "manto":
             admin_tool = MANTO
             command = [MANTO, "serve", "--data", "data", "--listen", address, *options]
+            command += ["--seeds", seeds[0]] if address in seeds[1:] else []
         else:
             admin_tool = str(ROOT / "scripts/nodetool")
             command = [str(ROOT / "scripts/cassandra"), "data", address]
-        log_path = ROOT / f"build/benchmark-{name}.log"
+            command += [",".join(seeds)] if seeds else []
+        log_path = ROOT / f"build/benchmark-{name}-{address}.log"
         with log_path.open("w") as log:
             start = time.monotonic()
             process = subprocess.Popen([*prefix, *command], cwd=directory, stdout=log, stderr=log)
