@@ -127,6 +127,8 @@ scan_date(struct reader *text, bool padded)
 		.year = (int64_t)scan_number(text, padded ? 4 : 1, padded && !has_sign ? 4 : 10)};
 	if (negative)
 		date.year = -date.year;
+	else if (has_sign && date.year <= 9999)
+		reader_fail(text);
 	scan_expect(text, '-');
 	date.month = scan_bounded(text, padded ? 2 : 1, 1, 12);
 	scan_expect(text, '-');
@@ -170,10 +172,10 @@ scan_time(struct reader *text, bool of_timestamp)
 static int
 scan_zone(struct reader *text)
 {
-	if (reader_left(text) == 0)
+	if (reader_left(text) == 0 || scan_accept(text, 'Z'))
 		return 0;
-	scan_accept(text, ' ');
-	for (size_t i = 0; i < ARRAY_SIZE(zones); i++) {
+	bool may_be_named = scan_accept(text, ' ');
+	for (size_t i = 0; may_be_named && i < ARRAY_SIZE(zones); i++) {
 		if (!scan_accept_word(text, zones[i].name))
 			continue;
 		if (reader_left(text) == 0 || zones[i].minutes_east != 0)

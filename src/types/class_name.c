@@ -60,8 +60,7 @@ put_class(struct buffer *out, const struct type *type, bool inside_frozen)
 			buffer_put_hex(out, slice_of_string(type->field_names[i]));
 			buffer_put_u8(out, ':');
 		}
-		put_class(out, type->parameters[i],
-			  inside_frozen || (type->frozen && type->kind != TYPE_VECTOR));
+		put_class(out, type->parameters[i], type->frozen && type->kind != TYPE_VECTOR);
 	}
 	if (type->kind == TYPE_VECTOR)
 		buffer_printf(out, " , %zu", type->dimension);
@@ -182,8 +181,9 @@ type_parse_class_name(struct arena *arena, struct slice text, const struct type 
 	*type = read_class(arena, &reader, 0);
 	if (reader_finished(&reader) && type_is_within_limits(*type))
 		return NULL;
-	return error_new(arena, ERROR_CONFIG,
-			 "Unable to find abstract-type class '%.*s': a custom type must be the "
+	return error_new(arena, ERROR_SYNTAX,
+			 "Error setting type %.*s: Unable to find abstract-type class '%.*s': a "
+			 "custom type must be the "
 			 "class of a CQL type; use blob for other data",
-			 SLICE_PRINT(text));
+			 SLICE_PRINT(text), SLICE_PRINT(text));
 }

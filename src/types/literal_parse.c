@@ -36,7 +36,12 @@ parse_real(struct arena *arena, const struct type *type, struct slice text, stru
 		*value = value_of_float(arena, strtof(digits, &end));
 	else
 		*value = value_of_double(arena, strtod(digits, &end));
-	return end == digits + text.len ? NULL : unable(arena, type_name(arena, type), text);
+	/* strtod() also reads hexadecimal numbers and other names. */
+	const char *magnitude = digits + (*digits == '-' || *digits == '+');
+	bool plain = strspn(digits, "0123456789+-.eE") == text.len ||
+		     strcmp(magnitude, "NaN") == 0 || strcmp(magnitude, "Infinity") == 0;
+	return plain && end == digits + text.len ? NULL
+						 : unable(arena, type_name(arena, type), text);
 }
 
 static struct error *
@@ -78,18 +83,38 @@ parse_uuid(struct arena *arena, enum type_kind kind, struct slice text, struct s
 		       : error_invalid(arena, "TimeUUID supports only version 1 UUIDs");
 }
 
+/* Decimal parts, of which the last fills the bytes that are left: 10.1 is 10.0.0.1. */
+static struct error *
+parse_ipv4(struct arena *arena, struct slice text, struct slice *value)
+{
+	struct reader reader = reader_of(text);
+	uint64_t address = 0;
+	for (unsigned bits_left = 32; bits_left > 0;) {
+		uint64_t part = scan_number(&reader, 1, 10);
+		unsigned width = bits_left > 8 && scan_accept(&reader, '.') ? 8 : bits_left;
+		if (part >> width != 0)
+			reader_fail(&reader);
+		address = address << width | part;
+		bits_left -= width;
+	}
+	*value = value_of_integer(arena, (int64_t)address, 4);
+	return reader_finished(&reader) ? NULL : unable(arena, "inet address", text);
+}
+
 /* Host names are not looked up. */
 static struct error *
 parse_inet(struct arena *arena, struct slice text, struct slice *value)
 {
-	const char *spelled = arena_string(arena, text);
+	if (memchr(text.ptr, ':', text.len) == NULL)
+		return parse_ipv4(arena, text, value);
+	bool bracketed = text.ptr[0] == '[' && text.ptr[text.len - 1] == ']';
+	struct slice bare = bracketed ? slice_of(text.ptr + 1, text.len - 2) : text;
+	const char *spelled = arena_string(arena, bare);
 	struct in6_addr *address = arena_new(arena, struct in6_addr);
-	bool is_v6 = strchr(spelled, ':') != NULL;
-	if (strlen(spelled) != text.len ||
-	    inet_pton(is_v6 ? AF_INET6 : AF_INET, spelled, address) != 1)
+	if (strlen(spelled) != bare.len || inet_pton(AF_INET6, spelled, address) != 1)
 		return unable(arena, "inet address", text);
-	*value = slice_of(address, is_v6 ? 16 : 4);
-	if (is_v6 && IN6_IS_ADDR_V4MAPPED(address))
+	*value = slice_of(address, sizeof(*address));
+	if (IN6_IS_ADDR_V4MAPPED(address))
 		*value = slice_skip(*value, 12);
 	return NULL;
 }

@@ -1,5 +1,6 @@
 #include "types/number.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -193,6 +194,35 @@ decimal_put_text(struct buffer *out, const struct decimal *decimal)
 	buffer_free(&digits);
 }
 
+/*
+ * Java 17 prints a whole number of up to 63 bits with all the digits that are worth more than a
+ * quarter of its last bit, which may be more than it takes to tell it from its neighbours.
+ */
+static void
+whole_digits(char *digits, size_t size, double number, bool single, int *exponent)
+{
+	int spare_bits = ilogb(number) - (single ? FLT_MANT_DIG : DBL_MANT_DIG) - 1;
+	uint64_t unit = 1;
+	while (spare_bits > 0 && unit * 10 <= UINT64_C(1) << spare_bits)
+		unit *= 10;
+	*exponent =
+		snprintf(digits, size, "%" PRIu64, ((uint64_t)number + unit / 2) / unit * unit) - 1;
+}
+
+/* The fewest digits, but at least two, that read back as the same number. */
+static void
+shortest_digits(char *digits, size_t size, double number, bool single, int *exponent)
+{
+	int count = 1;
+	do {
+		snprintf(digits, size, "%.*e", count++, number);
+	} while (count < DBL_DECIMAL_DIG &&
+		 (single ? strtof(digits, NULL) : strtod(digits, NULL)) != number);
+	*exponent = (int)strtol(digits + count + 2, NULL, 10);
+	memmove(digits + 1, digits + 2, (size_t)count - 1);
+	digits[count] = '\0';
+}
+
 void
 real_put_text(struct buffer *out, double number, bool single)
 {
@@ -203,16 +233,11 @@ real_put_text(struct buffer *out, double number, bool single)
 		buffer_put_string(out, isnan(number) ? "NaN" : "Infinity");
 		return;
 	}
-
-	/* The fewest digits, but at least two, that read back as the same number. */
-	char text[32];
-	int count = 1;
-	do {
-		snprintf(text, sizeof(text), "%.*e", count++, number);
-	} while (count < 17 && (single ? strtof(text, NULL) : strtod(text, NULL)) != number);
-	int exponent = (int)strtol(text + count + 2, NULL, 10);
-	char *digits = text + 1;
-	digits[0] = text[0];
+	char digits[32];
+	int exponent;
+	bool whole = number >= 1 && number < 0x1p63 && number == floor(number);
+	(whole ? whole_digits : shortest_digits)(digits, sizeof(digits), number, single, &exponent);
+	int count = (int)strlen(digits);
 	while (count > 1 && digits[count - 1] == '0')
 		count--;
 

@@ -18,11 +18,12 @@ build(struct arena *arena, struct type shape)
 {
 	size_t count = shape.parameter_count;
 	const struct type **parameters = arena_array(arena, const struct type *, count);
+	bool freezes = shape.frozen && shape.kind != TYPE_VECTOR;
 	uint64_t depth = 0;
 	uint64_t nodes = count;
 	for (size_t i = 0; i < count; i++) {
-		parameters[i] = shape.frozen ? type_freeze(arena, shape.parameters[i])
-					     : shape.parameters[i];
+		parameters[i] =
+			freezes ? type_freeze(arena, shape.parameters[i]) : shape.parameters[i];
 		depth = MAX(depth, parameters[i]->depth);
 		nodes += parameters[i]->nodes;
 	}

@@ -62,7 +62,8 @@ extern const struct type type_natives[TYPE_NATIVE_COUNT];
 
 /*
  * The builders copy the arrays and strings they are given and borrow the types. They freeze what
- * must be frozen (all that is inside a frozen type, tuple or vector) and refuse nothing.
+ * must be frozen (all that is inside a frozen type or tuple) and refuse nothing. As in
+ * Cassandra, a vector's element stays as it was declared, which shows only in its name.
  */
 const struct type *type_list(struct arena *arena, const struct type *element, bool frozen);
 const struct type *type_set(struct arena *arena, const struct type *element, bool frozen);

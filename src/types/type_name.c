@@ -2,7 +2,6 @@
 #include "types/type_name.h"
 
 #include <ctype.h>
-#include <strings.h>
 
 static const char *const kind_names[] = {
 	[TYPE_ASCII] = "ascii",
@@ -34,6 +33,7 @@ static const char *const kind_names[] = {
 	[TYPE_VECTOR] = "vector",
 };
 
+/* Sorted. */
 static const char *const reserved_words[] = {
 	"add",		"allow",    "alter",	"and",	       "apply",	       "asc",
 	"authorize",	"batch",    "begin",	"by",	       "columnfamily", "create",
@@ -102,15 +102,22 @@ type_native_named(const char *name)
 	return strcmp(name, "varchar") == 0 ? type_native(TYPE_TEXT) : NULL;
 }
 
+static int
+compare_words(const void *word, const void *entry)
+{
+	return strcmp(word, *(const char *const *)entry);
+}
+
 bool
 identifier_is_reserved(struct slice word)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(reserved_words); i++) {
-		if (strlen(reserved_words[i]) == word.len &&
-		    strncasecmp(reserved_words[i], (const char *)word.ptr, word.len) == 0)
-			return true;
-	}
-	return false;
+	char lower[sizeof("materialized")] = {0};
+	if (word.len >= sizeof(lower))
+		return false;
+	for (size_t i = 0; i < word.len; i++)
+		lower[i] = (char)tolower(word.ptr[i]);
+	return bsearch(lower, (const void *)reserved_words, ARRAY_SIZE(reserved_words),
+		       sizeof(*reserved_words), compare_words) != NULL;
 }
 
 static void

@@ -91,7 +91,7 @@ native_from_json(struct arena *arena, const struct type *type, const struct json
 		 struct slice *value)
 {
 	struct error *error;
-	if (!takes(type, json))
+	if (!takes(type, json) || (type->kind == TYPE_VARINT && json->text.len == 0))
 		error = mismatch(arena, type, json);
 	else if (type->kind == TYPE_BLOB && !slice_starts_with(json->text, SLICE_LITERAL("0x")))
 		error = error_invalid(arena,

@@ -91,7 +91,12 @@ cells_of(const struct expr *part, const struct expr_context *context, struct cel
 	TRY(cells_of(part->operands[0], context, span));
 	bool multi_cell = type_is_multi_cell(part->operands[0]->type);
 	if (part->kind == EXPR_FIELD) {
-		*span = multi_cell ? field_cell(*span, part->index) : *span;
+		struct slice field;
+		TRY(expr_evaluate(part, context, &field));
+		if (slice_is_null(field))
+			*span = (struct cell_span){0};
+		else if (multi_cell)
+			*span = field_cell(*span, part->index);
 		return NULL;
 	}
 	struct selection selection;

@@ -1,7 +1,7 @@
 /* annotate.c: what an expression names, and the type that it has or suggests by itself. */
 #include "query/expr/node.h"
 #include "query/expr/type_syntax.h"
-#include "types/literal.h"
+#include "schema/compact.h"
 #include "types/number.h"
 #include "types/scanner.h"
 #include "types/type_name.h"
@@ -14,6 +14,23 @@ undefined_column(struct compiler *compiler, const char *name)
 			     identifier_quote(arena, name),
 			     identifier_quote(arena, compiler->keyspace),
 			     identifier_quote(arena, compiler->table_name));
+}
+
+struct error *
+untyped_selector(struct compiler *compiler, const struct node *node)
+{
+	return error_invalid(compiler->arena,
+			     "Cannot infer type for term %s in selection clause (try using a cast "
+			     "to force a type)",
+			     node_text(compiler, node));
+}
+
+/* NULL if users can see none of that name. */
+static const struct column *
+visible_column(const struct table *table, const char *name)
+{
+	const struct column *column = table_column(table, name);
+	return column != NULL && table_hides_column(table, column) ? NULL : column;
 }
 
 typedef const struct type *typing(struct compiler *compiler, struct node *node);
@@ -199,7 +216,10 @@ type_cell_time(struct compiler *compiler, struct node *node)
 static struct error *
 type_call(struct compiler *compiler, struct node *node)
 {
-	if (node->syntax->kind == AST_EXPR_CAST && node->operands[0].type == node->written_type) {
+	bool is_cast = node->syntax->kind == AST_EXPR_CAST;
+	if (is_cast && node->operands[0].type == NULL)
+		return untyped_selector(compiler, &node->operands[0]);
+	if (is_cast && node->operands[0].type == node->written_type) {
 		node->type = node->written_type;
 		return NULL;
 	}
@@ -213,7 +233,7 @@ type_selector(struct compiler *compiler, struct node *node)
 {
 	switch (node->syntax->kind) {
 	case AST_EXPR_COLUMN:
-		node->column = table_column(compiler->table, node->syntax->name.name);
+		node->column = visible_column(compiler->table, node->syntax->name.name);
 		if (node->column == NULL)
 			return undefined_column(compiler, node->syntax->name.name);
 		node->type = node->column->type;
@@ -244,7 +264,7 @@ annotate_key(struct compiler *compiler, const struct ast_expr *syntax, bool in_s
 	     struct node *node)
 {
 	*node = (struct node){.syntax = syntax, .in_selector = in_selector};
-	node->column = in_selector ? table_column(compiler->table, syntax->name.name) : NULL;
+	node->column = in_selector ? visible_column(compiler->table, syntax->name.name) : NULL;
 	node->type = node->column ? node->column->type : NULL;
 }
 

@@ -174,10 +174,7 @@ compile_literal(struct compiler *compiler, struct node *node, const char *name,
 	if (node->type != NULL && (type == NULL || !literal_has_shape(node, type)))
 		type = node->type;
 	if (type == NULL)
-		return error_invalid(compiler->arena,
-				     "Cannot infer type for term %s in selection clause (try using "
-				     "a cast to force a type)",
-				     node_text(compiler, node));
+		return untyped_selector(compiler, node);
 	if (node_is_parentheses(node, type))
 		return node_compile(compiler, &node->operands[0], name, type, expr);
 	switch (node->syntax->kind) {

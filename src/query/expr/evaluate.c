@@ -24,7 +24,8 @@ check_item(struct arena *arena, const struct expr *expr, size_t index, struct sl
 		if (slice_is_null(*item) || unset || (item->len == 0 && !may_be_empty))
 			return error_invalid(arena, "null is not supported inside vectors");
 	}
-	if (type_is_collection(type) && slice_is_null(*item) && !expr->holds_nulls)
+	bool is_key = type->kind == TYPE_SET || (type->kind == TYPE_MAP && index % 2 == 0);
+	if (type_is_collection(type) && slice_is_null(*item) && (is_key || !expr->holds_nulls))
 		return error_invalid(arena, "null is not supported inside collections");
 	if (!unset)
 		return NULL;

@@ -30,7 +30,7 @@ struct expr {
 	size_t operand_count;
 	const struct function *function;
 	uint32_t slot;	  /* Among its selectors' inputs, if it is one. */
-	bool holds_nulls; /* A selector's collection may, unlike a term's. */
+	bool holds_nulls; /* A selector's list or map may, unlike a term's. */
 	const char *name; /* Of the collection that an element or slice is taken from. */
 };
 

@@ -58,6 +58,7 @@ MUST_USE struct error *node_annotate(struct compiler *compiler, const struct ast
 /** Its type, or for literals the one they suggest, such as int for 1; else NULL. */
 const struct type *node_natural_type(struct compiler *compiler, struct node *node);
 MUST_USE struct error *undefined_column(struct compiler *compiler, const char *name);
+MUST_USE struct error *untyped_selector(struct compiler *compiler, const struct node *node);
 
 /* fit.c */
 enum fit type_fit(const struct type *type, const struct type *receiver);

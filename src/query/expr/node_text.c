@@ -3,37 +3,65 @@
 #include "query/expr/node.h"
 #include "types/type_name.h"
 
-static void put_node(struct buffer *out, const struct node *node);
+/* The protocol gives a name's length 16 bits. */
+enum {
+	TEXT_MAX_BYTES = UINT16_MAX
+};
+
+struct printer {
+	struct buffer out;
+	const char *keyspace;
+};
+
+static void put_node(struct printer *printer, const struct node *node);
 
 static void
-put_operands(struct buffer *out, const struct node *node, const char *open, const char *close)
+put_operands(struct printer *printer, const struct node *node, const char *open, const char *close)
 {
+	struct buffer *out = &printer->out;
 	bool in_pairs =
 		node->syntax->kind == AST_EXPR_MAP || node->syntax->kind == AST_EXPR_USER_TYPE;
 	buffer_put_string(out, open);
-	for (size_t i = 0; i < node->count; i++) {
+	for (size_t i = 0; i < node->count && out->len <= TEXT_MAX_BYTES; i++) {
 		if (i > 0)
 			buffer_put_string(out, in_pairs && i % 2 == 1 ? ": " : ", ");
-		put_node(out, &node->operands[i]);
+		put_node(printer, &node->operands[i]);
 	}
 	buffer_put_string(out, close);
 }
 
-static void
-put_cast(struct buffer *out, const struct node *node)
+/* A copy in which each user type names its keyspace. */
+static struct ast_type *
+qualified(struct arena *arena, const struct ast_type *type, const char *keyspace)
 {
+	struct ast_type *copy = arena_new(arena, struct ast_type);
+	*copy = (struct ast_type){
+		.kind = type->kind, .name = type->name, .dimension = type->dimension};
+	if (type->kind == AST_TYPE_USER)
+		copy->name.keyspace = keyspace;
+	for (size_t i = 0; i < type->parameters.count; i++)
+		vec_push(arena, &copy->parameters,
+			 qualified(arena, type->parameters.items[i], keyspace));
+	return copy;
+}
+
+static void
+put_cast(struct printer *printer, const struct node *node)
+{
+	struct buffer *out = &printer->out;
 	if (node->operands[0].type == node->written_type) {
-		put_node(out, &node->operands[0]);
+		put_node(printer, &node->operands[0]);
 		return;
 	}
-	put_operands(out, node, "cast(", " as ");
+	put_operands(printer, node, "cast(", " as ");
 	type_put_name(out, node->written_type);
 	buffer_put_u8(out, ')');
 }
 
 static void
-put_call(struct buffer *out, const struct node *node)
+put_call(struct printer *printer, const struct node *node)
 {
+	struct buffer *out = &printer->out;
 	struct ast_name name = node->syntax->name;
 	const struct function *function = node->function;
 	if (function != NULL && (function->flags & FUNCTION_AGGREGATE) && node->count == 0) {
@@ -43,24 +71,26 @@ put_call(struct buffer *out, const struct node *node)
 	if (function != NULL || name.keyspace != NULL)
 		buffer_printf(out, "%s.", name.keyspace ? name.keyspace : "system");
 	buffer_put_string(out, name.name);
-	put_operands(out, node, "(", ")");
+	put_operands(printer, node, "(", ")");
 }
 
 static void
-put_selection(struct buffer *out, const struct node *node)
+put_selection(struct printer *printer, const struct node *node)
 {
-	put_node(out, &node->operands[0]);
+	struct buffer *out = &printer->out;
+	put_node(printer, &node->operands[0]);
 	for (size_t i = 1; i < node->count; i++) {
 		buffer_put_string(out, i == 1 ? "[" : "..");
 		if (node->operands[i].syntax != NULL)
-			put_node(out, &node->operands[i]);
+			put_node(printer, &node->operands[i]);
 	}
 	buffer_put_u8(out, ']');
 }
 
 static void
-put_node(struct buffer *out, const struct node *node)
+put_node(struct printer *printer, const struct node *node)
 {
+	struct buffer *out = &printer->out;
 	static const char *const brackets[][2] = {
 		[AST_EXPR_NULL] = {"NULL", ""},
 		[AST_EXPR_MARKER] = {"?", ""},
@@ -79,44 +109,50 @@ put_node(struct buffer *out, const struct node *node)
 	switch (syntax->kind) {
 	case AST_EXPR_CONSTANT:
 		buffer_printf(out, syntax->constant == AST_CONSTANT_STRING ? "'%.*s'" : "%.*s",
-			      SLICE_PRINT(syntax->text));
+			      (int)MIN(syntax->text.len, TEXT_MAX_BYTES + 1), syntax->text.ptr);
 		break;
 	case AST_EXPR_CALL:
-		put_call(out, node);
+		put_call(printer, node);
 		break;
 	case AST_EXPR_CAST:
-		put_cast(out, node);
+		put_cast(printer, node);
 		break;
 	case AST_EXPR_TYPE_HINT:
 		buffer_put_u8(out, '(');
-		cql_print_type(out, syntax->type);
-		put_operands(out, node, ")", "");
+		cql_print_type(out, qualified(out->arena, syntax->type, printer->keyspace));
+		put_operands(printer, node, ")", "");
 		break;
 	case AST_EXPR_ARITHMETIC:
-		put_node(out, &node->operands[0]);
+		put_node(printer, &node->operands[0]);
 		buffer_printf(out, " %c ", syntax->symbol);
-		put_node(out, &node->operands[1]);
+		put_node(printer, &node->operands[1]);
 		break;
 	case AST_EXPR_COLUMN:
 		buffer_put_string(out, syntax->name.name);
 		break;
 	case AST_EXPR_FIELD:
-		put_operands(out, node, "", ".");
+		put_operands(printer, node, "", ".");
 		buffer_put_string(out, syntax->name.name);
 		break;
 	case AST_EXPR_ELEMENT:
 	case AST_EXPR_SLICE:
-		put_selection(out, node);
+		put_selection(printer, node);
 		break;
 	default:
-		put_operands(out, node, brackets[syntax->kind][0], brackets[syntax->kind][1]);
+		put_operands(printer, node, brackets[syntax->kind][0], brackets[syntax->kind][1]);
 	}
 }
 
 const char *
 node_text(struct compiler *compiler, const struct node *node)
 {
-	struct buffer out = buffer_in(compiler->arena);
-	put_node(&out, node);
-	return buffer_string(&out);
+	struct printer printer = {buffer_in(compiler->arena), compiler->keyspace};
+	put_node(&printer, node);
+	struct buffer *out = &printer.out;
+	if (out->len > TEXT_MAX_BYTES) {
+		/* Cut between characters. */
+		for (out->len = TEXT_MAX_BYTES; (out->data[out->len] & 0xc0) == 0x80;)
+			out->len--;
+	}
+	return buffer_string(out);
 }

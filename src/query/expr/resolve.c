@@ -131,17 +131,25 @@ pick_overload(struct compiler *compiler, struct node *node, const struct type *r
 	return weak_count == 1 ? weak : preferred;
 }
 
+/* As the user wrote it. */
+static const char *
+called_name(struct arena *arena, const struct node *node, const char *name)
+{
+	if (node->syntax->kind != AST_EXPR_CALL)
+		return arena_printf(arena, "system.%s", name);
+	const char *keyspace = node->syntax->name.keyspace;
+	return keyspace ? arena_printf(arena, "%s.%s", keyspace, name) : name;
+}
+
 static struct error *
 unknown_function(struct compiler *compiler, struct node *node)
 {
 	struct arena *arena = compiler->arena;
-	struct ast_name name = node->syntax->name;
 	if (node->syntax->kind == AST_EXPR_CAST)
 		return error_invalid(arena, "%s cannot be cast to %s",
 				     node_text(compiler, &node->operands[0]),
 				     type_name(arena, node->written_type));
-	const char *full =
-		name.keyspace ? arena_printf(arena, "%s.%s", name.keyspace, name.name) : name.name;
+	const char *full = called_name(arena, node, node->syntax->name.name);
 	if (node->in_selector)
 		return error_invalid(arena, "Unknown function '%s'", full);
 	return error_invalid(arena, "Unknown function %s called", full);
@@ -174,15 +182,16 @@ explain_no_pick(struct compiler *compiler, struct node *node, const struct type 
 	}
 	if (!ambiguous)
 		return error_invalid(arena,
-				     "Invalid call to function system.%s, none of its type "
+				     "Invalid call to function %s, none of its type "
 				     "signatures match (known type signatures: %s)",
-				     overloads->name, buffer_string(&all));
+				     called_name(arena, node, overloads->name),
+				     buffer_string(&all));
 	if (node->syntax->kind == AST_EXPR_NEGATE)
 		return error_invalid(arena, "Ambiguous negation: use type casts to disambiguate");
 	return error_invalid(arena,
-			     "Ambiguous call to function system.%s (can be matched by following "
+			     "Ambiguous call to function %s (can be matched by following "
 			     "signatures: %s): use type casts to disambiguate",
-			     overloads->name, buffer_string(&fitting));
+			     called_name(arena, node, overloads->name), buffer_string(&fitting));
 }
 
 /* Complete and check @function, the only one of its name. */

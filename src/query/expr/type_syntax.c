@@ -61,7 +61,7 @@ collection_fault(const struct ast_type *syntax, size_t index, const struct type 
 }
 
 static struct error *
-check_parameter(struct arena *arena, const struct ast_type *syntax, size_t index,
+check_parameter(struct arena *arena, const struct ast_type *syntax, bool frozen, size_t index,
 		const struct type *parameter)
 {
 	if (syntax->kind == AST_TYPE_TUPLE || syntax->kind == AST_TYPE_VECTOR) {
@@ -71,7 +71,9 @@ check_parameter(struct arena *arena, const struct ast_type *syntax, size_t index
 				     syntax->kind == AST_TYPE_TUPLE ? "tuples" : "vectors");
 	}
 	const char *fault = collection_fault(syntax, index, parameter);
-	return fault ? error_invalid(arena, "%s: %s", fault, cql_type_text(arena, syntax)) : NULL;
+	return fault ? error_invalid(arena, frozen ? "%s: frozen<%s>" : "%s: %s", fault,
+				     cql_type_text(arena, syntax))
+		     : NULL;
 }
 
 static struct error *
@@ -80,11 +82,11 @@ resolve_composite(struct scope *scope, const struct ast_type *syntax, bool froze
 {
 	struct arena *arena = scope->arena;
 	size_t count = syntax->parameters.count;
-	frozen |= syntax->kind == AST_TYPE_TUPLE || syntax->kind == AST_TYPE_VECTOR;
+	frozen = syntax->kind == AST_TYPE_TUPLE || (frozen && syntax->kind != AST_TYPE_VECTOR);
 	const struct type **parameters = arena_array(arena, const struct type *, count);
 	for (size_t i = 0; i < count; i++) {
 		TRY(resolve(scope, syntax->parameters.items[i], frozen, &parameters[i]));
-		TRY(check_parameter(arena, syntax, i, parameters[i]));
+		TRY(check_parameter(arena, syntax, frozen, i, parameters[i]));
 	}
 	if (syntax->kind == AST_TYPE_LIST)
 		*type = type_list(arena, parameters[0], frozen);
