@@ -1,6 +1,7 @@
 /* planner.c: finding what a statement names. */
 #include "query/statement.h"
 #include "query/system/system_tables.h"
+#include "schema/compact.h"
 #include "types/type_name.h"
 
 struct error *
@@ -43,7 +44,7 @@ planner_column(struct planner *planner, const struct table *table, const char *n
 {
 	struct arena *arena = planner->arena;
 	*column = table_column(table, name);
-	if (*column == NULL)
+	if (*column == NULL || table_hides_column(table, *column))
 		return error_invalid(arena, "Undefined column name %s in table %s.%s",
 				     identifier_quote(arena, name),
 				     identifier_quote(arena, table->keyspace),

@@ -127,6 +127,21 @@ def test_a_batch_that_mixes_what_it_may_not_is_refused(cql, t, other, counters, 
     assert_invalid(cql, text.format(t=t, other=other, counters=counters), phrase)
 
 
+def test_only_a_batch_for_one_partition_may_be_large(cql, t):
+    update = cql.prepare(f"UPDATE {t} SET l = ? WHERE k = ? AND c = ?")
+
+    def write(*keys):
+        message = BatchStatement()
+        for c, k in enumerate(keys):
+            message.add(update, [list(range(10_000)), k, c])
+        cql.execute(message)
+
+    with pytest.raises(InvalidRequest, match="Batch too large"):
+        write(10, 11)
+    write(11, 11)
+    assert rows(cql, f"SELECT k, c FROM {t} WHERE k IN (10, 11)") == [(11, 0), (11, 1)]
+
+
 def test_a_batch_holds_no_reads(cql, t):
     with pytest.raises(InvalidRequest, match="only UPDATE, INSERT and DELETE statements"):
         cql.execute(BatchStatement().add(f"SELECT * FROM {t}"))

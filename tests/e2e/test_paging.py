@@ -110,6 +110,7 @@ def test_a_paging_state_serves_another_connection_and_page_size(cql, new_session
 def test_rows_sorted_across_partitions_are_not_paged(cql, ragged):
     query = f"SELECT c FROM {ragged[0]} WHERE k IN (0, 1) ORDER BY c DESC"
     assert rows(cql, query) == sorted([(row[1],) for row in ragged[1] if row[0] < 2], reverse=True)
+    assert rows(cql, query.replace("(0, 1)", "()"), page_size=5) == []
     with pytest.raises(InvalidRequest, match="Cannot page queries with both ORDER BY and a IN"):
         rows(cql, query, page_size=5)
 

@@ -258,6 +258,7 @@ def test_keys_keep_the_spelling_that_their_order_ignores(cql, shared_node, table
         ("* FROM {} WHERE token(c) > 0", "all partition key components or none"),
         ("s FROM {} WHERE k = 1 AND c = 1", "when selecting only static columns"),
         ("DISTINCT c FROM {}", "partition key columns and/or static columns (not c)"),
+        ("DISTINCT k FROM {} WHERE k IN (1, 2) ORDER BY c", "static columns (not c)"),
         ("DISTINCT s FROM {}", "all the partition key columns (missing k)"),
         ("* FROM {} ORDER BY c", "partition key is restricted by an EQ or an IN"),
         ("* FROM {} WHERE k = 1 ORDER BY v", "only supported on the clustered columns"),

@@ -203,6 +203,17 @@ def test_a_compact_row_lives_only_by_its_value(cql, table):
     assert_invalid(cql, f"INSERT INTO {name} (k, c, d) VALUES (0, 1, 1)", "is mandatory")
 
 
+@pytest.mark.parametrize(("key", "hidden"), [("k", "column1"), ("k, v", "value")])
+def test_statements_do_not_see_the_hidden_columns_of_a_compact_table(cql, table, key, hidden):
+    name = table(f"k int, v int, PRIMARY KEY ({key})", "WITH COMPACT STORAGE")
+    insert = f"INSERT INTO {name} (k, v) VALUES (1, 2) IF NOT EXISTS"
+    assert rows(cql, insert) == [(True,)]
+    assert rows(cql, insert) == [(False, 1, 2)]
+    assert rows(cql, f"SELECT * FROM {name}") == [(1, 2)]
+    for statement in ("SELECT {1} FROM {0}", "DELETE {1} FROM {0} WHERE k = 1"):
+        assert_invalid(cql, statement.format(name, hidden), f"Undefined column name {hidden}")
+
+
 def reply(cql, statement):
     result = cql.execute(statement)
     (row,) = result.current_rows

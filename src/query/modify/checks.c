@@ -1,5 +1,7 @@
 #include "query/modify/checks.h"
 
+#include "schema/compact.h"
+
 static void
 add_check(struct checks *checks, struct row_check check)
 {
@@ -104,7 +106,8 @@ choose_columns_to_show(struct checks *checks, const struct change *changes, size
 	bool *is_shown = arena_array(checks->arena, bool, table->column_count);
 	for (size_t i = 0; i < leading; i++) {
 		is_shown[i] = true;
-		vec_push(checks->arena, &checks->shown, &table->columns[i]);
+		if (!table_hides_column(table, &table->columns[i]))
+			vec_push(checks->arena, &checks->shown, &table->columns[i]);
 	}
 	for (size_t i = 0; i < count; i++) {
 		show_condition_columns(checks, changes[i].modify, COLUMN_REGULAR, is_shown);

@@ -1,5 +1,6 @@
 #include "query/modify/insert_json.h"
 
+#include "schema/compact.h"
 #include "types/value.h"
 #include "types/value_json.h"
 
@@ -37,7 +38,7 @@ row_from_json(struct arena *arena, const struct table *table, struct slice text,
 	json_for_each(member, object) {
 		const char *name = json_key_identifier(arena, member->key);
 		const struct column *column = table_column(table, name);
-		if (column == NULL)
+		if (column == NULL || table_hides_column(table, column))
 			return error_invalid(
 				arena, "JSON values map contains unrecognized column: %s", name);
 		struct slice *value = &(*values)[column->index];

@@ -1,7 +1,7 @@
 /* plan.c: checking an INSERT, UPDATE or DELETE, in Cassandra's order. */
 #include "query/modify/insert_json.h"
 #include "query/modify/modify.h"
-#include "schema/schema.h"
+#include "schema/compact.h"
 
 static struct error *
 plan_using(struct planner *planner, struct modify *modify, const struct ast_using *using)
@@ -84,16 +84,22 @@ plan_where(struct planner *planner, struct modify *modify, const ast_relations *
 	return restrictions_plan(planner, modify->table, where, rules, &modify->restrictions);
 }
 
-/* A row of a compact table lives only by its cells, if it can have any. */
+/* A row of a compact table lives only by its one cell, which is hidden if it can hold nothing. */
 static struct error *
 plan_liveness(struct arena *arena, struct modify *modify)
 {
 	const struct table *table = modify->table;
-	const struct column *last = &table->columns[table->column_count - 1];
-	modify->marks_row_live = !table->is_compact || last->kind != COLUMN_REGULAR;
-	if (!modify->marks_row_live && modify->row_operations.count == 0)
+	modify->marks_row_live = !table->is_compact;
+	if (!table->is_compact || modify->target == TARGET_NO_ROW ||
+	    modify->row_operations.count > 0)
+		return NULL;
+	const struct column *value = &table->columns[table->column_count - 1];
+	if (!table_hides_column(table, value))
 		return error_invalid(arena, "Column %s is mandatory for this COMPACT STORAGE table",
-				     last->name);
+				     value->name);
+	add_operation(arena, modify,
+		      (struct operation){OPERATION_SET_CELL, value,
+					 .value = expr_constant(arena, value->type, SLICE_EMPTY)});
 	return NULL;
 }
 
@@ -145,6 +151,8 @@ plan_json(struct planner *planner, struct modify *modify, const struct ast_modif
 
 	struct ast_modify all = {0};
 	for (uint32_t i = 0; i < table->column_count; i++) {
+		if (table_hides_column(table, &table->columns[i]))
+			continue;
 		struct ast_expr *marker = arena_new(arena, struct ast_expr);
 		*marker = (struct ast_expr){.kind = AST_EXPR_MARKER, .marker_index = i};
 		vec_push(arena, &all.columns, table->columns[i].name);

@@ -1,5 +1,6 @@
 #include "query/restrictions/advice.h"
 
+#include "schema/compact.h"
 #include "types/type_name.h"
 
 typedef VEC(const struct column *) column_list;
@@ -44,7 +45,8 @@ advise_key(struct arena *arena, const struct table *table, struct error *error)
 {
 	column_list key = {0};
 	for (size_t i = 0; i < table->partition_key_count + table->clustering_count; i++)
-		vec_push(arena, &key, &table->columns[i]);
+		if (!table_hides_column(table, &table->columns[i]))
+			vec_push(arena, &key, &table->columns[i]);
 	struct buffer text = buffer_in(arena);
 	buffer_printf(&text, "%s. Table %s has ", error->message, table->name);
 	put_key(&text, &key, table->partition_key_count);
@@ -92,7 +94,8 @@ put_serving_key(struct buffer *out, struct arena *arena, const struct restrictio
 	for (size_t i = 0; slice != NULL && i < slice->width; i++)
 		vec_push(arena, &key, &slice->column[i]);
 	for (size_t i = 0; i < table->partition_key_count + table->clustering_count; i++)
-		if (restrictions->by_column[i] == NULL)
+		if (restrictions->by_column[i] == NULL &&
+		    !table_hides_column(table, &table->columns[i]))
 			vec_push(arena, &key, &table->columns[i]);
 	buffer_put_string(out, " A table with ");
 	put_key(out, &key, partition_count);

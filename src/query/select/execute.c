@@ -249,6 +249,15 @@ warn_of_wide_aggregate(const struct restrictions *restrictions, struct request *
 			 "Aggregation query used on multiple partition keys (IN restriction)");
 }
 
+static NOINLINE struct error *
+cannot_page_sorted(struct arena *arena)
+{
+	return error_invalid(arena,
+			     "Cannot page queries with both ORDER BY and a IN restriction on the "
+			     "partition key; you must either remove the ORDER BY or the IN and "
+			     "sort client side, or disable paging for this query");
+}
+
 static struct error *
 fill(struct page *page, struct query_service *service, const struct progress *progress)
 {
@@ -256,7 +265,9 @@ fill(struct page *page, struct query_service *service, const struct progress *pr
 	struct scan scan;
 	struct error *error = scan_open(&scan, select, service, page->request, progress,
 					page->per_partition_limit);
-	if (error == NULL && select->grouping.kind == GROUPING_NONE) {
+	if (error == NULL && page->sorter != NULL && page->is_paged && !scan.ended) {
+		error = cannot_page_sorted(page->request->arena);
+	} else if (error == NULL && select->grouping.kind == GROUPING_NONE) {
 		error = fill_with_rows(page, &scan);
 	} else if (error == NULL) {
 		warn_of_wide_aggregate(&select->restrictions, page->request);
@@ -272,14 +283,6 @@ fill(struct page *page, struct query_service *service, const struct progress *pr
 static NOINLINE struct error *
 fill_sorted(struct page *page, struct query_service *service)
 {
-	struct request *request = page->request;
-	if (page->is_paged)
-		return error_invalid(
-			request->arena,
-			"Cannot page queries with both ORDER BY and a IN restriction "
-			"on the partition key; you must either remove the ORDER BY or "
-			"the IN and sort client side, or disable paging for this query");
-
 	SCOPED(sorter_free) struct sorter sorter = {.limit = page->limit};
 	page->sorter = &sorter;
 	page->room = READ_NO_LIMIT;

@@ -1,34 +1,42 @@
 /* plan.c: checking a SELECT, in Cassandra's order, and working out what it reads. */
 #include "query/select/clauses.h"
+#include "schema/compact.h"
 #include "types/value_json.h"
+
+typedef VEC(struct column_spec) spec_list;
+
+static void
+add_output(struct arena *arena, struct select *select, spec_list *specs, const char *name,
+	   const struct expr *selector)
+{
+	vec_push(arena, &select->outputs, selector);
+	vec_push(arena, specs, receiver_named(select->table, name, selector->type));
+}
 
 static struct error *
 plan_outputs(struct planner *planner, struct select *select, const struct ast_select *ast)
 {
-	struct arena *arena = planner->arena;
 	const struct table *table = select->table;
 	bool is_star = ast->selectors.count == 0;
-	size_t count = is_star ? table->column_count : ast->selectors.count;
-	struct column_spec *specs = arena_array(arena, struct column_spec, count);
+	spec_list specs = {0};
 	select->selectors = selectors_of(planner, table);
-	for (size_t i = 0; i < count; i++) {
+	vec_for_each(written, &ast->selectors) {
 		const struct expr *selector;
-		const char *name;
-		if (is_star) {
-			selector =
-				selector_of_column(planner, &select->selectors, &table->columns[i]);
-			name = table->columns[i].name;
-		} else {
-			const struct ast_selector *written = &ast->selectors.items[i];
-			TRY(selector_compile(planner, &select->selectors, written->expr, NULL,
-					     &selector));
-			name = written->alias ? written->alias
-					      : selector_name(planner, table, written->expr);
-		}
-		vec_push(arena, &select->outputs, selector);
-		specs[i] = receiver_named(table, name, selector->type);
+		TRY(selector_compile(planner, &select->selectors, written->expr, NULL, &selector));
+		add_output(planner->arena, select, &specs,
+			   written->alias ? written->alias
+					  : selector_name(planner, table, written->expr),
+			   selector);
 	}
-	select->statement.result_columns = (struct column_specs){specs, count};
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct column *column = &table->columns[i];
+		if (!table_hides_column(table, column) && is_star)
+			add_output(planner->arena, select, &specs, column->name,
+				   selector_of_column(planner, &select->selectors, column));
+		else if (table_hides_column(table, column) && select->selectors.column_uses[i] != 0)
+			TRY(planner_column(planner, table, column->name, &column));
+	}
+	select->statement.result_columns = (struct column_specs){specs.items, specs.count};
 	select->statement.result_follows_table = is_star && !ast->json;
 	return NULL;
 }
@@ -119,6 +127,9 @@ select_plan(struct planner *planner, const struct ast_statement *ast, struct sta
 		TRY(select_check_distinct(planner, select, clauses));
 	TRY(select_plan_grouping(planner, select, clauses));
 	TRY(select_plan_ordering(planner, select, clauses));
+	/* Columns that are read only to sort by count as selected. */
+	if (clauses->distinct && select->sort_columns.count > 0)
+		TRY(select_check_distinct(planner, select, clauses));
 	if (!clauses->allow_filtering)
 		TRY(restrictions_refuse_filtering(planner->arena, &select->restrictions));
 	TRY(plan_limit(planner, select->table, "[limit]", clauses->limit, &select->limit));
