@@ -14,6 +14,13 @@ if(MANTO_TESTS)
 		target_link_libraries(${name} PRIVATE test_support)
 		add_test(NAME ${name} COMMAND ${name})
 	endforeach()
+
+	file(GLOB_RECURSE simulator CONFIGURE_DEPENDS sim/*.c)
+	add_executable(manto_sim ${simulator})
+	target_include_directories(manto_sim PRIVATE .)
+	target_link_libraries(manto_sim PRIVATE manto_core)
+	add_test(NAME sim_node COMMAND manto_sim node --count 12)
+	add_test(NAME sim_node_replays COMMAND manto_sim node --first 101 --count 2 --twice)
 endif()
 
 if(MANTO_FUZZ)

@@ -271,6 +271,14 @@ sim_disk_cut_power_after(struct sim_host *host, uint64_t skip)
 {
 	uint64_t count = host->disk.operation_count;
 	host->disk.cut_power_at = count + MIN(skip, UINT64_MAX - count);
+	host->disk.cut_spares_kernel = false;
+}
+
+void
+sim_disk_crash_after(struct sim_host *host, uint64_t skip)
+{
+	sim_disk_cut_power_after(host, skip);
+	host->disk.cut_spares_kernel = true;
 }
 
 void

@@ -1,4 +1,5 @@
 /* net.c: simulated TCP. What is sent queues at the receiver, stamped with its time of arrival. */
+#include "runtime/sim/courier.h"
 #include "runtime/sim/world.h"
 
 #define WINDOW_BYTES (256 * KIB)
@@ -35,6 +36,7 @@ struct sim_socket {
 	bool reset_is_coming;
 	struct fiber *reader;
 	struct fiber *writer;
+	struct courier *courier; /* Of what it sends, if that is framed. */
 };
 
 struct sim_listener {
@@ -148,6 +150,7 @@ destroy_socket(struct sim_socket *socket, bool silently)
 	drop_inbound_after(socket, 0);
 	list_remove(&socket->link);
 	list_remove(&socket->backlog_link);
+	courier_free(socket->courier);
 	free(socket);
 }
 
@@ -280,6 +283,10 @@ sim_connect(const struct address *source, struct address target, uint64_t deadli
 	struct sim_socket *far = new_socket(remote, target, host, local);
 	near->peer = far;
 	far->peer = near;
+	if (target.port == host->sim->framed_port) {
+		near->courier = courier_new(host->sim);
+		far->courier = courier_new(host->sim);
+	}
 	list_push_back(&listener->backlog, &far->backlog_link);
 	wait_queue_wake_one(&listener->acceptors);
 	*connected = &near->base;
@@ -345,7 +352,7 @@ window(const struct sim_socket *socket)
 {
 	if (socket->peer == NULL || socket->peer->shut_down)
 		return WINDOW_BYTES;
-	return WINDOW_BYTES - socket->peer->inbound_bytes;
+	return WINDOW_BYTES - MIN(socket->peer->inbound_bytes, WINDOW_BYTES);
 }
 
 static bool
@@ -370,8 +377,9 @@ sim_send(struct socket *base, struct slice bytes)
 	bytes.len = MIN(bytes.len, window(socket));
 	if (bytes.len > 0 && prng_one_in(prng, 16))
 		bytes.len = 1 + prng_below(prng, bytes.len);
-	if (bytes.len > 0)
-		deliver(socket->peer, SEGMENT_DATA, bytes);
+	struct slice passed = socket->courier ? courier_carry(socket->courier, bytes) : bytes;
+	if (passed.len > 0)
+		deliver(socket->peer, SEGMENT_DATA, passed);
 	return (int64_t)bytes.len;
 }
 
@@ -455,6 +463,8 @@ reset_sockets(struct sim_host *host, const struct sim_host *peer_host)
 		struct sim_socket *socket = container_of(link, struct sim_socket, link);
 		if (socket->peer_host != peer_host)
 			continue;
+		if (socket->peer != NULL && host->index < peer_host->index)
+			sim_tally(host->sim, "fault: connection reset");
 		socket->peer = NULL;
 		drop_inbound_after(socket, host->sim->now);
 		deliver(socket, SEGMENT_RESET, SLICE_EMPTY);
@@ -464,7 +474,6 @@ reset_sockets(struct sim_host *host, const struct sim_host *peer_host)
 void
 sim_net_reset(struct sim_host *a, struct sim_host *b)
 {
-	sim_tally(a->sim, "fault: connection reset");
 	reset_sockets(a, b);
 	reset_sockets(b, a);
 }

@@ -190,6 +190,7 @@ restart_process(struct sim_host *host, bool silently)
 	host->sim->dropped_fibers = true;
 	host->crash_count++;
 	host->paused_until = 0;
+	host->power_is_failing = false;
 	end_process(host, silently);
 	start_process(host, host->core_count);
 }
@@ -330,7 +331,9 @@ step(struct sim *sim, uint64_t limit)
 	running_core = &chosen->core.view;
 	core_step(&chosen->core);
 	running_core = NULL;
-	if (chosen->host->power_is_failing)
+	if (chosen->host->power_is_failing && chosen->host->disk.cut_spares_kernel)
+		sim_crash(chosen->host);
+	else if (chosen->host->power_is_failing)
 		sim_power_cut(chosen->host);
 	return true;
 }
@@ -397,7 +400,6 @@ void
 sim_power_cut(struct sim_host *host)
 {
 	sim_tally(host->sim, "fault: power cut");
-	host->power_is_failing = false;
 	host->disk.cut_power_at = UINT64_MAX;
 	restart_process(host, true);
 	struct power_cut_losses losses = file_system_cut_power(&host->disk.files, &host->sim->prng);
@@ -407,6 +409,12 @@ sim_power_cut(struct sim_host *host)
 		sim_tally(host->sim, "fault: torn write");
 	if (losses.lost_names)
 		sim_tally(host->sim, "fault: lost directory change");
+}
+
+uint64_t
+sim_crash_count(const struct sim_host *host)
+{
+	return host->crash_count;
 }
 
 bool

@@ -47,6 +47,8 @@ bool sim_run_until(struct sim *sim, const bool *done, uint64_t duration_ns);
 void sim_crash(struct sim_host *host);
 /** Also loses, reorders and tears what was not synced. Peers find out when they next send. */
 void sim_power_cut(struct sim_host *host);
+/** How many of either @host has had. */
+uint64_t sim_crash_count(const struct sim_host *host);
 /** Whether a host ever crashed, losing heap memory that a leak check would report. */
 bool sim_dropped_fibers(const struct sim *sim);
 bool sim_has_fibers(const struct sim *sim);
@@ -71,6 +73,8 @@ void sim_disk_fail_once(struct sim_host *host, unsigned operations, uint64_t ski
 void sim_disk_fail_randomly(struct sim_host *host, unsigned operations, uint64_t one_in);
 /** Let @skip operations pass, then cut the power in the middle of the next. */
 void sim_disk_cut_power_after(struct sim_host *host, uint64_t skip);
+/** Likewise, but only the process dies. Each of the two cancels the other. */
+void sim_disk_crash_after(struct sim_host *host, uint64_t skip);
 /** Growth past @bytes in all gets ENOSPC. */
 void sim_disk_set_capacity(struct sim_host *host, uint64_t bytes);
 uint64_t sim_disk_bytes_used(const struct sim_host *host);
@@ -92,6 +96,22 @@ void sim_net_block(struct sim_host *from, struct sim_host *to, bool blocked);
 void sim_net_delay(struct sim_host *from, struct sim_host *to, uint64_t delay_ns);
 /** Reset every connection between the two. */
 void sim_net_reset(struct sim_host *a, struct sim_host *b);
+
+/** What TCP never does to a message, but a protocol above it can. */
+enum sim_message_fault {
+	SIM_MESSAGE_LOST = 1 << 0,
+	SIM_MESSAGE_LATE = 1 << 1, /* Overtaken by later ones, for up to ten seconds. */
+	SIM_MESSAGE_REPEATED = 1 << 2,
+};
+
+/** The size of the message that @bytes begin with, and the faults it may suffer. 0 for a part. */
+typedef size_t sim_framing_fn(struct slice bytes, unsigned *faults);
+
+/** Carry whole messages on the connections that are made to @port from now on. */
+void sim_net_frame(struct sim *sim, uint16_t port, sim_framing_fn *framing);
+/** Give a fault to one in @one_in of those messages. 0 stops it. */
+void sim_net_mistreat(struct sim *sim, uint64_t one_in);
+
 /** Remove all blocks and delays. */
 void sim_net_heal(struct sim *sim);
 
@@ -102,6 +122,9 @@ struct sim_tally {
 	const char *name;
 	uint64_t count;
 };
+
+/** Add one to such a count. @name is a literal. */
+void sim_tally(struct sim *sim, const char *name);
 
 /** All of those counts, in order of first appearance. */
 const struct sim_tally *sim_tallies(const struct sim *sim, size_t *count);

@@ -27,6 +27,7 @@ struct sim_disk {
 	uint64_t capacity;
 	uint64_t operation_count;
 	uint64_t cut_power_at; /* An operation count. */
+	bool cut_spares_kernel;
 
 	unsigned fail_once_operations;
 	uint64_t fail_once_skip;
@@ -74,9 +75,12 @@ struct sim {
 	unsigned log_level;
 	VEC(struct sim_host *) hosts;
 	VEC(struct sim_tally) tallies;
+
+	uint16_t framed_port;
+	sim_framing_fn *framing;
+	uint64_t mistreat_one_in;
 };
 
-void sim_tally(struct sim *sim, const char *name);
 /** Mostly between half of @typical_ns and twice that; now and then far more. */
 uint64_t sim_latency(struct sim *sim, uint64_t typical_ns);
 

@@ -1,0 +1,109 @@
+#include "runtime/sim/courier.h"
+
+#include "base/buffer.h"
+#include "runtime/sim/world.h"
+
+#define DELAY_MAX (10 * SECOND)
+
+struct held_message {
+	uint64_t due_at;
+	struct buffer bytes;
+};
+
+struct courier {
+	struct sim *sim;
+	struct buffer partial;
+	struct buffer leaving;
+	VEC(struct held_message) held; /* Each leaves behind the first traffic after it is due. */
+};
+
+void
+sim_net_frame(struct sim *sim, uint16_t port, sim_framing_fn *framing)
+{
+	sim->framed_port = port;
+	sim->framing = framing;
+}
+
+void
+sim_net_mistreat(struct sim *sim, uint64_t one_in)
+{
+	sim->mistreat_one_in = one_in;
+}
+
+struct courier *
+courier_new(struct sim *sim)
+{
+	struct courier *courier = xcalloc(1, sizeof(*courier));
+	courier->sim = sim;
+	return courier;
+}
+
+void
+courier_free(struct courier *courier)
+{
+	if (courier == NULL)
+		return;
+	vec_for_each(message, &courier->held)
+		buffer_free(&message->bytes);
+	vec_free(&courier->held);
+	buffer_free(&courier->partial);
+	buffer_free(&courier->leaving);
+	free(courier);
+}
+
+static void
+hold(struct courier *courier, struct slice bytes)
+{
+	struct prng *prng = &courier->sim->prng;
+	uint64_t delay = prng_below(prng, DELAY_MAX >> prng_below(prng, 14));
+	struct held_message message = {courier->sim->now + delay};
+	buffer_put(&message.bytes, bytes);
+	vec_push(NULL, &courier->held, message);
+}
+
+static void
+pass_on(struct courier *courier, struct slice message, unsigned faults)
+{
+	struct sim *sim = courier->sim;
+	unsigned fault = 0;
+	if (sim->mistreat_one_in > 0 && prng_one_in(&sim->prng, sim->mistreat_one_in))
+		fault = faults & (1U << prng_below(&sim->prng, 3));
+	if (fault != 0)
+		sim_tally(sim, fault == SIM_MESSAGE_LOST   ? "fault: lost message"
+			       : fault == SIM_MESSAGE_LATE ? "fault: late message"
+							   : "fault: repeated message");
+	if (fault & (SIM_MESSAGE_LATE | SIM_MESSAGE_REPEATED))
+		hold(courier, message);
+	if (!(fault & (SIM_MESSAGE_LOST | SIM_MESSAGE_LATE)))
+		buffer_put(&courier->leaving, message);
+}
+
+static void
+release_due(struct courier *courier)
+{
+	for (size_t i = courier->held.count; i-- > 0;) {
+		struct held_message *message = &courier->held.items[i];
+		if (message->due_at > courier->sim->now)
+			continue;
+		buffer_put(&courier->leaving, buffer_slice(&message->bytes));
+		buffer_free(&message->bytes);
+		vec_remove(&courier->held, i);
+	}
+}
+
+struct slice
+courier_carry(struct courier *courier, struct slice bytes)
+{
+	courier->leaving.len = 0;
+	buffer_put(&courier->partial, bytes);
+	struct slice rest = buffer_slice(&courier->partial);
+	unsigned faults = 0;
+	for (size_t size; (size = courier->sim->framing(rest, &faults)) > 0;) {
+		pass_on(courier, slice_of(rest.ptr, size), faults);
+		rest = slice_skip(rest, size);
+	}
+	memmove(courier->partial.data, rest.ptr, rest.len);
+	courier->partial.len = rest.len;
+	release_due(courier);
+	return buffer_slice(&courier->leaving);
+}

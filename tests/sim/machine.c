@@ -1,0 +1,119 @@
+#include "sim/machine.h"
+
+struct machine *
+machine_add(struct run *run, unsigned shards, const char *datacenter, const char *rack)
+{
+	struct machine *machine = &run->machines[run->machine_count++];
+	struct sim_host *host = sim_add_host(run->sim, shards);
+	*machine = (struct machine){
+		run, run->machine_count, host,
+		node_config_default("/data", sim_host_address(host), 16 * MIB * shards)};
+	struct node_config *config = &machine->config;
+	config->store.log_segment_bytes = pick_among(run, size_t, 64, 128, 256) * KIB;
+	config->store.log_total_bytes =
+		config->store.log_segment_bytes * shards * pick_among(run, size_t, 4, 8, 32);
+	config->store.memtable_bytes = shards * pick_among(run, size_t, 16, 32, 64, 256) * KIB;
+	config->store.file_bytes = pick_among(run, size_t, 1, 8, 64) * KIB;
+	config->cluster.datacenter = datacenter;
+	config->cluster.rack = rack;
+	config->cluster.num_tokens = 4;
+	config->cluster.log_entries_kept = pick_among(run, unsigned, 4, 16, 256);
+	config->cluster.seeds = &run->machines[0].config.cluster.listen;
+	config->cluster.seed_count = machine->number > 1;
+	trace(run, "node %u has %u shards, in %s/%s", machine->number, shards, datacenter, rack);
+	return machine;
+}
+
+static void
+note_end(struct machine *machine)
+{
+	struct run *run = machine->run;
+	machine->state = MACHINE_DOWN;
+	machine->life++;
+	machine->starts_at = now(run) + pick_scaled(run, 12 * SECOND, 8);
+	trace(run, "node %u is down", machine->number);
+}
+
+static void
+close_node(void *arg)
+{
+	struct machine *machine = arg;
+	if (machine->node != NULL)
+		node_close(machine->node);
+	note_end(machine);
+}
+
+static uint64_t
+disk_fault_count(const struct sim *sim)
+{
+	return sim_count(sim, "fault: disk error") + sim_count(sim, "fault: disk full");
+}
+
+static void
+start_node(void *arg)
+{
+	struct machine *machine = arg;
+	struct run *run = machine->run;
+	SCOPED(arena_free) struct arena arena = {0};
+	uint64_t disk_faults = disk_fault_count(run->sim);
+	machine->node = NULL;
+	struct error *error = node_open(&arena, &machine->config, &machine->node)
+				      ?: node_start(machine->node, &arena);
+	if (error == NULL) {
+		trace(run, "node %u serves", machine->number);
+		machine->state = MACHINE_SERVING;
+		return;
+	}
+	if (disk_fault_count(run->sim) == disk_faults)
+		fail(run, "node %u does not start: %s", machine->number, error->message);
+	trace(run, "node %u does not start: %s", machine->number, error->message);
+	sim_tally(run->sim, "fault: disk error during recovery");
+	close_node(machine);
+}
+
+void
+machine_stop(struct machine *machine)
+{
+	if (machine->state != MACHINE_SERVING)
+		return;
+	sim_tally(machine->run->sim, "fault: clean stop");
+	machine->state = MACHINE_STOPPING;
+	sim_spawn(machine->host, close_node, machine);
+}
+
+static void
+notice_crash(struct machine *machine)
+{
+	struct run *run = machine->run;
+	machine->crashes_seen = sim_crash_count(machine->host);
+	/* Spares clients the wait for a silent peer, so that any wait that ends in nothing is a
+	 * hang. */
+	sim_net_reset(machine->host, run->client_host);
+	if (machine->state == MACHINE_STARTING)
+		sim_tally(run->sim, "fault: death during recovery");
+	if (machine->state != MACHINE_DOWN)
+		note_end(machine);
+}
+
+void
+machines_supervise(struct run *run)
+{
+	for (unsigned i = 0; i < run->machine_count; i++) {
+		struct machine *machine = &run->machines[i];
+		if (machine->crashes_seen != sim_crash_count(machine->host))
+			notice_crash(machine);
+		if (machine->state == MACHINE_DOWN && machine->starts_at <= now(run)) {
+			machine->state = MACHINE_STARTING;
+			sim_spawn(machine->host, start_node, machine);
+		}
+	}
+}
+
+bool
+machines_all_serve(const struct run *run)
+{
+	for (unsigned i = 0; i < run->machine_count; i++)
+		if (run->machines[i].state != MACHINE_SERVING)
+			return false;
+	return true;
+}

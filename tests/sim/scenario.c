@@ -1,0 +1,204 @@
+/* A run builds its cluster, sends traffic amid faults, lets it settle, and checks what is left. */
+#include "sim/scenario.h"
+
+#include "sim/faults.h"
+#include "sim/machine.h"
+#include "sim/workload.h"
+
+#define SUPERVISION_INTERVAL (10 * MILLISECOND)
+/* For late messages, gossip, hints and logged batches. */
+#define SETTLING_TIME (30 * SECOND)
+#define FAULTS_TIME_MAX (300 * SECOND)
+#define PHASE_TIME_MAX (1800 * SECOND)
+
+enum {
+	OPERATIONS_MIN = 1000
+};
+
+static const struct workload *const workloads[] = {
+	&rows_workload,	  &batches_workload,	 &counters_workload, &registers_workload,
+	&leases_workload, &alternation_workload, &ties_workload,     &creation_workload,
+};
+
+struct play {
+	struct run *run;
+	void *states[ARRAY_SIZE(workloads)]; /* NULL for those that this seed leaves out. */
+	VEC(size_t) lottery; /* Indexes of workloads, each as often as its weight. */
+	uint64_t steps_per_rest;
+	uint64_t last_operation;
+	unsigned sessions_started;
+	unsigned sessions_running;
+	void (*script)(struct play *play, struct session *session);
+};
+
+static void
+build_node(struct run *run)
+{
+	machine_add(run, 1 + (unsigned)pick(run, 3), "dc1", "rack1");
+	run->replicas[0] = 1;
+}
+
+static void
+build_cluster(struct run *run)
+{
+	unsigned nodes = chance(run, 2) ? 3 + (unsigned)pick(run, 2) : 3 + (unsigned)pick(run, 8);
+	unsigned in_second = nodes >= 4 && chance(run, 2) ? nodes / 2 : 0;
+	bool may_be_wide = chance(run, 4);
+	for (unsigned i = 0; i < nodes; i++) {
+		unsigned shards = may_be_wide && chance(run, 3) ? 16 : chance(run, 2) ? 3 : 1;
+		machine_add(run, shards, i % 2 == 1 && in_second > 0 ? "dc2" : "dc1",
+			    pick_among(run, const char *, "rack1", "rack2", "rack3"));
+	}
+	unsigned wanted = pick_among(run, unsigned, 2, 3, 3, 3, 3, 5);
+	run->replicas[0] = MIN(wanted, nodes - in_second);
+	run->replicas[1] = MIN(3, in_second);
+	run->has_wild_clocks = chance(run, 5);
+}
+
+/* A few workloads at a time press harder on each than all of them would. */
+static void
+choose_workloads(struct play *play)
+{
+	struct run *run = play->run;
+	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++) {
+		const struct workload *workload = workloads[i];
+		if ((workload != &rows_workload && chance(run, 2)) ||
+		    (workload->needs_bounded_skew && run->has_wild_clocks))
+			continue;
+		play->states[i] = arena_calloc(&run->arena, 1, workload->state_bytes);
+		unsigned weight = workload->weight * (chance(run, 6) ? 8 : 1);
+		for (; weight > 0; weight--)
+			vec_push(&run->arena, &play->lottery, i);
+	}
+	play->steps_per_rest = pick_among(run, uint64_t, 3, 6, 12);
+}
+
+static void
+create_tables(struct play *play, struct session *session)
+{
+	struct run *run = play->run;
+	const char *replication =
+		run->replicas[1] > 0 ? arena_printf(&session->arena,
+						    "'NetworkTopologyStrategy', 'dc2': %u, 'dc1'",
+						    run->replicas[1])
+		: chance(run, 2)     ? "'NetworkTopologyStrategy', 'dc1'"
+				     : "'SimpleStrategy', 'replication_factor'";
+	session_run(session, CONSISTENCY_ONE,
+		    "CREATE KEYSPACE ks WITH replication = {'class': %s: %u}", replication,
+		    run->replicas[0]);
+	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++)
+		if (play->states[i] != NULL && workloads[i]->create != NULL)
+			workloads[i]->create(session, play->states[i]);
+}
+
+static void
+send_traffic(struct play *play, struct session *session)
+{
+	struct run *run = play->run;
+	while (run->operations < play->last_operation) {
+		size_t chosen = play->lottery.items[pick(run, play->lottery.count)];
+		workloads[chosen]->step(session, play->states[chosen]);
+		arena_reset(&session->arena);
+		if (chance(run, 4))
+			session_choose_machine(session);
+		if (chance(run, play->steps_per_rest))
+			fiber_sleep(until_next_beat(run));
+	}
+}
+
+static void
+finish_workloads(struct play *play, struct session *session)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++)
+		if (play->states[i] != NULL && workloads[i]->finish != NULL)
+			workloads[i]->finish(session, play->states[i]);
+}
+
+static void
+run_session(void *arg)
+{
+	struct play *play = arg;
+	struct session session = {play->run, play->sessions_started++};
+	session_choose_machine(&session);
+	play->script(play, &session);
+	session_close(&session);
+	play->sessions_running--;
+}
+
+static void
+pass_time(struct run *run, uint64_t duration)
+{
+	sim_run_for(run->sim, duration);
+	machines_supervise(run);
+}
+
+/* Run @script in @count sessions until all have ended. @faults may be NULL. */
+static void
+run_phase(struct play *play, void (*script)(struct play *, struct session *), unsigned count,
+	  struct faults *faults)
+{
+	struct run *run = play->run;
+	play->script = script;
+	play->sessions_started = 0;
+	for (play->sessions_running = 0; play->sessions_running < count; play->sessions_running++)
+		sim_spawn(run->client_host, run_session, play);
+	for (uint64_t start = now(run); play->sessions_running > 0;) {
+		if (faults != NULL && now(run) - start > FAULTS_TIME_MAX) {
+			faults_end(faults);
+			faults = NULL;
+		}
+		if (now(run) - start > PHASE_TIME_MAX)
+			fail(run, "the clients make no progress, though the faults have ended");
+		uint64_t next_fault_at = faults ? faults_advance(faults) : NEVER;
+		machines_supervise(run);
+		pass_time(run, MIN(next_fault_at - now(run), SUPERVISION_INTERVAL));
+	}
+}
+
+static void
+settle(struct run *run, uint64_t duration)
+{
+	uint64_t start = now(run);
+	do {
+		if (now(run) - start > PHASE_TIME_MAX)
+			fail(run, "a node neither starts nor stops");
+		pass_time(run, SUPERVISION_INTERVAL);
+	} while (!machines_all_serve(run));
+	pass_time(run, duration);
+}
+
+static void
+start_one_by_one(struct run *run)
+{
+	for (unsigned i = 0; i < run->machine_count; i++)
+		run->machines[i].starts_at = i * pick(run, 100 * MILLISECOND);
+	settle(run, 2 * SECOND);
+}
+
+void
+scenario_play(struct run *run, enum scenario scenario)
+{
+	run->sim = sim_new(run->seed);
+	if (run->logs)
+		sim_show_log(run->sim, LOG_LEVEL_DEBUG);
+	(scenario == SCENARIO_NODE ? build_node : build_cluster)(run);
+	run->client_host = sim_add_host(run->sim, 1);
+	struct faults *faults = faults_new(run);
+	struct play play = {run};
+	choose_workloads(&play);
+
+	run->is_calm = true;
+	start_one_by_one(run);
+	run_phase(&play, create_tables, 1, NULL);
+
+	run->is_calm = false;
+	play.last_operation = run->operations + OPERATIONS_MIN;
+	run_phase(&play, send_traffic, 3 + (unsigned)pick(run, SESSIONS_MAX - 2), faults);
+	faults_end(faults);
+	if (chance(run, 2))
+		faults_black_out(run);
+	settle(run, SETTLING_TIME);
+
+	run->is_calm = true;
+	run_phase(&play, finish_workloads, 1, NULL);
+}

@@ -1,0 +1,11 @@
+/* scenario.h: a whole run, from a seed. */
+#pragma once
+#include "sim/run.h"
+
+enum scenario {
+	SCENARIO_NODE,
+	SCENARIO_CLUSTER,
+};
+
+/** Returns only if every check held. The caller sets the seed and logs, and reads the results. */
+void scenario_play(struct run *run, enum scenario scenario);

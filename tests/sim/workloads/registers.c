@@ -1,0 +1,101 @@
+/*
+ * registers.c: conditional batches and SERIAL reads are linearizable, whatever the clocks do
+ * (hazard 10). A register is a static cell, and the one row that is named after its value.
+ */
+#include "sim/workload.h"
+#include "sim/workloads/linearizability.h"
+
+enum {
+	REGISTERS = 2
+};
+
+struct history {
+	VEC(struct register_call) calls;
+	int32_t last_value;
+	int32_t last_heard;
+};
+
+static void
+create(struct session *session, __attribute__((unused)) void *state)
+{
+	session_run(session, CONSISTENCY_ONE,
+		    "CREATE TABLE ks.registers (k int, c int, v int static, PRIMARY KEY (k, c))");
+}
+
+static void
+record(struct run *run, struct history *history, const struct answer *answer, int32_t found,
+       int32_t written)
+{
+	struct register_call call = {answer->sent_at, answer->done_at, answer->outcome, found,
+				     written};
+	vec_push(&run->arena, &history->calls, call);
+	if (answer->outcome == OUTCOME_DONE)
+		history->last_heard = written ?: found;
+	trace(run, "the call is %s: found %d, wrote %d", outcome_name(answer->outcome), found,
+	      written);
+}
+
+static void
+read_register(struct session *session, struct history *history, int key)
+{
+	struct answer answer = session_run(session, CONSISTENCY_SERIAL,
+					   "SELECT c, v FROM ks.registers WHERE k = %d", key);
+	int32_t value = (int32_t)answer_integer(&answer, 0, "v");
+	if (answer.reply.row_count != (value != 0) || answer_integer(&answer, 0, "c") != value)
+		fail(session->run, "registers: register %d shows part of the batch that wrote %d",
+		     key, value);
+	record(session->run, history, &answer, value, 0);
+}
+
+static void
+compare_and_set(struct session *session, struct history *history, int key)
+{
+	struct run *run = session->run;
+	int32_t expected = history->last_heard, value = ++history->last_value;
+	enum consistency commit = pick_among(run, enum consistency, CONSISTENCY_ANY,
+					     CONSISTENCY_ONE, CONSISTENCY_QUORUM);
+	struct answer answer = session_run(
+		session, commit,
+		"BEGIN BATCH UPDATE ks.registers SET v = %d WHERE k = %d IF v = %s; "
+		"DELETE FROM ks.registers WHERE k = %d AND c = %d; "
+		"INSERT INTO ks.registers (k, c) VALUES (%d, %d); APPLY BATCH",
+		value, key, expected ? arena_printf(&session->arena, "%d", expected) : "null", key,
+		expected, key, value);
+	if (answer.outcome != OUTCOME_DONE || answer_integer(&answer, 0, "[applied]")) {
+		record(run, history, &answer, expected, value);
+		return;
+	}
+	int32_t found = (int32_t)answer_integer(&answer, 0, "v");
+	if (found == expected)
+		fail(run, "registers: a condition on %d failed, though it found that", expected);
+	record(run, history, &answer, found, 0);
+}
+
+static void
+step(struct session *session, void *state)
+{
+	int key = (int)pick(session->run, REGISTERS);
+	if (chance(session->run, 3))
+		read_register(session, (struct history *)state + key, key);
+	else
+		compare_and_set(session, (struct history *)state + key, key);
+}
+
+static void
+finish(struct session *session, void *state)
+{
+	for (int key = 0; key < REGISTERS; key++) {
+		struct history *history = (struct history *)state + key;
+		read_register(session, history, key);
+		const char *fault =
+			linearizability_fault(&session->arena, history->calls.items,
+					      history->calls.count, history->last_value);
+		if (fault != NULL)
+			fail(session->run, "registers: register %d is not linearizable: %s", key,
+			     fault);
+		sim_tally(session->run->sim, "checked: a linearizable history");
+	}
+}
+
+const struct workload registers_workload = {
+	REGISTERS * sizeof(struct history), 12, false, create, step, finish};
