@@ -394,6 +394,7 @@ def test_a_compact_table_has_hidden_columns(cql, table):
     refused(cql, f"ALTER TABLE {static} ADD v int", Invalid, "COMPACT STORAGE")
     dense = table("k int, c int, PRIMARY KEY (k, c)", "WITH COMPACT STORAGE")
     assert schema_rows(cql, "flags", "tables", dense) == [({"dense"},)]
+    assert cql.execute(f"SELECT * FROM {dense}").column_names == ["k", "c"]
 
 
 def test_altering_a_type_reaches_the_rows_that_hold_it(cql, keyspace, table):
