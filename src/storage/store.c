@@ -150,6 +150,7 @@ struct error *
 store_stream(struct store *store, struct arena *arena, struct uuid id, struct stream_scope scope,
 	     struct row_stream **stream)
 {
+	commit_log_catch_up(store->log);
 	struct table_store *table;
 	TRY(find_table(store, arena, id, 0, &table));
 	*stream = table_store_stream(table, arena, scope);
@@ -160,6 +161,7 @@ struct error *
 store_read(struct store *store, struct arena *arena, const struct read_command *command,
 	   struct read_result *result)
 {
+	commit_log_catch_up(store->log);
 	struct table_store *table;
 	TRY(find_table(store, arena, command->table, command->generation, &table));
 	const struct table *definition = table_ref(table->table);
@@ -174,6 +176,7 @@ store_read(struct store *store, struct arena *arena, const struct read_command *
 struct error *
 store_flush(struct store *store, struct arena *arena, struct uuid id)
 {
+	commit_log_catch_up(store->log);
 	struct table_store *table;
 	TRY(find_table(store, arena, id, 0, &table));
 	TRY(table_store_flush(table, arena, &store->applied_sequence));
@@ -192,12 +195,14 @@ store_compact(struct store *store, struct arena *arena, struct uuid id)
 uint64_t
 store_sequence(const struct store *store)
 {
+	commit_log_catch_up(store->log);
 	return store->applied_sequence;
 }
 
 void
 store_set_purge_horizon(struct store *store, struct uuid id, uint64_t sequence)
 {
+	commit_log_catch_up(store->log);
 	struct table_store *table = store_find_table(store, id);
 	if (table != NULL)
 		table->purge_horizon = sequence;
@@ -206,6 +211,7 @@ store_set_purge_horizon(struct store *store, struct uuid id, uint64_t sequence)
 void
 store_add_statistics(struct store *store, struct uuid id, struct table_statistics *sum)
 {
+	commit_log_catch_up(store->log);
 	struct table_store *table = store_find_table(store, id);
 	if (table == NULL)
 		return;

@@ -4,9 +4,9 @@
 
 #include "storage/log/group.h"
 
-/* While one group is at the disk the next can be on its way; more only makes them smaller. */
+/* While one group is at the disk others can be on their way; more only makes them smaller. */
 enum {
-	GROUPS_IN_FLIGHT = 2
+	GROUPS_IN_FLIGHT = 3
 };
 
 #define GROUP_BUFFER_BYTES (128 * KIB)
@@ -40,11 +40,13 @@ struct commit_log {
 	unsigned oldest;
 	unsigned in_flight;
 	struct group *filling;
+	struct group acknowledged; /* Its records have yet to be given to commit(). */
 	uint64_t last_sequence;
 	uint64_t sent_sequence;
 	uint64_t durable_sequence;
 
 	struct core_hook hook;
+	struct core_hook late_hook;
 	struct wait_queue progress;
 	bool sync_is_due;
 	struct event stopping;
@@ -86,6 +88,36 @@ end_group(struct group *group, const struct error *error)
 	wait_queue_wake_all(&group->log->progress);
 }
 
+void
+commit_log_catch_up(struct commit_log *log)
+{
+	struct group *group = &log->acknowledged;
+	if (likely(group->payload_bytes == 0))
+		return;
+	struct slice records = records_of(group);
+	group->payload_bytes = 0;
+	log->config.commit(log->config.context, group->first_sequence, records);
+}
+
+static void
+catch_up_late(struct core_hook *hook)
+{
+	commit_log_catch_up(container_of(hook, struct commit_log, late_hook));
+}
+
+/* Replies go out first, so that the records are applied while the clients are thinking. */
+static void
+hold_for_commit(struct commit_log *log, struct group *group)
+{
+	commit_log_catch_up(log);
+	struct group spent = log->acknowledged;
+	log->acknowledged = *group;
+	group->bytes = spent.bytes;
+	group->capacity = spent.capacity;
+}
+
+static void send_if_due(struct commit_log *log);
+
 /* Groups count in order, so that a crash leaves a prefix of what was acknowledged. */
 static void
 settle_written_groups(struct commit_log *log)
@@ -98,15 +130,14 @@ settle_written_groups(struct commit_log *log)
 			if (group->payload_bytes > 0)
 				log->durable_sequence = group->last_sequence;
 			if (log->config.sync_period_ms == 0)
-				log->config.commit(log->config.context, group->first_sequence,
-						   records_of(group));
+				hold_for_commit(log, group);
 		}
 		end_group(group, log->is_broken ? &log->failure : NULL);
 		log->oldest = (log->oldest + 1) % ARRAY_SIZE(log->groups);
 		log->in_flight--;
 	}
-	if (log->filling->payload_bytes > 0)
-		core_hook_arm(&log->hook);
+	core_hook_arm(&log->hook);
+	send_if_due(log);
 }
 
 static void
@@ -199,14 +230,23 @@ find_place(struct commit_log *log)
 }
 
 static void
-commit_pending(struct core_hook *hook)
+send_if_due(struct commit_log *log)
 {
-	struct commit_log *log = container_of(hook, struct commit_log, hook);
 	size_t pending = log->filling->payload_bytes;
 	bool is_due =
 		log->config.sync_period_ms == 0 || log->sync_is_due || pending >= GROUP_FULL_BYTES;
 	if (pending > 0 && is_due && log->in_flight < GROUPS_IN_FLIGHT && find_place(log))
 		send_group(log);
+}
+
+static void
+commit_pending(struct core_hook *hook)
+{
+	struct commit_log *log = container_of(hook, struct commit_log, hook);
+	send_if_due(log);
+	/* Armed from here, it runs after the hooks that flush sockets. */
+	if (log->acknowledged.payload_bytes > 0)
+		core_hook_arm(&log->late_hook);
 }
 
 void
@@ -256,6 +296,8 @@ log_free(struct commit_log *log)
 {
 	segments_stop(&log->segments);
 	core_hook_disarm(&log->hook);
+	core_hook_disarm(&log->late_hook);
+	free(log->acknowledged.bytes);
 	file_close(log->file);
 	for (size_t i = 0; i < ARRAY_SIZE(log->groups); i++)
 		free(log->groups[i].bytes);
@@ -269,6 +311,7 @@ commit_log_open(struct arena *arena, const struct commit_log_config *config,
 	struct commit_log *log = xcalloc(1, sizeof(*log));
 	log->config = *config;
 	log->hook.run = commit_pending;
+	log->late_hook.run = catch_up_late;
 	log->segments = (struct segments){
 		.directory = xstrdup(config->directory),
 		.segment_bytes = config->segment_bytes,

@@ -14,7 +14,8 @@ struct commit_log_config {
 
 	void *context;
 	replay_fn *replay;
-	/* Takes records once they count, in order, before their writers wake. Does not yield. */
+	/* Takes records once they count, in order, soon after their writers wake. Does not yield.
+	 */
 	void (*commit)(void *context, uint64_t first_sequence, struct slice records);
 };
 
@@ -27,6 +28,8 @@ void commit_log_close(struct commit_log *log);
 /** Copy @write into the log; done is set, and its waiter woken, later. Yields while it is behind.
  */
 void commit_log_append(struct commit_log *log, struct store_write *write);
+/** Give commit() every record that has been acknowledged. Call it before looking at the data. */
+void commit_log_catch_up(struct commit_log *log);
 /** Records up to @sequence are no longer needed. */
 void commit_log_release(struct commit_log *log, uint64_t sequence);
 /** The size of the finished segments that still hold needed records. */
