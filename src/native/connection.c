@@ -47,8 +47,8 @@ send_unsent(void *arg)
 	while (connection->unsent.len > 0 && !connection->broken) {
 		struct slice step = connection->unsent;
 		step.len = MIN(step.len, SEND_STEP_BYTES);
-		struct error *error =
-			socket_write(connection->socket, &arena, step, deadline_after(SEND_TIMEOUT));
+		struct error *error = socket_write(connection->socket, &arena, step,
+						   deadline_after(SEND_TIMEOUT));
 		connection->unsent = slice_skip(connection->unsent, step.len);
 		if (error != NULL) {
 			log_debug("dropping a client: %s", error->message);
@@ -119,9 +119,10 @@ admit(struct connection *connection, struct arena *arena)
 		if (connection->admission_deadline == 0)
 			connection->admission_deadline = deadline_after(ADMISSION_TIMEOUT);
 		if (clock_monotonic_ns() >= connection->admission_deadline)
-			return error_new(arena, ERROR_OVERLOADED,
-					 "Server is currently in an overloaded state and cannot accept "
-					 "more requests. This one was not run; retry it later");
+			return error_new(
+				arena, ERROR_OVERLOADED,
+				"Server is currently in an overloaded state and cannot accept "
+				"more requests. This one was not run; retry it later");
 		wait_queue_wait_until(&shard->request_ended, connection->admission_deadline);
 	}
 	if (unlikely(shard->stopping))
@@ -179,10 +180,10 @@ static void
 handle(struct connection *connection, struct arena *arena, const struct envelope *envelope,
        enum wire_decoded decoded)
 {
-	struct error *error =
-		decoded == WIRE_OVERSIZED
-			? envelope_too_big(arena, envelope->body.len, connection->shard->request_bytes_max)
-			: admit(connection, arena);
+	struct error *error = decoded == WIRE_OVERSIZED
+				      ? envelope_too_big(arena, envelope->body.len,
+							 connection->shard->request_bytes_max)
+				      : admit(connection, arena);
 	if (likely(error == NULL)) {
 		exchange_start(connection, envelope);
 	} else {

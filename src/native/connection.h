@@ -28,7 +28,8 @@ struct connection {
 
 	struct wire_encoder encoder;
 	struct core_hook flush;
-	struct slice unsent; /* What the writer fiber is sending; it runs only while there is some. */
+	struct slice
+		unsent; /* What the writer fiber is sending; it runs only while there is some. */
 	size_t response_bytes;
 	bool broken;
 };

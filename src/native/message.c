@@ -31,8 +31,8 @@ message_name(uint8_t opcode)
 	return opcode < ARRAY_SIZE(names) ? names[opcode] : NULL;
 }
 
-MAKES_ERROR PRINTF(2, 3) static struct error *
-malformed(const struct parser *parser, const char *format, ...)
+MAKES_ERROR PRINTF(2, 3) static struct error *malformed(const struct parser *parser,
+							const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
@@ -124,7 +124,8 @@ parse_values(struct parser *parser, const struct slice **values, const struct sl
 		*names = all + *count;
 	for (size_t i = 0; i < *count; i++) {
 		if (names != NULL)
-			READ_FIELD(parser, "a value's name", all[*count + i], wire_read_short_bytes);
+			READ_FIELD(parser, "a value's name", all[*count + i],
+				   wire_read_short_bytes);
 		TRY(parse_value(parser, &all[i]));
 	}
 	return NULL;
@@ -208,7 +209,8 @@ parse_batch_statement(struct parser *parser, struct message_statement *statement
 				 kind);
 	statement->is_prepared = kind == 1;
 	if (statement->is_prepared)
-		READ_FIELD(parser, "a statement's id", statement->text_or_id, wire_read_short_bytes);
+		READ_FIELD(parser, "a statement's id", statement->text_or_id,
+			   wire_read_short_bytes);
 	else
 		TRY(parse_statement_text(parser, &statement->text_or_id));
 	return parse_values(parser, &statement->values, NULL, &statement->value_count);

@@ -192,7 +192,8 @@ response_put_prepared(struct buffer *out, unsigned version, const struct prepare
 	buffer_put_be32(out, WIRE_RESULT_PREPARED);
 	wire_put_short_bytes(out, slice_of(prepared->id, sizeof(prepared->id)));
 	if (version >= 5)
-		wire_put_short_bytes(out, slice_of(prepared->result_id, sizeof(prepared->result_id)));
+		wire_put_short_bytes(out,
+				     slice_of(prepared->result_id, sizeof(prepared->result_id)));
 	put_variables(out, version, prepared);
 
 	struct column_specs columns = prepared->result_columns;

@@ -119,7 +119,8 @@ open_shard(void *arg)
 		.request_bytes_max = options->request_bytes_max,
 		.requests_max = MIN(NODE_REQUESTS_MAX / core_count(), SHARD_REQUESTS_MAX),
 		.budget_bytes = budget,
-		.receiving.available = MAX(budget, options->request_bytes_max + ENVELOPE_HEADER_BYTES),
+		.receiving.available =
+			MAX(budget, options->request_bytes_max + ENVELOPE_HEADER_BYTES),
 	};
 	list_init(&shard->connections);
 	add_counters(shard);

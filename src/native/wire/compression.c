@@ -13,8 +13,8 @@ wire_compress(struct buffer *out, enum wire_compression compression, struct slic
 	size_t length;
 	if (compression == WIRE_LZ4) {
 		char *block = (char *)buffer_reserve(out, plain.len);
-		length = (size_t)LZ4_compress_default((const char *)plain.ptr, block, (int)plain.len,
-						      (int)plain.len);
+		length = (size_t)LZ4_compress_default((const char *)plain.ptr, block,
+						      (int)plain.len, (int)plain.len);
 	} else {
 		length = snappy_max_compressed_length(plain.len);
 		char *block = (char *)buffer_reserve(out, length);

@@ -34,8 +34,9 @@ static struct error *
 refuse_version(struct arena *arena, const uint8_t *header, struct envelope *envelope)
 {
 	envelope->version = header[0] & ~ENVELOPE_RESPONSE_BIT;
-	envelope->stream = envelope->version < PROTOCOL_VERSION_MIN ? (int8_t)header[2]
-								    : (int16_t)load_be16(header + 2);
+	envelope->stream = envelope->version < PROTOCOL_VERSION_MIN
+				   ? (int8_t)header[2]
+				   : (int16_t)load_be16(header + 2);
 	return error_new(arena, ERROR_PROTOCOL,
 			 "Invalid or unsupported protocol version (%u); supported versions are "
 			 "(3/v3, 4/v4, 5/v5)",
@@ -105,9 +106,10 @@ next_in_payload(struct wire_decoder *decoder, struct arena *arena, struct envelo
 		size += envelope->body.len;
 	}
 	if (unlikely(payload.len < size))
-		return error_new(arena, ERROR_PROTOCOL,
-				 "a self-contained frame ends %zu bytes into an envelope that needs %zu",
-				 payload.len, size);
+		return error_new(
+			arena, ERROR_PROTOCOL,
+			"a self-contained frame ends %zu bytes into an envelope that needs %zu",
+			payload.len, size);
 	decoder->payload = slice_skip(payload, size);
 	if (unlikely(envelope->body.len > decoder->body_bytes_max)) {
 		*decoded = WIRE_OVERSIZED;
@@ -202,7 +204,8 @@ wire_decoder_next(struct wire_decoder *decoder, struct arena *arena, struct enve
 		return next_bare(decoder, arena, envelope, decoded);
 	struct error *error = next_framed(decoder, arena, envelope, decoded);
 	if (unlikely(error != NULL))
-		return error_prefix(arena, error, "Bad frame near byte %" PRIu64 " of the connection",
+		return error_prefix(arena, error,
+				    "Bad frame near byte %" PRIu64 " of the connection",
 				    decoder->dropped + decoder->consumed);
 	return NULL;
 }

@@ -10,14 +10,14 @@ struct wire_decoder {
 	size_t body_bytes_max;
 
 	struct buffer received;
-	size_t consumed;	  /* Of received. */
-	uint64_t dropped;	  /* Bytes of the connection before received. */
-	bool filled;		  /* The last read took all the room there was. */
-	size_t wanted;		  /* Size of the incomplete frame or bare envelope. */
-	struct slice payload;	  /* What is left of a self-contained frame. */
-	struct buffer plain;	  /* A frame's decompressed payload. */
-	struct buffer pieces;	  /* An envelope that spans frames. */
-	size_t pieces_size;	  /* Its whole size, once known. */
+	size_t consumed;	 /* Of received. */
+	uint64_t dropped;	 /* Bytes of the connection before received. */
+	bool filled;		 /* The last read took all the room there was. */
+	size_t wanted;		 /* Size of the incomplete frame or bare envelope. */
+	struct slice payload;	 /* What is left of a self-contained frame. */
+	struct buffer plain;	 /* A frame's decompressed payload. */
+	struct buffer pieces;	 /* An envelope that spans frames. */
+	size_t pieces_size;	 /* Its whole size, once known. */
 	size_t bytes_to_discard; /* Of an oversized envelope. */
 };
 
