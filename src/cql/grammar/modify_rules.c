@@ -1,4 +1,5 @@
 /* modify_rules.c: the grammar of INSERT, UPDATE, DELETE and BATCH. */
+#include "base/buffer.h"
 #include "base/hash_map.h"
 #include "cql/grammar/rules.h"
 
@@ -134,7 +135,19 @@ replaces_column(const struct ast_assignment *assignment)
 	return assignment->kind == AST_ASSIGN_SET && assignment->target.kind == AST_TARGET_COLUMN;
 }
 
-/** A column that is given a whole new value can have no other assignment. */
+/** Whether @seen already had the field that @target names. Its keys hold a NUL, unlike a column's.
+ */
+static bool
+repeats_field(struct arena *arena, struct hash_map *seen, struct ast_target *target)
+{
+	if (target->kind != AST_TARGET_FIELD)
+		return false;
+	struct buffer key = buffer_in(arena);
+	buffer_printf(&key, "%s%c%s", target->column, '\0', target->field);
+	return hash_map_put(seen, buffer_slice(&key), target) != NULL;
+}
+
+/** A column or a field that is given a whole new value can have no other assignment. */
 static void
 check_assignments(struct cursor *cursor, const struct ast_modify *update)
 {
@@ -145,7 +158,8 @@ check_assignments(struct cursor *cursor, const struct ast_modify *update)
 		const char *column = assignment->target.column;
 		const struct ast_assignment *earlier =
 			hash_map_put(&by_column, slice_of_string(column), assignment);
-		if (earlier && (replaces_column(earlier) || replaces_column(assignment)))
+		if (repeats_field(cursor->arena, &by_column, &assignment->target) ||
+		    (earlier && (replaces_column(earlier) || replaces_column(assignment))))
 			cursor_fail(cursor, cursor->previous,
 				    "Multiple incompatible setting of column %s", column);
 	}

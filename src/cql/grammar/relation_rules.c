@@ -101,20 +101,16 @@ rule_columns(struct cursor *cursor, struct ast_target *target, enum ast_target_k
 	require(cursor, ")");
 }
 
-static struct ast_expr *
-rule_tuple_or_marker(struct cursor *cursor)
-{
-	return sees_marker(cursor) ? rule_marker(cursor) : rule_tuple_literal(cursor);
-}
-
 static void
 rule_tuple_relation(struct cursor *cursor, struct ast_relation *relation)
 {
 	rule_columns(cursor, &relation->target, AST_TARGET_TUPLE);
-	if (rule_in(cursor, relation, rule_tuple_or_marker))
+	/* The values of IN are all markers or all tuples. */
+	bool markers = cursor_ahead_is(cursor, 2, "? :");
+	if (rule_in(cursor, relation, markers ? rule_marker : rule_tuple_literal))
 		return;
 	relation->op = rule_comparison(cursor);
-	relation->value = rule_tuple_or_marker(cursor);
+	relation->value = sees_marker(cursor) ? rule_marker(cursor) : rule_tuple_literal(cursor);
 }
 
 static void

@@ -25,7 +25,8 @@ term(const char *text)
 static struct ast_expr *
 selector(const char *text)
 {
-	struct ast_statement *select = parse(arena_printf(&arena, "SELECT %s FROM t", text), AST_SELECT);
+	struct ast_statement *select =
+		parse(arena_printf(&arena, "SELECT %s FROM t", text), AST_SELECT);
 	assert_int_equal(select->select.selectors.count, 1);
 	return select->select.selectors.items[0].expr;
 }
@@ -65,7 +66,8 @@ TEST(constants_get_their_kind_and_text)
 		struct ast_expr *constant = term(cases[i].written);
 		assert_int_equal(constant->kind, AST_EXPR_CONSTANT);
 		assert_int_equal(constant->constant, cases[i].kind);
-		assert_slice_equal(constant->text, slice_of_string(cases[i].text ?: cases[i].written));
+		assert_slice_equal(constant->text,
+				   slice_of_string(cases[i].text ?: cases[i].written));
 	}
 }
 
@@ -73,8 +75,9 @@ TEST(names_fold_unless_quoted)
 {
 	assert_string_equal(selector("MiXed_1")->name.name, "mixed_1");
 	assert_string_equal(selector("\"Sel\"\"ect é\"")->name.name, "Sel\"ect é");
-	const char *lookalikes[] = {"p1d", "P1Dx", "P", "PT", "nancy", "trueish", "abcdefab",
-				    "json", "distinct", "ttl", "count", "as", "key", "cast"};
+	const char *lookalikes[] = {"p1d",     "P1Dx",	   "P",	   "PT",       "nancy",
+				    "trueish", "abcdefab", "json", "distinct", "ttl",
+				    "count",   "as",	   "key",  "cast"};
 	for (size_t i = 0; i < ARRAY_SIZE(lookalikes); i++)
 		assert_int_equal(selector(lookalikes[i])->kind, AST_EXPR_COLUMN);
 }
@@ -139,10 +142,10 @@ TEST(expressions_get_their_kind)
 
 TEST(select_keeps_every_clause)
 {
-	struct ast_statement *statement =
-		parse("select json distinct a as b, json from Ks.\"T\" where k = ? group by k, f(c) "
-		      "order by c desc, v ann of [1] per partition limit :n limit 3 allow filtering;;",
-		      AST_SELECT);
+	struct ast_statement *statement = parse(
+		"select json distinct a as b, json from Ks.\"T\" where k = ? group by k, f(c) "
+		"order by c desc, v ann of [1] per partition limit :n limit 3 allow filtering;;",
+		AST_SELECT);
 	struct ast_select *select = &statement->select;
 	assert_string_equal(statement->name.keyspace, "ks");
 	assert_string_equal(statement->name.name, "T");
@@ -162,10 +165,22 @@ TEST(select_keeps_every_clause)
 TEST(relations_read_back)
 {
 	const char *relations[] = {
-		"a != 1",	     "a IN ()",		"a IN (1, ?)",	    "a IN :all",
-		"a CONTAINS 1",	     "a CONTAINS KEY 1", "a LIKE 'x%'",	    "a IS NOT NULL",
-		"m['k'] = 1",	     "token(a, b) >= ?", "(a, b) < (1, 2)", "(a) <= ?",
-		"(a, b) IN ((1, 2))", "(a, b) IN (?, ?)", "(a, b) IN ?",    "expr(i, 'q')",
+		"a != 1",
+		"a IN ()",
+		"a IN (1, ?)",
+		"a IN :all",
+		"a CONTAINS 1",
+		"a CONTAINS KEY 1",
+		"a LIKE 'x%'",
+		"a IS NOT NULL",
+		"m['k'] = 1",
+		"token(a, b) >= ?",
+		"(a, b) < (1, 2)",
+		"(a) <= ?",
+		"(a, b) IN ((1, 2))",
+		"(a, b) IN (?, ?)",
+		"(a, b) IN ?",
+		"expr(i, 'q')",
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(relations); i++) {
 		const char *text = arena_printf(&arena, "SELECT * FROM t WHERE %s AND ((%s))",
@@ -186,7 +201,7 @@ TEST(assignments_get_their_kind)
 	} cases[] = {
 		{"c = 1 + f(2)", AST_ASSIGN_SET, "1 + f(2)"},
 		{"c[0] = 1, c[1] = 2", AST_ASSIGN_SET, "1"},
-		{"c.f = null", AST_ASSIGN_SET, "NULL"},
+		{"c.f = null, c.g = 1, d.f = 1", AST_ASSIGN_SET, "NULL"},
 		{"c = c + 1 + 2", AST_ASSIGN_ADD, "1 + 2"},
 		{"c = c -1", AST_ASSIGN_ADD, "-1"},
 		{"c += {1}, c -= {2}", AST_ASSIGN_ADD, "{1}"},
@@ -195,7 +210,8 @@ TEST(assignments_get_their_kind)
 		{"c = [1] + c", AST_ASSIGN_PREPEND, "[1]"},
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		const char *text = arena_printf(&arena, "UPDATE t SET %s WHERE k = 1", cases[i].text);
+		const char *text =
+			arena_printf(&arena, "UPDATE t SET %s WHERE k = 1", cases[i].text);
 		struct ast_assignment *first = parse(text, AST_UPDATE)->modify.assignments.items;
 		assert_int_equal(first->kind, cases[i].kind);
 		assert_prints(first->value, cases[i].value);
@@ -204,14 +220,14 @@ TEST(assignments_get_their_kind)
 
 TEST(a_batch_numbers_markers_across_its_statements)
 {
-	struct ast_statement *batch =
-		parse("BEGIN UNLOGGED BATCH USING TIMESTAMP ? "
-		      "INSERT INTO t (a, b) VALUES (?, 2) IF NOT EXISTS USING TTL 5 AND TIMESTAMP 6; "
-		      "INSERT INTO t JSON '{}' DEFAULT UNSET "
-		      "UPDATE t USING TTL 1 SET a = 1 WHERE k = 1 IF exists = 1 AND u.f IN (1) "
-		      "DELETE a, m[?], u.f FROM t USING TIMESTAMP -1 WHERE k = 1 IF EXISTS; "
-		      "APPLY BATCH",
-		      AST_BATCH);
+	struct ast_statement *batch = parse(
+		"BEGIN UNLOGGED BATCH USING TIMESTAMP ? "
+		"INSERT INTO t (a, b) VALUES (?, 2) IF NOT EXISTS USING TTL 5 AND TIMESTAMP 6; "
+		"INSERT INTO t JSON '{}' DEFAULT UNSET "
+		"UPDATE t USING TTL 1 SET a = 1 WHERE k = 1 IF exists = 1 AND u.f IN (1) "
+		"DELETE a, m[?], u.f FROM t USING TIMESTAMP -1 WHERE k = 1 IF EXISTS; "
+		"APPLY BATCH",
+		AST_BATCH);
 	struct ast_statement **members = batch->batch.statements.items;
 	assert_int_equal(batch->batch.kind, AST_BATCH_UNLOGGED);
 	assert_int_equal(batch->batch.statements.count, 4);
@@ -227,12 +243,12 @@ TEST(a_batch_numbers_markers_across_its_statements)
 
 TEST(create_table_keeps_columns_key_and_options)
 {
-	struct ast_statement *create =
-		parse("CREATE COLUMNFAMILY IF NOT EXISTS t (a int, b frozen<list<frozen<u>>>, c date, "
-		      "s text STATIC MASKED WITH mask_inner(1, 2), PRIMARY KEY ((a, b), c),) WITH "
-		      "CLUSTERING ORDER BY (c DESC) AND COMPACT STORAGE AND comment = 'x' AND "
-		      "caching = {'keys': 'ALL', 'rows_per_partition': 10}",
-		      AST_CREATE_TABLE);
+	struct ast_statement *create = parse(
+		"CREATE COLUMNFAMILY IF NOT EXISTS t (a int, b frozen<list<frozen<u>>>, c date, "
+		"s text STATIC MASKED WITH mask_inner(1, 2), PRIMARY KEY ((a, b), c),) WITH "
+		"CLUSTERING ORDER BY (c DESC) AND COMPACT STORAGE AND comment = 'x' AND "
+		"caching = {'keys': 'ALL', 'rows_per_partition': 10}",
+		AST_CREATE_TABLE);
 	struct ast_definition *table = &create->definition;
 	assert_true(create->if_not_exists && table->compact_storage);
 	assert_string_equal(cql_type_text(&arena, table->columns.items[1].type),
@@ -287,10 +303,12 @@ TEST(other_statements_get_their_kind_and_name)
 		{"CREATE TYPE k.x (a int, b text,)", AST_CREATE_TYPE},
 		{"ALTER TYPE x RENAME IF EXISTS a TO b", AST_ALTER_TYPE},
 		{"DROP TYPE x", AST_DROP_TYPE},
-		{"CREATE CUSTOM INDEX i ON x (keys(m)) USING 'sai' WITH options = {}", AST_CREATE_INDEX},
+		{"CREATE CUSTOM INDEX i ON x (keys(m)) USING 'sai' WITH options = {}",
+		 AST_CREATE_INDEX},
 		{"CREATE INDEX IF NOT EXISTS ON x (values)", AST_CREATE_INDEX},
 		{"DROP INDEX k.x", AST_DROP_INDEX},
-		{"CREATE MATERIALIZED VIEW x AS SELECT * FROM t WHERE a IS NOT NULL PRIMARY KEY (a)",
+		{"CREATE MATERIALIZED VIEW x AS SELECT * FROM t WHERE a IS NOT NULL PRIMARY KEY "
+		 "(a)",
 		 AST_CREATE_VIEW},
 		{"ALTER MATERIALIZED VIEW x WITH comment = ''", AST_ALTER_VIEW},
 		{"DROP MATERIALIZED VIEW x", AST_DROP_VIEW},

@@ -33,9 +33,14 @@ TEST(errors_name_the_cause)
 		{"SELECT * FROM t /* a", "no closing */"},
 		{"SELECT 'a\xff' FROM t", "line 1:9 the statement is not valid UTF-8"},
 		{"SELECT '\xed\xa0\x80' FROM t", "not valid UTF-8"},
+		{"UPDATE t SET u.f = 1, u.g = 1, u.f = 2 WHERE k = 1",
+		 "incompatible setting of column u"},
+		{"SELECT * FROM t WHERE (c) IN (?, (1))", "expecting a bind marker"},
+		{"SELECT * FROM t WHERE (c) IN ((1), ?)", "expecting '('"},
 		{"USE ?", "Bind variables cannot be used for keyspace names"},
 		{"SELECT * FROM k.?", "Bind variables cannot be used for table names"},
-		{"CREATE KEYSPACE WITH durable_writes = true", "no viable alternative at input 'WITH'"},
+		{"CREATE KEYSPACE WITH durable_writes = true",
+		 "no viable alternative at input 'WITH'"},
 		{"ALTER TABLE t WITH comment = 'a' AND comment = 'b'", "Multiple definition"},
 		{"ALTER TABLE t WITH caching = {'a': 1, 'a': 2}", "Multiple definition"},
 		{"ALTER TABLE t WITH read_repair = NONE", "single quotes"},
@@ -45,7 +50,8 @@ TEST(errors_name_the_cause)
 		{"CREATE TYPE t (\"\" int)", "expecting a field name"},
 		{"UPDATE t SET a = b + 1 WHERE k = 1", "form X = X +<value>"},
 		{"UPDATE t SET a = [1] + b WHERE k = 1", "form X = <value> + X"},
-		{"UPDATE t SET a = [], a[0] = 1 WHERE k = 1", "Multiple incompatible setting of column a"},
+		{"UPDATE t SET a = [], a[0] = 1 WHERE k = 1",
+		 "Multiple incompatible setting of column a"},
 		{"UPDATE t SET a = 1 WHERE k = 1 IF a IN null", "expecting '(' or a bind marker"},
 		{"UPDATE t SET a = 1 WHERE k = 1 IF a[1] CONTAINS 1", "at input 'CONTAINS'"},
 	};
@@ -53,7 +59,8 @@ TEST(errors_name_the_cause)
 		assert_error(parse(cases[i][0]), ERROR_SYNTAX, cases[i][1]);
 
 	struct ast_statement *statement;
-	assert_error(cql_parse(&arena, SLICE_LITERAL("USE \"a\0b\""), &statement), ERROR_SYNTAX, "NUL");
+	assert_error(cql_parse(&arena, SLICE_LITERAL("USE \"a\0b\""), &statement), ERROR_SYNTAX,
+		     "NUL");
 }
 
 TEST(habits_of_sql_get_advice)
@@ -131,7 +138,8 @@ FIBER_TEST(every_kind_of_nesting_stops_at_the_limit)
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++) {
 		assert_ok(parse(repeat(shapes[i], CQL_NESTING_MAX)));
-		assert_error(parse(repeat(shapes[i], CQL_NESTING_MAX + 1)), ERROR_SYNTAX, "100 levels");
+		assert_error(parse(repeat(shapes[i], CQL_NESTING_MAX + 1)), ERROR_SYNTAX,
+			     "100 levels");
 		assert_error(parse(repeat(shapes[i], 20000)), ERROR_SYNTAX, "100 levels");
 	}
 }
