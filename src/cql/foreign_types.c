@@ -11,8 +11,9 @@ cql_foreign_type_hint(const char *name)
 	} hints[] = {
 		{"serial bigserial smallserial serial4 serial8",
 		 "CQL has no sequences: use uuid with uuid(), or timeuuid with now()"},
-		{"json jsonb", "CQL has no JSON type: keep the document in text, or its fields in a "
-			       "map or a user type"},
+		{"json jsonb",
+		 "CQL has no JSON type: keep the document in text, or its fields in a "
+		 "map or a user type"},
 		{"integer int4 mediumint", "Use int"},
 		{"int8 long", "Use bigint"},
 		{"int2 short", "Use smallint"},

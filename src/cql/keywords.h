@@ -9,7 +9,8 @@
 #define KEYWORDS_NO_FUNCTION "cast distinct json key maxwritetime ttl writetime"
 
 /** They name a user type only in quotes. */
-#define KEYWORDS_NO_TYPE "cast count distinct json maxwritetime ttl writetime " KEYWORDS_NATIVE_TYPES
+#define KEYWORDS_NO_TYPE                                                                           \
+	"cast count distinct json maxwritetime ttl writetime " KEYWORDS_NATIVE_TYPES
 
 /** Kept for future native types. */
 #define KEYWORDS_FUTURE_TYPES "bitstring byte complex enum interval macaddr"

@@ -10,7 +10,9 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-enum { SALT = 1 };
+enum {
+	SALT = 1
+};
 
 static struct slice
 altered_records(struct arena *arena, const struct table *table, struct reader *in)
@@ -34,12 +36,16 @@ make_segment(struct arena *arena, const struct table *table, struct slice input)
 {
 	struct reader in = reader_of(input);
 	unsigned mode = reader_u8(&in) % 3;
-	struct slice payload = mode == 2 ? altered_records(arena, table, &in) : reader_bytes(&in, reader_left(&in));
+	struct slice payload = mode == 2 ? altered_records(arena, table, &in)
+					 : reader_bytes(&in, reader_left(&in));
 	size_t size = group_size(payload.len);
 	uint8_t *group = arena_calloc(arena, size, 1);
 	slice_store(group + (mode ? GROUP_HEADER_BYTES : 0), payload);
 	if (mode != 0)
-		group_seal(group, (struct group_header){LOG_FORMAT_VERSION, (uint32_t)payload.len, 0, 1, 0}, SALT, 0);
+		group_seal(
+			group,
+			(struct group_header){LOG_FORMAT_VERSION, (uint32_t)payload.len, 0, 1, 0},
+			SALT, 0);
 	return slice_of(group, size);
 }
 
@@ -73,11 +79,14 @@ recover(void *input)
 	const struct table *table = random_rows_table();
 	struct error *error = disk_make_directory(&arena, "/shard/log");
 	if (error == NULL)
-		error = disk_replace_file(&arena, "/shard/log/0000000000000000-0000000000000001.log", make_segment(&arena, table, *(struct slice *)input));
+		error = disk_replace_file(&arena,
+					  "/shard/log/0000000000000000-0000000000000001.log",
+					  make_segment(&arena, table, *(struct slice *)input));
 	ASSERT(error == NULL);
 
 	struct store *store;
-	if (store_open(&arena, &(struct store_config){"/shard", 4 * MIB}, &table, 1, &store) == NULL) {
+	if (store_open(&arena, &(struct store_config){"/shard", 4 * MIB}, &table, 1, &store) ==
+	    NULL) {
 		read_both_ways(store, &arena, table);
 		error = store_flush(store, &arena, table->id);
 		ASSERT(error == NULL);

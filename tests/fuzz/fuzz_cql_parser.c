@@ -12,14 +12,16 @@ check_error(const struct error *error)
 {
 	ASSERT(strncmp(error->message, "line ", strlen("line ")) == 0);
 	/* Drivers drop the connection over a message that is not UTF-8. */
-	ASSERT(utf8proc_decompose((const uint8_t *)error->message, 0, NULL, 0, UTF8PROC_NULLTERM) > 0);
+	ASSERT(utf8proc_decompose((const uint8_t *)error->message, 0, NULL, 0, UTF8PROC_NULLTERM) >
+	       0);
 }
 
 static void
 check_same_tree(const struct ast_expr *a, const struct ast_expr *b)
 {
 	ASSERT(a->kind == b->kind && a->constant == b->constant && a->symbol == b->symbol);
-	ASSERT(slice_equal(a->text, b->text) && strcmp(a->name.name ?: "", b->name.name ?: "") == 0);
+	ASSERT(slice_equal(a->text, b->text) &&
+	       strcmp(a->name.name ?: "", b->name.name ?: "") == 0);
 	ASSERT(a->operands.count == b->operands.count && a->height <= CQL_NESTING_MAX);
 	for (size_t i = 0; i < a->operands.count; i++)
 		check_same_tree(a->operands.items[i], b->operands.items[i]);

@@ -3,12 +3,18 @@
 #include "row/reconcile.h"
 #include "schema/draft.h"
 
-enum { FIRST_REGULAR_COLUMN = 4, MAP_COLUMN = 6, TIMESTAMPS = 40 };
+enum {
+	FIRST_REGULAR_COLUMN = 4,
+	MAP_COLUMN = 6,
+	TIMESTAMPS = 40
+};
 
 struct table *
 random_rows_table(void)
 {
-	return table_describe("test", "rows", "k int key, a int asc, b int desc, s blob static, v blob, w blob, m map<blob, blob>");
+	return table_describe("test", "rows",
+			      "k int key, a int asc, b int desc, s blob static, v blob, w blob, m "
+			      "map<blob, blob>");
 }
 
 static uint64_t
@@ -29,7 +35,8 @@ struct slice
 random_partition(struct random_rows *random)
 {
 	struct slice key = random_int(random, random->partitions), partition;
-	struct error *error = partition_encode(random->arena, PARTITIONER_MURMUR3, random->table, &key, &partition);
+	struct error *error = partition_encode(random->arena, PARTITIONER_MURMUR3, random->table,
+					       &key, &partition);
 	ASSERT(error == NULL);
 	return partition;
 }
@@ -67,16 +74,24 @@ random_tombstone(struct random_rows *random)
 static struct cell
 random_cell(struct random_rows *random, const struct liveness *like)
 {
-	struct cell cell = {FIRST_REGULAR_COLUMN + below(random, 3), CELL_VALUE, like->timestamp, like->expires_at, like->ttl, SLICE_EMPTY, SLICE_EMPTY};
+	struct cell cell = {FIRST_REGULAR_COLUMN + below(random, 3),
+			    CELL_VALUE,
+			    like->timestamp,
+			    like->expires_at,
+			    like->ttl,
+			    SLICE_EMPTY,
+			    SLICE_EMPTY};
 	if (below(random, 8) == 0)
 		cell.timestamp = (int64_t)below(random, TIMESTAMPS);
 	if (below(random, 6) == 0) {
-		cell.kind = cell.column == MAP_COLUMN && below(random, 2) ? CELL_COLUMN_TOMBSTONE : CELL_TOMBSTONE;
+		cell.kind = cell.column == MAP_COLUMN && below(random, 2) ? CELL_COLUMN_TOMBSTONE
+									  : CELL_TOMBSTONE;
 		cell.ttl = 0;
 		cell.time = random_time(random);
 	} else {
 		size_t len = below(random, random->value_bytes + 1);
-		cell.value = slice_of(memset(arena_alloc(random->arena, len), (int)below(random, 256), len), len);
+		cell.value = slice_of(
+			memset(arena_alloc(random->arena, len), (int)below(random, 256), len), len);
 	}
 	if (cell.column == MAP_COLUMN && cell.kind != CELL_COLUMN_TOMBSTONE)
 		cell.path = random_int(random, 6);
@@ -115,7 +130,8 @@ random_body(struct random_rows *random)
 struct mutation
 random_mutation(struct random_rows *random)
 {
-	struct mutation_builder builder = mutation_begin(random->arena, random->table, random_partition(random));
+	struct mutation_builder builder =
+		mutation_begin(random->arena, random->table, random_partition(random));
 	for (uint64_t changes = 1 + below(random, 4); changes > 0; changes--) {
 		uint64_t choice = below(random, 100);
 		if (choice < 1) {
@@ -126,7 +142,9 @@ random_mutation(struct random_rows *random)
 			range.end = random_bound(random);
 			mutation_delete_range(&builder, range, random_tombstone(random));
 		} else {
-			add_random_row(random, &builder, choice < 26 ? POSITION_OF_STATIC_ROW : random_position(random, POSITION_ROW));
+			add_random_row(random, &builder,
+				       choice < 26 ? POSITION_OF_STATIC_ROW
+						   : random_position(random, POSITION_ROW));
 		}
 	}
 	return mutation_finish(&builder);
@@ -146,7 +164,8 @@ add_mutation(struct mutation_builder *builder, const struct mutation *mutation)
 		}
 		struct tombstone closed = bound_read(fragment.body).below;
 		if (tombstone_is_set(closed))
-			mutation_delete_range(builder, (struct position_range){start, fragment.position}, closed);
+			mutation_delete_range(
+				builder, (struct position_range){start, fragment.position}, closed);
 		start = fragment.position;
 	}
 }
@@ -154,11 +173,13 @@ add_mutation(struct mutation_builder *builder, const struct mutation *mutation)
 static int
 compare_partitions(const void *a, const void *b)
 {
-	return slice_compare(((const struct mutation *)a)->partition, ((const struct mutation *)b)->partition);
+	return slice_compare(((const struct mutation *)a)->partition,
+			     ((const struct mutation *)b)->partition);
 }
 
 struct slice
-image_of_mutations(struct arena *arena, const struct table *table, const struct mutation *mutations, size_t count)
+image_of_mutations(struct arena *arena, const struct table *table, const struct mutation *mutations,
+		   size_t count)
 {
 	struct mutation *sorted = arena_array(arena, struct mutation, count);
 	slice_store((uint8_t *)sorted, slice_of(mutations, count * sizeof(*sorted)));
@@ -168,7 +189,8 @@ image_of_mutations(struct arena *arena, const struct table *table, const struct 
 		struct mutation_builder builder = mutation_begin(arena, table, sorted[i].partition);
 		for (; i < count && slice_equal(sorted[i].partition, builder.partition); i++)
 			add_mutation(&builder, &sorted[i]);
-		if (builder.rows.count + builder.ranges.count > 0 || tombstone_is_set(builder.partition_tombstone))
+		if (builder.rows.count + builder.ranges.count > 0 ||
+		    tombstone_is_set(builder.partition_tombstone))
 			buffer_put(&image, mutation_finish(&builder).image);
 	}
 	return buffer_slice(&image);

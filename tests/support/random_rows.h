@@ -4,7 +4,9 @@
 #include "row/mutation.h"
 
 /** The time, in seconds, around which the generated data expires and is deleted. */
-enum { RANDOM_ROWS_NOW = 1000 };
+enum {
+	RANDOM_ROWS_NOW = 1000
+};
 
 struct random_rows {
 	struct prng prng;
@@ -25,4 +27,5 @@ struct slice random_body(struct random_rows *random);
 struct mutation random_mutation(struct random_rows *random);
 
 /** One ascending image of all @mutations, with no redundant bound. Uses no row stream. */
-struct slice image_of_mutations(struct arena *arena, const struct table *table, const struct mutation *mutations, size_t count);
+struct slice image_of_mutations(struct arena *arena, const struct table *table,
+				const struct mutation *mutations, size_t count);

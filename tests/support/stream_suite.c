@@ -32,7 +32,8 @@ nth_fragment(const struct expected_partition *partition, size_t n, bool reversed
 
 /* Seek to @position and check up to @steps fragments from there. */
 static void
-check_walk(struct row_stream *stream, const struct expected_partition *partition, struct slice position, size_t steps)
+check_walk(struct row_stream *stream, const struct expected_partition *partition,
+	   struct slice position, size_t steps)
 {
 	assert_ok(stream->ops->seek(stream, position));
 	struct tombstone in_force = NO_TOMBSTONE;
@@ -47,7 +48,8 @@ check_walk(struct row_stream *stream, const struct expected_partition *partition
 			assert_ok(stream->ops->next(stream));
 		}
 		if (position_is_bound(fragment->position))
-			in_force = stream->reversed ? bound_read(fragment->body).below : bound_read(fragment->body).above;
+			in_force = stream->reversed ? bound_read(fragment->body).below
+						    : bound_read(fragment->body).above;
 	}
 	assert_true(slice_is_null(stream->fragment.position));
 	assert_false(tombstone_is_set(stream->range_tombstone));
@@ -57,7 +59,8 @@ check_walk(struct row_stream *stream, const struct expected_partition *partition
 static void
 check_arrival(struct row_stream *stream, const struct expected_partition *partition)
 {
-	while (!slice_is_null(stream->partition) && (partition == NULL || slice_compare(stream->partition, partition->key) < 0)) {
+	while (!slice_is_null(stream->partition) &&
+	       (partition == NULL || slice_compare(stream->partition, partition->key) < 0)) {
 		assert_false(tombstone_is_set(stream->partition_tombstone));
 		assert_ok(stream_rewind(stream));
 		assert_true(slice_is_null(stream->fragment.position));
@@ -75,7 +78,8 @@ check_scan(struct row_stream *stream, const expected_partitions *all)
 	assert_ok(stream->ops->seek_partition(stream, SLICE_EMPTY));
 	vec_for_each(partition, all) {
 		check_arrival(stream, partition);
-		check_walk(stream, partition, stream->reversed ? POSITION_LAST : POSITION_OF_STATIC_ROW, SIZE_MAX);
+		check_walk(stream, partition,
+			   stream->reversed ? POSITION_LAST : POSITION_OF_STATIC_ROW, SIZE_MAX);
 		assert_slice_equal(stream->partition, partition->key);
 		assert_ok(stream->ops->next_partition(stream));
 	}
@@ -100,11 +104,14 @@ first_from(const expected_partitions *all, struct slice key)
 }
 
 static void
-check_random_walks(struct row_stream *stream, const struct expected_partition *partition, struct random_rows *random)
+check_random_walks(struct row_stream *stream, const struct expected_partition *partition,
+		   struct random_rows *random)
 {
 	for (uint64_t walks = prng_below(&random->prng, 4); walks > 0; walks--) {
 		uint64_t choice = prng_below(&random->prng, 8);
-		struct slice position = choice == 0 ? POSITION_OF_STATIC_ROW : choice < 3 ? random_position(random, POSITION_ROW) : random_bound(random);
+		struct slice position = choice == 0  ? POSITION_OF_STATIC_ROW
+					: choice < 3 ? random_position(random, POSITION_ROW)
+						     : random_bound(random);
 		check_walk(stream, partition, position, prng_below(&random->prng, 12));
 	}
 }
@@ -129,13 +136,16 @@ check_jumps(struct row_stream *stream, const expected_partitions *all, struct ra
 }
 
 static void
-check_point_read(const struct stream_source *source, const expected_partitions *all, struct random_rows *random, bool reversed)
+check_point_read(const struct stream_source *source, const expected_partitions *all,
+		 struct random_rows *random, bool reversed)
 {
 	struct slice key = random_partition(random);
 	size_t at = first_from(all, key);
 	if (at == all->count || !slice_equal(all->items[at].key, key))
 		return;
-	SCOPED(stream_close) struct row_stream *stream = source->open(source->context, random->arena, (struct stream_scope){key, reversed});
+	SCOPED(stream_close)
+	struct row_stream *stream =
+		source->open(source->context, random->arena, (struct stream_scope){key, reversed});
 	assert_non_null(stream);
 	assert_ok(stream->ops->seek_partition(stream, key));
 	check_arrival(stream, &all->items[at]);
@@ -151,16 +161,20 @@ check_shape(const struct stream_source *source, struct shape shape, uint64_t see
 {
 	SCOPED(arena_free) struct arena arena = {0};
 	struct table *table = random_rows_table();
-	struct random_rows random = {{seed}, &arena, table, shape.partitions, shape.rows, shape.value_bytes};
+	struct random_rows random = {{seed},	       &arena,	   table,
+				     shape.partitions, shape.rows, shape.value_bytes};
 	struct mutation *mutations = arena_array(&arena, struct mutation, shape.mutations);
 	for (size_t i = 0; i < shape.mutations; i++)
 		mutations[i] = random_mutation(&random);
-	struct stream_data data = {&arena, table, mutations, shape.mutations, image_of_mutations(&arena, table, mutations, shape.mutations)};
+	struct stream_data data = {&arena, table, mutations, shape.mutations,
+				   image_of_mutations(&arena, table, mutations, shape.mutations)};
 	expected_partitions all = read_image(&arena, data.image);
 
 	source->load(source->context, &data);
 	for (int reversed = 0; reversed < 2; reversed++) {
-		SCOPED(stream_close) struct row_stream *stream = source->open(source->context, &arena, (struct stream_scope){SLICE_NULL, reversed});
+		SCOPED(stream_close)
+		struct row_stream *stream = source->open(
+			source->context, &arena, (struct stream_scope){SLICE_NULL, reversed});
 		check_scan(stream, &all);
 		check_jumps(stream, &all, &random);
 		for (int i = 0; i < 20; i++)
@@ -175,7 +189,8 @@ void
 stream_suite_run(const struct stream_source *source, uint64_t seed)
 {
 	static const struct shape shapes[] = {
-		{3, 2, 2, 4}, {60, 4, 5, 8}, {1500, 2000, 3, 40}, {1200, 2, 900, 60}, {80, 3, 3, 6000},
+		{3, 2, 2, 4},	    {60, 4, 5, 8},    {1500, 2000, 3, 40},
+		{1200, 2, 900, 60}, {80, 3, 3, 6000},
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++)
 		check_shape(source, shapes[i], seed * ARRAY_SIZE(shapes) + i);

@@ -69,9 +69,10 @@ advice_for_stray(uint8_t first)
 	case '#':
 		return "Comments start with --";
 	default:
-		return first >= 0x80 ? "Only strings, quoted names and comments may hold characters "
-				       "outside ASCII"
-				     : NULL;
+		return first >= 0x80
+			       ? "Only strings, quoted names and comments may hold characters "
+				 "outside ASCII"
+			       : NULL;
 	}
 }
 
@@ -108,7 +109,8 @@ advice_for_token(const struct cursor *cursor)
 	if (expects(cursor, "a value") && lexeme_is_name(token))
 		return "Text goes in single quotes, and a value cannot refer to a column";
 	if (token->kind == LEXEME_CONSTANT && token->text.ptr[0] == '-')
-		return "To subtract, put a space after the minus sign; a date goes in single quotes";
+		return "To subtract, put a space after the minus sign; a date goes in single "
+		       "quotes";
 	bool starts_item = token->kind == LEXEME_CONSTANT || lexeme_is_name(token) ||
 			   sees(cursor, "?") || sees(cursor, "PRIMARY");
 	if (starts_item && expects(cursor, ","))

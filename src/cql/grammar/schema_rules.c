@@ -334,7 +334,8 @@ rule_alter_table(struct cursor *cursor, struct ast_alter *alter)
 	if (take(cursor, "ADD")) {
 		rule_add_columns(cursor, alter);
 	} else if (take(cursor, "DROP")) {
-		if (cursor_ahead_is(cursor, 1, "STORAGE") && take_pair(cursor, "COMPACT", "STORAGE"))
+		if (cursor_ahead_is(cursor, 1, "STORAGE") &&
+		    take_pair(cursor, "COMPACT", "STORAGE"))
 			alter->action = AST_ALTER_DROP_COMPACT;
 		else
 			rule_drop_columns(cursor, alter);
@@ -420,6 +421,7 @@ rule_drop(struct cursor *cursor, struct ast_statement *statement)
 		begin_change(cursor, statement, AST_DROP_VIEW);
 		statement->name = cursor_qualified_name(cursor, "view");
 	} else {
-		rule_other_object(cursor, statement, "FUNCTION AGGREGATE TRIGGER ROLE USER IDENTITY");
+		rule_other_object(cursor, statement,
+				  "FUNCTION AGGREGATE TRIGGER ROLE USER IDENTITY");
 	}
 }

@@ -6,8 +6,8 @@
 static bool
 take_modifier(struct cursor *cursor, const char *word)
 {
-	return sees(cursor, word) && (cursor_ahead_is(cursor, 1, "*") || selector_is_next(cursor)) &&
-	       take(cursor, word);
+	return sees(cursor, word) &&
+	       (cursor_ahead_is(cursor, 1, "*") || selector_is_next(cursor)) && take(cursor, word);
 }
 
 static void

@@ -131,8 +131,8 @@ cursor_reject(struct cursor *cursor)
 	}
 	bool one_token_fits = cursor->expected_count == 1 && !islower(cursor->expected[0][0]);
 	struct buffer problem = buffer_in(cursor->arena);
-	buffer_put_string(&problem,
-			  one_token_fits ? "mismatched input '" : "no viable alternative at input '");
+	buffer_put_string(&problem, one_token_fits ? "mismatched input '"
+						   : "no viable alternative at input '");
 	put_on_one_line(&problem,
 			token->kind == LEXEME_END ? SLICE_LITERAL("<EOF>") : head_of(token->text));
 	buffer_put_u8(&problem, '\'');

@@ -15,7 +15,8 @@ rule_user_type_name(struct cursor *cursor)
 	const char *word = cursor->token.spelling;
 	const char *hint = cql_foreign_type_hint(word);
 	if (word_is_among(word, KEYWORDS_FUTURE_TYPES))
-		cursor_fail(cursor, cursor->token.text, "Invalid (reserved) user type name %.*s%s%s",
+		cursor_fail(cursor, cursor->token.text,
+			    "Invalid (reserved) user type name %.*s%s%s",
 			    SLICE_PRINT(cursor->token.text), hint ? ". " : "", hint ? hint : "");
 	if (word_is_among(word, KEYWORDS_NO_TYPE)) {
 		cursor->advice = hint ? hint : "A user type has this name only in double quotes";

@@ -45,7 +45,7 @@ struct select {
 	bool distinct;
 	struct grouping grouping;
 	VEC(struct sort_column)
-		sort_columns;	  /* Only for ORDER BY across the partitions of an IN. */
+	sort_columns;		  /* Only for ORDER BY across the partitions of an IN. */
 	const struct expr *limit; /* May be NULL, */
 	const struct expr *per_partition_limit; /* and so may this. */
 };

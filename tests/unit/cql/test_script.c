@@ -15,9 +15,10 @@ assert_next(struct cql_script *script, const char *text, size_t line, bool termi
 TEST(only_bare_semicolons_outside_batches_end_a_statement)
 {
 	struct cql_script script = {
-		.rest = SLICE_LITERAL("-- it's; a comment\n;USE \"a;\";;\n"
-				      "SELECT ';'';', $$;\n$$ /* ; */ FROM t;\n"
-				      "begin batch DELETE a; DELETE b; apply batch; BEGIN; USE b // end"),
+		.rest = SLICE_LITERAL(
+			"-- it's; a comment\n;USE \"a;\";;\n"
+			"SELECT ';'';', $$;\n$$ /* ; */ FROM t;\n"
+			"begin batch DELETE a; DELETE b; apply batch; BEGIN; USE b // end"),
 		.line = 1,
 	};
 	assert_next(&script, "USE \"a;\";", 2, true);

@@ -3,7 +3,9 @@
 #include "support/check.h"
 #include "support/stream_suite.h"
 
-enum { PARTS = 3 };
+enum {
+	PARTS = 3
+};
 
 struct images {
 	struct slice parts[PARTS];
@@ -15,8 +17,10 @@ load_images(void *context, const struct stream_data *data)
 {
 	struct images *images = context;
 	for (size_t i = 0; i < images->count; i++) {
-		size_t start = data->count * i / images->count, end = data->count * (i + 1) / images->count;
-		images->parts[i] = image_of_mutations(data->arena, data->table, data->mutations + start, end - start);
+		size_t start = data->count * i / images->count,
+		       end = data->count * (i + 1) / images->count;
+		images->parts[i] = image_of_mutations(data->arena, data->table,
+						      data->mutations + start, end - start);
 	}
 }
 
@@ -39,10 +43,12 @@ TEST(images_and_their_merge_are_row_streams)
 }
 
 static struct read_result
-run_read(struct random_rows *random, struct slice image, const struct read_command *command, const struct read_cursor *known)
+run_read(struct random_rows *random, struct slice image, const struct read_command *command,
+	 const struct read_cursor *known)
 {
 	struct read_result result;
-	assert_ok(read_execute(random->arena, image_stream(random->arena, image, command->reversed), random->table, command, known, &result));
+	assert_ok(read_execute(random->arena, image_stream(random->arena, image, command->reversed),
+			       random->table, command, known, &result));
 	assert_true(image_is_valid(result.image, command->reversed));
 	assert_true(result.rows <= command->row_limit);
 	return result;
@@ -95,14 +101,16 @@ list_rows(struct buffer *out, struct slice bytes)
 		do {
 			buffer_put_sized(out, image.partition);
 			buffer_put_sized(out, static_row);
-			image_add_fragment(out, fragment.position.len ? fragment : (struct fragment){0});
+			image_add_fragment(out,
+					   fragment.position.len ? fragment : (struct fragment){0});
 		} while (image_next_fragment(&image, &fragment));
 	}
 }
 
 /* As a coordinator does: ask each replica, and merge as far as all have come. */
 static struct read_result
-reconcile(struct random_rows *random, const struct images *replicas, const struct read_command *command)
+reconcile(struct random_rows *random, const struct images *replicas,
+	  const struct read_command *command)
 {
 	struct read_command asked = *command;
 	asked.with_tombstones = true;
@@ -112,10 +120,12 @@ reconcile(struct random_rows *random, const struct images *replicas, const struc
 	for (size_t i = 0; i < replicas->count; i++) {
 		answers[i] = run_read(random, replicas->parts[i], &asked, NULL);
 		images.parts[i] = answers[i].image;
-		if (answers[i].more && (!known || read_cursor_compare(&answers[i].last, known, command->reversed) < 0))
+		if (answers[i].more &&
+		    (!known || read_cursor_compare(&answers[i].last, known, command->reversed) < 0))
 			known = &answers[i].last;
 	}
-	struct row_stream *merged = open_images(&images, random->arena, (struct stream_scope){SLICE_NULL, command->reversed});
+	struct row_stream *merged = open_images(
+		&images, random->arena, (struct stream_scope){SLICE_NULL, command->reversed});
 	assert_ok(read_execute(random->arena, merged, random->table, command, known, &result));
 	return result;
 }
@@ -129,9 +139,11 @@ TEST(pages_add_up_to_the_whole_read_also_over_diverged_replicas)
 		struct mutation mutations[30];
 		for (size_t i = 0; i < ARRAY_SIZE(mutations); i++)
 			mutations[i] = random_mutation(&random);
-		struct slice all = image_of_mutations(&arena, table, mutations, ARRAY_SIZE(mutations));
+		struct slice all =
+			image_of_mutations(&arena, table, mutations, ARRAY_SIZE(mutations));
 		struct images replicas = {.count = PARTS};
-		load_images(&replicas, &(struct stream_data){&arena, table, mutations, ARRAY_SIZE(mutations)});
+		load_images(&replicas,
+			    &(struct stream_data){&arena, table, mutations, ARRAY_SIZE(mutations)});
 
 		struct read_command command = random_command(&random);
 		bool diverged = seed % 2;
@@ -143,7 +155,9 @@ TEST(pages_add_up_to_the_whole_read_also_over_diverged_replicas)
 		command.byte_limit = prng_below(&random.prng, 300);
 		for (int page = 0;; page++) {
 			assert_true(page < 500);
-			struct read_result result = diverged ? reconcile(&random, &replicas, &command) : run_read(&random, all, &command, NULL);
+			struct read_result result =
+				diverged ? reconcile(&random, &replicas, &command)
+					 : run_read(&random, all, &command, NULL);
 			list_rows(&paged, result.image);
 			if (!result.more)
 				break;

@@ -36,7 +36,8 @@ TEST(a_memtable_is_a_row_stream)
 {
 	struct fixture fixture = {0};
 	for (uint64_t seed = 0; seed < 4; seed++)
-		stream_suite_run(&(struct stream_source){&fixture, load, open_stream, unload}, seed);
+		stream_suite_run(&(struct stream_source){&fixture, load, open_stream, unload},
+				 seed);
 }
 
 TEST(a_stream_sees_no_later_write)
@@ -53,12 +54,18 @@ TEST(a_stream_sees_no_later_write)
 		for (size_t i = 0; i <= ARRAY_SIZE(mutations); i++) {
 			bool is_end = i == ARRAY_SIZE(mutations);
 			for (size_t slot = 0; slot < 2; slot++) {
-				if (streams[slot] != NULL && (is_end || prng_one_in(&random.prng, 12))) {
-					assert_stream_holds(streams[slot], image_of_mutations(&arena, table, mutations, seen[slot]));
+				if (streams[slot] != NULL &&
+				    (is_end || prng_one_in(&random.prng, 12))) {
+					assert_stream_holds(streams[slot],
+							    image_of_mutations(&arena, table,
+									       mutations,
+									       seen[slot]));
 					stream_close(&streams[slot]);
 					streams[slot] = NULL;
-				} else if (streams[slot] == NULL && !is_end && prng_one_in(&random.prng, 12)) {
-					streams[slot] = open_stream(&fixture, &arena, (struct stream_scope){0});
+				} else if (streams[slot] == NULL && !is_end &&
+					   prng_one_in(&random.prng, 12)) {
+					streams[slot] = open_stream(&fixture, &arena,
+								    (struct stream_scope){0});
 					seen[slot] = i;
 				}
 			}
@@ -74,7 +81,9 @@ TEST(a_stream_sees_no_later_write)
 
 TEST(the_tree_matches_an_array)
 {
-	enum { KEYS = 4000 };
+	enum {
+		KEYS = 4000
+	};
 	struct entry {
 		struct tree_key key;
 		uint8_t bytes[12];
@@ -95,7 +104,8 @@ TEST(the_tree_matches_an_array)
 		unsigned next = exclusive ? (down ? i - 1 : i + 1) : i;
 		while (next < KEYS && !present[next])
 			next += down ? -1 : 1;
-		assert_ptr_equal(tree_seek(&tree, key, down, exclusive).key, next < KEYS ? &entries[next].key : NULL);
+		assert_ptr_equal(tree_seek(&tree, key, down, exclusive).key,
+				 next < KEYS ? &entries[next].key : NULL);
 		assert_int_equal(tree_find(&tree, key) != NULL, present[i]);
 		tree_prefetch(&tree, &(uint64_t){key_prefix(key)}, 1);
 		if (wanted)

@@ -3,7 +3,10 @@
 #include "support/random_rows.h"
 #include "support/simulate.h"
 
-enum { WRITERS = 6, WRITES_EACH = 25 };
+enum {
+	WRITERS = 6,
+	WRITES_EACH = 25
+};
 
 typedef VEC(struct mutation) mutation_vec;
 
@@ -24,7 +27,8 @@ world_begin(struct world *world, uint64_t seed)
 {
 	*world = (struct world){.sim = simulation_begin(seed)};
 	world->host = sim_add_host(world->sim, 1);
-	world->random = (struct random_rows){{seed}, &world->arena, random_rows_table(), 40, 20, seed % 2 ? 30 : 1500};
+	world->random = (struct random_rows){{seed}, &world->arena,	  random_rows_table(), 40,
+					     20,     seed % 2 ? 30 : 1500};
 	world->config = (struct store_config){"/shard", 4 * MIB, 0, 32 * KIB, 128 * KIB, 64 * KIB};
 }
 
@@ -39,7 +43,8 @@ world_end(struct world *world)
 static bool
 open_store(struct world *world)
 {
-	world->open_error = store_open(&world->arena, &world->config, &world->random.table, 1, &world->store);
+	world->open_error =
+		store_open(&world->arena, &world->config, &world->random.table, 1, &world->store);
 	return world->open_error == NULL;
 }
 
@@ -96,11 +101,14 @@ union_of(struct world *world, struct slice image, const mutation_vec *mutations)
 	const struct table *table = world->random.table;
 	struct row_stream *sources[] = {
 		image_stream(arena, image, false),
-		image_stream(arena, image_of_mutations(arena, table, mutations->items, mutations->count), false),
+		image_stream(arena,
+			     image_of_mutations(arena, table, mutations->items, mutations->count),
+			     false),
 	};
 	struct read_command command = read_everything(table);
 	struct read_result result;
-	assert_ok(read_execute(arena, stream_merge(arena, sources, 2, false), table, &command, NULL, &result));
+	assert_ok(read_execute(arena, stream_merge(arena, sources, 2, false), table, &command, NULL,
+			       &result));
 	return result.image;
 }
 
@@ -115,7 +123,8 @@ open_and_check(void *arg)
 	struct read_result found;
 	assert_ok(store_read(world->store, &world->arena, &command, &found));
 	assert_slice_equal(union_of(world, found.image, &world->acknowledged), found.image);
-	assert_slice_equal(union_of(world, found.image, &world->sent), union_of(world, SLICE_EMPTY, &world->sent));
+	assert_slice_equal(union_of(world, found.image, &world->sent),
+			   union_of(world, SLICE_EMPTY, &world->sent));
 	store_close(world->store);
 }
 
@@ -126,7 +135,8 @@ TEST(a_power_cut_at_any_step_loses_no_acknowledged_write)
 		struct world world;
 		world_begin(&world, seed);
 		for (int life = 0; life < 3; life++) {
-			sim_disk_cut_power_after(world.host, life ? prng_below(sim_prng(world.sim), 150) : seed * 2);
+			sim_disk_cut_power_after(
+				world.host, life ? prng_below(sim_prng(world.sim), 150) : seed * 2);
 			cuts += !sim_call(world.host, open_write_close, &world);
 			assert_ok(world.open_error);
 		}
@@ -143,9 +153,12 @@ TEST(no_acknowledgement_rests_on_a_failed_write_or_sync)
 	for (uint64_t seed = 0; seed < 50; seed++) {
 		struct world world;
 		world_begin(&world, seed);
-		sim_disk_fail_randomly(world.host, SIM_DISK_WRITE | SIM_DISK_SYNC | (seed % 3 ? 0 : SIM_DISK_NAME), 25);
+		sim_disk_fail_randomly(
+			world.host, SIM_DISK_WRITE | SIM_DISK_SYNC | (seed % 3 ? 0 : SIM_DISK_NAME),
+			25);
 		for (int life = 0; life < 2; life++) {
-			sim_disk_cut_power_after(world.host, 20 + prng_below(sim_prng(world.sim), 200));
+			sim_disk_cut_power_after(world.host,
+						 20 + prng_below(sim_prng(world.sim), 200));
 			sim_call(world.host, open_write_close, &world);
 		}
 		sim_disk_fail_randomly(world.host, SIM_DISK_ANY, 0);
@@ -165,8 +178,10 @@ damage_and_open(void *arg)
 	disk_listing listing = {0};
 	assert_ok(disk_list(&world->arena, "/shard/log", &listing));
 	const char *name = listing.items[prng_below(&world->random.prng, 2)].name;
-	uint64_t offset = prng_below(&world->random.prng, 2) * DISK_ALIGNMENT + prng_below(&world->random.prng, GROUP_HEADER_BYTES + 20);
-	assert_true(sim_disk_damage(world->host, arena_printf(&world->arena, "/shard/log/%s", name), offset, SIM_DAMAGE_FLIP_BIT));
+	uint64_t offset = prng_below(&world->random.prng, 2) * DISK_ALIGNMENT +
+			  prng_below(&world->random.prng, GROUP_HEADER_BYTES + 20);
+	assert_true(sim_disk_damage(world->host, arena_printf(&world->arena, "/shard/log/%s", name),
+				    offset, SIM_DAMAGE_FLIP_BIT));
 	open_store(world);
 	assert_error(world->open_error, ERROR_SERVER, name);
 }
