@@ -7,7 +7,7 @@
 /**
  * The value that @text spells for a native @type. The text has no quotes; a blob is hex digits,
  * with or without 0x. Empty text gives the empty value where the type has one. A timestamp
- * without a zone is in UTC.
+ * without a zone is in UTC. A tuple may be spelled too: its fields between colons, @ for null.
  */
 MUST_USE struct error *value_parse(struct arena *arena, const struct type *type, struct slice text,
 				   struct slice *value);

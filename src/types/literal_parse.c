@@ -3,6 +3,7 @@
 
 #include "base/uuid.h"
 #include "types/calendar.h"
+#include "types/composite.h"
 #include "types/hex.h"
 #include "types/literal.h"
 #include "types/number.h"
@@ -139,6 +140,41 @@ parse_temporal(struct arena *arena, enum type_kind kind, struct slice text, stru
 	return NULL;
 }
 
+/* The text up to the next colon, without the backslashes that protect a colon or an at sign. */
+static struct slice
+scan_field(struct arena *arena, struct reader *text)
+{
+	const uint8_t *start = text->at;
+	struct buffer field = buffer_in(arena);
+	while (reader_left(text) > 0 && scan_peek(text) != ':') {
+		uint8_t byte = reader_u8(text);
+		bool escapes = byte == '\\' && (scan_peek(text) == ':' || scan_peek(text) == '@');
+		buffer_put_u8(&field, escapes ? reader_u8(text) : byte);
+	}
+	return text->at == start + 1 && *start == '@' ? SLICE_NULL : buffer_slice(&field);
+}
+
+static struct error *
+parse_tuple(struct arena *arena, const struct type *type, struct slice text, struct slice *value)
+{
+	struct slice *fields = arena_array(arena, struct slice, type->parameter_count);
+	struct reader reader = reader_of(text);
+	size_t count = 0;
+	do {
+		struct slice field = scan_field(arena, &reader);
+		if (count < type->parameter_count && !slice_is_null(field))
+			TRY(value_parse(arena, type->parameters[count], field, &fields[count]));
+		count++;
+	} while (scan_accept(&reader, ':'));
+	if (count > type->parameter_count)
+		return error_invalid(
+			arena,
+			"Invalid tuple literal: too many elements. Type %s expects %zu but got %zu",
+			type_name(arena, type), type->parameter_count, count);
+	*value = composite_build(arena, type, fields, count);
+	return NULL;
+}
+
 struct error *
 value_parse(struct arena *arena, const struct type *type, struct slice text, struct slice *value)
 {
@@ -191,6 +227,8 @@ value_parse(struct arena *arena, const struct type *type, struct slice text, str
 	case TYPE_TIME:
 	case TYPE_TIMESTAMP:
 		return parse_temporal(arena, type->kind, text, value);
+	case TYPE_TUPLE:
+		return parse_tuple(arena, type, text, value);
 	default:
 		return unable(arena, type_name(arena, type), text);
 	}

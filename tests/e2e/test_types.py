@@ -75,6 +75,7 @@ SPELLINGS = [
     ("s", "{3, 1, 2, 1}", "[1, 2, 3]"),
     ("m", "{2: 'b', 1: 'a'}", '{"1": "a", "2": "b"}'),
     ("tp", "(1, null)", "[1, null]"),
+    ("tp", r"'@:a\:b'", '[null, "a:b"]'),
     ("u", "{\"Y\": 'y'}", '{"x": null, "\\"Y\\"": "y"}'),
     ("v", "[1, 2.5]", "[1.0, 2.5]"),
 ]
@@ -96,6 +97,7 @@ REFUSALS = [
     ("s", "{null}", "null is not supported inside collections"),
     ("m", "{'a': 'a'}", "Invalid map literal for m: key 'a' is not of type int"),
     ("tp", "(1, 'a', 2)", "Invalid tuple literal for tp: too many elements"),
+    ("tp", "'1:a:2'", "expects 2 but got 3"),
     ("u", "{z: 1}", "Unknown field 'z' in value of user defined type point"),
     ("v", "[1]", "expected 2 elements, but given 1"),
 ]

@@ -18,6 +18,8 @@ static bool
 constant_spells(enum ast_constant_kind constant, const struct type *type)
 {
 	enum type_kind kind = type->kind;
+	if (kind == TYPE_TUPLE)
+		return constant != AST_CONSTANT_HEX;
 	bool is_instant = kind == TYPE_DATE || kind == TYPE_TIME || kind == TYPE_TIMESTAMP;
 	switch (constant) {
 	case AST_CONSTANT_STRING:
