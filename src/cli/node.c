@@ -55,9 +55,9 @@ lock_directory(struct node *node, struct arena *arena)
 	return error;
 }
 
-/** Without the layout, data that is there could be dealt to the wrong shards. */
+/** @path is missing, which is harmless only while the node has no data. */
 static struct error *
-create_layout(struct node *node, struct arena *arena, const char *path)
+check_no_data(struct node *node, struct arena *arena, const char *path)
 {
 	disk_listing entries;
 	TRY(disk_list(arena, node->config.directory, &entries));
@@ -66,6 +66,14 @@ create_layout(struct node *node, struct arena *arena, const char *path)
 			return error_new(arena, ERROR_CONFIG, "%s is missing, though there is data",
 					 path);
 	}
+	return NULL;
+}
+
+/** Without the layout, data that is there could be dealt to the wrong shards. */
+static struct error *
+create_layout(struct node *node, struct arena *arena, const char *path)
+{
+	TRY(check_no_data(node, arena, path));
 	const char *layout = arena_printf(arena, LAYOUT_PREFIX "%u\n", core_count());
 	return disk_replace_file(arena, path, slice_of_string(layout));
 }
@@ -139,8 +147,14 @@ node_open(struct arena *arena, const struct node_config *config, struct node **o
 	struct error *error = lock_directory(node, arena)
 				      ?: check_layout(node, arena)
 				      ?: cluster_open(arena, &node->config.cluster, node->clusters);
-	if (error != NULL) {
+	if (error != NULL)
 		node->clusters[0] = NULL;
+	/* A new cluster would know none of the tables, and so delete their data. */
+	else if (node->clusters[0]->state->position == 0)
+		error = check_no_data(
+			node, arena,
+			arena_printf(arena, "%s/metadata.log", node->config.cluster.directory));
+	if (error != NULL) {
 		node_close(node);
 		return error;
 	}

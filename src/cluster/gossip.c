@@ -21,7 +21,6 @@ struct rumour {
 	uint64_t heartbeat;
 	bool is_ready;
 	uint16_t shard_count;
-	uint64_t position;
 	uint64_t load_bytes;
 };
 
@@ -96,7 +95,7 @@ static struct slice
 write_digest(struct gossip *gossip)
 {
 	const struct cluster *cluster = gossip->node->cluster;
-	contact_of(gossip, cluster->self)->rumour.position = cluster->state->position;
+
 	struct buffer *out = &gossip->digest;
 	out->len = 0;
 	for (size_t node = 0; node < member_count(gossip); node++) {
@@ -105,8 +104,8 @@ write_digest(struct gossip *gossip)
 		buffer_put_varint(out, rumour->heartbeat);
 		buffer_put_u8(out, rumour->is_ready);
 		buffer_put_le16(out, rumour->shard_count);
-		buffer_put_varint(out, rumour->position);
 		buffer_put_varint(out, rumour->load_bytes);
+		buffer_put_varint(out, cluster->peers[node].position);
 	}
 	return buffer_slice(out);
 }
@@ -128,7 +127,6 @@ hear_rumour(struct contact *contact, struct rumour rumour)
 		event_set(&contact->gossip->has_news);
 	}
 	*known = rumour;
-	shard_hear_position(contact->gossip->node->cluster, contact->node, rumour.position);
 }
 
 static void
@@ -140,11 +138,13 @@ read_digest(struct gossip *gossip, struct slice digest)
 		rumour.heartbeat = reader_varint(&in);
 		rumour.is_ready = reader_u8(&in);
 		rumour.shard_count = reader_le16(&in);
-		rumour.position = reader_varint(&in);
 		rumour.load_bytes = reader_varint(&in);
-		if (!in.failed && is_peer(gossip, node) && rumour.shard_count >= 1 &&
-		    rumour.shard_count <= CORES_MAX)
-			hear_rumour(contact_of(gossip, node), rumour);
+		uint64_t position = reader_varint(&in);
+		if (in.failed || !is_peer(gossip, node) || rumour.shard_count == 0 ||
+		    rumour.shard_count > CORES_MAX)
+			continue;
+		hear_rumour(contact_of(gossip, node), rumour);
+		shard_hear_position(gossip->node->cluster, node, position);
 	}
 }
 
@@ -240,8 +240,7 @@ publish(struct gossip *gossip)
 		const struct contact *contact = contact_of(gossip, node);
 		const struct rumour *rumour = &contact->rumour;
 		bool alive = node == cluster->self || (is_peer(gossip, node) && is_alive(contact));
-		struct sighting now = {{alive, rumour->shard_count,
-					MAX(rumour->position, cluster->peers[node].position),
+		struct sighting now = {{alive, rumour->shard_count, cluster->peers[node].position,
 					rumour->load_bytes},
 				       rumour->generation};
 		if (node == gossip->published.count)
@@ -269,8 +268,7 @@ handle_gossip(void *context, __attribute__((unused)) struct arena *arena,
 	/* That it reaches us does not undo our failing to reach it. */
 	if (contact->misses < MISSES_MAX && !is_silent(contact))
 		set_reachable(contact, true);
-	if (is_alive(contact) != gossip->node->cluster->peers[message->sender].alive)
-		publish(gossip);
+	publish(gossip);
 	buffer_put(reply, write_digest(gossip));
 	return NULL;
 }
@@ -370,6 +368,20 @@ gossip_set_ready(struct gossip *gossip, bool is_ready)
 			canvass_ask(&canvass, (node_id)node);
 	for (const struct answer *answer; (answer = canvass_next(&canvass)) != NULL;)
 		note_outcome(contact_of(gossip, answer->node), answer->reply, answer->error);
+	publish(gossip);
+}
+
+void
+gossip_share(struct gossip *gossip)
+{
+	if (!gossip->is_started)
+		return;
+	struct cluster *cluster = gossip->node->cluster;
+	struct slice digest = write_digest(gossip);
+	for (size_t node = 0; node < member_count(gossip); node++)
+		if (is_peer(gossip, node) && cluster->peers[node].alive)
+			messaging_send(cluster, (struct destination){(node_id)node}, VERB_GOSSIP,
+				       digest, deadline_after(PROBE_TIMEOUT));
 	publish(gossip);
 }
 

@@ -12,6 +12,9 @@ struct gossip *gossip_new(struct local_node *node);
 void gossip_start(struct gossip *gossip);
 /** Tell every peer at once, and wait a moment for their news. Yields. */
 void gossip_set_ready(struct gossip *gossip, bool is_ready);
+/** Pass what is known on to this node's shards and the live peers now, not at the next round.
+ * Yields. */
+void gossip_share(struct gossip *gossip);
 /** Make its fiber notice that the node is stopping. */
 void gossip_wake(struct gossip *gossip);
 void gossip_free(struct gossip *gossip);

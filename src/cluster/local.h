@@ -27,6 +27,7 @@ struct local_node {
 	struct gate *gate;
 	struct joiner *joiner;
 	struct mutex proposing;
+	uint64_t won_position; /* Of this process's latest entry. Never stored. */
 	struct mutex shutting_down;
 	struct event stopping;
 	struct wait_group fibers;

@@ -128,3 +128,20 @@ def test_what_does_not_fit_is_refused(new_node):
     session.execute(f"ALTER KEYSPACE ks WITH replication = {SIMPLE.format(1)}")
     stranger().start()
     assert len(list(session.execute("SELECT peer FROM system.peers_v2"))) == 2
+
+
+def test_data_without_its_metadata_log_is_left_alone(new_node):
+    node = new_node()
+    session = node.connect(schema_metadata_enabled=False)
+    session.execute(f"CREATE KEYSPACE ks WITH replication = {SIMPLE.format(1)}")
+    session.execute("CREATE TABLE ks.t (k int PRIMARY KEY)")
+    session.execute("INSERT INTO ks.t (k) VALUES (1)")
+    node.stop()
+    log = node.data / "metadata/metadata.log"
+    contents = log.read_bytes()
+    log.unlink()
+    assert "metadata.log is missing" in refusal(node)
+    log.write_bytes(contents[:100] + bytes([contents[100] ^ 1]) + contents[101:])
+    assert "metadata.log is damaged at byte" in refusal(node)
+    log.write_bytes(contents)
+    assert list(node.start().connect().execute("SELECT k FROM ks.t")) == [(1,)]

@@ -41,7 +41,7 @@ rig_add(struct rig_member *member, struct sim *sim, unsigned shards, const struc
 		.seeds = &member->seed,
 		.seed_count = seed != NULL,
 		.num_tokens = 4,
-		.log_entries_kept = 6,
+		.log_entries_kept = 4,
 	};
 	if (seed != NULL)
 		member->seed = seed->config.listen;

@@ -1,4 +1,5 @@
 /* exchange.c: how members vote on entries, hand them on and fetch those that they missed. */
+#include "cluster/gossip.h"
 #include "cluster/log/log.h"
 #include "cluster/net/canvass.h"
 
@@ -56,6 +57,9 @@ metadata_log_spread(struct metadata_log *log)
 			canvass_ask(&canvass, (node_id)node);
 	while (canvass_next(&canvass) != NULL)
 		continue;
+	/* A driver now asks some shard of some node whether all agree, and sleeps if they do not.
+	 */
+	gossip_share(log->node->gossip);
 }
 
 /* The asker's position. The reply is 1 and a snapshot, or 0 and the entries after that position. */

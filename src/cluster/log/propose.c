@@ -9,6 +9,8 @@
 #define BACKOFF_UNIT (2 * MILLISECOND)
 
 enum {
+	/* The lowest round of a position belongs to the process whose entry took the one before. */
+	WINNERS_ROUND = 1,
 	BACKOFF_DOUBLINGS_MAX = 7,
 	/* Rounds in a row that a majority left unanswered, after which it counts as down. */
 	SILENT_ROUNDS_MAX = 3,
@@ -76,23 +78,49 @@ run_prepare(struct slot *slot, uint64_t round)
 }
 
 static struct error *
-run_round(struct slot *slot, struct arena *arena)
+run_accept(struct slot *slot, struct arena *arena, struct slice value)
 {
-	/* Round 0 asks without a promise, so looking costs no sync and disturbs nobody. */
-	if (slice_is_null(slot->entry) && !run_prepare(slot, 0))
-		return NULL;
-	if (!run_prepare(slot, slot->proposer.highest_round + 1))
-		return NULL;
-	if (slot->proposer.accepted.round > 0)
-		RARE_PATH("metadata log: finished an earlier proposal");
-	else
-		slot->has_offered = true;
-	struct slice value = paxos_begin_accept(&slot->proposer, slot->entry);
 	if (!run_phase(slot, value))
 		return NULL;
 	slot->is_decided = true;
 	return error_copy(arena, metadata_log_learn(slot->node->log, &slot->arena,
 						    slot->before->position + 1, value));
+}
+
+/* No ballot is lower, so there is nothing that promises could reveal. It is used only once. */
+static struct error *
+run_winners_round(struct slot *slot, struct arena *arena)
+{
+	slot->node->won_position = 0;
+	slot->has_offered = true;
+	slot->proposer =
+		paxos_propose((struct paxos_ballot){WINNERS_ROUND, slot->node->cluster->self},
+			      (unsigned)slot->before->ring->acceptor_count);
+	return run_accept(slot, arena, slot->entry);
+}
+
+static bool
+has_live_majority(const struct cluster *cluster, const struct ring *ring)
+{
+	size_t alive = 0;
+	for (size_t i = 0; i < ring->acceptor_count; i++)
+		alive += cluster->peers[ring->acceptors[i]].alive;
+	return alive * 2 > ring->acceptor_count;
+}
+
+static struct error *
+run_round(struct slot *slot, struct arena *arena)
+{
+	/* Round 0 asks without a promise, so looking costs no sync and disturbs nobody. */
+	if (slice_is_null(slot->entry) && !run_prepare(slot, 0))
+		return NULL;
+	if (!run_prepare(slot, MAX(slot->proposer.highest_round, (uint64_t)WINNERS_ROUND) + 1))
+		return NULL;
+	if (slot->proposer.accepted.round > 0)
+		RARE_PATH("metadata log: finished an earlier proposal");
+	else
+		slot->has_offered = true;
+	return run_accept(slot, arena, paxos_begin_accept(&slot->proposer, slot->entry));
 }
 
 static struct error *
@@ -127,6 +155,11 @@ contest(struct slot *slot, struct arena *arena)
 	    !slice_is_null(slot->entry))
 		TRY(error_copy(arena, metadata_log_decide_alone(node->log, &slot->arena, position,
 								slot->entry, &slot->is_decided)));
+	/* Without a majority, a failed prepare leaves a clean refusal where an accept leaves doubt.
+	 */
+	else if (node->won_position == slot->before->position && !slice_is_null(slot->entry) &&
+		 has_live_majority(node->cluster, ring))
+		TRY(run_winners_round(slot, arena));
 	unsigned rounds = 0, silent_rounds = 0;
 	while (!slot->is_decided && !slot->is_vacant && node->log->state == slot->before) {
 		if (silent_rounds == SILENT_ROUNDS_MAX || clock_monotonic_ns() >= slot->deadline)
@@ -186,8 +219,10 @@ propose(struct local_node *node, struct arena *arena, entry_fn *compose, void *c
 				    .deadline = deadline};
 		struct error *objection = compose_entry(&slot, arena, compose, context, id);
 		struct error *error = contest(&slot, arena);
-		if (node->log->state->last_proposals[node->cluster->self] == id)
+		if (node->log->state->last_proposals[node->cluster->self] == id) {
+			node->won_position = slot.before->position + 1;
 			return NULL;
+		}
 		if (slice_is_null(slot.entry) && (slot.is_vacant || error != NULL))
 			return objection;
 		TRY(error);

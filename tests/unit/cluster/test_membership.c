@@ -238,6 +238,14 @@ TEST(failures_are_detected_and_recoveries_too)
 	assert_false(sees_alive(first, 2));
 }
 
+static void
+assert_agreement(const struct cluster *cluster)
+{
+	for (size_t node = 0; node < cluster->state->ring->member_count; node++)
+		assert_true(uuid_equal(cluster_schema_version(cluster, (node_id)node),
+				       cluster->state->schema->version));
+}
+
 TEST(schema_changes_need_a_majority_and_reach_those_who_missed_them)
 {
 	SCOPED(fleet_end) struct fleet fleet;
@@ -246,6 +254,9 @@ TEST(schema_changes_need_a_majority_and_reach_those_who_missed_them)
 	struct rig_member *third = &fleet.members[2];
 	assert_int_equal(put_keyspace(second, "3"), -1);
 	assert_int_equal(third->schema_events, 1);
+	assert_agreement(second->shards[1]);
+	sim_run_for(fleet.sim, 10 * MILLISECOND);
+	assert_agreement(third->shards[2]);
 	rig_stop(third);
 	for (int i = 0; i < 10; i++) {
 		char name[16];
@@ -253,6 +264,8 @@ TEST(schema_changes_need_a_majority_and_reach_those_who_missed_them)
 		assert_int_equal(create_table(first, name), -1);
 		assert_non_null(schema_table(second->shards[1]->state->schema, "ks", name));
 	}
+	assert_false(uuid_equal(cluster_schema_version(first->shards[0], 2),
+				state_of(first)->schema->version));
 	rig_stop(second);
 	assert_int_equal(create_table(first, "late"), ERROR_UNAVAILABLE);
 	assert_int_equal(create_table(first, "t0"), ERROR_ALREADY_EXISTS);
@@ -281,6 +294,24 @@ TEST(a_node_catches_up_from_members_that_it_never_knew)
 	assert_int_equal(put_keyspace(&fleet.members[3], "3"), -1);
 }
 
+TEST(an_entry_that_only_its_proposer_learned_outlives_a_power_cut)
+{
+	SCOPED(fleet_end) struct fleet fleet;
+	fleet_begin(&fleet, 3);
+	struct rig_member *members = fleet.members;
+	assert_int_equal(put_keyspace(&members[0], "3"), -1);
+	uint64_t position = state_of(&members[0])->position;
+	struct order order = {&members[0], .table = "t"};
+	sim_spawn(members[0].host, run_order, &order);
+	while (state_of(&members[0])->position == position)
+		sim_run_for(fleet.sim, 5 * MICROSECOND);
+	for (size_t i = 0; i < 3; i++)
+		rig_power_cut(&members[i]);
+	assert_true(rig_start(&members[1]) && rig_start(&members[2]));
+	assert_int_equal(state_of(&members[1])->position, position);
+	assert_int_equal(create_table(&members[1], "t"), ERROR_ALREADY_EXISTS);
+}
+
 int
 main(void)
 {
@@ -291,6 +322,7 @@ main(void)
 		cmocka_unit_test(a_change_that_would_move_data_is_refused),
 		cmocka_unit_test(a_join_is_cancelled_by_a_late_write_or_a_lost_seed),
 		cmocka_unit_test(a_node_catches_up_from_members_that_it_never_knew),
+		cmocka_unit_test(an_entry_that_only_its_proposer_learned_outlives_a_power_cut),
 		cmocka_unit_test(failures_are_detected_and_recoveries_too),
 		cmocka_unit_test(schema_changes_need_a_majority_and_reach_those_who_missed_them),
 	};

@@ -97,6 +97,17 @@ restart(struct model *model, size_t index)
 	launch(model, index);
 }
 
+/* Two neighbours against the rest. */
+static void
+split(struct model *model, size_t first)
+{
+	for (size_t i = 0; i < MEMBERS; i++)
+		for (size_t j = 0; j < MEMBERS; j++)
+			if ((i < 2) != (j < 2))
+				sim_net_block(model->members[(first + i) % MEMBERS].host,
+					      model->members[(first + j) % MEMBERS].host, true);
+}
+
 static void
 disturb(struct model *model)
 {
@@ -105,7 +116,7 @@ disturb(struct model *model)
 	struct sim_host *host = model->members[index].host;
 	struct sim_host *other =
 		model->members[(index + 1 + prng_below(prng, MEMBERS - 1)) % MEMBERS].host;
-	switch (prng_below(prng, 8)) {
+	switch (prng_below(prng, 10)) {
 	case 0:
 		for (size_t i = 0; i < MEMBERS; i++)
 			restart(model, i);
@@ -125,6 +136,9 @@ disturb(struct model *model)
 		break;
 	case 6:
 		sim_disk_fail_once(host, SIM_DISK_WRITE | SIM_DISK_SYNC, prng_below(prng, 6), EIO);
+		break;
+	case 7:
+		split(model, index);
 		break;
 	default:
 		sim_net_heal(model->sim);
@@ -203,7 +217,7 @@ TEST(every_node_has_one_history_with_all_that_was_acknowledged)
 			       "metadata log: snapshot sent", "messaging: receiver catches up"};
 	uint64_t visits[ARRAY_SIZE(paths)] = {0}, acknowledged = 0;
 	const char *setting = getenv("MANTO_TEST_SEEDS");
-	uint64_t seeds = setting ? strtoull(setting, NULL, 10) : 12;
+	uint64_t seeds = setting ? strtoull(setting, NULL, 10) : 16;
 	for (uint64_t seed = 0; seed < seeds; seed++) {
 		struct model *model = xcalloc(1, sizeof(*model));
 		model->sim = simulation_begin(seed);

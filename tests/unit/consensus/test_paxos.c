@@ -107,11 +107,22 @@ TEST(a_phase_is_lost_once_no_majority_is_left)
 	assert_int_equal(proposer.highest_round, 7);
 }
 
+TEST(a_ballot_is_promised_once)
+{
+	struct paxos_acceptor acceptor = {0};
+	struct paxos_ballot ballot = {1, 2};
+	assert_true(paxos_acceptor_prepare(&acceptor, ballot));
+	assert_false(paxos_acceptor_prepare(&acceptor, ballot));
+	assert_false(paxos_acceptor_accept(&acceptor, (struct paxos_ballot){1, 1}, SLICE_EMPTY));
+	assert_true(paxos_acceptor_accept(&acceptor, ballot, SLICE_EMPTY));
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_decision_is_the_same),
+		cmocka_unit_test(a_ballot_is_promised_once),
 		cmocka_unit_test(a_phase_is_lost_once_no_majority_is_left),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
