@@ -117,7 +117,7 @@ typedef struct error *schema_change_fn(void *context, struct arena *arena,
  */
 MUST_USE struct error *cluster_change_schema(struct cluster *cluster, struct arena *arena,
 					     schema_change_fn *decide, void *context);
-/** Void all of the data of the table with this id. Yields. */
+/** Void all of the data of the table with this id. Succeeds once every member has. Yields. */
 MUST_USE struct error *cluster_truncate(struct cluster *cluster, struct arena *arena,
 					struct uuid table);
 

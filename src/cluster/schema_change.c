@@ -4,6 +4,10 @@
 #include "cluster/transition.h"
 #include "schema/change.h"
 
+enum {
+	CONSISTENCY_ALL_ON_THE_WIRE = 5
+};
+
 /* Lives with the caller, who waits while core 0 uses it and the arena. */
 struct request {
 	struct local_node *node;
@@ -15,6 +19,7 @@ struct request {
 	struct buffer change;
 	struct error *error;
 	bool needs_transition;
+	bool reached_all;
 };
 
 /* The shard may be ahead of the state being built on, but then that entry cannot be chosen. */
@@ -130,7 +135,7 @@ commit_on_core_0(void *arg)
 	/* Also when there was nothing to do: the client goes on to use what a rival has just made.
 	 */
 	else if (error == NULL || error->code == ERROR_ALREADY_EXISTS)
-		metadata_log_spread(node->log);
+		request->reached_all = metadata_log_spread(node->log);
 	request->error = error;
 }
 
@@ -152,8 +157,41 @@ decide_truncate(void *context, __attribute__((unused)) struct arena *arena,
 	return NULL;
 }
 
+static struct error *
+check_all_are_up(const struct cluster *cluster, struct arena *arena)
+{
+	int32_t members = 0, alive = 0;
+	for (size_t node = 0; node < cluster->state->ring->member_count; node++) {
+		bool is_member = cluster_member(cluster, (node_id)node)->state == MEMBER_NORMAL;
+		members += is_member;
+		alive += is_member && cluster->peers[node].alive;
+	}
+	if (alive == members)
+		return NULL;
+	struct error *error =
+		error_new(arena, ERROR_UNAVAILABLE,
+			  "Cannot achieve consistency level ALL: TRUNCATE needs all %d "
+			  "nodes, and %d are up",
+			  members, alive);
+	error->consistency = CONSISTENCY_ALL_ON_THE_WIRE;
+	error->required = members;
+	error->received = alive;
+	return error;
+}
+
+/* A node that has not heard of it still gives writes the old generation, and those are void. */
 struct error *
 cluster_truncate(struct cluster *cluster, struct arena *arena, struct uuid table)
 {
-	return cluster_change_schema(cluster, arena, decide_truncate, &table);
+	TRY(check_all_are_up(cluster, arena));
+	struct request request = {cluster->shard->node, arena,	core_index(),
+				  decide_truncate,	&table, buffer_in(arena)};
+	core_call(0, commit_on_core_0, &request);
+	if (request.error != NULL || request.reached_all)
+		return request.error;
+	RARE_PATH("truncate: not confirmed by every node");
+	return error_new(arena, ERROR_TRUNCATE,
+			 "Error during truncate: not every node confirmed it. The table is being "
+			 "emptied, and writes may be discarded until they all have; repeat the "
+			 "TRUNCATE");
 }

@@ -40,7 +40,7 @@ handle_learn(void *context, struct arena *arena, const struct message *message,
 	return NULL;
 }
 
-void
+bool
 metadata_log_spread(struct metadata_log *log)
 {
 	SCOPED(arena_free) struct arena arena = {0};
@@ -52,14 +52,19 @@ metadata_log_spread(struct metadata_log *log)
 	SCOPED(canvass_end)
 	struct canvass canvass = {cluster, &arena, VERB_LOG_LEARN, buffer_slice(&payload),
 				  deadline_after(SPREAD_TIMEOUT)};
-	for (size_t node = 0; node < cluster->state->ring->member_count; node++)
-		if (node != cluster->self && cluster->peers[node].alive)
+	bool all_have_it = true;
+	for (size_t node = 0; node < cluster->state->ring->member_count; node++) {
+		if (!cluster->peers[node].alive)
+			all_have_it &=
+				cluster_member(cluster, (node_id)node)->state != MEMBER_NORMAL;
+		else if (node != cluster->self)
 			canvass_ask(&canvass, (node_id)node);
-	while (canvass_next(&canvass) != NULL)
-		continue;
-	/* A driver now asks some shard of some node whether all agree, and sleeps if they do not.
-	 */
+	}
+	for (const struct answer *answer; (answer = canvass_next(&canvass)) != NULL;)
+		all_have_it &= answer->error == NULL;
+	/* A driver now asks some shard of some node whether all agree, and sleeps if not. */
 	gossip_share(log->node->gossip);
+	return all_have_it;
 }
 
 /* The asker's position. The reply is 1 and a snapshot, or 0 and the entries after that position. */

@@ -66,5 +66,8 @@ MUST_USE struct error *metadata_log_vote(struct metadata_log *log, struct arena 
 void metadata_log_serve(struct metadata_log *log);
 /** Some member has the log up to @position. */
 void metadata_log_want(struct metadata_log *log, uint64_t position);
-/** Wait, for a few seconds at most, until the live peers have all that this node has. Yields. */
-void metadata_log_spread(struct metadata_log *log);
+/**
+ * Wait, for a few seconds at most, until the live peers have all that this node has. Returns
+ * whether every full member said so. Yields.
+ */
+bool metadata_log_spread(struct metadata_log *log);

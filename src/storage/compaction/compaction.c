@@ -108,6 +108,7 @@ commit_step(struct compaction *compaction, struct arena *arena, struct run *outp
 		vec_push(arena, &change.removed, *run);
 		struct run *left = slice_is_null(rest) ? NULL : run_from(*run, rest);
 		if (left != NULL) {
+			RARE_PATH("compaction: input released in part");
 			vec_push(arena, &change.added, left);
 			vec_push(NULL, &inputs, left);
 		}
@@ -152,6 +153,7 @@ compaction_run(struct compaction *compaction, struct arena *arena)
 		SCOPED(arena_free) struct arena scratch = {0};
 		TRY(error_copy(arena, step(compaction, &scratch)));
 	}
+	RARE_PATH("compaction: finished");
 	compaction->files->shard->compactions++;
 	return NULL;
 }

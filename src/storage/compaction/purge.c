@@ -19,6 +19,7 @@ find_obstacles(const struct table_files *files, const struct compaction *compact
 			continue;
 		struct sstable *sstable = run->files[at].sstable;
 		if (run->compaction != compaction || sstable->facts.sequence > horizon) {
+			RARE_PATH("compaction: another file limits the purge");
 			sstable->references++;
 			vec_push(NULL, obstacles, sstable);
 		}

@@ -22,9 +22,13 @@ filter_tombstone(struct rewrite *rewrite, struct tombstone *tombstone, struct to
 	if (!tombstone_is_set(*tombstone))
 		return NULL;
 	TRY(prepare_to_purge(rewrite, tombstone->deleted_at));
-	if (tombstone->timestamp <= cover.timestamp ||
-	    purge_allows(rewrite->filter.purge, tombstone->timestamp, tombstone->deleted_at))
+	if (tombstone->timestamp <= cover.timestamp) {
 		*tombstone = NO_TOMBSTONE;
+	} else if (purge_allows(rewrite->filter.purge, tombstone->timestamp,
+				tombstone->deleted_at)) {
+		RARE_PATH("compaction: tombstone purged");
+		*tombstone = NO_TOMBSTONE;
+	}
 	return NULL;
 }
 

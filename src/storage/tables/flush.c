@@ -42,6 +42,7 @@ table_files_flush(struct table_files *files, struct arena *arena, struct row_str
 	struct error *error = write_run(&file, source, &run);
 	new_file_discard(&file);
 	if (error == NULL && !files->dropped) {
+		RARE_PATH("store: memtable flushed");
 		struct run_change change = {.added = {&run, run != NULL}, .sequence = sequence};
 		error = table_files_commit(files, arena, &change);
 		compaction_consider(files);

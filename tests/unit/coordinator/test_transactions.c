@@ -173,11 +173,36 @@ TEST(a_logged_batch_is_all_or_none_across_nodes)
 	interrupt_batches(cluster_with_tables(5, "aaa", 1, 1), 6 * SECOND);
 }
 
+TEST(truncate_succeeds_only_when_no_node_can_write_to_the_old_generation)
+{
+	struct scripted_cluster *cluster = cluster_with_tables(9, "aaa", 1, 3);
+	struct scripted_node *nodes = cluster->nodes;
+	scripted_block(&nodes[0], &nodes[2], true);
+	scripted_block(&nodes[1], &nodes[2], true);
+	const struct error *error = scripted_error(nodes, ONE, "TRUNCATE ks.t");
+	assert_true(error != NULL && error->code == ERROR_TRUNCATE);
+
+	sim_run_for(cluster->sim, 20 * SECOND);
+	scripted_run(nodes, QUORUM, "INSERT INTO ks.t (k, v) VALUES (1, 1)");
+	error = scripted_error(nodes, ONE, "TRUNCATE ks.t");
+	assert_true(error != NULL && error->code == ERROR_UNAVAILABLE);
+	assert_rows("1", nodes, QUORUM, "SELECT v FROM ks.t");
+
+	sim_net_heal(cluster->sim);
+	sim_run_for(cluster->sim, 10 * SECOND);
+	scripted_run(nodes, ONE, "TRUNCATE ks.t");
+	scripted_run(&nodes[2], ONE, "INSERT INTO ks.t (k, v) VALUES (2, 2)");
+	assert_rows("2", nodes, CONSISTENCY_ALL, "SELECT v FROM ks.t");
+	scripted_end(cluster);
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_a_serial_read_has_denied_never_appears),
+		cmocka_unit_test(
+			truncate_succeeds_only_when_no_node_can_write_to_the_old_generation),
 		cmocka_unit_test(contenders_queue_whatever_their_clocks_say),
 		cmocka_unit_test(transactions_that_share_a_round_see_each_other),
 		cmocka_unit_test(a_counter_holds_what_was_answered_and_no_more_than_was_sent),

@@ -90,7 +90,7 @@ create(struct session *session, void *state)
 
 /* As a driver waits for schema agreement: until then, a node may write to the old column. */
 static void
-await_drop_everywhere(struct session *session)
+await_agreement(struct session *session, bool has_column)
 {
 	struct run *run = session->run;
 	struct statement probe = {"SELECT column_name FROM system_schema.columns WHERE "
@@ -100,7 +100,7 @@ await_drop_everywhere(struct session *session)
 	for (unsigned i = 0; i < run->machine_count;) {
 		session->machine = &run->machines[i];
 		struct answer answer = session_send(session, &probe);
-		if (answer.outcome == OUTCOME_DONE && answer.reply.row_count == 0)
+		if (answer.outcome == OUTCOME_DONE && answer.reply.row_count == has_column)
 			i++;
 		else
 			fiber_sleep(BEAT);
@@ -120,7 +120,7 @@ erase(struct session *session, struct rows *rows, bool only_altered)
 					    : "TRUNCATE ks.rows")
 			.sent_at;
 	if (only_altered)
-		await_drop_everywhere(session);
+		await_agreement(session, false);
 	erasure->done_at = now(run);
 	sim_tally(run->sim, only_altered ? "checked: DROP of a column" : "checked: TRUNCATE");
 	if (!only_altered)
@@ -128,6 +128,7 @@ erase(struct session *session, struct rows *rows, bool only_altered)
 	fiber_sleep(pick(run, BEAT));
 	session_insist(session, CONSISTENCY_ONE,
 		       "ALTER TABLE ks.rows ADD IF NOT EXISTS altered int");
+	await_agreement(session, true);
 }
 
 static void
