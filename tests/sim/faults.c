@@ -225,9 +225,8 @@ faults_new(struct run *run)
 			if ((run->machine_count > 1 || !all_faults[i].needs_peers) &&
 			    chance(run, 2))
 				vec_push(&run->arena, &faults->chosen, &all_faults[i]);
-	if (chance(run, 4))
-		return faults;
-	/* The other seeds keep the plain byte stream, with its split frames. */
+	/* Some seeds keep the plain byte stream, which splits frames. */
+	if (!chance(run, 4))
 	sim_net_frame(run->sim, run->machines[0].config.cluster.listen.port, measure_frame);
 	return faults;
 }

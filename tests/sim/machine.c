@@ -12,7 +12,6 @@ machine_add(struct run *run, unsigned shards, const char *datacenter, const char
 	config->store.log_segment_bytes = pick_among(run, size_t, 64, 128, 256) * KIB;
 	config->store.log_total_bytes =
 		config->store.log_segment_bytes * shards * pick_among(run, size_t, 4, 8, 32);
-	config->store.memtable_bytes = shards * pick_among(run, size_t, 16, 32, 64, 256) * KIB;
 	config->store.file_bytes = pick_among(run, size_t, 1, 8, 64) * KIB;
 	config->cluster.datacenter = datacenter;
 	config->cluster.rack = rack;
@@ -56,6 +55,8 @@ start_node(void *arg)
 	struct run *run = machine->run;
 	SCOPED(arena_free) struct arena arena = {0};
 	uint64_t disk_faults = disk_fault_count(run->sim);
+	/* Less than the last time makes the replay of the log flush. */
+	machine->config.store.memtable_bytes = core_count() * pick_among(run, size_t, 16, 32, 64, 256) * KIB;
 	machine->node = NULL;
 	struct error *error = node_open(&arena, &machine->config, &machine->node)
 				      ?: node_start(machine->node, &arena);

@@ -168,7 +168,7 @@ settle(struct run *run, uint64_t duration)
 }
 
 static void
-start_one_by_one(struct run *run)
+start_all(struct run *run)
 {
 	for (unsigned i = 0; i < run->machine_count; i++)
 		run->machines[i].starts_at = i * pick(run, 100 * MILLISECOND);
@@ -188,7 +188,7 @@ scenario_play(struct run *run, enum scenario scenario)
 	choose_workloads(&play);
 
 	run->is_calm = true;
-	start_one_by_one(run);
+	start_all(run);
 	run_phase(&play, create_tables, 1, NULL);
 
 	run->is_calm = false;

@@ -119,7 +119,7 @@ call(struct session *session, struct client *client, const struct statement *sta
 	struct client_statement text = {slice_of_string(statement->text)};
 	struct client_request request = {&text, statement->consistency,
 					 .page_size = statement->page_size,
-					 .paging_state = statement->paging_state};
+					 .paging_state = statement->paging_state, .is_local_serial = statement->is_local_serial};
 	if (statement->prepared != NULL)
 		return call_prepared(session, client, request, statement->prepared, reply);
 	if (statement->extra_copies == 0)

@@ -48,6 +48,7 @@ struct statement {
 	int32_t page_size;
 	struct slice paging_state;
 	struct prepared_read *prepared; /* Instead of the text. */
+	bool is_local_serial;
 	bool may_be_invalid;		/* Otherwise that error fails the run. */
 	bool is_pinned;			/* Wait for the session's machine if it is down. */
 	unsigned extra_copies;		/* Sent in the same packet. The answer is the worst one. */

@@ -36,6 +36,7 @@ put_parameters(struct buffer *out, unsigned version, const struct client_request
 			(request->skip_metadata ? PARAMETER_SKIP_METADATA : 0) |
 			(request->page_size > 0 ? PARAMETER_PAGE_SIZE : 0) |
 			(slice_is_null(request->paging_state) ? 0 : PARAMETER_PAGING_STATE) |
+			(request->is_local_serial ? PARAMETER_SERIAL_CONSISTENCY : 0) |
 			(request->timestamp != 0 ? PARAMETER_TIMESTAMP : 0);
 	buffer_put_be16(out, request->consistency);
 	if (version >= 5)
@@ -50,6 +51,8 @@ put_parameters(struct buffer *out, unsigned version, const struct client_request
 		buffer_put_be32(out, (uint32_t)request->page_size);
 	if (flags & PARAMETER_PAGING_STATE)
 		wire_put_bytes(out, request->paging_state);
+	if (flags & PARAMETER_SERIAL_CONSISTENCY)
+		buffer_put_be16(out, CONSISTENCY_LOCAL_SERIAL);
 	if (flags & PARAMETER_TIMESTAMP)
 		buffer_put_be64(out, (uint64_t)request->timestamp);
 }

@@ -6,7 +6,8 @@
 #include "sim/workloads/linearizability.h"
 
 enum {
-	REGISTERS = 2
+	REGISTERS = 2,
+	LOCAL_REGISTER = 1, /* Used at LOCAL_SERIAL, if there are two data centres. */
 };
 
 struct history {
@@ -35,11 +36,25 @@ record(struct run *run, struct history *history, const struct answer *answer, in
 	      written);
 }
 
+/* LOCAL_SERIAL orders only what the nodes of one data centre coordinate. */
+static struct answer
+send_transaction(struct session *session, int key, enum consistency consistency, const char *text)
+{
+	bool is_local = key == LOCAL_REGISTER && session->run->replicas[1] > 0;
+	while (is_local && strcmp(session->machine->config.cluster.datacenter, "dc2") != 0)
+		session_choose_machine(session);
+	if (is_local && consistency == CONSISTENCY_SERIAL)
+		consistency = CONSISTENCY_LOCAL_SERIAL;
+	return session_send(session, &(struct statement){text, consistency,
+							 .is_local_serial = is_local,
+							 .is_pinned = is_local});
+}
+
 static void
 read_register(struct session *session, struct history *history, int key)
 {
-	struct answer answer = session_run(session, CONSISTENCY_SERIAL,
-					   "SELECT c, v FROM ks.registers WHERE k = %d", key);
+	struct answer answer = send_transaction(session, key, CONSISTENCY_SERIAL, arena_printf(&session->arena,
+					   "SELECT c, v FROM ks.registers WHERE k = %d", key));
 	int32_t value = (int32_t)answer_integer(&answer, 0, "v");
 	if (answer.reply.row_count != (value != 0) || answer_integer(&answer, 0, "c") != value)
 		fail(session->run, "registers: register %d shows part of the batch that wrote %d",
@@ -54,13 +69,13 @@ compare_and_set(struct session *session, struct history *history, int key)
 	int32_t expected = history->last_heard, value = ++history->last_value;
 	enum consistency commit = pick_among(run, enum consistency, CONSISTENCY_ANY,
 					     CONSISTENCY_ONE, CONSISTENCY_QUORUM);
-	struct answer answer = session_run(
-		session, commit,
+	const char *text = arena_printf(&session->arena,
 		"BEGIN BATCH UPDATE ks.registers SET v = %d WHERE k = %d IF v = %s; "
 		"DELETE FROM ks.registers WHERE k = %d AND c = %d; "
 		"INSERT INTO ks.registers (k, c) VALUES (%d, %d); APPLY BATCH",
 		value, key, expected ? arena_printf(&session->arena, "%d", expected) : "null", key,
 		expected, key, value);
+	struct answer answer = send_transaction(session, key, commit, text);
 	if (answer.outcome != OUTCOME_DONE || answer_integer(&answer, 0, "[applied]")) {
 		record(run, history, &answer, expected, value);
 		return;
