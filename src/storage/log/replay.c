@@ -111,6 +111,26 @@ check_tail(struct segment_reader *reader, uint64_t end)
 	return NULL;
 }
 
+/*
+ * The last groups, which no later one vouches for, are about to be shown to clients and built on.
+ * They may be in a cache alone, and if their sync failed, no later sync would write them.
+ */
+static struct error *
+secure_tail(struct segment_reader *reader)
+{
+	uint64_t start = 0, end = 0;
+	for (struct group group;; end += group_size(group.records.len)) {
+		TRY(read_group(reader, end, &group));
+		if (slice_is_null(group.records))
+			break;
+		start = MIN(group.header.durable_offset / DISK_ALIGNMENT * DISK_ALIGNMENT, end);
+	}
+	const uint8_t *bytes;
+	TRY(view(reader, start, end - start, &bytes));
+	TRY(file_write(reader->file, reader->arena, start, slice_of(bytes, end - start)));
+	return file_sync(reader->file, reader->arena);
+}
+
 static uint64_t
 count_records(struct slice records)
 {
@@ -136,9 +156,8 @@ replay_segment(struct replay *replay, struct segment segment, uint64_t end)
 {
 	SCOPED(reader_close) struct segment_reader reader = {0};
 	TRY(reader_open(&reader, replay->segments, replay->arena, segment));
-	/* What a killed process left in a cache is about to be shown to clients. */
 	if (end == UNKNOWN_END)
-		TRY(file_sync(reader.file, replay->arena));
+		TRY(secure_tail(&reader));
 	uint64_t offset = 0;
 	for (struct group group;; offset += group_size(group.records.len)) {
 		TRY(read_group(&reader, offset, &group));

@@ -172,6 +172,34 @@ TEST(no_acknowledgement_rests_on_a_failed_write_or_sync)
 }
 
 static void
+end_with_a_failed_write(void *arg)
+{
+	struct world *world = arg;
+	assert_true(open_store(world));
+	for (int i = 0; i < 2; i++) {
+		struct mutation mutation = random_mutation(&world->random);
+		vec_push(&world->arena, &world->sent, mutation);
+		sim_disk_fail_randomly(world->host, SIM_DISK_SYNC, (uint64_t)i);
+		assert_int_equal(store_write(world->store, &world->arena, &mutation, 1) != NULL, i);
+	}
+	sim_disk_fail_randomly(world->host, 0, 0);
+	store_close(world->store);
+}
+
+TEST(a_failed_write_that_a_restart_finds_in_a_cache_is_made_durable)
+{
+	for (uint64_t seed = 1; seed < 200; seed += 2) {
+		struct world world;
+		world_begin(&world, seed);
+		sim_call(world.host, end_with_a_failed_write, &world);
+		sim_call(world.host, end_with_a_failed_write, &world);
+		sim_power_cut(world.host);
+		sim_call(world.host, open_and_check, &world);
+		world_end(&world);
+	}
+}
+
+static void
 damage_and_open(void *arg)
 {
 	struct world *world = arg;
@@ -228,6 +256,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_power_cut_at_any_step_loses_no_acknowledged_write),
 		cmocka_unit_test(no_acknowledgement_rests_on_a_failed_write_or_sync),
+		cmocka_unit_test(a_failed_write_that_a_restart_finds_in_a_cache_is_made_durable),
 		cmocka_unit_test(damage_before_the_last_group_is_reported_with_its_file),
 		cmocka_unit_test(periodic_sync_keeps_all_through_a_clean_stop),
 		cmocka_unit_test(the_log_stays_within_its_limit),
