@@ -93,7 +93,7 @@ MUST_USE struct error *query_find(struct query_service *service, struct request 
 /** For SCOPED(); it may be NULL. */
 void prepared_release(struct prepared **prepared);
 
-/** Yields. */
+/** @result starts zeroed. Yields. */
 MUST_USE struct error *query_execute(struct query_service *service, struct request *request,
 				     const struct prepared *prepared, struct result *result);
 

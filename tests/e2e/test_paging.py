@@ -152,3 +152,5 @@ def test_large_values_change_no_count(cql, heavy):
 @pytest.mark.manto_only
 def test_an_unpaged_result_has_a_limit(cql, heavy):
     assert_invalid(cql, f"SELECT {', '.join('v' * 8)} FROM {heavy}", "larger than 64 MiB")
+    one_row = f"SELECT {', '.join('v' * 120)} FROM {heavy} WHERE k = 0 AND c = 0"
+    assert_invalid(cql, one_row, "larger than 64 MiB")

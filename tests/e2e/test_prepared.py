@@ -45,6 +45,7 @@ def dial():
             "b varchar, a int, [ttl] int, [timestamp] bigint",
             [1, 0],
         ),
+        ("SELECT * FROM @ WHERE a IN (?, 1) AND b < ? ALLOW FILTERING", "a int, b varchar", [0, 1]),
         ("INSERT INTO @ JSON ?", "[json] varchar", None),
         (
             "UPDATE @ SET l[?] = ?, m = m - ? WHERE a = 1 AND b = '' AND (c, d) = ? IF m[''] IN ?",

@@ -3,6 +3,7 @@
 #include "cluster/cluster.h"
 #include "cql/print.h"
 #include "query/restrictions/advice.h"
+#include "query/restrictions/operator.h"
 #include "query/restrictions/relation.h"
 
 struct analysis {
@@ -282,30 +283,37 @@ equality_terms(const struct analysis *self, size_t first, size_t count)
 	return terms;
 }
 
-/* Drivers route by these, so they are given only if markers are the whole key. */
+/* The last marker that @relation compares with the whole column, or NULL. */
+static const struct ast_expr *
+compared_marker(const struct ast_relation *relation)
+{
+	for (size_t i = relation->in_values.count; i-- > 0;)
+		if (relation->in_values.items[i]->kind == AST_EXPR_MARKER)
+			return relation->in_values.items[i];
+	bool compares = relation->op == AST_OP_EQ || operator_is_slice(relation->op);
+	return compares && relation->value->kind == AST_EXPR_MARKER ? relation->value : NULL;
+}
+
+/* Drivers route by these, so they are given only if every column of the key has a marker. */
 static void
 note_partition_key_markers(struct analysis *self, const ast_relations *where)
 {
-	size_t count = self->table->partition_key_count, found = 0;
-	uint16_t *indexes = arena_array(self->arena, uint16_t, count);
+	size_t count = self->table->partition_key_count;
+	const struct ast_expr **markers = arena_array(self->arena, const struct ast_expr *, count);
 	vec_for_each(relation, where) {
-		if (relation->target.kind != AST_TARGET_COLUMN)
+		if (relation->target.kind != AST_TARGET_COLUMN || compared_marker(relation) == NULL)
 			continue;
 		const struct column *column = table_column(self->table, relation->target.column);
-		const struct ast_expr *value = relation->op == AST_OP_EQ ? relation->value : NULL;
-		if (relation->in_values.count > 0)
-			value = relation->in_values.items[relation->in_values.count - 1];
-		if (column->kind == COLUMN_PARTITION_KEY && value &&
-		    value->kind == AST_EXPR_MARKER) {
-			indexes[column->index] = (uint16_t)value->marker_index;
-			found++;
-		}
+		if (column->kind == COLUMN_PARTITION_KEY)
+			markers[column->index] = compared_marker(relation);
 	}
-	if (found < count)
-		return;
+	for (size_t i = 0; i < count; i++)
+		if (markers[i] == NULL)
+			return;
 	self->planner->partition_key_indexes.count = 0;
 	for (size_t i = 0; i < count; i++)
-		vec_push(self->arena, &self->planner->partition_key_indexes, indexes[i]);
+		vec_push(self->arena, &self->planner->partition_key_indexes,
+			 (uint16_t)markers[i]->marker_index);
 }
 
 struct error *

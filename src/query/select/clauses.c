@@ -53,7 +53,6 @@ plan_group(struct planner *planner, struct select *select, const struct ast_expr
 	const struct expr *selector;
 	TRY(selector_compile(planner, &own, syntax, NULL, &selector));
 	TRY(selector_grouping_column(planner, select->table, selector, column));
-	TRY(planner_column(planner, select->table, (*column)->name, column));
 	bool is_function = selector->kind != EXPR_COLUMN;
 	if (is_function && (*column)->kind != COLUMN_CLUSTERING)
 		return error_invalid(

@@ -39,7 +39,7 @@ bind_limit(const struct expr *term, const struct request *request, uint32_t *lim
 	return NULL;
 }
 
-static NOINLINE struct error *
+struct error *
 result_too_large(struct arena *arena)
 {
 	return error_invalid(
@@ -265,7 +265,8 @@ fill(struct page *page, struct query_service *service, const struct progress *pr
 	struct scan scan;
 	struct error *error = scan_open(&scan, select, service, page->request, progress,
 					page->per_partition_limit);
-	if (error == NULL && page->sorter != NULL && page->is_paged && !scan.ended) {
+	if (error == NULL && page->sorter != NULL && page->is_paged &&
+	    (!scan.ended || select->grouping.kind != GROUPING_NONE)) {
 		error = cannot_page_sorted(page->request->arena);
 	} else if (error == NULL && select->grouping.kind == GROUPING_NONE) {
 		error = fill_with_rows(page, &scan);
@@ -333,8 +334,6 @@ select_execute(const struct statement *statement, struct query_service *service,
 
 	result->kind = RESULT_ROWS;
 	result->columns = statement->result_columns;
-	result->row_count = 0;
-	result->paging_state = SLICE_NULL;
 	TRY(select->sort_columns.count > 0 ? fill_sorted(&page, service)
 					   : fill_in_order(&page, service));
 	result->rows = buffer_slice(&page.rows);

@@ -28,13 +28,11 @@ plan_outputs(struct planner *planner, struct select *select, const struct ast_se
 					  : selector_name(planner, table, written->expr),
 			   selector);
 	}
-	for (size_t i = 0; i < table->column_count; i++) {
+	for (size_t i = 0; is_star && i < table->column_count; i++) {
 		const struct column *column = &table->columns[i];
-		if (!table_hides_column(table, column) && is_star)
+		if (!table_hides_column(table, column))
 			add_output(planner->arena, select, &specs, column->name,
 				   selector_of_column(planner, &select->selectors, column));
-		else if (table_hides_column(table, column) && select->selectors.column_uses[i] != 0)
-			TRY(planner_column(planner, table, column->name, &column));
 	}
 	select->statement.result_columns = (struct column_specs){specs.items, specs.count};
 	select->statement.result_follows_table = is_star && !ast->json;
@@ -114,7 +112,6 @@ select_plan(struct planner *planner, const struct ast_statement *ast, struct sta
 {
 	const struct ast_select *clauses = &ast->select;
 	struct select *select = arena_new(planner->arena, struct select);
-	select->statement.execute = select_execute;
 	select->distinct = clauses->distinct;
 	TRY(planner_table(planner, ast->name.keyspace, ast->name.name, &select->table));
 	TRY(plan_outputs(planner, select, clauses));
@@ -139,6 +136,8 @@ select_plan(struct planner *planner, const struct ast_statement *ast, struct sta
 	if (clauses->json)
 		plan_json(planner->arena, select);
 	plan_read(planner->arena, select);
+	select->statement.execute =
+		select_is_point_read(select) ? select_execute_point : select_execute;
 	*statement = &select->statement;
 	return NULL;
 }

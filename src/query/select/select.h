@@ -55,3 +55,10 @@ MUST_USE struct error *select_plan(struct planner *planner, const struct ast_sta
 MUST_USE struct error *select_execute(const struct statement *statement,
 				      struct query_service *service, struct request *request,
 				      struct result *result);
+MAKES_ERROR struct error *result_too_large(struct arena *arena);
+
+bool select_is_point_read(const struct select *select);
+/** select_execute() for such a plan, in half the instructions. */
+MUST_USE struct error *select_execute_point(const struct statement *statement,
+					    struct query_service *service, struct request *request,
+					    struct result *result);
