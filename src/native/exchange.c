@@ -7,6 +7,9 @@
 /* Rows below this size are sent whatever the backlog; the protocol's ceiling is the other. */
 #define SMALL_RESULT_BYTES (4 * KIB)
 #define RESULT_BYTES_MAX GIB
+/* A request counts as the size of its body, unless it takes more than this in memory. */
+#define USUAL_COPIES 4
+#define USUAL_EXTRA_BYTES (16 * KIB)
 
 struct exchange {
 	struct exchange *next_idle;
@@ -15,6 +18,7 @@ struct exchange {
 	struct envelope envelope;
 	struct client_message message;
 	struct request request;
+	size_t counted_bytes; /* In the shard's request_bytes. */
 	/* Held until the response is written, since an error or a warning may borrow from them. */
 	struct prepared **statements;
 	size_t statement_count;
@@ -265,10 +269,10 @@ run_exchange(void *arg)
 	struct connection *connection = exchange->connection;
 	struct native_shard *shard = connection->shard;
 	struct error *error = detach(exchange);
-	size_t size = exchange->envelope.body.len;
+	exchange->counted_bytes = exchange->envelope.body.len;
 	connection->requests_in_flight++;
 	shard->requests_in_flight++;
-	shard->request_bytes += size;
+	shard->request_bytes += exchange->counted_bytes;
 	shard->requests_total++;
 
 	if (likely(error == NULL))
@@ -281,7 +285,7 @@ run_exchange(void *arg)
 	/* The reader learns of this when the response leaves. */
 	connection->requests_in_flight--;
 	shard->requests_in_flight--;
-	shard->request_bytes -= size;
+	shard->request_bytes -= exchange->counted_bytes;
 	if (unlikely(!wait_queue_is_empty(&shard->request_ended)))
 		wait_queue_wake_all(&shard->request_ended);
 	arena_reset(&exchange->arena);
@@ -301,6 +305,16 @@ exchange_start(struct connection *connection, const struct envelope *envelope)
 	exchange->connection = connection;
 	exchange->envelope = *envelope;
 	fiber_start(run_exchange, exchange);
+
+	/*
+	 * A short request can make a long write. Its arena is small again if it has ended, and no
+	 * other shard has it yet if it has not, as mail leaves only after this fiber yields.
+	 */
+	size_t held = exchange->arena.bytes_held;
+	if (unlikely(held > USUAL_COPIES * exchange->counted_bytes + USUAL_EXTRA_BYTES)) {
+		shard->request_bytes += held - exchange->counted_bytes;
+		exchange->counted_bytes = held;
+	}
 }
 
 void

@@ -1,6 +1,7 @@
 /*
  * The server's limits and timeouts, on simulated time. The query layer is replaced at link time by
- * one whose statements, "SECONDS BYTES", take that long and give a row of that size.
+ * one whose statements, "SECONDS BYTES", take that long and give a row of that size. A third number
+ * is the memory that they hold meanwhile.
  */
 #include "cli/client/client.h"
 #include "cluster/cluster.h"
@@ -25,7 +26,8 @@ query_plan(struct query_service *service, struct request *request, struct slice 
 	struct scripted *scripted = arena_new(request->arena, struct scripted);
 	char *rest = arena_string(request->arena, text);
 	scripted->seconds = strtoul(rest, &rest, 10);
-	scripted->bytes = strtoul(rest, NULL, 10);
+	scripted->bytes = strtoul(rest, &rest, 10);
+	arena_alloc(request->arena, strtoul(rest, NULL, 10));
 	*prepared = &scripted->prepared;
 	return NULL;
 }
@@ -190,6 +192,18 @@ FIBER_TEST(a_full_shard_waits_then_sheds_then_recovers)
 	assert_int_equal(count_overloaded(&rig, hog, 2), 0);
 }
 
+FIBER_TEST(short_requests_that_take_much_memory_wait_their_turn)
+{
+	SCOPED(rig_stop) struct rig rig = {0};
+	rig_start(&rig);
+	struct client *client = connect_client(&rig);
+	send_many(client, "1 0 600000", 7);
+	fiber_sleep(SECOND / 2);
+	assert_int_equal(counter("native_in_flight_requests"), 4);
+	assert_int_equal(count_overloaded(&rig, client, 7), 0);
+	assert_int_equal(counter("native_in_flight_bytes"), 0);
+}
+
 FIBER_TEST(a_client_that_never_reads_is_capped_then_dropped)
 {
 	SCOPED(rig_stop) struct rig rig = {0};
@@ -246,6 +260,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(one_connection_is_slowed_and_not_refused),
 		cmocka_unit_test(a_full_shard_waits_then_sheds_then_recovers),
+		cmocka_unit_test(short_requests_that_take_much_memory_wait_their_turn),
 		cmocka_unit_test(a_client_that_never_reads_is_capped_then_dropped),
 		cmocka_unit_test(a_stalled_large_request_gives_its_room_up),
 		cmocka_unit_test(stopping_answers_what_is_under_way),
