@@ -55,16 +55,32 @@ lock_directory(struct node *node, struct arena *arena)
 	return error;
 }
 
+static const char *
+shard_path(const struct node *node, struct arena *arena, unsigned shard)
+{
+	return arena_printf(arena, "%s/shard-%u", node->config.directory, shard);
+}
+
+static struct error *
+part_is_missing(const struct node *node, struct arena *arena, const char *path)
+{
+	return error_new(arena, ERROR_CONFIG,
+			 "%s is missing, though there is data. Put it back, or empty %s to start "
+			 "as a new node",
+			 path, node->config.directory);
+}
+
 /** @path is missing, which is harmless only while the node has no data. */
 static struct error *
 check_no_data(struct node *node, struct arena *arena, const char *path)
 {
-	disk_listing entries;
-	TRY(disk_list(arena, node->config.directory, &entries));
-	vec_for_each(entry, &entries) {
-		if (strcmp(entry->name, "shard-0") == 0)
-			return error_new(arena, ERROR_CONFIG, "%s is missing, though there is data",
-					 path);
+	for (unsigned shard = 0; shard < core_count(); shard++) {
+		disk_listing entries;
+		struct error *error = disk_list(arena, shard_path(node, arena, shard), &entries);
+		if (error != NULL && error->os_error != ENOENT)
+			return error;
+		if (entries.count > 0)
+			return part_is_missing(node, arena, path);
 	}
 	return NULL;
 }
@@ -94,6 +110,33 @@ check_layout(struct node *node, struct arena *arena)
 				 "%s was made with --shards %u, and changing that to %u is not "
 				 "supported yet; leave --shards out",
 				 node->config.directory, shards, core_count());
+	return NULL;
+}
+
+/* The shards' directories are made before the metadata log has an entry, and filled after it. */
+static struct error *
+prepare_new_node(struct node *node, struct arena *arena)
+{
+	/* A new cluster would know none of the tables, and so delete their data. */
+	TRY(check_no_data(node, arena,
+			  arena_printf(arena, "%s/metadata.log", node->config.cluster.directory)));
+	for (unsigned shard = 0; shard < core_count(); shard++)
+		TRY(disk_make_directory(arena, shard_path(node, arena, shard)));
+	return NULL;
+}
+
+/** A shard that began again with nothing would answer as if its rows had never been written. */
+static struct error *
+check_shards(struct node *node, struct arena *arena)
+{
+	for (unsigned shard = 0; shard < core_count(); shard++) {
+		const char *path = shard_path(node, arena, shard);
+		disk_listing entries;
+		struct error *error = disk_list(arena, path, &entries);
+		if (error != NULL)
+			return error->os_error == ENOENT ? part_is_missing(node, arena, path)
+							 : error;
+	}
 	return NULL;
 }
 
@@ -149,11 +192,10 @@ node_open(struct arena *arena, const struct node_config *config, struct node **o
 				      ?: cluster_open(arena, &node->config.cluster, node->clusters);
 	if (error != NULL)
 		node->clusters[0] = NULL;
-	/* A new cluster would know none of the tables, and so delete their data. */
 	else if (node->clusters[0]->state->position == 0)
-		error = check_no_data(
-			node, arena,
-			arena_printf(arena, "%s/metadata.log", node->config.cluster.directory));
+		error = prepare_new_node(node, arena);
+	else
+		error = check_shards(node, arena);
 	if (error != NULL) {
 		node_close(node);
 		return error;
@@ -168,7 +210,7 @@ open_replica(void *arg, struct arena *arena)
 	struct node *node = arg;
 	unsigned shard = core_index();
 	struct store_config store = node->config.store;
-	store.directory = arena_printf(arena, "%s/shard-%u", node->config.directory, shard);
+	store.directory = shard_path(node, arena, shard);
 	struct replica *replica;
 	TRY(replica_open(arena, node->clusters[shard], &store, &replica));
 	node->replicas[shard] = replica;

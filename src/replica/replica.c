@@ -105,7 +105,9 @@ static struct error *
 open_store(struct replica *replica, struct arena *arena, const struct store_config *config)
 {
 	table_vec stored = adopt_schema(replica, arena, replica->cluster->state->schema);
-	TRY(store_open(arena, config, stored.items, stored.count, &replica->store));
+	struct store_config checked = *config;
+	checked.generation_max = replica->cluster->state->position;
+	TRY(store_open(arena, &checked, stored.items, stored.count, &replica->store));
 	let_internal_tables_purge(replica);
 	TRY(batch_log_recover(&replica->batches, arena, replica->store));
 	follow_schema(replica);

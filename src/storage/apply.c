@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "storage/log/group.h"
 #include "storage/store_state.h"
 
 /* Mutations for one table, gathered so that their cache misses overlap. */
@@ -63,29 +64,47 @@ store_apply(void *store, uint64_t first_sequence, struct slice records)
 	flusher_check(store);
 }
 
-static bool
-records_are_valid(struct slice records)
+static struct error *
+check_records(const struct store *store, struct arena *arena, uint64_t sequence,
+	      struct slice records)
 {
 	struct reader in = reader_of(records);
 	while (reader_left(&in) > 0) {
 		struct mutation mutation;
-		for (struct reader record = reader_of(reader_sized(&in)); reader_left(&record) > 0;)
+		for (struct reader record = reader_of(reader_sized(&in));
+		     reader_left(&record) > 0;) {
 			if (!mutation_parse(&mutation, reader_sized(&record)))
-				return false;
+				return error_corrupt(arena, "commit log record %" PRIu64, sequence);
+			TRY(store_check_generation(store, arena, mutation.generation));
+		}
 	}
-	return !in.failed;
+	return in.failed ? error_corrupt(arena, "commit log record %" PRIu64, sequence) : NULL;
+}
+
+/*
+ * A node whose disk is full stops with its memtables a little over their limit. It must start like
+ * that too, since only a running node can drop a table.
+ */
+static struct error *
+make_room(struct store *store, struct arena *arena)
+{
+	size_t ceiling = 2 * store->memtable_bytes_max + GROUP_PAYLOAD_MAX_BYTES;
+	while (store->memtable_bytes >
+	       (store->replay_cannot_flush ? ceiling : store->memtable_bytes_max)) {
+		RARE_PATH("store: flush during replay");
+		struct error *error = flusher_step(store, arena);
+		if (error != NULL && store->replay_cannot_flush)
+			return error;
+		store->replay_cannot_flush = error != NULL;
+	}
+	return NULL;
 }
 
 struct error *
 store_replay(void *context, struct arena *arena, uint64_t first_sequence, struct slice records)
 {
 	struct store *store = context;
-	if (!records_are_valid(records))
-		return error_corrupt(arena, "commit log record %" PRIu64, first_sequence);
+	TRY(check_records(store, arena, first_sequence, records));
 	apply_records(store, first_sequence, records, true);
-	while (store->memtable_bytes > store->memtable_bytes_max) {
-		RARE_PATH("store: flush during replay");
-		TRY(flusher_step(store, arena));
-	}
-	return NULL;
+	return make_room(store, arena);
 }

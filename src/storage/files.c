@@ -90,6 +90,17 @@ shard_files_max_sequence(const struct shard_files *shard)
 	return shard->max_sequence;
 }
 
+uint64_t
+shard_files_max_generation(const struct shard_files *shard)
+{
+	uint64_t latest = 0;
+	hash_map_for_each(entry, &shard->tables_by_key) {
+		const struct table_files *files = entry->value;
+		latest = MAX(latest, files->key.generation);
+	}
+	return latest;
+}
+
 struct table_files *
 table_files_attach(struct shard_files *shard, const struct table *table, void *owner)
 {

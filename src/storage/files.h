@@ -32,6 +32,8 @@ void shard_files_start(struct shard_files *files);
 void shard_files_close(struct shard_files *files);
 /** The highest sequence ever flushed, of any table. */
 uint64_t shard_files_max_sequence(const struct shard_files *files);
+/** The latest generation among its tables. */
+uint64_t shard_files_max_generation(const struct shard_files *files);
 
 /** The files of this generation of @table, if any. Takes a reference. Does not yield. */
 struct table_files *table_files_attach(struct shard_files *files, const struct table *table,

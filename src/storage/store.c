@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "storage/log/group.h"
 #include "storage/store_state.h"
 
@@ -43,6 +45,19 @@ store_set_tables(struct store *store, const struct table *const *definitions, si
 	flusher_release(store);
 }
 
+struct error *
+store_check_generation(const struct store *store, struct arena *arena, uint64_t generation)
+{
+	if (generation <= store->recovered_generation_max)
+		return NULL;
+	return error_new(arena, ERROR_SERVER,
+			 "the metadata log ends at entry %" PRIu64
+			 ", but there is data of a table that entry %" PRIu64
+			 " created or truncated. The log is damaged or an old copy; put the right "
+			 "metadata directory back",
+			 store->recovered_generation_max, generation);
+}
+
 static struct error *
 recover(struct store *store, struct arena *arena, const struct store_config *config,
 	const struct table *const *tables, size_t count)
@@ -51,6 +66,7 @@ recover(struct store *store, struct arena *arena, const struct store_config *con
 	struct files_config files = {config->directory, config->memory_bytes / 2,
 				     table_store_purge_facts, config->file_bytes};
 	TRY(shard_files_open(arena, &files, &store->files));
+	TRY(store_check_generation(store, arena, shard_files_max_generation(store->files)));
 	store_set_tables(store, tables, count);
 
 	struct commit_log_config log = {
@@ -73,6 +89,7 @@ store_open(struct arena *arena, const struct store_config *config,
 	   const struct table *const *tables, size_t count, struct store **opened)
 {
 	struct store *store = xcalloc(1, sizeof(*store));
+	store->recovered_generation_max = config->generation_max ?: UINT64_MAX;
 	store->memtable_bytes_max = config->memtable_bytes ?: config->memory_bytes / 3;
 	store->log_bytes_max = config->log_total_bytes
 				       ?: MIN(MAX(config->memory_bytes / 2, DEFAULT_LOG_BYTES_MIN),

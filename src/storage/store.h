@@ -16,6 +16,9 @@ struct store_config {
 	size_t log_total_bytes;
 	size_t memtable_bytes;
 	size_t file_bytes;
+
+	/* Finding data of a later generation means that the schema is damaged. 0 for no limit. */
+	uint64_t generation_max;
 };
 
 /** Recover the data of @tables, as store_set_tables() takes them. Yields. */

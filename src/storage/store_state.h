@@ -11,6 +11,7 @@ struct store {
 	struct commit_log *log;
 	struct row_scratch scratch;
 	uint64_t applied_sequence;
+	uint64_t recovered_generation_max;
 
 	/* Flushing begins at half of either limit, and writers wait at the whole. */
 	size_t memtable_bytes;
@@ -21,6 +22,7 @@ struct store {
 	struct wait_group flusher;
 	struct arena flush_arena;
 	struct error *flush_failure; /* Of the latest attempt. */
+	bool replay_cannot_flush;
 	bool closing;
 };
 
@@ -32,6 +34,10 @@ store_find_table(struct store *store, struct uuid id)
 		store->last_found = hash_map_get(&store->tables, uuid_slice(&id));
 	return store->last_found;
 }
+
+/** Refuse recovered data of a @generation that the schema has not reached. */
+MUST_USE struct error *store_check_generation(const struct store *store, struct arena *arena,
+					      uint64_t generation);
 
 /* apply.c: from log records to memtables. */
 
