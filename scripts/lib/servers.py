@@ -60,6 +60,14 @@ class Server:
                     seconds[thread.name] = cpu_seconds_in(stat)
         return seconds
 
+    def await_compilers(self) -> None:
+        """With hundreds of busy threads on one core, a JVM's compilers only catch up at rest."""
+        for _ in range(PATIENCE_SECONDS):
+            before = sum(self.compiler_cpu_seconds().values())
+            time.sleep(0.3)
+            if sum(self.compiler_cpu_seconds().values()) - before < 0.03:
+                return
+
     def resident_bytes(self) -> int:
         pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
         return pages * os.sysconf("SC_PAGE_SIZE")
