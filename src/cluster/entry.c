@@ -31,14 +31,23 @@ put_trace_table(struct buffer *change, const char *name, const char *comment, co
 }
 
 static void
-create_system_traces(struct buffer *entry)
+put_keyspace(struct buffer *change, const char *name, const char *factor)
+{
+	const struct option_entry replication[] = {{"class", SIMPLE_STRATEGY},
+						   {"replication_factor", factor}};
+	schema_put_keyspace(change, name, (struct option_map){replication, ARRAY_SIZE(replication)},
+			    true);
+}
+
+/* Those whose replication users may alter, with Cassandra's factors. */
+static void
+create_system_keyspaces(struct buffer *entry)
 {
 	SCOPED(arena_free) struct arena arena = {0};
 	struct buffer change = buffer_in(&arena);
-	const struct option_entry replication[] = {{"class", SIMPLE_STRATEGY},
-						   {"replication_factor", "2"}};
-	schema_put_keyspace(&change, "system_traces",
-			    (struct option_map){replication, ARRAY_SIZE(replication)}, true);
+	put_keyspace(&change, "system_auth", "1");
+	put_keyspace(&change, "system_distributed", "3");
+	put_keyspace(&change, "system_traces", "2");
 	put_trace_table(&change, "sessions", "One row for each traced request",
 			"session_id uuid key, client inet, command text, coordinator inet, "
 			"coordinator_port int, duration int, parameters map<text, text>, "
@@ -58,7 +67,7 @@ entry_found(struct buffer *entry, struct uuid cluster_id, const char *cluster_na
 	buffer_put_text(entry, cluster_name);
 	buffer_put_u8(entry, (uint8_t)partitioner);
 	member_write(entry, founder);
-	create_system_traces(entry);
+	create_system_keyspaces(entry);
 }
 
 void

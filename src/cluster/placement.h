@@ -8,7 +8,7 @@ struct replica_set {
 	/* The replicas in Cassandra's order, then those that are about to become replicas. */
 	const node_id *nodes;
 	uint16_t count;
-	uint16_t pending_count; /* They take writes, each raising the number of answers needed. */
+	uint16_t pending_count; /* They take writes, but no reads. */
 };
 
 struct placement {

@@ -119,21 +119,10 @@ replay_consistency(const struct cluster_state *state, const struct write_request
 static struct error *
 apply_logged(struct coordinator *coordinator, struct arena *arena, struct slice bytes)
 {
-	struct reader in = reader_of(bytes);
-	size_t count;
-	struct mutation *mutations = mutations_read(&in, arena, &count);
-	if (!reader_finished(&in))
-		return error_corrupt(arena, "A logged batch is malformed");
-
 	SCOPED(cluster_state_release)
 	const struct cluster_state *state = cluster_state_ref(coordinator->cluster->state);
-	const struct table **tables = arena_array(arena, const struct table *, count);
-	struct write_request request = {tables, mutations, 0, WRITE_LOGGED_BATCH};
-	for (size_t i = 0; i < count; i++) {
-		tables[request.count] = schema_table_by_id(state->schema, mutations[i].table);
-		if (tables[request.count] != NULL)
-			mutations[request.count++] = mutations[i];
-	}
+	struct write_request request = {.kind = WRITE_LOGGED_BATCH};
+	TRY(write_parse(state, arena, bytes, &request));
 	request.consistency = replay_consistency(state, &request);
 	return write_apply(coordinator, arena, &request);
 }

@@ -135,9 +135,17 @@ static void
 bypass_relay(const struct leg *relay)
 {
 	struct delivery *delivery = relay->delivery;
+	static const struct error stale = {ERROR_SERVER, "the ring has changed", ESTALE};
+	/* A message sent now would claim a later placement than its plan has. */
+	bool is_stale = delivery->placement_position !=
+			delivery->coordinator->cluster->state->placement_position;
 	for (size_t i = 0; i < delivery->leg_count; i++) {
 		struct leg *leg = &delivery->legs[i];
-		if (leg->state == LEG_RELAYED && share_datacenter(leg, relay)) {
+		if (leg->state != LEG_RELAYED || !share_datacenter(leg, relay))
+			continue;
+		if (is_stale) {
+			finish_leg(leg, &stale);
+		} else {
 			RARE_PATH("write: relay bypassed");
 			send_leg(leg, VERB_REPLICA, delivery->message);
 		}
@@ -274,6 +282,7 @@ delivery_new(struct coordinator *coordinator, const struct write_order *order,
 	delivery->message = arena_copy(arena, order->message);
 	delivery->unfinished = 1;
 	delivery->deadline = deadline;
+	delivery->placement_position = coordinator->cluster->state->placement_position;
 	delivery->ticket = 0;
 	list_init(&delivery->straggler_link);
 	delivery->watcher = watcher;

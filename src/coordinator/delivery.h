@@ -32,8 +32,9 @@ struct delivery {
 	size_t leg_count;
 	size_t unfinished;
 	uint64_t deadline;
-	uint64_t ticket;  /* 0 unless some leg is relayed. */
-	struct list link; /* Among the relayed, then the unhinted. */
+	uint64_t placement_position; /* Of its plan. */
+	uint64_t ticket;	     /* 0 unless some leg is relayed. */
+	struct list link;	     /* Among the relayed, then the unhinted. */
 	struct list straggler_link;
 	struct watcher *watcher; /* NULL once the sender has gone. */
 };

@@ -6,6 +6,7 @@
 #include "coordinator/hints.h"
 
 #include "coordinator/delivery.h"
+#include "coordinator/write.h"
 #include "replica/internal_table.h"
 #include "replica/parallel.h"
 
@@ -184,6 +185,40 @@ struct handoff {
 	bool *settled; /* For each of the page's hints. */
 };
 
+/* Whether the partition that @request writes has gone, or may be going, to nodes other than @node.
+ */
+static bool
+has_moved(const struct cluster_state *state, const struct write_request *request, node_id node)
+{
+	const struct placement *placement = cluster_state_placement(state, request->tables[0]);
+	const struct replica_set *set =
+		placement_replicas(placement, request->mutations[0].partition);
+	bool is_replica = false;
+	for (size_t i = 0; i < set->count; i++)
+		is_replica |= set->nodes[i] == node;
+	return set->count + set->pending_count > 0 && (placement->is_changing || !is_replica);
+}
+
+/* The check for data that a change would move does not see hints, so they follow their partition.
+ */
+static struct error *
+deliver(struct coordinator *coordinator, struct arena *arena, node_id node, struct slice token,
+	struct slice message)
+{
+	struct cluster *cluster = coordinator->cluster;
+	SCOPED(cluster_state_release)
+	const struct cluster_state *state = cluster_state_ref(cluster->state);
+	struct write_request request = {.consistency = CONSISTENCY_ANY};
+	if (message.len > 0 && message.ptr[0] == REPLICA_WRITE)
+		TRY(write_parse(state, arena, slice_skip(message, 1), &request));
+	if (request.count > 0 && has_moved(state, &request, node))
+		return write_apply(coordinator, arena, &request);
+	struct slice reply;
+	return messaging_call(
+		cluster, arena, destination_of(cluster, node, token), VERB_REPLICA, message,
+		deadline_after_ms(coordinator->config.write_request_timeout_ms), &reply);
+}
+
 static struct error *
 send_hint(void *context, struct arena *arena, size_t index)
 {
@@ -191,13 +226,11 @@ send_hint(void *context, struct arena *arena, size_t index)
 	struct coordinator *coordinator = handoff->coordinator;
 	struct cluster *cluster = coordinator->cluster;
 	struct reader in = reader_of(handoff->page[index].cell.value);
-	struct slice token = reader_sized(&in), reply;
+	struct slice token = reader_sized(&in);
 	bool delivered = false;
 	if (cluster_member(cluster, handoff->node)->state != MEMBER_REMOVED) {
-		struct error *error = messaging_call(
-			cluster, arena, destination_of(cluster, handoff->node, token), VERB_REPLICA,
-			reader_bytes(&in, reader_left(&in)),
-			deadline_after_ms(coordinator->config.write_request_timeout_ms), &reply);
+		struct error *error = deliver(coordinator, arena, handoff->node, token,
+					      reader_bytes(&in, reader_left(&in)));
 		if (error != NULL && error->code != ERROR_INVALID)
 			return error;
 		delivered = error == NULL;

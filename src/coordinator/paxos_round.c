@@ -152,9 +152,16 @@ paxos_spread_commit(const struct paxos_round *round, bool *done)
 	for (size_t i = 0; i < round->promise_count; i++)
 		if (lacks_commit(round, i))
 			exchange_send(&exchange, round->promises[i].target, message);
-	for (struct call *call; (call = exchange_next(&exchange, NO_DEADLINE)) != NULL;)
+	for (struct call *call; (call = exchange_next(&exchange, NO_DEADLINE)) != NULL;) {
 		if (call->state != CALL_ANSWERED)
 			return shortfall(round, &exchange, round->read.plan.required - 1);
+		/* That promise showed a later round neither this commit nor its rows. */
+		struct reader in = reader_of(call->reply);
+		if (paxos_state_read(&in).promised != round->ballot) {
+			RARE_PATH("paxos: commit spread after a later promise");
+			return NULL;
+		}
+	}
 	*done = true;
 	return NULL;
 }

@@ -39,7 +39,8 @@ MUST_USE struct error *paxos_fetch(const struct paxos_round *round, int64_t orig
 				   struct slice *mutation);
 /**
  * See that every acceptor that promised has the latest commit, which a quorum must have before
- * anything else is proposed. @done is false if the acceptors have moved on.
+ * anything else is proposed, and before it promises a later ballot. @done is false if the acceptors
+ * have moved on.
  */
 MUST_USE struct error *paxos_spread_commit(const struct paxos_round *round, bool *done);
 /** @verb is ACCEPT or DECIDE. @outcome is set even after an error. */

@@ -114,6 +114,17 @@ sort_by_cost(struct coordinator *coordinator, struct arena *arena, struct plan *
 	}
 }
 
+/*
+ * A write may come after its table was found empty, and then nothing moves it. So whichever way the
+ * change ends, every replica must have it.
+ */
+static void
+need_everyone(struct plan *plan, size_t count)
+{
+	plan->group_count = 1;
+	plan->required = plan->needed[0] = MAX(plan->required, (uint32_t)count);
+}
+
 struct plan
 plan_of_set(struct coordinator *coordinator, struct arena *arena, enum plan_kind kind,
 	    const struct placement *placement, const struct replica_set *set,
@@ -123,18 +134,19 @@ plan_of_set(struct coordinator *coordinator, struct arena *arena, enum plan_kind
 	struct plan plan = {.consistency = consistency};
 	bool each = set_needs(cluster, arena, placement, &plan);
 	size_t count = set->count + (kind == PLAN_READ ? 0 : set->pending_count);
+	bool everyone =
+		placement->is_changing && kind != PLAN_READ && consistency != CONSISTENCY_ANY;
+	if (unlikely(everyone))
+		need_everyone(&plan, count);
 	plan.targets = arena_alloc(arena, count * sizeof(*plan.targets));
 	for (size_t i = 0; i < count; i++) {
 		node_id node = set->nodes[i];
 		struct target target = {node, each ? datacenter_of(cluster, node) : 0,
 					cluster->peers[node].alive};
-		if (is_local(consistency) && node_distance(cluster, node) > 1)
+		if (unlikely(everyone))
+			target.group = 0;
+		else if (is_local(consistency) && node_distance(cluster, node) > 1)
 			target.group = GROUP_NONE;
-		if (i >= set->count && target.group != GROUP_NONE &&
-		    consistency != CONSISTENCY_ANY) {
-			plan.needed[target.group]++;
-			plan.required++;
-		}
 		if (kind == PLAN_WRITE || (target.alive && target.group != GROUP_NONE))
 			plan.targets[plan.count++] = target;
 	}

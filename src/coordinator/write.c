@@ -56,6 +56,27 @@ write_is_atomic(const struct coordinator *coordinator, const struct write_reques
 }
 
 struct error *
+write_parse(const struct cluster_state *state, struct arena *arena, struct slice bytes,
+	    struct write_request *request)
+{
+	struct reader in = reader_of(bytes);
+	size_t count, kept = 0;
+	struct mutation *mutations = mutations_read(&in, arena, &count);
+	if (!reader_finished(&in))
+		return error_corrupt(arena, "A stored write is malformed");
+	const struct table **tables = arena_array(arena, const struct table *, count);
+	for (size_t i = 0; i < count; i++) {
+		tables[kept] = schema_table_by_id(state->schema, mutations[i].table);
+		if (tables[kept] != NULL)
+			mutations[kept++] = mutations[i];
+	}
+	request->tables = tables;
+	request->mutations = mutations;
+	request->count = kept;
+	return NULL;
+}
+
+struct error *
 write_check(struct coordinator *coordinator, struct arena *arena,
 	    const struct write_request *request)
 {

@@ -4,6 +4,13 @@
 
 /** Whether @request is applied whole or not at all by write_apply(). */
 bool write_is_atomic(const struct coordinator *coordinator, const struct write_request *request);
+/**
+ * Set @request's mutations from @bytes, as mutations_write() made them, and its tables from
+ * @state. Those of dropped tables are left out.
+ */
+MUST_USE struct error *write_parse(const struct cluster_state *state, struct arena *arena,
+				   struct slice bytes, struct write_request *request);
+
 /** Unavailable unless every partition of @request has enough live replicas. */
 MUST_USE struct error *write_check(struct coordinator *coordinator, struct arena *arena,
 				   const struct write_request *request);

@@ -286,7 +286,9 @@ vote(const struct paxos_request *request, enum replica_verb verb)
 		return message_malformed(request->arena);
 
 	mutex_lock(&request->acceptor->key.lock);
-	if (verb != REPLICA_PAXOS_COMMIT) {
+	if (verb == REPLICA_PAXOS_COMMIT) {
+		state_write(request->reply, &request->acceptor->state);
+	} else {
 		bool accepts = proposal.vote.ballot >= request->acceptor->state.promised;
 		buffer_put_u8(request->reply, accepts);
 		if (!accepts) {

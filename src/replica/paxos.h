@@ -11,7 +11,8 @@
  *   FETCH      origin                 -> that value's mutation, or nothing if it is gone
  *   ACCEPT     paxos_proposal         -> u8 accepted
  *   DECIDE     paxos_proposal         -> u8 accepted; a sole replica commits what it accepts
- *   COMMIT     paxos_proposal         -> nothing
+ *   COMMIT     paxos_proposal         -> paxos_state from before it, or nothing if the table is
+ * gone
  *
  * Turns only keep contenders from duelling. Safety does not rest on them.
  */

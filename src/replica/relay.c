@@ -31,6 +31,8 @@ relay_read(const struct cluster *cluster, struct reader *in, struct arena *arena
 	struct relay relay = {.ticket = reader_le64(in)};
 	relay.coordinator = node_read(cluster, in);
 	relay.coordinator_shard = reader_le16(in);
+	if (relay.coordinator == cluster->self || relay.coordinator_shard >= CORES_MAX)
+		reader_fail(in);
 	relay.token = reader_sized(in);
 	relay.other_count = reader_count(in);
 	node_id *others = arena_array(arena, node_id, relay.other_count);

@@ -137,18 +137,19 @@ find_table(struct store *store, struct arena *arena, struct uuid id, uint64_t ge
 struct error *
 store_write_begin(struct store *store, struct arena *arena, struct store_write *write)
 {
-	TRY(flusher_admit(store, arena));
 	size_t bytes = 0;
 	for (size_t i = 0; i < write->count; i++) {
 		const struct mutation *mutation = &write->mutations[i];
 		struct table_store *table;
 		TRY(find_table(store, arena, mutation->table, mutation->generation, &table));
 		bytes += mutation->bytes.len;
-		table->writes++;
+		table->writes += mutation->generation == table->table->generation;
 	}
 	if (unlikely(bytes > RECORD_MAX_BYTES))
 		return error_invalid(arena, "A write of %zu bytes is over the limit of %d", bytes,
 				     RECORD_MAX_BYTES);
+	/* Counted before it waits, so that the table is not taken for empty meanwhile. */
+	TRY(flusher_admit(store, arena));
 	commit_log_append(store->log, write);
 	return NULL;
 }

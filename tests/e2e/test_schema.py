@@ -130,6 +130,18 @@ def test_names_are_checked(cql, keyspace):
     refused(cql, "CREATE TABLE absent.t (k int PRIMARY KEY)", Invalid, "'absent' doesn't exist")
 
 
+@pytest.mark.parametrize(("name", "factor"), [("system_auth", "1"), ("system_distributed", "3")])
+def test_replicated_system_keyspaces_can_be_altered(cql, name, factor):
+    select = f"SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = '{name}'"
+    alter = f"ALTER KEYSPACE {name} WITH replication = "
+    assert [row.replication["replication_factor"] for row in cql.execute(select)] == [factor]
+    cql.execute(alter + "{'class': 'NetworkTopologyStrategy', 'datacenter1': 3}")
+    assert [row.replication["datacenter1"] for row in cql.execute(select)] == ["3"]
+    cql.execute(alter + f"{{'class': 'SimpleStrategy', 'replication_factor': {factor}}}")
+    refused(cql, f"DROP KEYSPACE {name}", Unauthorized, "Cannot DROP")
+    refused(cql, f"CREATE TABLE {name}.t (k int PRIMARY KEY)", Unauthorized, "user-modifiable")
+
+
 def test_system_keyspaces_are_protected(cql):
     refused(cql, "DROP TABLE system.local", Unauthorized, "not user-modifiable")
     refused(cql, "CREATE TYPE system_views.t (a int)", Unauthorized, "not user-modifiable")

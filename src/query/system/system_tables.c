@@ -8,13 +8,8 @@
 static const struct system_table *const catalogues[] = {node_tables, schema_tables,
 							estimate_tables};
 
-static const struct {
-	const char *name;
-	const char *replication_factor; /* As Cassandra shows it; NULL if the keyspace is local. */
-} keyspaces[] = {
-	{"system"},	   {"system_auth", "1"}, {"system_distributed", "3"},
-	{"system_schema"}, {"system_views"},	 {"system_virtual_schema"},
-};
+static const char *const keyspaces[] = {"system", "system_schema", "system_views",
+					"system_virtual_schema"};
 
 struct system_tables {
 	struct system_sources sources;
@@ -24,14 +19,10 @@ struct system_tables {
 static void
 put_keyspaces(struct arena *arena, struct buffer *change)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(keyspaces); i++) {
-		const char *factor = keyspaces[i].replication_factor;
-		struct option_map replication = {0};
-		option_map_set(arena, &replication, "class",
-			       factor ? SIMPLE_STRATEGY : LOCAL_STRATEGY);
-		option_map_set(arena, &replication, "replication_factor", factor);
-		schema_put_keyspace(change, keyspaces[i].name, replication, true);
-	}
+	struct option_map replication = {0};
+	option_map_set(arena, &replication, "class", LOCAL_STRATEGY);
+	for (size_t i = 0; i < ARRAY_SIZE(keyspaces); i++)
+		schema_put_keyspace(change, keyspaces[i], replication, true);
 }
 
 static void

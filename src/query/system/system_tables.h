@@ -30,7 +30,7 @@ struct system_sources {
 struct system_tables *system_tables_new(const struct system_sources *sources);
 void system_tables_free(struct system_tables *tables);
 
-/** Their keyspaces: all that keyspace_is_system() knows except system_traces. Never changes. */
+/** Their keyspaces: those of keyspace_is_system() that are not replicated. Never changes. */
 const struct schema *system_tables_schema(const struct system_tables *tables);
 /** NULL if there is none. */
 const struct table *system_tables_find(const struct system_tables *tables, const char *keyspace,
