@@ -15,6 +15,7 @@ memtable_new(uint64_t first_sequence, size_t *bytes_total)
 		.first_sequence = first_sequence,
 	};
 	memtable->bytes_total = bytes_total;
+	list_init(&memtable->snapshots);
 	return memtable;
 }
 
@@ -92,7 +93,7 @@ set_bound(struct memtable *memtable, struct row_scratch *scratch, struct tree *b
 	bool is_needed = !tombstone_equal(bound.below, bound.above);
 	if (!is_needed && tree_find(bounds, position) == NULL)
 		return;
-	if (!is_needed && memtable->stream_count == 0) {
+	if (!is_needed && list_is_empty(&memtable->snapshots)) {
 		tree_remove(bounds, position);
 		return;
 	}
@@ -113,10 +114,14 @@ bound_from(struct memtable *memtable, struct tree *bounds, struct slice position
 		if (key == NULL)
 			return (struct fragment){0};
 		position = tree_key_bytes(key);
-		struct slice body = version_body(fragment_entry_of(key)->newest);
-		if (body.len > 0)
-			return (struct fragment){position, body};
-		if (memtable->stream_count == 0)
+		const struct version *newest = fragment_entry_of(key)->newest;
+		if (newest->len > 0)
+			return (struct fragment){position, version_body(newest)};
+		/* Left in place, it would be walked over by every later deletion of this stretch.
+		 */
+		const struct snapshot *oldest =
+			list_first(&memtable->snapshots, struct snapshot, link);
+		if (oldest == NULL || oldest->stamp >= newest->stamp)
 			tree_remove(bounds, position);
 	}
 }

@@ -1,8 +1,14 @@
 /* memtable.h: a table's recent writes, in order. Nothing here yields. */
 #pragma once
+#include "base/list.h"
 #include "row/mutation.h"
 #include "row/reconcile.h"
 #include "storage/memtable/tree.h"
+
+struct snapshot {
+	struct list link;
+	uint64_t stamp;
+};
 
 struct memtable {
 	size_t references;
@@ -14,7 +20,7 @@ struct memtable {
 
 	uint64_t stamp;		  /* Counts mutations. A stream sees those up to its opening. */
 	uint64_t newest_snapshot; /* Of the open streams; 0 if there are none. */
-	size_t stream_count;
+	struct list snapshots;	  /* Of the open streams, oldest first. */
 	size_t *bytes_total;
 	size_t bytes_counted;
 };

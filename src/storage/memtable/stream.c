@@ -10,7 +10,7 @@ struct walk {
 struct memtable_stream {
 	struct row_stream stream;
 	struct memtable *memtable;
-	uint64_t snapshot;
+	struct snapshot snapshot;
 	struct tree_key *only_partition;
 	struct walk partitions;
 	struct walk rows;
@@ -28,7 +28,7 @@ reader_of_stream(struct row_stream *stream)
 static const struct version *
 visible_version(const struct memtable_stream *reader, const struct version *version)
 {
-	while (version != NULL && version->stamp > reader->snapshot)
+	while (version != NULL && version->stamp > reader->snapshot.stamp)
 		version = version->older;
 	return version;
 }
@@ -144,7 +144,8 @@ static void
 memtable_close(struct row_stream *stream)
 {
 	struct memtable *memtable = reader_of_stream(stream)->memtable;
-	if (--memtable->stream_count == 0)
+	list_remove(&reader_of_stream(stream)->snapshot.link);
+	if (list_is_empty(&memtable->snapshots))
 		memtable->newest_snapshot = 0;
 	memtable_unref(memtable);
 }
@@ -165,11 +166,11 @@ memtable_stream(struct memtable *memtable, struct arena *arena, struct stream_sc
 	reader->stream.ops = &memtable_ops;
 	reader->stream.reversed = scope.reversed;
 	reader->memtable = memtable;
-	reader->snapshot = memtable->newest_snapshot = memtable->stamp;
+	reader->snapshot.stamp = memtable->newest_snapshot = memtable->stamp;
 	reader->only_partition = only;
 	reader->partitions.tree = &memtable->partitions;
 	reader->scratch = row_scratch_in(arena);
 	memtable->references++;
-	memtable->stream_count++;
+	list_push_back(&memtable->snapshots, &reader->snapshot.link);
 	return &reader->stream;
 }

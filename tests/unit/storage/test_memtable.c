@@ -1,3 +1,4 @@
+#include "storage/memtable/entry.h"
 #include "storage/memtable/memtable.h"
 #include "support/check.h"
 #include "support/stream_suite.h"
@@ -79,6 +80,40 @@ TEST(a_stream_sees_no_later_write)
 	table_unref(table);
 }
 
+/* A queue: each deletion covers the one before, while some reader is always under way. */
+TEST(replaced_bounds_go_once_no_stream_sees_them)
+{
+	SCOPED(arena_free) struct arena arena = {0};
+	struct table *table = random_rows_table();
+	struct fixture fixture = {0};
+	load(&fixture, &(struct stream_data){0});
+	struct slice partition = SLICE_LITERAL("the queue");
+	struct row_stream *streams[2] = {0};
+	for (uint8_t i = 0; i < 100; i++) {
+		struct mutation_builder builder = mutation_begin(&arena, table, partition);
+		uint8_t end[] = {0x40, i, POSITION_AFTER};
+		mutation_delete_range(
+			&builder,
+			(struct position_range){POSITION_FIRST, slice_of(end, sizeof(end))},
+			(struct tombstone){i, 1});
+		struct mutation mutation = mutation_finish(&builder);
+		memtable_apply(fixture.memtable, &fixture.scratch, &mutation);
+		stream_close(&streams[i % 2]);
+		streams[i % 2] = open_stream(&fixture, &arena, (struct stream_scope){0});
+	}
+	const struct tree *bounds =
+		&partition_entry_of(tree_find(&fixture.memtable->partitions, partition))->bounds;
+	size_t count = 0;
+	for (struct tree_cursor at = tree_seek(bounds, POSITION_FIRST, false, false);
+	     at.key != NULL; tree_step(bounds, &at, false, false))
+		count++;
+	assert_in_range(count, 2, 5);
+	stream_close(&streams[0]);
+	stream_close(&streams[1]);
+	unload(&fixture);
+	table_unref(table);
+}
+
 TEST(the_tree_matches_an_array)
 {
 	enum {
@@ -124,6 +159,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_memtable_is_a_row_stream),
 		cmocka_unit_test(a_stream_sees_no_later_write),
+		cmocka_unit_test(replaced_bounds_go_once_no_stream_sees_them),
 		cmocka_unit_test(the_tree_matches_an_array),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
