@@ -2,6 +2,9 @@
 
 #include "query/prepared_cache.h"
 
+#define LARGE_READ_BYTES (8 * MIB)
+#define LARGE_READS_MIN 2
+
 struct query_service *
 query_service_new(struct cluster *cluster, struct coordinator *coordinator,
 		  struct system_tables *system_tables, size_t memory_bytes)
@@ -12,6 +15,7 @@ query_service_new(struct cluster *cluster, struct coordinator *coordinator,
 		.coordinator = coordinator,
 		.system_tables = system_tables,
 		.prepared = prepared_cache_new(memory_bytes),
+		.large_reads.available = MAX(memory_bytes / LARGE_READ_BYTES, LARGE_READS_MIN),
 	};
 	return service;
 }

@@ -1,6 +1,6 @@
 /* service.h: what statements run against. One for each shard. */
 #pragma once
-#include "base/base.h"
+#include "runtime/sync.h"
 
 struct query_service {
 	struct cluster *cluster;
@@ -8,10 +8,11 @@ struct query_service {
 	struct system_tables *system_tables;
 	struct prepared_cache *prepared;
 	struct query_service *const *shards;
-	uint64_t last_uuid_ticks; /* Keeps now() in order. */
+	struct semaphore large_reads; /* Places for SELECTs that may hold megabytes. */
+	uint64_t last_uuid_ticks;     /* Keeps now() in order. */
 };
 
-/** Borrows the three. @memory_bytes bounds the prepared statements that it keeps. */
+/** Borrows the three. @memory_bytes bounds its prepared statements, and again its large reads. */
 struct query_service *query_service_new(struct cluster *cluster, struct coordinator *coordinator,
 					struct system_tables *system_tables, size_t memory_bytes);
 /** Tell each shard's service of all the node's, indexed by shard, before any request. Borrows. */

@@ -265,6 +265,7 @@ fill(struct page *page, struct query_service *service, const struct progress *pr
 	struct scan scan;
 	struct error *error = scan_open(&scan, select, service, page->request, progress,
 					page->per_partition_limit);
+	scan.kept_bytes = page->sorter != NULL ? &page->sorter->bytes : &page->rows.len;
 	if (error == NULL && page->sorter != NULL && page->is_paged &&
 	    (!scan.ended || select->grouping.kind != GROUPING_NONE)) {
 		error = cannot_page_sorted(page->request->arena);

@@ -3,13 +3,17 @@
 #include "coordinator/coordinator.h"
 #include "query/restrictions/clustering.h"
 #include "query/system/system_tables.h"
+#include "runtime/clock.h"
 #include "runtime/fiber.h"
 
 enum {
 	CHUNK_BYTES = 512 << 10,
+	SMALL_READ_BYTES = 32 << 10,
 	FIRST_ROWS_AHEAD = 128,
 	ROWS_AHEAD_MAX = 1 << 20,
 };
+
+#define PLACE_TIMEOUT (10 * SECOND)
 
 struct scan_memory {
 	struct arena chunk;
@@ -30,9 +34,18 @@ scan_memory(struct scan *scan)
 	return scan->memory;
 }
 
+static void
+give_up_place(struct scan *scan)
+{
+	if (scan->has_place)
+		semaphore_release(&scan->service->large_reads, 1);
+	scan->has_place = false;
+}
+
 void
 scan_close(struct scan *scan)
 {
+	give_up_place(scan);
 	if (scan->memory == NULL)
 		return;
 	arena_free(&scan->memory->chunk);
@@ -112,7 +125,7 @@ scan_open(struct scan *scan, const struct select *select, struct query_service *
 	scan->drops_rows =
 		restrictions->filters.count > 0 || select->grouping.kind != GROUPING_NONE;
 	scan->rows_ahead = FIRST_ROWS_AHEAD;
-	scan->has_chunk = scan->has_had_row = false;
+	scan->has_chunk = scan->has_had_row = scan->has_place = false;
 	scan->chunk_arena = NULL;
 	scan->memory = NULL;
 
@@ -132,11 +145,50 @@ scan_open(struct scan *scan, const struct select *select, struct query_service *
 }
 
 static struct error *
+read_up_to(struct scan *scan, uint32_t bytes)
+{
+	scan->command.byte_limit = bytes;
+	return coordinator_read(scan->service->coordinator, scan->chunk_arena, scan->select->table,
+				&scan->command, scan->request->consistency, &scan->chunk);
+}
+
+/* Most reads are small, so one that finds no place free is tried without. */
+static struct error *
+read_or_wait_for_place(struct scan *scan)
+{
+	if (*scan->kept_bytes <= SMALL_READ_BYTES) {
+		TRY(read_up_to(scan, SMALL_READ_BYTES));
+		if (!scan->chunk.more || scan->chunk.rows >= scan->command.row_limit)
+			return NULL;
+		if (scan->chunk_arena != scan->request->arena)
+			arena_reset(scan->chunk_arena);
+	}
+	scan->has_place = semaphore_acquire_until(&scan->service->large_reads, 1,
+						  deadline_after(PLACE_TIMEOUT));
+	if (!scan->has_place)
+		return error_new(
+			scan->request->arena, ERROR_OVERLOADED,
+			"Too many large reads at once; retry it later, or ask for smaller pages");
+	return read_up_to(scan, CHUNK_BYTES);
+}
+
+/* A filter or an aggregate can run for long while it keeps little, so it takes turns. */
+static struct error *
+read_within_memory(struct scan *scan)
+{
+	if (*scan->kept_bytes <= SMALL_READ_BYTES)
+		give_up_place(scan);
+	scan->has_place = scan->has_place || semaphore_try_acquire(&scan->service->large_reads, 1);
+	return likely(scan->has_place) ? read_up_to(scan, CHUNK_BYTES)
+				       : read_or_wait_for_place(scan);
+}
+
+static struct error *
 read_chunk(struct scan *scan, uint32_t wanted)
 {
 	struct request *request = scan->request;
 	struct read_command *command = &scan->command;
-	if (scan->chunk_arena == NULL) {
+	if (scan->chunk_arena == NULL && scan->partitions.count > 0 && !scan->drops_rows) {
 		scan->chunk_arena = request->arena;
 	} else {
 		fiber_maybe_yield();
@@ -162,8 +214,7 @@ read_chunk(struct scan *scan, uint32_t wanted)
 		TRY(system_tables_read(scan->service, scan->chunk_arena, table, command,
 				       &scan->chunk));
 	else
-		TRY(coordinator_read(scan->service->coordinator, scan->chunk_arena, table, command,
-				     request->consistency, &scan->chunk));
+		TRY(read_within_memory(scan));
 	scan->image = image_reader_of(scan->chunk.image);
 	scan->has_chunk = true;
 	return NULL;

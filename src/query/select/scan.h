@@ -31,10 +31,13 @@ struct scan {
 	struct read_result chunk;
 	struct image_reader image;
 
-	/* The first chunk and row use the request's arena, so that a point read needs no malloc. */
+	/* A read by key begins in the request's arena, so that a point read needs no malloc. */
 	struct arena *chunk_arena;
 	struct scan_memory *memory; /* For the later ones; NULL until then. */
 	bool has_had_row;
+
+	const size_t *kept_bytes; /* Of results so far. The caller sets it after opening. */
+	bool has_place;		  /* Among the service's large reads. */
 };
 
 /** Bind the restrictions, and start after @progress. Close it even after an error. */
