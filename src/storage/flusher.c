@@ -13,14 +13,14 @@ static bool
 needs_flush(const struct store *store)
 {
 	return store->memtable_bytes > store->memtable_bytes_max / 2 ||
-	       log_exceeds(store, store->log_bytes_max / 2);
+	       log_exceeds(store, store->log_bytes_max / 2) || store->unlogged_sequence != 0;
 }
 
 static bool
 is_full(const struct store *store)
 {
 	return store->memtable_bytes > store->memtable_bytes_max ||
-	       log_exceeds(store, store->log_bytes_max);
+	       log_exceeds(store, store->log_bytes_max) || store->unlogged_sequence != 0;
 }
 
 /* The largest table if memory is short, else the one that holds on to the oldest segment. */
@@ -49,6 +49,14 @@ flusher_check(struct store *store)
 }
 
 void
+flusher_save_unlogged(void *context)
+{
+	struct store *store = context;
+	store->unlogged_sequence = store->applied_sequence;
+	flusher_check(store);
+}
+
+void
 flusher_release(struct store *store)
 {
 	uint64_t flushed = store->applied_sequence;
@@ -56,6 +64,8 @@ flusher_release(struct store *store)
 		uint64_t before_first = table_store_first_unflushed(entry->value) - 1;
 		flushed = MIN(flushed, before_first);
 	}
+	if (flushed >= store->unlogged_sequence)
+		store->unlogged_sequence = 0;
 	if (store->log != NULL)
 		commit_log_release(store->log, flushed);
 	wait_queue_wake_all(&store->room);

@@ -78,6 +78,7 @@ recover(struct store *store, struct arena *arena, const struct store_config *con
 		.context = store,
 		.replay = store_replay,
 		.commit = store_apply,
+		.lose = flusher_save_unlogged,
 	};
 	TRY(commit_log_open(arena, &log, &store->log));
 	store->applied_sequence = MAX(store->applied_sequence, log.min_sequence);

@@ -17,6 +17,9 @@ struct store {
 	size_t memtable_bytes;
 	size_t memtable_bytes_max;
 	size_t log_bytes_max;
+	/* If not 0, acknowledged writes up to here are in no log: nothing enters until they are
+	 * flushed. */
+	uint64_t unlogged_sequence;
 	struct wait_queue room;
 	struct event flush_wanted;
 	struct wait_group flusher;
@@ -53,6 +56,8 @@ void flusher_start(struct store *store);
 void flusher_stop(struct store *store);
 /** Call after memtables have grown. */
 void flusher_check(struct store *store);
+/** For commit_log_config. */
+void flusher_save_unlogged(void *store);
 /** Call after memtables have gone: frees log segments and wakes writers. */
 void flusher_release(struct store *store);
 /** Flush the table that relieves the most pressure, if there is any. Yields. */

@@ -78,6 +78,9 @@ end_group(struct group *group, const struct error *error)
 		if (write->waiter != NULL)
 			fiber_wake(write->waiter);
 	}
+	const struct commit_log_config *config = &group->log->config;
+	if (error != NULL && config->sync_period_ms > 0 && group->payload_bytes > 0)
+		config->lose(config->context);
 	list_init(&group->writes);
 	group->payload_bytes = 0;
 	if (group->capacity > 2 * GROUP_FULL_BYTES) {

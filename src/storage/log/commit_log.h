@@ -17,6 +17,8 @@ struct commit_log_config {
 	/* Takes records once they count, in order, soon after their writers wake. Does not yield.
 	 */
 	void (*commit)(void *context, uint64_t first_sequence, struct slice records);
+	/* Under periodic sync: records that were committed could not be written. Does not yield. */
+	void (*lose)(void *context);
 };
 
 /** Replays what the directory holds. Yields. */

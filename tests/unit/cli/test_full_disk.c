@@ -86,12 +86,34 @@ TEST(with_a_full_log_a_node_restarts_reads_and_makes_room)
 	fill_restart_and_recover(8 * MIB);
 }
 
+TEST(periodic_sync_stops_acknowledging_when_the_log_cannot_be_written)
+{
+	struct scripted_cluster *cluster = begin_nearly_full(10, 8 * MIB);
+	struct scripted_node *node = cluster->nodes;
+	sim_disk_fail_randomly(node->host, SIM_DISK_WRITE | SIM_DISK_SYNC, 1);
+	assert_ok(insert(node, "kept", 0));
+	sim_run_for(cluster->sim, SECOND);
+	assert_non_null(insert(node, "kept", 1));
+
+	/* What it had acknowledged is made durable once the disk works again. */
+	sim_disk_fail_randomly(node->host, SIM_DISK_ANY, 0);
+	sim_disk_set_capacity(node->host, UINT64_MAX);
+	sim_run_for(cluster->sim, 5 * SECOND);
+	assert_ok(insert(node, "kept", 1));
+	sim_run_for(cluster->sim, SECOND);
+	scripted_power_cut(node);
+	scripted_start(node);
+	assert_count(node, 2);
+	scripted_end(cluster);
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(with_full_memtables_a_node_restarts_reads_and_makes_room),
 		cmocka_unit_test(with_a_full_log_a_node_restarts_reads_and_makes_room),
+		cmocka_unit_test(periodic_sync_stops_acknowledging_when_the_log_cannot_be_written),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
