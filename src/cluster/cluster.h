@@ -29,6 +29,7 @@ struct peer {
 	uint16_t shard_count;
 	uint64_t position; /* It has applied the metadata log at least this far. */
 	uint64_t load_bytes;
+	uint64_t down_since_ns; /* Unless alive. No earlier than this node's start. */
 };
 
 struct cluster {

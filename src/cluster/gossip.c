@@ -11,7 +11,7 @@
 
 enum {
 	LIVE_PEERS_PER_ROUND = 3,
-	MISSES_MAX = 3,
+	MISSES_LEAST_LIMIT = 3,
 	ROUNDS_PER_LOAD = 8,
 };
 
@@ -83,6 +83,14 @@ is_silent(const struct contact *contact)
 {
 	return failure_detector_phi(&contact->detector, clock_monotonic_ns()) >
 	       contact->gossip->node->config.phi_convict_threshold;
+}
+
+/* Unanswered probes in a row. They must not convict a peer before its silence would. */
+static unsigned
+miss_limit(const struct contact *contact)
+{
+	return MAX((unsigned)contact->gossip->node->config.phi_convict_threshold * 3 / 8,
+		   MISSES_LEAST_LIMIT);
 }
 
 static bool
@@ -166,8 +174,9 @@ note_outcome(struct contact *contact, struct slice reply, const struct error *er
 		return;
 	}
 	/* Nobody listens: there is no need to wait for the silence to grow. */
-	contact->misses = error->os_error == ECONNREFUSED ? MISSES_MAX : contact->misses + 1;
-	if (contact->misses >= MISSES_MAX)
+	contact->misses =
+		error->os_error == ECONNREFUSED ? miss_limit(contact) : contact->misses + 1;
+	if (contact->misses >= miss_limit(contact))
 		set_reachable(contact, false);
 	/* TCP may by now wait minutes between attempts, so start afresh. */
 	if (error->os_error == ETIMEDOUT && !contact->is_reachable)
@@ -210,6 +219,7 @@ update_shard(void *arg)
 		struct peer *peer = &cluster->peers[i], now = bulletin->sightings[i].peer;
 		bool was_alive = peer->alive;
 		now.position = MAX(now.position, peer->position);
+		now.down_since_ns = was_alive ? clock_monotonic_ns() : peer->down_since_ns;
 		*peer = now;
 		channels_reset(cluster->messaging, (node_id)i,
 			       was_alive && !now.alive ? UINT64_MAX
@@ -266,7 +276,7 @@ handle_gossip(void *context, __attribute__((unused)) struct arena *arena,
 	struct contact *contact = contact_of(gossip, message->sender);
 	read_digest(gossip, message->payload);
 	/* That it reaches us does not undo our failing to reach it. */
-	if (contact->misses < MISSES_MAX && !is_silent(contact))
+	if (contact->misses < miss_limit(contact) && !is_silent(contact))
 		set_reachable(contact, true);
 	publish(gossip);
 	buffer_put(reply, write_digest(gossip));

@@ -58,7 +58,8 @@ shard_install(struct cluster *cluster, const struct cluster_state *state)
 	if (count > before->ring->member_count)
 		cluster->peers = xrealloc(cluster->peers, count * sizeof(struct peer));
 	for (size_t node = before->ring->member_count; node < count; node++)
-		cluster->peers[node] = (struct peer){.shard_count = 1};
+		cluster->peers[node] =
+			(struct peer){.shard_count = 1, .down_since_ns = clock_monotonic_ns()};
 	int self = ring_find_host(state->ring, cluster->shard->node->host_id);
 	if (self >= 0)
 		cluster->self = (node_id)self;

@@ -42,12 +42,8 @@ takes_hint(struct coordinator *coordinator, node_id node, uint64_t size)
 {
 	const struct coordinator_config *config = &coordinator->config;
 	const struct cluster *cluster = coordinator->cluster;
-	struct peer_record *peer = coordinator_peer(coordinator, node);
-	if (cluster->peers[node].alive)
-		peer->down_since = 0;
-	else if (peer->down_since == 0)
-		peer->down_since = clock_monotonic_ns();
-	uint64_t down_for = peer->down_since ? clock_monotonic_ns() - peer->down_since : 0;
+	const struct peer *peer = &cluster->peers[node];
+	uint64_t down_for = peer->alive ? 0 : clock_monotonic_ns() - peer->down_since_ns;
 	/* A node on its own purges tombstones, so it must keep nothing that could come late. */
 	return config->hinted_handoff_enabled && cluster->state->ring->member_count > 1 &&
 	       down_for / MILLISECOND <= config->max_hint_window_ms &&
@@ -288,9 +284,7 @@ look_after(struct coordinator *coordinator, struct arena *arena, node_id node)
 {
 	struct cluster *cluster = coordinator->cluster;
 	struct peer_record *peer = coordinator_peer(coordinator, node);
-	if (cluster->peers[node].alive)
-		peer->down_since = 0;
-	else if (cluster_member(cluster, node)->state != MEMBER_REMOVED)
+	if (!cluster->peers[node].alive && cluster_member(cluster, node)->state != MEMBER_REMOVED)
 		return;
 	if (peer->hint_bytes == 0 || clock_monotonic_ns() < peer->next_handoff)
 		return;

@@ -10,7 +10,6 @@
 struct peer_record {
 	uint64_t read_latency_ns; /* A moving average. */
 	uint64_t hint_bytes;
-	uint64_t down_since;   /* 0 while it is up. */
 	uint64_t next_handoff; /* No hints are sent to it before this. */
 };
 
