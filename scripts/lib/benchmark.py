@@ -180,6 +180,7 @@ PARTS = {
     "instructions": count_instructions,
     "footprint": measure_footprint,
     "cluster": benchmark_cluster.compare,
+    "tables": benchmark_cluster.time_schema_changes,
 }
 
 

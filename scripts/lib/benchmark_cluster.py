@@ -17,6 +17,7 @@ from servers import MANTO, PATIENCE_SECONDS, Server, pinned, running
 Run = dict[str, float]
 
 NODES = 3
+TABLES = 1000
 LABELS = {
     "read": "QUORUM read",
     "write": "QUORUM write",
@@ -167,6 +168,20 @@ def compare(options: argparse.Namespace) -> None:
     figures = ["Requests per CPU second", "Range", "Requests per second", "Rows per second"]
     checks = ["p99 ms", "Compilers", "Timeouts and other errors"]
     print_table(["Workload", "Server", "Ratio", *figures, *checks], rows)
+
+
+def time_schema_changes(options: argparse.Namespace) -> None:
+    """One after another, each applied on all three nodes before the next is sent."""
+    replication = {"class": "SimpleStrategy", "replication_factor": NODES}
+    script = f"CREATE KEYSPACE many WITH replication = {replication};\n" + "".join(
+        f"CREATE TABLE many.t{i} (k int PRIMARY KEY, v text);\n" for i in range(TABLES)
+    )
+    with running_cluster("manto", options) as cluster:
+        start = time.monotonic()
+        command = [MANTO, "cql", "-h", cluster.nodes[0].address]
+        subprocess.run(command, input=script, text=True, check=True, stdout=subprocess.DEVNULL)
+        figures = [f"{time.monotonic() - start:.1f}", f"{cluster.cpu_seconds():.1f}"]
+    print_table([f"On {NODES} nodes", "Seconds", "CPU seconds"], [[f"{TABLES:,} tables", *figures]])
 
 
 def add_options(parser: argparse.ArgumentParser, cores: list[int]) -> None:

@@ -60,3 +60,17 @@ use_python() {
 	) 9>"$venv.lock"
 	PATH=$venv/bin:$PATH
 }
+
+# Export MANTO_BINARY, which is built unless the caller has named one.
+use_optimised_binary() {
+	[[ -n ${MANTO_BINARY:-} ]] && return
+	install_packages "${test_packages[@]}"
+	use_ccache
+	build_preset fast manto
+	export MANTO_BINARY=$root/build/fast/manto
+}
+
+# go_build DIRECTORY PROGRAM: vet and build the Go module there. Both are relative to the root.
+go_build() {
+	(cd "$root/$1" && go vet . && go build -buildvcs=false -o "$root/$2" .)
+}

@@ -6,6 +6,9 @@ import pytest
 
 from harness import Node, connect, unique_name
 
+# scripts/test-drivers and scripts/test-cluster run these.
+collect_ignore = ["drivers", "faults"]
+
 
 @pytest.fixture(scope="session")
 def shards(pytestconfig):

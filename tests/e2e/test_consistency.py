@@ -2,86 +2,24 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from itertools import count
-from urllib.request import urlopen
 
 import pytest
 from cassandra import ConsistencyLevel, Unavailable
-from cassandra.cluster import EXEC_PROFILE_DEFAULT, ExecutionProfile
-from cassandra.policies import FallthroughRetryPolicy, WhiteListRoundRobinPolicy
-from cassandra.query import SimpleStatement
 
-from harness import HTTP_PORT, PATIENCE_SECONDS, Node, unique_name, wait_for
+from harness import unique_name, wait_for
+from members import PATIENT, create_keyspace, restore, running_cluster, settle
 
 pytestmark = pytest.mark.manto_only
 
 ONE, QUORUM = ConsistencyLevel.ONE, ConsistencyLevel.QUORUM
 ALL, SERIAL = ConsistencyLevel.ALL, ConsistencyLevel.SERIAL
-# A busy test machine must not look like a slow replica.
-PATIENT = [
-    option
-    for name in ("read-request", "write-request", "counter-write-request", "cas-contention")
-    for option in (f"--{name}-timeout", "60s")
-]
-
-
-class Member:
-    """A node, and a session that talks to it alone and retries nothing."""
-
-    def __init__(self, node):
-        self.node = node
-        self.session = None
-
-    def start(self):
-        profile = ExecutionProfile(
-            load_balancing_policy=WhiteListRoundRobinPolicy([self.node.address]),
-            retry_policy=FallthroughRetryPolicy(),
-            request_timeout=PATIENCE_SECONDS,
-        )
-        self.session = self.node.start().connect(
-            execution_profiles={EXEC_PROFILE_DEFAULT: profile},
-            schema_metadata_enabled=False,
-            token_metadata_enabled=False,
-            max_schema_agreement_wait=0,
-        )
-
-    def run(self, level, text, fetch_size=5000):
-        statement = SimpleStatement(text, consistency_level=level, fetch_size=fetch_size)
-        return [tuple(row) for row in self.session.execute(statement)]
-
-    def sees_alive(self):
-        """How many nodes a request at ALL finds."""
-        try:
-            self.run(ALL, "SELECT * FROM ks.probe WHERE k = 0")
-        except Unavailable as error:
-            return error.alive_replicas
-        return 3
-
-    def metric(self, name):
-        with urlopen(f"http://{self.node.address}:{HTTP_PORT}/metrics") as reply:
-            lines = reply.read().decode().splitlines()
-        return next(int(line.split()[1]) for line in lines if line.startswith(f"manto_{name}"))
-
-
-def settle(members):
-    up = [member for member in members if member.node.process is not None]
-    wait_for(lambda: all(member.sees_alive() == len(up) for member in up), "gossip")
 
 
 @pytest.fixture(scope="module")
 def members(tmp_path_factory):
-    with ExitStack() as stack:
-        members = []
-        for shards in 2, 1, 3:
-            seeds = ["--seeds", members[0].node.address] if members else []
-            node = Node(tmp_path_factory.mktemp("member"), *PATIENT, *seeds, shards=shards)
-            stack.callback(node.close)
-            members.append(Member(node))
-            members[-1].start()
-        replication = "{'class': 'SimpleStrategy', 'replication_factor': 3}"
-        members[0].run(ONE, f"CREATE KEYSPACE ks WITH replication = {replication}")
-        members[0].run(ONE, "CREATE TABLE ks.probe (k int PRIMARY KEY)")
+    with running_cluster(tmp_path_factory, [PATIENT] * 3, (2, 1, 3)) as members:
+        create_keyspace(members[0], "ks", 3)
         yield members
 
 
@@ -94,11 +32,8 @@ def create(members):
         members[0].run(ONE, f"CREATE TABLE {name} ({columns})")
         return name
 
-    settle(members)
     yield create
-    for member in members:
-        if member.node.process is None:
-            member.start()
+    restore(members)
 
 
 def together(function, arguments):
