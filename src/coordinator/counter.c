@@ -15,6 +15,7 @@ struct counter_change {
 	const struct table *table;
 	const struct mutation *mutation;
 	enum consistency consistency;
+	bool *has_begun; /* Some part of the request may have been written. */
 };
 
 static struct error *
@@ -31,6 +32,7 @@ replicate(const struct counter_change *change, const struct mutation *mutation,
 		/* Unavailable would tell the client that nothing was written. */
 		.even_if_unavailable = true,
 	};
+	*change->has_begun = true;
 	return delivery_send(change->coordinator, change->arena, &order);
 }
 
@@ -76,6 +78,7 @@ find_leader(const struct counter_change *change, uint64_t deadline, struct leadi
 	TRY(plan_partition(change->coordinator, change->arena, PLAN_READ, change->table,
 			   change->mutation->partition, change->consistency, &plan));
 	TRY(plan_check(&plan, change->arena));
+	*change->has_begun = true;
 	struct faults faults = {0};
 	for (size_t i = 0; i < plan.count; i++) {
 		*leader = plan.targets[i].node;
@@ -282,16 +285,34 @@ apply_change(const struct counter_change *change)
 struct counter_batch {
 	struct coordinator *coordinator;
 	const struct write_request *request;
+	bool has_begun;
 };
 
 static struct error *
 apply_step(void *context, struct arena *arena, size_t index)
 {
-	const struct counter_batch *batch = context;
+	struct counter_batch *batch = context;
 	const struct write_request *request = batch->request;
-	return apply_change(
-		&(struct counter_change){batch->coordinator, arena, request->tables[index],
-					 &request->mutations[index], request->consistency});
+	return apply_change(&(struct counter_change){
+		batch->coordinator, arena, request->tables[index], &request->mutations[index],
+		request->consistency, &batch->has_begun});
+}
+
+/* After any of these errors a driver may send the request again, and it would count twice. */
+static struct error *
+as_write_error(const struct counter_batch *batch, struct arena *arena, const struct error *cause)
+{
+	struct error *error = error_copy(arena, cause);
+	if (error == NULL || !batch->has_begun)
+		return error;
+	if (error->code == ERROR_READ_FAILURE)
+		error->code = ERROR_WRITE_FAILURE;
+	else if (error->code == ERROR_READ_TIMEOUT || error->code == ERROR_UNAVAILABLE ||
+		 error->code == ERROR_OVERLOADED)
+		error->code = ERROR_WRITE_TIMEOUT;
+	error->consistency = batch->request->consistency;
+	error->write_type = "COUNTER";
+	return error;
 }
 
 struct error *
@@ -306,6 +327,8 @@ counter_write(struct coordinator *coordinator, struct arena *arena,
 		return error_invalid(arena, "Counter operations are inherently non-serializable");
 	if (request->count > 1)
 		TRY(write_check(coordinator, arena, request));
-	return parallel_run(coordinator->replica, arena, request->count, apply_step,
-			    &(struct counter_batch){coordinator, request});
+	struct counter_batch batch = {coordinator, request};
+	struct error *error =
+		parallel_run(coordinator->replica, arena, request->count, apply_step, &batch);
+	return as_write_error(&batch, arena, error);
 }

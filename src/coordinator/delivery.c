@@ -323,12 +323,13 @@ start(struct delivery *delivery, const struct write_order *order)
 
 static struct error *
 attempt(struct coordinator *coordinator, struct arena *arena, const struct write_order *order,
-	uint64_t deadline)
+	uint64_t deadline, bool is_first)
 {
 	struct plan plan;
 	TRY(plan_partition(coordinator, arena, PLAN_WRITE, order->table, order->partition,
 			   order->consistency, &plan));
-	if (!order->even_if_unavailable)
+	/* Unavailable says that nothing was written, and an earlier attempt may have been. */
+	if (is_first && !order->even_if_unavailable)
 		TRY(plan_check(&plan, arena));
 	struct watcher watcher = {arena, fiber_self(), &plan, .tally = tally_begin(arena, &plan)};
 	if (unlikely(!make_room(coordinator, order->message))) {
@@ -356,10 +357,9 @@ struct error *
 delivery_send(struct coordinator *coordinator, struct arena *arena, const struct write_order *order)
 {
 	uint64_t deadline = deadline_after_ms(coordinator->config.write_request_timeout_ms);
-	struct error *error;
-	do
-		error = attempt(coordinator, arena, order, deadline);
-	while (faults_allow_replan(coordinator, arena, error, deadline));
+	struct error *error = attempt(coordinator, arena, order, deadline, true);
+	while (faults_allow_replan(coordinator, arena, error, deadline))
+		error = attempt(coordinator, arena, order, deadline, false);
 	return error;
 }
 

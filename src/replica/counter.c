@@ -164,7 +164,12 @@ counter_increment(struct replica *replica, struct arena *arena, const struct mut
 		mutation_add_row(&builder, increment->position, &header, cell, 1);
 	}
 	*shares = mutation_finish(&builder);
-	/* If this fails the totals keep it, as its outcome is unknown and others may build on it.
+	/*
+	 * A total that other replicas have and this one forgot would be overwritten by a lower one.
+	 * If the write fails the totals keep it: its outcome is unknown, and others may build on
+	 * it.
 	 */
-	return store_write(replica->store, arena, shares, 1);
+	struct store_write write = {shares, 1, .always_syncs = true};
+	TRY(store_write_begin(replica->store, arena, &write));
+	return store_write_wait(replica->store, arena, &write);
 }

@@ -160,7 +160,7 @@ change_and_unlock(const struct paxos_request *request, struct paxos_state state,
 {
 	struct acceptor *acceptor = request->acceptor;
 	struct store *store = request->replica->store;
-	struct store_write write = {mutations, count};
+	struct store_write write = {mutations, count, .always_syncs = true};
 	struct error *error = store_write_begin(store, request->arena, &write);
 	if (error == NULL)
 		acceptor->state = state;

@@ -34,10 +34,11 @@ void store_close(struct store *store);
  */
 void store_set_tables(struct store *store, const struct table *const *tables, size_t count);
 
-/** One record in the log. The caller fills in the first two fields. */
+/** One record in the log. The caller fills in the first three fields. */
 struct store_write {
 	const struct mutation *mutations; /* Recovered all or none. */
 	size_t count;
+	bool always_syncs; /* Wait for the sync even with a sync period, though reads do not. */
 
 	struct list link;
 	struct fiber *waiter;

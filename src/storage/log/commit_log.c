@@ -275,11 +275,13 @@ commit_log_append(struct commit_log *log, struct store_write *write)
 
 	write->waiter = NULL;
 	write->error = NULL;
-	write->done = log->config.sync_period_ms > 0;
-	if (write->done)
+	bool is_periodic = log->config.sync_period_ms > 0;
+	write->done = is_periodic && !write->always_syncs;
+	log->sync_is_due |= write->always_syncs;
+	if (is_periodic)
 		log->config.commit(log->config.context, log->last_sequence,
 				   slice_of(start, (size_t)(at - start)));
-	else
+	if (!write->done)
 		list_push_back(&group->writes, &write->link);
 }
 

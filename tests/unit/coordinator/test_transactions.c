@@ -196,6 +196,52 @@ TEST(truncate_succeeds_only_when_no_node_can_write_to_the_old_generation)
 	scripted_end(cluster);
 }
 
+TEST(periodic_sync_puts_neither_counters_nor_transactions_at_risk)
+{
+	struct scripted_cluster *cluster = cluster_with_tables(7, "aaa", 1, 3);
+	struct scripted_node *nodes = cluster->nodes;
+	for (size_t i = 0; i < cluster->count; i++) {
+		scripted_stop(&nodes[i]);
+		nodes[i].config.store.sync_period_ms = 60000;
+		scripted_start(&nodes[i]);
+	}
+	sim_run_for(cluster->sim, SECOND);
+	scripted_run(nodes, QUORUM, "UPDATE ks.hits SET n = n + 5 WHERE k = 1");
+	scripted_power_cut(&nodes[0]);
+	scripted_start(&nodes[0]);
+	sim_run_for(cluster->sim, SECOND);
+	scripted_run(nodes, QUORUM, "UPDATE ks.hits SET n = n + 1 WHERE k = 1");
+	assert_rows("6", nodes, QUORUM, "SELECT n FROM ks.hits WHERE k = 1");
+
+	assert_rows("1", nodes, QUORUM, "INSERT INTO ks.t (k, v) VALUES (1, 1) IF NOT EXISTS");
+	for (size_t i = 0; i < cluster->count; i++)
+		scripted_power_cut(&nodes[i]);
+	for (size_t i = 0; i < cluster->count; i++)
+		scripted_start(&nodes[i]);
+	sim_run_for(cluster->sim, SECOND);
+	assert_rows("0 1 1", nodes, QUORUM, "INSERT INTO ks.t (k, v) VALUES (1, 2) IF NOT EXISTS");
+	scripted_end(cluster);
+}
+
+TEST(a_counter_batch_that_has_counted_fails_with_no_error_that_invites_a_retry)
+{
+	struct scripted_cluster *cluster = cluster_with_tables(8, "ab", 1, 2);
+	struct scripted_node *nodes = cluster->nodes;
+	scripted_run(nodes, ONE,
+		     "CREATE KEYSPACE far WITH replication = {'class': 'NetworkTopologyStrategy', "
+		     "'b': 1}");
+	scripted_run(nodes, ONE, "CREATE TABLE far.hits (k int PRIMARY KEY, n counter)");
+	sim_net_block(nodes[0].host, nodes[1].host, true);
+	struct error *error =
+		scripted_error(nodes, ONE,
+			       "BEGIN COUNTER BATCH UPDATE ks.hits SET n = n + 1 WHERE "
+			       "k = 1; DELETE FROM far.hits WHERE k = 1; APPLY BATCH");
+	assert_rows("1", nodes, ONE, "SELECT n FROM ks.hits WHERE k = 1");
+	assert_error(error, ERROR_WRITE_TIMEOUT, "timed out");
+	assert_string_equal(error->write_type, "COUNTER");
+	scripted_end(cluster);
+}
+
 int
 main(void)
 {
@@ -208,6 +254,9 @@ main(void)
 		cmocka_unit_test(a_counter_holds_what_was_answered_and_no_more_than_was_sent),
 		cmocka_unit_test(a_logged_batch_is_all_or_none_across_shards),
 		cmocka_unit_test(a_logged_batch_is_all_or_none_across_nodes),
+		cmocka_unit_test(periodic_sync_puts_neither_counters_nor_transactions_at_risk),
+		cmocka_unit_test(
+			a_counter_batch_that_has_counted_fails_with_no_error_that_invites_a_retry),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -128,6 +128,25 @@ TEST(a_write_whose_relay_answers_late_is_planned_again)
 	scripted_end(cluster);
 }
 
+TEST(a_write_that_was_sent_is_not_then_called_unavailable)
+{
+	struct scripted_cluster *cluster = cluster_with_table(5, "abc", "'a': 1, 'b': 1, 'c': 1");
+	struct scripted_node *nodes = cluster->nodes;
+	scripted_run(nodes, ONE, "CREATE KEYSPACE other " REPLICATION, "'a': 1");
+	scripted_run(nodes, ONE, "CREATE TABLE other.t (k int PRIMARY KEY)");
+	assert_rows("", nodes, CONSISTENCY_ALL, SELECT, 1);
+	sim_net_block(nodes[0].host, nodes[1].host, true);
+	struct scripted_query *insert = scripted_send(nodes, CONSISTENCY_ALL, INSERT, 1);
+	sim_run_for(cluster->sim, 10 * MILLISECOND);
+	scripted_run(&nodes[2], ONE, "ALTER KEYSPACE other " REPLICATION, "'a': 1, 'b': 1");
+	scripted_stop(&nodes[2]);
+	assert_false(insert->done);
+	sim_net_heal(cluster->sim);
+	assert_error(scripted_await(insert)->error, ERROR_WRITE_TIMEOUT, "timed out");
+	assert_rows("1", nodes, ONE, SELECT, 1);
+	scripted_end(cluster);
+}
+
 int
 main(void)
 {
@@ -136,6 +155,7 @@ main(void)
 		cmocka_unit_test(a_write_that_waits_for_memory_counts_as_data),
 		cmocka_unit_test(a_write_after_the_check_for_data_needs_the_replica_that_stays),
 		cmocka_unit_test(a_write_whose_relay_answers_late_is_planned_again),
+		cmocka_unit_test(a_write_that_was_sent_is_not_then_called_unavailable),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
