@@ -153,7 +153,7 @@ counter_increment(struct replica *replica, struct arena *arena, const struct mut
 	if (table == NULL || table->table->generation != mutation->generation) {
 		RARE_PATH("counter: table dropped or truncated");
 		*shares = (struct mutation){.bytes = SLICE_EMPTY};
-		return NULL;
+		return table == NULL ? replica_table_gone(arena) : NULL;
 	}
 	struct mutation_builder builder = mutation_begin(arena, table->table, mutation->partition);
 	vec_for_each(increment, &increments) {

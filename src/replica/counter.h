@@ -10,7 +10,7 @@ void counter_cache_init(struct key_cache *cache);
 /**
  * Durably add @increments, whose cells hold bigints, to this node's shares. @shares is what was
  * written: applying it again, here or on another replica, adds nothing more. Its bytes are
- * empty if the table has been truncated or dropped. Yields.
+ * empty if the table has been truncated. Yields.
  */
 MUST_USE struct error *counter_increment(struct replica *replica, struct arena *arena,
 					 const struct mutation *increments,

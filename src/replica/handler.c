@@ -21,7 +21,10 @@ handle_write(struct replica *replica, struct arena *arena, struct reader *in)
 		else
 			RARE_PATH("replica: write to a dropped table");
 	}
-	return kept > 0 ? store_write(replica->store, arena, mutations, kept) : NULL;
+	if (kept > 0)
+		TRY(store_write(replica->store, arena, mutations, kept));
+	/* A sender that is behind may have meant a new table of the same name. */
+	return kept < count ? replica_table_gone(arena) : NULL;
 }
 
 static struct error *

@@ -153,12 +153,50 @@ TEST(a_relayed_write_that_names_an_absent_shard_is_refused)
 	scripted_end(stage.cluster);
 }
 
+TEST(a_write_to_a_table_that_was_made_anew_is_not_acknowledged_and_lost)
+{
+	struct scripted_cluster *cluster = scripted_begin(3, "aab", 1);
+	struct scripted_node *nodes = cluster->nodes;
+	static const char *const definitions[] = {"t (k int PRIMARY KEY, v int)",
+						  "c (k int PRIMARY KEY, v counter)"};
+	scripted_run(nodes, QUORUM,
+		     "CREATE KEYSPACE ks WITH replication = {'class': 'NetworkTopologyStrategy', "
+		     "'a': 2}");
+	for (size_t i = 0; i < ARRAY_SIZE(definitions); i++)
+		scripted_run(nodes, QUORUM, "CREATE TABLE ks.%s", definitions[i]);
+	/* Each replica then has its total at hand, and does not look for the table to read it. */
+	for (size_t i = 0; i < 2; i++)
+		scripted_run(&nodes[i], QUORUM, "UPDATE ks.c SET v = v + 1 WHERE k = 1");
+
+	scripted_block(&nodes[2], &nodes[0], true);
+	scripted_block(&nodes[2], &nodes[1], true);
+	struct scripted_query *last = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(definitions); i++) {
+		scripted_send(nodes, QUORUM, "DROP TABLE ks.%.1s", definitions[i]);
+		sim_run_for(cluster->sim, 50 * MILLISECOND);
+		last = scripted_send(nodes, QUORUM, "CREATE TABLE ks.%s", definitions[i]);
+		sim_run_for(cluster->sim, 50 * MILLISECOND);
+	}
+	assert_ok(scripted_await(last)->error);
+	struct scripted_query *writes[] = {
+		scripted_send(&nodes[2], QUORUM, "UPDATE ks.t SET v = 1 WHERE k = 1"),
+		scripted_send(&nodes[2], QUORUM, "UPDATE ks.c SET v = v + 1 WHERE k = 1"),
+	};
+	sim_run_for(cluster->sim, MILLISECOND);
+	sim_net_heal(cluster->sim);
+	for (size_t i = 0; i < ARRAY_SIZE(writes); i++)
+		assert_error(scripted_await(writes[i])->error, ERROR_INVALID, "dropped");
+	scripted_end(cluster);
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_commit_that_arrives_after_a_later_promise_is_not_built_on),
 		cmocka_unit_test(a_relayed_write_that_names_an_absent_shard_is_refused),
+		cmocka_unit_test(
+			a_write_to_a_table_that_was_made_anew_is_not_acknowledged_and_lost),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
