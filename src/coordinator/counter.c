@@ -28,6 +28,7 @@ replicate(const struct counter_change *change, const struct mutation *mutation,
 		.message = message_of_mutations(change->arena, mutation, 1),
 		.consistency = change->consistency,
 		.write_type = "COUNTER",
+		.is_counter = true,
 		.has_it = has_it,
 		/* Unavailable would tell the client that nothing was written. */
 		.even_if_unavailable = true,

@@ -207,9 +207,8 @@ deliveries_expire(struct coordinator *coordinator)
 {
 	list_for_each_safe(link, &coordinator->relayed) {
 		struct delivery *delivery = container_of(link, struct delivery, link);
-		if (delivery->deadline > clock_monotonic_ns())
-			break;
-		give_up(delivery);
+		if (delivery->deadline <= clock_monotonic_ns())
+			give_up(delivery);
 	}
 }
 
@@ -356,7 +355,10 @@ attempt(struct coordinator *coordinator, struct arena *arena, const struct write
 struct error *
 delivery_send(struct coordinator *coordinator, struct arena *arena, const struct write_order *order)
 {
-	uint64_t deadline = deadline_after_ms(coordinator->config.write_request_timeout_ms);
+	const struct coordinator_config *config = &coordinator->config;
+	uint64_t deadline =
+		deadline_after_ms(order->is_counter ? config->counter_write_request_timeout_ms
+						    : config->write_request_timeout_ms);
 	struct error *error = attempt(coordinator, arena, order, deadline, true);
 	while (faults_allow_replan(coordinator, arena, error, deadline))
 		error = attempt(coordinator, arena, order, deadline, false);

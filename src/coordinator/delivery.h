@@ -47,6 +47,7 @@ struct write_order {
 	const char *write_type;
 	const node_id *has_it; /* A replica that has applied it already, or NULL. */
 	bool even_if_unavailable;
+	bool is_counter; /* It has the counters' timeout. */
 };
 
 /** Sends before it first yields. Yields. */

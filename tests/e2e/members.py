@@ -1,7 +1,6 @@
 """Clusters of real nodes, each reached through a session of its own."""
 
 import json
-import os
 import signal
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -115,15 +114,15 @@ def is_stopped(pid):
 @contextmanager
 def paused(*members):
     """They hold their connections open and answer nothing."""
-    pids = [member.node.process.pid for member in members]
+    processes = [member.node.process for member in members]
     try:
-        for pid in pids:
-            os.kill(pid, signal.SIGSTOP)
-        wait_for(lambda: all(map(is_stopped, pids)), "the nodes to pause")
+        for process in processes:
+            process.send_signal(signal.SIGSTOP)
+        wait_for(lambda: all(is_stopped(p.pid) for p in processes), "the nodes to pause")
         yield
     finally:
-        for pid in pids:
-            os.kill(pid, signal.SIGCONT)
+        for process in processes:
+            process.send_signal(signal.SIGCONT)
 
 
 def create_keyspace(member, name, factors):

@@ -23,12 +23,11 @@ public final class Check {
             .withDuration(DefaultDriverOption.CONNECTION_INIT_QUERY_TIMEOUT, patience)
             .withDuration(DefaultDriverOption.METADATA_SCHEMA_REQUEST_TIMEOUT, patience)
             .build();
-    try (CqlSession session =
-        CqlSession.builder()
-            .withConfigLoader(config)
-            .addContactPoint(new InetSocketAddress(arguments[0], 9042))
-            .withLocalDatacenter("east")
-            .build()) {
+    try (CqlSession session = CqlSession.builder()
+                                  .withConfigLoader(config)
+                                  .addContactPoint(new InetSocketAddress(arguments[0], 9042))
+                                  .withLocalDatacenter("east")
+                                  .build()) {
       printRing(session);
       page(session);
       followSchemaChange(session);
@@ -42,9 +41,8 @@ public final class Check {
   private static void printRing(CqlSession session) {
     TokenMap ring = session.getMetadata().getTokenMap().orElseThrow();
     for (Node node : session.getMetadata().getNodes().values()) {
-      System.out.printf(
-          "node %s %s %s %d%n",
-          address(node), node.getDatacenter(), node.getRack(), ring.getTokens(node).size());
+      System.out.printf("node %s %s %s %d%n", address(node), node.getDatacenter(), node.getRack(),
+          ring.getTokens(node).size());
     }
     for (int key = -50; key < 50; key++) {
       System.out.print("replicas " + key);
@@ -75,12 +73,11 @@ public final class Check {
     PreparedStatement select = session.prepare("SELECT * FROM shop.items WHERE k = ?");
     session.execute(select.bind(7));
     System.out.println("waiting");
-    while (session
-        .getMetadata()
-        .getKeyspace("shop")
-        .flatMap(keyspace -> keyspace.getTable("items"))
-        .flatMap(table -> table.getColumn("colour"))
-        .isEmpty()) {
+    while (session.getMetadata()
+               .getKeyspace("shop")
+               .flatMap(keyspace -> keyspace.getTable("items"))
+               .flatMap(table -> table.getColumn("colour"))
+               .isEmpty()) {
       Thread.sleep(50);
     }
     String colour;

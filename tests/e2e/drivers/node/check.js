@@ -1,9 +1,9 @@
 // The Node driver's side of test_drivers.py, which says what each line means.
-"use strict";
-const { setTimeout: sleep } = require("node:timers/promises");
-const { Client, types } = require("cassandra-driver");
+'use strict';
+const {setTimeout: sleep} = require('node:timers/promises');
+const {Client, types} = require('cassandra-driver');
 
-const address = (host) => host.address.split(":")[0];
+const address = (host) => host.address.split(':')[0];
 
 function printRing(client) {
   for (const host of client.hosts.values()) {
@@ -12,17 +12,17 @@ function printRing(client) {
   for (let key = -50; key < 50; key++) {
     const bytes = Buffer.alloc(4);
     bytes.writeInt32BE(key);
-    console.log(`replicas ${key}`, ...client.getReplicas("shop", bytes).map(address));
+    console.log(`replicas ${key}`, ...client.getReplicas('shop', bytes).map(address));
   }
 }
 
 async function page(client) {
   for (let key = 0; key < 1000; key++) {
-    await client.execute("INSERT INTO shop.items (k, v) VALUES (?, ?)", [key, 3 * key]);
+    await client.execute('INSERT INTO shop.items (k, v) VALUES (?, ?)', [key, 3 * key]);
   }
   let [rows, sum, pages, pageState] = [0, 0, 0, undefined];
   do {
-    const result = await client.execute("SELECT v FROM shop.items", [], { fetchSize: 64, pageState });
+    const result = await client.execute('SELECT v FROM shop.items', [], {fetchSize: 64, pageState});
     pageState = result.pageState;
     pages++;
     rows += result.rows.length;
@@ -34,13 +34,13 @@ async function page(client) {
 async function followSchemaChange(client) {
   // The driver keeps this metadata until an event tells it otherwise.
   const hasColumn = async () =>
-    "colour" in (await client.metadata.getTable("shop", "items")).columnsByName;
+      'colour' in (await client.metadata.getTable('shop', 'items')).columnsByName;
   const read = async () =>
-    (await client.execute("SELECT * FROM shop.items WHERE k = ?", [7])).first().colour;
+      (await client.execute('SELECT * FROM shop.items WHERE k = ?', [7])).first().colour;
   if ((await hasColumn()) || (await read()) !== undefined) {
-    throw new Error("the column exists too early");
+    throw new Error('the column exists too early');
   }
-  console.log("waiting");
+  console.log('waiting');
   while (!(await hasColumn()) || (await read()) === null) {
     await sleep(50);
   }
@@ -50,8 +50,8 @@ async function followSchemaChange(client) {
 async function main() {
   const client = new Client({
     contactPoints: [process.argv[2]],
-    localDataCenter: "east",
-    queryOptions: { prepare: true, consistency: types.consistencies.quorum },
+    localDataCenter: 'east',
+    queryOptions: {prepare: true, consistency: types.consistencies.quorum},
   });
   await client.connect();
   printRing(client);
