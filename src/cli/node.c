@@ -318,6 +318,19 @@ node_drain(struct node *node, struct arena *arena)
 }
 
 static void
+stop_compacting(void *arg)
+{
+	store_stop_compacting(replica_store(((struct node *)arg)->replicas[core_index()]));
+}
+
+void
+node_stop_compacting(struct node *node)
+{
+	if (node->admin.mode >= NODE_NORMAL)
+		core_call_all(stop_compacting, node);
+}
+
+static void
 close_shard(void *arg)
 {
 	struct node *node = arg;

@@ -57,3 +57,5 @@ MUST_USE struct error *node_start(struct node *node, struct arena *arena);
 MUST_USE struct error *node_drain(struct node *node, struct arena *arena);
 /** Stop and free it. A node_start() that waits for its cluster fails first. Yields. */
 void node_close(struct node *node);
+/** Ahead of closing, so that nothing waits for hours on `manto compact`. Yields. */
+void node_stop_compacting(struct node *node);

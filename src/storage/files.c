@@ -62,6 +62,12 @@ shard_files_start(struct shard_files *shard)
 	shard_files_resume_deleting(shard);
 }
 
+void
+shard_files_stop_compacting(struct shard_files *shard)
+{
+	compaction_stop(shard);
+}
+
 static void
 free_tables(struct list *tables)
 {

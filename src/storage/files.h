@@ -28,6 +28,8 @@ MUST_USE struct error *shard_files_open(struct arena *arena, const struct files_
 					struct shard_files **files);
 /** Delete the files of tables that have not been attached, and begin compacting. */
 void shard_files_start(struct shard_files *files);
+/** Begin no more compactions, and have those under way fail with ECANCELED. */
+void shard_files_stop_compacting(struct shard_files *files);
 /** Stop compacting, and free every table_files. No stream or flush is open. Yields. */
 void shard_files_close(struct shard_files *files);
 /** The highest sequence ever flushed, of any table. */

@@ -211,6 +211,12 @@ store_compact(struct store *store, struct arena *arena, struct uuid id)
 	return table_files_compact(table->files, arena);
 }
 
+void
+store_stop_compacting(struct store *store)
+{
+	shard_files_stop_compacting(store->files);
+}
+
 uint64_t
 store_sequence(const struct store *store)
 {

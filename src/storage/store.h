@@ -78,6 +78,9 @@ MUST_USE struct error *store_flush(struct store *store, struct arena *arena, str
 /** Merge all of the table's files. Yields. */
 MUST_USE struct error *store_compact(struct store *store, struct arena *arena, struct uuid table);
 
+/** Ahead of closing: compactions under way fail with ECANCELED, and no more begin. */
+void store_stop_compacting(struct store *store);
+
 /** The arrival sequence of the latest write. It only grows, also across restarts. */
 uint64_t store_sequence(const struct store *store);
 /** Other replicas no longer need the table's tombstones that arrived up to @sequence. At first 0.

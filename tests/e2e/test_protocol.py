@@ -311,6 +311,15 @@ def test_a_client_that_does_not_read_holds_up_only_itself(dial, blobs):
 
 
 @pytest.mark.manto_only
+def test_deep_nesting_is_refused_and_the_connection_goes_on(dial):
+    connection = dial().start()
+    for opening in ("(", "[", "{", "- ", "1 + ", "(int)", "now("):
+        response = connection.query(f"SELECT {opening * 50_000}")
+        assert "more than 100 levels" in response.error(wire.SYNTAX_ERROR)
+    assert_serves(connection)
+
+
+@pytest.mark.manto_only
 def test_intake_stops_when_answers_are_not_read(dial):
     connection = dial().start()
     requests = connection.envelope(wire.OPTIONS) * 10_000

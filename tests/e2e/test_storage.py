@@ -6,6 +6,8 @@ import struct
 import urllib.request
 
 import pytest
+from cassandra import ReadFailure
+from cassandra.cluster import NoHostAvailable
 from cassandra.concurrent import execute_concurrent_with_args
 
 import wire
@@ -175,3 +177,56 @@ def test_extreme_timestamps_and_expiry_times_survive_the_files(new_node):
         assert seconds_left(2**31 + 49, 2038) == [1]
         assert seconds_left(2**31 + 50, 2038) == []
         assert seconds_left(2**32 - 1, 2106) == [51]
+
+
+def test_every_compressor_shrinks_the_files_and_reads_them_back(new_node):
+    node = new_node(shards=1)
+    session = session_with(node, KEYSPACE)
+    value = "wide columns " * 5000
+    for name in ("Noop", "LZ4", "Zstd", "Snappy", "Deflate"):
+        before = set(sstables(node))
+        session.execute(
+            f"CREATE TABLE ks.{name} (k int PRIMARY KEY, v text) "
+            f"WITH compression = {{'class': '{name}Compressor'}}"
+        )
+        session.execute(f"INSERT INTO ks.{name} (k, v) VALUES (1, '{value}')")
+        node.flush("ks")
+        (file,) = set(sstables(node)) - before
+        assert ((node.data / "shard-0" / file).stat().st_size > len(value)) == (name == "Noop")
+        assert rows(session, f"SELECT v FROM ks.{name}") == [(value,)]
+
+
+def test_the_longest_keys_and_values_survive_the_log_and_the_files(new_node):
+    node = new_node(shards=1)
+    create = "CREATE TABLE ks.t (k blob, c blob, v blob, PRIMARY KEY (k, c))"
+    session = session_with(node, KEYSPACE, create)
+    insert = session.prepare("INSERT INTO ks.t (k, c, v) VALUES (?, ?, ?)")
+    key = b"\xff" * 65535
+    written = [(key, bytes(65534) + bytes([last]), b"") for last in range(8)]
+    written.append((key, key, bytes(15 << 20)))
+    for row in written:
+        session.execute(insert, row)
+    node.kill()
+    for step in (node.start, node.flush, node.compact):
+        step()
+        session = session_with(node)
+        select = session.prepare("SELECT k, c, v FROM ks.t WHERE k = ? ORDER BY c DESC")
+        select.fetch_size = 4
+        assert list(session.execute(select, [key])) == written[::-1]
+
+
+def test_a_damaged_block_fails_only_the_reads_that_reach_it(new_node):
+    node = new_node(shards=1)
+    create = "CREATE TABLE ks.t (k int PRIMARY KEY, v text) WITH compression = {'enabled': false}"
+    insert = "INSERT INTO ks.t (k, v) VALUES ({}, '{}')".format
+    session = session_with(node, KEYSPACE, create, insert(1, "a" * 5000), insert(2, "b" * 5000))
+    node.flush("ks")
+    (file,) = node.data.glob("shard-0/*.sst")
+    file.write_bytes(file.read_bytes().replace(b"a" * 5000, b"a" * 4999 + b"z"))
+
+    with pytest.raises((NoHostAvailable, ReadFailure)):
+        session.execute("SELECT v FROM ks.t WHERE k = 1")
+    assert rows(session, "SELECT v FROM ks.t WHERE k = 2") == [("b" * 5000,)]
+    assert f"{file} is damaged: a wrong checksum" in node.log()
+    assert "is damaged" in node.admin("compact", "ks", check=False).stderr
+    assert sstables(node) == [file.name]

@@ -2,14 +2,31 @@
 
 #include <inttypes.h>
 
+#include "base/log.h"
 #include "storage/sstable/encoder.h"
 
-struct error *
-sstable_damaged(const struct sstable *sstable, struct arena *arena, const char *what,
-		uint64_t offset)
+/* A row is never cut, so many reads of large values at once could take any amount of memory. */
+enum {
+	LARGE_BLOCK_BYTES = 64 << 10,
+	LOADING_SHARE_DIVISOR = 16,
+};
+
+/* A retry or another replica may hide the error from the client, so the operator is told too. */
+static struct error *
+report(struct sstable *sstable, struct error *error)
 {
-	return error_corrupt(arena, "%s is damaged: %s at byte %" PRIu64, file_path(sstable->file),
-			     what, offset);
+	if (error != NULL && !sstable->has_failed) {
+		sstable->has_failed = true;
+		log_error("%s", error->message);
+	}
+	return error;
+}
+
+struct error *
+sstable_damaged(struct sstable *sstable, struct arena *arena, const char *what, uint64_t offset)
+{
+	return report(sstable, error_corrupt(arena, "%s is damaged: %s at byte %" PRIu64,
+					     file_path(sstable->file), what, offset));
 }
 
 void
@@ -35,7 +52,7 @@ fill_window(struct sstable *sstable, const struct load *load, uint64_t start, ui
 		window->bytes = xaligned_alloc(DISK_ALIGNMENT, window->capacity);
 	}
 	window->length = 0;
-	TRY(file_read(sstable->file, load->arena, start, window->bytes, length));
+	TRY(report(sstable, file_read(sstable->file, load->arena, start, window->bytes, length)));
 	window->sstable = sstable;
 	window->offset = start;
 	window->length = length;
@@ -235,28 +252,47 @@ fill_block(struct sstable *sstable, const struct index_entry *entry, struct inde
 	return NULL;
 }
 
+static struct error *
+load_block(struct sstable *sstable, uint32_t page_at, struct index *page, uint32_t at,
+	   const struct index_entry *entry, const struct load *load, struct block **block)
+{
+	struct index_key after = {0};
+	if (at > 0)
+		after = index_limit(page, at - 1);
+	else if (page_at > 0)
+		after = index_limit(sstable->root, page_at - 1);
+	/* A block is kept only as long as its page. */
+	struct sstable_context *context = sstable->context;
+	struct cache_entry *cached =
+		cache_insert(&context->cache, &page->cached.slots[at], block_size(entry),
+			     page->cached.on_heap ? CACHE_NEVER : load->admission);
+	size_t counted = entry->bytes > LARGE_BLOCK_BYTES ? entry->bytes : 0;
+	context->loading_bytes += counted;
+	struct error *error = fill_block(sstable, entry, after, load, (struct block *)cached);
+	context->loading_bytes -= counted;
+	if (counted > 0)
+		wait_queue_wake_all(&context->load_ended);
+	TRY(finish_loading(cached, error));
+	*block = (struct block *)cached;
+	return NULL;
+}
+
 struct error *
 sstable_block(struct sstable *sstable, uint32_t page_at, struct index *page, uint32_t at,
 	      const struct load *load, struct block **block)
 {
-	struct cache_slot *slot = &page->cached.slots[at];
-	struct cache_entry *cached = cache_get(slot);
-	if (cached == NULL) {
+	struct sstable_context *context = sstable->context;
+	struct cache_entry *cached;
+	while ((cached = cache_get(&page->cached.slots[at])) == NULL) {
 		struct index_entry entry;
 		index_entry_at(page, at, &entry);
 		if (entry.partition_count > CHUNK_MAX_ITEMS)
 			return sstable_damaged(sstable, load->arena, "a malformed block",
 					       entry.offset);
-		struct index_key after = {0};
-		if (at > 0)
-			after = index_limit(page, at - 1);
-		else if (page_at > 0)
-			after = index_limit(sstable->root, page_at - 1);
-		/* A block is kept only as long as its page. */
-		cached = cache_insert(&sstable->context->cache, slot, block_size(&entry),
-				      page->cached.on_heap ? CACHE_NEVER : load->admission);
-		TRY(finish_loading(
-			cached, fill_block(sstable, &entry, after, load, (struct block *)cached)));
+		if (entry.bytes <= LARGE_BLOCK_BYTES ||
+		    context->loading_bytes <= context->cache.budget / LOADING_SHARE_DIVISOR)
+			return load_block(sstable, page_at, page, at, &entry, load, block);
+		wait_queue_wait(&context->load_ended);
 	}
 	*block = (struct block *)cached;
 	return NULL;

@@ -9,6 +9,8 @@
 struct sstable_context {
 	struct cache cache;
 	struct codecs codecs;
+	size_t loading_bytes; /* Of the large blocks that are being read. */
+	struct wait_queue load_ended;
 	uint64_t reads;
 	uint64_t read_bytes;
 	uint64_t written_bytes;
@@ -31,6 +33,7 @@ struct sstable {
 	struct file *file;
 	size_t references;
 	size_t listings; /* In its table's current runs. */
+	bool has_failed; /* Its first failure is logged. */
 };
 
 /** With one reference. Yields. */
@@ -73,5 +76,5 @@ MUST_USE struct error *sstable_block(struct sstable *sstable, uint32_t page_at, 
 MUST_USE struct error *sstable_min_timestamp(struct sstable *sstable, struct arena *arena,
 					     struct slice partition, int64_t *timestamp);
 
-MAKES_ERROR struct error *sstable_damaged(const struct sstable *sstable, struct arena *arena,
+MAKES_ERROR struct error *sstable_damaged(struct sstable *sstable, struct arena *arena,
 					  const char *what, uint64_t offset);
