@@ -29,7 +29,7 @@ rig_start(struct rig *rig)
 	rig->table = random_rows_table();
 	assert_ok(store_open(
 		&rig->arena,
-		&(struct store_config){"/shard", 8 * MIB, 0, MIB, .memtable_bytes = 8 * MIB},
+		&(struct store_config){"/shard", 16 * MIB, 0, MIB, .memtable_bytes = 8 * MIB},
 		&(const struct table *){rig->table}, 1, &rig->store));
 	struct random_rows random = {{1}, &rig->arena, rig->table, 1, 1, 1};
 	struct slice value = slice_of(arena_calloc(&rig->arena, VALUE_BYTES, 1), VALUE_BYTES);
