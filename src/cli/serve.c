@@ -6,6 +6,7 @@
 #include "cli/verbs.h"
 #include "http/router.h"
 #include "runtime/host.h"
+#include "runtime/time_zone_files.h"
 
 struct serving {
 	struct arena arena;
@@ -125,13 +126,17 @@ serve_main(int argc, char **argv)
 	serving.error = settings_load(&serving.arena, argv + 1, environ, settings)
 				?: configure_node(&serving.arena, settings, &serving.config);
 	if (serving.error == NULL) {
+		struct time_zone_files time_zones =
+			time_zone_files_load(getenv("TZDIR") ?: TIME_ZONE_DIRECTORY);
 		struct host_options options = {
 			.cores = (unsigned)settings->shards,
 			.without_io_uring = settings->disk_io == DISK_IO_THREADS,
 			.catch_stop_signals = true,
 			.log_level = (enum log_level)settings->log_level,
+			.time_zones = &time_zones,
 		};
 		host_run(&options, run_in_fiber, &serving);
+		time_zone_files_free(&time_zones);
 		status = serving.error != NULL ? EXIT_FAILURE : EXIT_SUCCESS;
 	}
 	if (serving.error != NULL)

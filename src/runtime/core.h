@@ -14,7 +14,9 @@ struct core_view {
 	int64_t wall_offset_ns;
 	unsigned index;
 	unsigned count;
+	unsigned open_traces;
 	bool counts_rare_paths;
+	const struct time_zone_files *time_zones; /* NULL if the host was given none. */
 };
 
 /** NULL on a thread that is not a core. */

@@ -10,6 +10,7 @@ struct host_options {
 	bool without_io_uring; /* Use the thread pool even where io_uring is allowed. */
 	bool catch_stop_signals;
 	enum log_level log_level;
+	const struct time_zone_files *time_zones; /* Borrowed; may be NULL. */
 };
 
 /**

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "types/scanner.h"
+#include "types/time_zone.h"
 
 enum {
 	DAYS_PER_400_YEARS = 146097,
@@ -10,23 +11,6 @@ enum {
 	NANOS_PER_SECOND = 1000000000,
 	NANOS_PER_MILLI = 1000000,
 	OFFSET_SECONDS_MAX = 18 * 3600,
-};
-
-struct civil_date {
-	int64_t year;
-	int month; /* From 1. */
-	int day;   /* From 1. */
-};
-
-static const struct {
-	const char *name;
-	int minutes_east;
-} zones[] = {
-	{"UTC", 0},	{"UT", 0},	{"GMT", 0},    {"Z", 0},      {"EST", -300}, {"EDT", -240},
-	{"CST", -360},	{"CDT", -300},	{"MST", -420}, {"MDT", -360}, {"PST", -480}, {"PDT", -420},
-	{"AKST", -540}, {"AKDT", -480}, {"HST", -600}, {"WET", 0},    {"WEST", 60},  {"CET", 60},
-	{"CEST", 120},	{"EET", 120},	{"EEST", 180}, {"MSK", 180},  {"JST", 540},  {"KST", 540},
-	{"AEST", 600},	{"AEDT", 660},	{"NZST", 720}, {"NZDT", 780},
 };
 
 static int64_t
@@ -52,9 +36,8 @@ first_day_of(int64_t year)
 	return year * 365 + leap_days - DAYS_BEFORE_1970;
 }
 
-/* A day past the month's end counts as its last. */
-static int64_t
-day_of_date(struct civil_date date)
+int64_t
+calendar_day_of_date(struct civil_date date)
 {
 	int64_t day = first_day_of(date.year);
 	for (int month = 1; month < date.month; month++)
@@ -62,8 +45,8 @@ day_of_date(struct civil_date date)
 	return day + MIN(date.day, days_in_month(date.year, date.month)) - 1;
 }
 
-static struct civil_date
-date_of_day(int64_t day)
+struct civil_date
+calendar_date_of_day(int64_t day)
 {
 	/* The average year's length gives a guess that is at most one off. */
 	struct civil_date date = {
@@ -88,11 +71,11 @@ calendar_add(int64_t millis, struct duration duration, int64_t times)
 	uint64_t moved = (uint64_t)millis;
 	if (duration.months != 0) {
 		int64_t day = calendar_day_of(millis);
-		struct civil_date date = date_of_day(day);
+		struct civil_date date = calendar_date_of_day(day);
 		int64_t months = date.year * 12 + date.month - 1 + duration.months * times;
 		date.year = divide_down(months, 12);
 		date.month = (int)(months - date.year * 12) + 1;
-		moved += (uint64_t)(day_of_date(date) - day) * MILLIS_PER_DAY;
+		moved += (uint64_t)(calendar_day_of_date(date) - day) * MILLIS_PER_DAY;
 	}
 	int64_t step = duration.days * MILLIS_PER_DAY + duration.nanoseconds / NANOS_PER_MILLI;
 	return (int64_t)(moved + (uint64_t)step * (uint64_t)times);
@@ -168,20 +151,10 @@ scan_time(struct reader *text, bool of_timestamp)
 	return nanos;
 }
 
-/* The rest of a timestamp, in seconds east of UTC: nothing, a zone's name, an offset, or both. */
+/* In seconds east of UTC. */
 static int
-scan_zone(struct reader *text)
+scan_offset(struct reader *text)
 {
-	if (reader_left(text) == 0 || scan_accept(text, 'Z'))
-		return 0;
-	bool may_be_named = scan_accept(text, ' ');
-	for (size_t i = 0; may_be_named && i < ARRAY_SIZE(zones); i++) {
-		if (!scan_accept_word(text, zones[i].name))
-			continue;
-		if (reader_left(text) == 0 || zones[i].minutes_east != 0)
-			return zones[i].minutes_east * 60;
-		break;
-	}
 	if (scan_peek(text) != '+' && scan_peek(text) != '-')
 		reader_fail(text);
 	bool west = scan_sign(text);
@@ -193,6 +166,28 @@ scan_zone(struct reader *text)
 	if (seconds > OFFSET_SECONDS_MAX)
 		reader_fail(text);
 	return west ? -seconds : seconds;
+}
+
+/* The rest of a timestamp: nothing, an offset, or after a space a zone. @local is in seconds. */
+static struct error *
+scan_zone(struct arena *arena, struct reader *text, int64_t local, int *seconds_east)
+{
+	*seconds_east = 0;
+	if (reader_left(text) == 0 || scan_accept(text, 'Z'))
+		return NULL;
+	if (scan_accept(text, ' ') && isalpha(scan_peek(text))) {
+		struct reader ahead = *text;
+		bool is_utc = scan_accept_word(&ahead, "UTC") || scan_accept_word(&ahead, "UT") ||
+			      scan_accept_word(&ahead, "GMT") || scan_accept_word(&ahead, "Z");
+		if (!is_utc || isalnum(scan_peek(&ahead)))
+			return time_zone_offset(arena, reader_bytes(text, reader_left(text)), local,
+						seconds_east);
+		*text = ahead;
+		if (reader_left(text) == 0)
+			return NULL;
+	}
+	*seconds_east = scan_offset(text);
+	return NULL;
 }
 
 struct error *
@@ -215,8 +210,14 @@ timestamp_parse(struct arena *arena, struct slice text, int64_t *millis)
 		reader = reader_of(text);
 		date = scan_date(&reader, true);
 	}
-	__int128 exact = (__int128)day_of_date(date) * MILLIS_PER_DAY + nanos / NANOS_PER_MILLI -
-			 (int64_t)scan_zone(&reader) * 1000;
+	int64_t local = calendar_day_of_date(date) * SECONDS_PER_DAY + nanos / NANOS_PER_SECOND;
+	int seconds_east;
+	struct error *error = scan_zone(arena, &reader, local, &seconds_east);
+	if (error != NULL)
+		return error_prefix(arena, error, "Unable to parse a date/time from '%.*s'",
+				    SLICE_PRINT(text));
+	__int128 exact = (__int128)(local - seconds_east) * 1000 +
+			 nanos % NANOS_PER_SECOND / NANOS_PER_MILLI;
 	*millis = (int64_t)exact;
 	if (reader_finished(&reader) && *millis == exact)
 		return NULL;
@@ -245,7 +246,7 @@ date_parse(struct arena *arena, struct slice text, uint32_t *date)
 				     "Unable to coerce '%.*s' to a formatted date (long). Write it "
 				     "as '2011-02-03'",
 				     SLICE_PRINT(text));
-	day = day_of_date(civil) + DATE_EPOCH;
+	day = calendar_day_of_date(civil) + DATE_EPOCH;
 	if (day < 0)
 		return error_invalid(
 			arena, "Input date %.*s is less than min supported date -5877641-06-23",
@@ -282,7 +283,7 @@ time_parse(struct arena *arena, struct slice text, int64_t *nanos)
 static void
 put_day(struct buffer *out, int64_t day)
 {
-	struct civil_date date = date_of_day(day);
+	struct civil_date date = calendar_date_of_day(day);
 	const char *sign = date.year < 0 ? "-" : date.year > 9999 ? "+" : "";
 	buffer_printf(out, "%s%04" PRId64 "-%02d-%02d", sign, imaxabs(date.year), date.month,
 		      date.day);

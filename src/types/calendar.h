@@ -4,10 +4,21 @@
 #include "base/error.h"
 #include "types/duration.h"
 
+#define SECONDS_PER_DAY INT64_C(86400)
 #define MILLIS_PER_DAY INT64_C(86400000)
 #define NANOS_PER_DAY (MILLIS_PER_DAY * 1000000)
 /** A date value counts days, with 1970-01-01 at this number. */
 #define DATE_EPOCH (INT64_C(1) << 31)
+
+struct civil_date {
+	int64_t year;
+	int month; /* From 1. */
+	int day;   /* From 1. */
+};
+
+/** Days since 1970. A day past the month's end counts as its last. */
+int64_t calendar_day_of_date(struct civil_date date);
+struct civil_date calendar_date_of_day(int64_t day);
 
 /** The day since 1970 in which @millis falls. */
 int64_t calendar_day_of(int64_t millis);

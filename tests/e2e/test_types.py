@@ -233,7 +233,6 @@ def test_arithmetic_on_a_very_long_varint(cql, values):
         ("de", "12.340", "12.340"),
         ("du", '"0s"', '"0s"'),
         ("ts", '"-0001-01-01"', '"-0001-01-01 00:00:00.000Z"'),
-        ("ts", '"2011-07-03 04:05 PST"', '"2011-07-03 12:05:00.000Z"'),
     ],
 )
 def test_json_loses_nothing_where_cassandra_does(cql, values, column, text, expected):

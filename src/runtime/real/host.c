@@ -181,6 +181,7 @@ new_core(struct real_host *host, unsigned index, const struct host_options *opti
 	*core = (struct real_core){.host = host, .timer_set_for = NO_DEADLINE};
 	core_init(&core->core, &real_backend, host->cores, index, host->core_count);
 	core->core.log_level = options->log_level;
+	core->core.view.time_zones = options->time_zones;
 	if (uv_loop_init(&core->loop) != 0 ||
 	    uv_async_init(&core->loop, &core->doorbell, NULL) != 0)
 		panic(__FILE__, __LINE__, "too few file descriptors for an event loop");
