@@ -4,6 +4,10 @@
 #include "types/type.h"
 
 void value_put_json(struct buffer *out, const struct type *type, struct slice value);
+/** Gives up, returning false, once @out has passed @limit bytes. Each level of keys can double it.
+ */
+MUST_USE bool value_put_json_within(struct buffer *out, const struct type *type, struct slice value,
+				    size_t limit);
 MUST_USE struct error *value_from_json(struct arena *arena, const struct type *type,
 				       const struct json *json, struct slice *value);
 

@@ -34,8 +34,11 @@ json_put_identifier(struct buffer *out, const char *name)
 	quote_from(out, start);
 }
 
+static void put_value(struct buffer *out, const struct type *type, struct slice value,
+		      size_t limit);
+
 static void
-put_composite(struct buffer *out, const struct type *type, struct slice value)
+put_composite(struct buffer *out, const struct type *type, struct slice value, size_t limit)
 {
 	bool is_object = type->kind == TYPE_MAP || type->kind == TYPE_UDT;
 	buffer_put_u8(out, is_object ? '{' : '[');
@@ -50,21 +53,23 @@ put_composite(struct buffer *out, const struct type *type, struct slice value)
 			buffer_put_string(out, ": ");
 		}
 		size_t start = out->len;
-		value_put_json(out, composite_item_type(type, index), item);
+		put_value(out, composite_item_type(type, index), item, limit);
+		if (out->len > limit)
+			return;
 		if (type->kind == TYPE_MAP && index % 2 == 0 && out->data[start] != '"')
 			quote_from(out, start);
 	}
 	buffer_put_u8(out, is_object ? '}' : ']');
 }
 
-void
-value_put_json(struct buffer *out, const struct type *type, struct slice value)
+static void
+put_value(struct buffer *out, const struct type *type, struct slice value, size_t limit)
 {
 	bool is_real = type->kind == TYPE_FLOAT || type->kind == TYPE_DOUBLE;
 	if (slice_is_null(value) || (is_real && !isfinite(value_as_double(value)))) {
 		buffer_put_string(out, "null");
 	} else if (!type_is_native(type)) {
-		put_composite(out, type, value);
+		put_composite(out, type, value, limit);
 	} else if (type_is_text(type)) {
 		json_put_string(out, value);
 	} else if (value.len > 0 && (type_is_number(type) || type->kind == TYPE_BOOLEAN)) {
@@ -77,4 +82,17 @@ value_put_json(struct buffer *out, const struct type *type, struct slice value)
 			value_put_text(out, type, value);
 		buffer_put_u8(out, '"');
 	}
+}
+
+void
+value_put_json(struct buffer *out, const struct type *type, struct slice value)
+{
+	put_value(out, type, value, SIZE_MAX);
+}
+
+bool
+value_put_json_within(struct buffer *out, const struct type *type, struct slice value, size_t limit)
+{
+	put_value(out, type, value, limit);
+	return out->len <= limit;
 }

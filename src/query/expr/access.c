@@ -1,10 +1,12 @@
 #include "query/expr/access.h"
 
+#include "base/vec.h"
 #include "types/composite.h"
 
 /* A run of the entries of a set or map. */
 struct selection {
-	const struct slice *items; /* Of the whole collection; NULL if that is null. */
+	bool has_collection;
+	VEC(struct slice) chosen; /* Elements, or keys and values in turn. */
 	size_t first;
 	size_t count;
 };
@@ -37,17 +39,20 @@ select_entries(const struct expr *expr, const struct expr_context *context,
 		return NULL;
 
 	const struct type *type = expr->operands[0]->type;
-	size_t item_count;
-	selection->items = composite_items(context->arena, type, collection, &item_count);
-	for (size_t i = 0; i < item_count; i += type->parameter_count) {
-		if (!value_is_unset(from) &&
-		    value_compare(type->parameters[0], selection->items[i], from) < 0)
+	selection->has_collection = true;
+	struct composite_iterator items = composite_iterate(type, collection);
+	for (struct slice key, mapped; composite_next(&items, &key);) {
+		bool has_mapped = type->kind == TYPE_MAP && composite_next(&items, &mapped);
+		if (!value_is_unset(from) && value_compare(type->parameters[0], key, from) < 0) {
 			selection->first++;
-		else if (value_is_unset(to) ||
-			 value_compare(type->parameters[0], selection->items[i], to) <= 0)
-			selection->count++;
-		else
+			continue;
+		}
+		if (!value_is_unset(to) && value_compare(type->parameters[0], key, to) > 0)
 			break;
+		selection->count++;
+		vec_push(context->arena, &selection->chosen, key);
+		if (has_mapped)
+			vec_push(context->arena, &selection->chosen, mapped);
 	}
 	return NULL;
 }
@@ -58,15 +63,13 @@ evaluate_elements(const struct expr *expr, const struct expr_context *context, s
 	struct selection selection;
 	TRY(select_entries(expr, context, &selection));
 	const struct type *type = expr->operands[0]->type;
-	size_t width = type->parameter_count;
 	*value = SLICE_NULL;
 	if (expr->kind == EXPR_ELEMENT && selection.count > 0)
-		*value = selection.items[selection.first * width + width - 1];
-	if (expr->kind == EXPR_SLICE && selection.items != NULL &&
+		*value = selection.chosen.items[type->parameter_count - 1];
+	if (expr->kind == EXPR_SLICE && selection.has_collection &&
 	    (selection.count > 0 || type->frozen))
-		*value = composite_build(context->arena, type,
-					 selection.items + selection.first * width,
-					 selection.count * width);
+		*value = composite_build(context->arena, type, selection.chosen.items,
+					 selection.chosen.count);
 	return NULL;
 }
 

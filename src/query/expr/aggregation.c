@@ -1,5 +1,6 @@
 #include "query/expr/aggregation.h"
 
+#include "query/computed.h"
 #include "query/functions/aggregate.h"
 #include "query/functions/function.h"
 
@@ -30,18 +31,24 @@ struct error *
 aggregation_add(struct aggregation *aggregation, const struct expr_context *context)
 {
 	ASSERT(context->group == NULL);
+	size_t bytes_kept = 0;
 	for (size_t i = 0; i < aggregation->selectors->inputs.count; i++) {
 		const struct expr *input = aggregation->selectors->inputs.items[i];
 		struct aggregate *aggregate = &aggregation->aggregates[i];
 		struct slice value = SLICE_EMPTY; /* What count(*) counts. */
 		if (input->kind != EXPR_AGGREGATE) {
-			if (aggregate->count > 0)
+			if (aggregate->count > 0) {
+				bytes_kept += aggregate->kept.capacity;
 				continue;
+			}
 			TRY(expr_evaluate(input, context, &value));
 		} else if (input->operand_count > 0) {
 			TRY(expr_evaluate(input->operands[0], context, &value));
 		}
 		TRY(aggregate_add(aggregate, context->arena, value));
+		bytes_kept += aggregate->kept.capacity;
+		if (unlikely(bytes_kept > COMPUTED_MEMORY_BYTES_MAX))
+			return computed_too_much(context->arena);
 	}
 	return NULL;
 }

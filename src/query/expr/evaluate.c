@@ -1,6 +1,8 @@
 /* evaluate.c: the value of an expression. */
+#include "query/computed.h"
 #include "query/expr/access.h"
 #include "query/functions/function.h"
+#include "runtime/fiber.h"
 #include "types/composite.h"
 
 static struct error *
@@ -48,8 +50,13 @@ evaluate_composite(const struct expr *expr, const struct expr_context *context, 
 {
 	struct slice *items;
 	TRY(evaluate_operands(expr, context, &items));
-	for (size_t i = 0; i < expr->operand_count; i++)
+	size_t bytes = 0;
+	for (size_t i = 0; i < expr->operand_count; i++) {
 		TRY(check_item(context->arena, expr, i, &items[i]));
+		bytes += items[i].len;
+	}
+	if (bytes > COMPUTED_VALUE_BYTES_MAX)
+		return computed_too_much(context->arena);
 	*value = composite_build(context->arena, expr->type, items, expr->operand_count);
 	return NULL;
 }
@@ -66,7 +73,8 @@ evaluate_call(const struct expr *expr, const struct expr_context *context, struc
 				"Invalid unset value for argument in call to function %s",
 				expr->function->name);
 	}
-	return function_call(&(struct call){expr->function, context->arena, arguments}, value);
+	TRY(function_call(&(struct call){expr->function, context->arena, arguments}, value));
+	return value->len > COMPUTED_VALUE_BYTES_MAX ? computed_too_much(context->arena) : NULL;
 }
 
 static struct error *
@@ -86,6 +94,10 @@ evaluate_input(const struct expr *expr, const struct expr_context *context, stru
 struct error *
 expr_evaluate_tree(const struct expr *expr, const struct expr_context *context, struct slice *value)
 {
+	if (unlikely(context->arena->bytes_held > COMPUTED_MEMORY_BYTES_MAX))
+		return computed_too_much(context->arena);
+	if (context->may_yield)
+		fiber_maybe_yield();
 	switch (expr->kind) {
 	case EXPR_CONSTANT:
 	case EXPR_MARKER:

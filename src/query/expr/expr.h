@@ -53,6 +53,7 @@ struct expr_context {
 
 	const struct slice
 		*group; /* Set by aggregation.h: the inputs' values over a whole group. */
+	bool may_yield; /* Between the steps of a long evaluation. */
 };
 
 MUST_USE struct error *expr_evaluate_tree(const struct expr *expr,

@@ -1,4 +1,5 @@
 /* json_functions.c: to_json() and from_json(). */
+#include "query/computed.h"
 #include "query/functions/family.h"
 #include "types/value_json.h"
 
@@ -10,7 +11,8 @@ to_json(const struct call *call, struct slice *result)
 	if (value.len == 0 && !type_is_text(type) && type->kind != TYPE_BLOB)
 		value = SLICE_NULL;
 	struct buffer out = buffer_in(call->arena);
-	value_put_json(&out, type, value);
+	if (!value_put_json_within(&out, type, value, COMPUTED_VALUE_BYTES_MAX))
+		return computed_too_much(call->arena);
 	*result = buffer_slice(&out);
 	return NULL;
 }

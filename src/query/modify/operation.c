@@ -2,6 +2,10 @@
 
 #include "types/composite.h"
 
+enum {
+	CELLS_REVISITED_MAX = 1 << 22
+};
+
 typedef VEC(struct cell) cell_list;
 
 static inline void
@@ -123,17 +127,19 @@ compare_versions(const void *a, const void *b)
 
 /* The column's stored cells, with this statement's earlier changes to them. */
 static cell_list
-current_cells(struct arena *arena, const struct row_writer *writer, const struct column *column)
+current_cells(struct arena *arena, struct row_writer *writer, const struct column *column)
 {
 	cell_list cells = {0};
 	struct row_reader stored;
 	row_reader_open(&stored, writer->stored);
 	for (struct cell cell; row_reader_next(&stored, &cell);) {
+		writer->cells_visited++;
 		cell.timestamp = NO_TIMESTAMP;
 		if (cell.column == column->id)
 			vec_push(arena, &cells, cell);
 	}
 	size_t stored_count = cells.count;
+	writer->cells_visited += writer->cells.count;
 	vec_for_each(cell, &writer->cells)
 		if (cell->column == column->id)
 			vec_push(arena, &cells, *cell);
@@ -218,6 +224,13 @@ add_to_value(struct row_writer *writer, const struct operation *operation, const
 static struct error *
 apply_to_stored(struct row_writer *writer, const struct operation *operation, struct slice value)
 {
+	/* Each operation sees those before it, so each goes through the row again. */
+	if (writer->cells_visited > CELLS_REVISITED_MAX)
+		return error_invalid(
+			writer->context->arena,
+			"Too many list operations for a row of this size: together they may "
+			"pass over %d cells. Assign the whole list, or split the statement",
+			CELLS_REVISITED_MAX);
 	SCOPED(arena_free) struct arena scratch = {0};
 	cell_list cells = current_cells(&scratch, writer, operation->column);
 	if (operation->kind == OPERATION_ADD_TO_VALUE)
@@ -267,7 +280,7 @@ apply_operation(struct row_writer *writer, const struct operation *operation, st
 struct error *
 operations_apply(const operation_list *operations, struct row_writer *writer)
 {
-	writer->cells.count = 0;
+	writer->cells.count = writer->cells_visited = 0;
 	writer->cells.capacity = operations->count;
 	writer->cells.items =
 		arena_alloc(writer->context->arena, operations->count * sizeof(struct cell));

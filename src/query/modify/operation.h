@@ -62,7 +62,8 @@ struct row_writer {
 	struct list_clock *list_clock;
 
 	VEC(struct cell) cells;
-	size_t bytes; /* Of their paths and values. */
+	size_t cells_visited; /* In this row, by the operations that read it. */
+	size_t bytes;	      /* Of their paths and values. */
 };
 
 MUST_USE struct error *operations_apply(const operation_list *operations,

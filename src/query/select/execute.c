@@ -65,7 +65,9 @@ put_selectors(const struct select *select, const struct expr_context *row, struc
 			result_put_value(out, value);
 		} else {
 			buffer_put(out, select->json_keys[i]);
-			value_put_json(out, output->type, value);
+			if (!value_put_json_within(out, output->type, value,
+						   start + UNPAGED_RESULT_BYTES_MAX))
+				return result_too_large(row->arena);
 		}
 		if (out->len - start > UNPAGED_RESULT_BYTES_MAX)
 			return result_too_large(row->arena);

@@ -112,8 +112,9 @@ scan_open(struct scan *scan, const struct select *select, struct query_service *
 {
 	const struct restrictions *restrictions = &select->restrictions;
 	scan->decoded = decoded_row_new(request->arena, &select->demand);
-	scan->row = (struct expr_context){request->arena, request->values, scan->decoded.values,
-					  scan->decoded.cells, request->now};
+	scan->row =
+		(struct expr_context){request->arena,	   request->values, scan->decoded.values,
+				      scan->decoded.cells, request->now,    .may_yield = true};
 	scan->progress = *progress;
 	scan->select = select;
 	scan->service = service;
