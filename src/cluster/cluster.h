@@ -74,6 +74,13 @@ cluster_member(const struct cluster *cluster, node_id node)
 	return &cluster->state->ring->members[node];
 }
 
+/** Its address without the port, for people. */
+static inline struct address_text
+cluster_member_name(const struct cluster *cluster, node_id node)
+{
+	return address_format_host(cluster_member(cluster, node)->address);
+}
+
 enum member_event {
 	MEMBER_EVENT_JOINED,
 	MEMBER_EVENT_REMOVED,

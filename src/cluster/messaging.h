@@ -70,6 +70,7 @@ struct outgoing {
 	uint64_t deadline;
 	struct channel *channel;
 	int failure;
+	uint64_t trace; /* The id of the sender's, or 0. It may end before the reply. */
 };
 
 /** Copies @payload. The deadline is kept to within 10 ms. Does not yield. */

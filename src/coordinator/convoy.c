@@ -1,6 +1,7 @@
 #include "coordinator/convoy.h"
 
 #include "replica/read_parts.h"
+#include "runtime/trace.h"
 
 enum {
 	KEY_BYTES_USUAL = 128,
@@ -27,6 +28,7 @@ convoy_join(struct coordinator *coordinator, struct convoy *convoy, struct conte
 		return true;
 	}
 	RARE_PATH("paxos: round shared");
+	TRACE("Sharing the Paxos round of an earlier transaction on this partition");
 	open->members[open->count++] = contender;
 	if (open->count == CONVOY_MAX)
 		convoy_close(coordinator, open);

@@ -1,6 +1,7 @@
 #include "coordinator/delivery.h"
 
 #include "replica/relay.h"
+#include "runtime/trace.h"
 
 enum {
 	SPARE_DELIVERIES_MAX = 1024,
@@ -119,6 +120,9 @@ send_leg(struct leg *leg, unsigned verb, struct slice payload)
 	struct cluster *cluster = delivery->coordinator->cluster;
 	leg->state = LEG_SENT;
 	leg->outgoing.on_reply = on_reply;
+	TRACE("Sending a %s to %s%s", replica_verb_name(delivery->message.ptr[0]),
+	      cluster_member_name(cluster, leg->target.node).text,
+	      verb == VERB_RELAY ? ", to pass on within its data centre" : "");
 	messaging_request(cluster, destination_of(cluster, leg->target.node, delivery->token), verb,
 			  payload, delivery->deadline, &leg->outgoing);
 }
@@ -303,6 +307,9 @@ start(struct delivery *delivery, const struct write_order *order)
 			leg->state = LEG_DONE;
 			tally_add(&watcher->tally, &leg->target);
 		} else if (!leg->target.alive) {
+			TRACE("Replica %s is down",
+			      cluster_member_name(delivery->coordinator->cluster, leg->target.node)
+				      .text);
 			leg->state = LEG_MISSED;
 		} else {
 			delivery->unfinished++;
@@ -346,6 +353,8 @@ attempt(struct coordinator *coordinator, struct arena *arena, const struct write
 		if (watcher.delivery->unfinished > 0)
 			list_push_back(&coordinator->stragglers, &watcher.delivery->straggler_link);
 	}
+	TRACE("%u replicas have acknowledged; %s needs %u", watcher.tally.received,
+	      consistency_name(order->consistency), plan.required);
 	if (likely(watcher.tally.missing == 0))
 		return NULL;
 	return faults_error(&watcher.faults, arena, &plan, watcher.tally.received,

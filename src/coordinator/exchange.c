@@ -1,5 +1,7 @@
 #include "coordinator/exchange.h"
 
+#include "runtime/trace.h"
+
 struct exchange
 exchange_begin(struct coordinator *coordinator, struct arena *arena, const struct plan *plan,
 	       uint64_t deadline)
@@ -81,6 +83,8 @@ exchange_send(struct exchange *exchange, size_t target, struct slice message)
 			      .verb = message.ptr[0],
 			      .sent_at = clock_monotonic_ns()};
 	exchange->unreported++;
+	TRACE("Sending a %s to %s", replica_verb_name(call->verb),
+	      cluster_member_name(cluster, call->target->node).text);
 	messaging_request(cluster,
 			  plan_destination(cluster, call->target->node, exchange->plan->partition),
 			  VERB_REPLICA, message, exchange->deadline, &call->outgoing);
@@ -95,6 +99,11 @@ exchange_next(struct exchange *exchange, uint64_t until)
 			if (call->state >= CALL_ANSWERED && !call->reported) {
 				call->reported = true;
 				exchange->unreported--;
+				TRACE("%s from %s",
+				      call->state == CALL_ANSWERED ? "Answer" : "No answer",
+				      cluster_member_name(exchange->coordinator->cluster,
+							  call->target->node)
+					      .text);
 				return call;
 			}
 		}

@@ -9,6 +9,7 @@
 #include "coordinator/convoy.h"
 #include "coordinator/faults.h"
 #include "replica/read_parts.h"
+#include "runtime/trace.h"
 
 /* How long one request for a turn waits, and how much longer before its replica is given up on. */
 #define TURN_WAIT SECOND
@@ -85,6 +86,8 @@ take_turn(struct transaction *transaction)
 {
 	struct cluster *cluster = transaction->coordinator->cluster;
 	transaction->turn_keeper = transaction->round.read.plan.targets[0].node;
+	TRACE("Waiting for a Paxos turn at %s",
+	      cluster_member_name(cluster, transaction->turn_keeper).text);
 	transaction->ticket = ++transaction->coordinator->next_ticket;
 	while (!transaction->has_turn) {
 		uint64_t now = clock_monotonic_ns();
@@ -129,6 +132,7 @@ static void
 back_off(struct transaction *transaction)
 {
 	RARE_PATH("paxos: contention");
+	TRACE("Paxos round lost to a later ballot; trying again");
 	transaction->coordinator->statistics.paxos_contentions++;
 	unsigned earlier = transaction->contentions;
 	transaction->contentions += earlier < UINT16_MAX;
@@ -175,6 +179,7 @@ static struct error *
 finish_open_proposal(struct transaction *transaction)
 {
 	RARE_PATH("paxos: open proposal finished");
+	TRACE("Finishing an open Paxos proposal first");
 	struct paxos_round *round = &transaction->round;
 	struct paxos_proposal open = {{round->ballot, round->latest.accepted.origin}};
 	TRY(paxos_fetch(round, open.vote.origin, &open.mutation));
@@ -277,6 +282,8 @@ read_and_propose(struct transaction *transaction)
 		TRY(read_the_rest(transaction, &current));
 	struct mutation mutation;
 	TRY(convoy_decide(transaction->convoy, &transaction->round, current, &mutation));
+	TRACE(slice_is_null(mutation.bytes) ? "Paxos has nothing to write"
+					    : "The condition holds; proposing the write");
 	if (!slice_is_null(mutation.bytes))
 		return propose(transaction, &mutation);
 	/* A sole replica's promise already shuts out every earlier proposal. */

@@ -5,6 +5,7 @@
 #include "coordinator/range_read.h"
 #include "coordinator/reconcile.h"
 #include "replica/read_parts.h"
+#include "runtime/trace.h"
 
 enum {
 	COMMAND_BYTES_USUAL = 128
@@ -73,6 +74,7 @@ speculate(struct round *round)
 {
 	if (ask_spare(round, GROUP_NONE)) {
 		RARE_PATH("read: speculative retry");
+		TRACE("That was a speculative retry");
 		round->read->coordinator->statistics.speculative_reads++;
 	}
 }
@@ -158,6 +160,7 @@ read_in_full(struct round *round, struct read_result *result)
 {
 	struct replica_read *read = round->read;
 	RARE_PATH("read: digest mismatch");
+	TRACE("Digest mismatch: reading in full from each replica");
 	read->coordinator->statistics.digest_mismatches++;
 	struct target *targets = read->plan.targets;
 	for (size_t i = 0, front = 0; i < read->plan.count; i++) {

@@ -3,6 +3,7 @@
 #include "coordinator/faults.h"
 #include "replica/parallel.h"
 #include "replica/read_parts.h"
+#include "runtime/trace.h"
 
 struct repair {
 	node_id node;
@@ -75,6 +76,7 @@ send_repair(void *context, struct arena *arena, size_t index)
 	const struct repair *repair = &repairs->all.items[index];
 	struct cluster *cluster = read->coordinator->cluster;
 	RARE_PATH("read: repair");
+	TRACE("Sending a read repair to %s", cluster_member_name(cluster, repair->node).text);
 	read->coordinator->statistics.read_repairs++;
 	struct slice reply;
 	struct error *error = messaging_call(

@@ -253,4 +253,5 @@ connection_serve(struct native_shard *shard, struct socket *socket, bool surplus
 	socket_close(socket);
 	wire_encoder_free(&connection.encoder);
 	free(connection.keyspace);
+	buffer_free(&connection.options);
 }

@@ -8,6 +8,8 @@
 /** With more unsent than this, a connection's requests are not read. */
 #define CONNECTION_BACKLOG_BYTES (256 * KIB)
 
+#define CONNECTION_OPTIONS_BYTES_MAX (4 * KIB)
+
 struct connection {
 	struct list link;
 	struct native_shard *shard;
@@ -18,6 +20,8 @@ struct connection {
 	uint8_t version; /* 0 until STARTUP is accepted. */
 	unsigned event_types;
 	char *keyspace;
+	struct buffer options; /* STARTUP's string map; empty if it was too long to keep. */
+	uint64_t requests_total;
 
 	struct wire_decoder decoder;
 	size_t receiving_bytes; /* Taken from the shard's semaphore. */

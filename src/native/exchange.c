@@ -3,6 +3,7 @@
 #include "native/message.h"
 #include "native/response.h"
 #include "native/wire/compression.h"
+#include "query/tracing.h"
 
 /* Rows below this size are sent whatever the backlog; the protocol's ceiling is the other. */
 #define SMALL_RESULT_BYTES (4 * KIB)
@@ -22,6 +23,8 @@ struct exchange {
 	/* Held until the response is written, since an error or a warning may borrow from them. */
 	struct prepared **statements;
 	size_t statement_count;
+	struct trace trace;
+	const char *traced_as; /* NULL unless the trace is open. */
 };
 
 static struct buffer *
@@ -30,9 +33,42 @@ output(struct exchange *exchange)
 	return &exchange->connection->encoder.envelopes;
 }
 
+static NOINLINE void
+begin_trace(struct exchange *exchange)
+{
+	static const char *const descriptions[] = {
+		[OPCODE_QUERY] = "Execute CQL3 query",
+		[OPCODE_PREPARE] = "Preparing CQL3 query",
+		[OPCODE_EXECUTE] = "Execute CQL3 prepared query",
+		[OPCODE_BATCH] = "Execute batch of CQL3 queries",
+	};
+	uint8_t opcode = exchange->envelope.opcode;
+	exchange->traced_as = opcode < ARRAY_SIZE(descriptions) ? descriptions[opcode] : NULL;
+	if (exchange->traced_as != NULL)
+		trace_begin(&exchange->trace);
+}
+
+/* Before the response, so that the client finds the trace whole. Yields. */
+static NOINLINE void
+finish_trace(struct exchange *exchange)
+{
+	uint8_t opcode = exchange->envelope.opcode;
+	struct traced_command command = {
+		.description = exchange->traced_as,
+		.text = opcode == OPCODE_EXECUTE ? SLICE_NULL : exchange->message.text_or_id,
+		.prepared = opcode == OPCODE_BATCH ? NULL : exchange->statements[0],
+		.has_consistency = opcode != OPCODE_PREPARE,
+	};
+	exchange->traced_as = NULL;
+	tracing_finish(exchange->connection->shard->service, &exchange->request, &exchange->trace,
+		       &command);
+}
+
 static size_t
 begin_response(struct exchange *exchange, enum opcode opcode)
 {
+	if (unlikely(exchange->traced_as != NULL))
+		finish_trace(exchange);
 	uint8_t flags = response_flags(&exchange->request);
 	size_t body_at = connection_begin(exchange->connection, &exchange->envelope, opcode, flags);
 	if (unlikely(flags != 0))
@@ -168,6 +204,9 @@ run_startup(struct exchange *exchange)
 	struct connection *connection = exchange->connection;
 	send_ready(exchange);
 	connection->version = exchange->envelope.version;
+	struct slice options = exchange->message.options;
+	if (options.len <= CONNECTION_OPTIONS_BYTES_MAX)
+		buffer_set(&connection->options, options);
 	connection->decoder.format = (struct wire_format){
 		.framed = connection->version >= PROTOCOL_FIRST_FRAMED_VERSION,
 		.compression = exchange->message.compression,
@@ -204,6 +243,8 @@ dispatch(struct exchange *exchange)
 {
 	TRY(message_parse(&exchange->envelope, &exchange->message, &exchange->request));
 	TRY(check_order(exchange));
+	if (unlikely(exchange->request.tracing))
+		begin_trace(exchange);
 	switch (exchange->envelope.opcode) {
 	case OPCODE_EXECUTE:
 	case OPCODE_QUERY:
@@ -255,6 +296,7 @@ detach(struct exchange *exchange)
 static void
 send_error(struct exchange *exchange, const struct error *error)
 {
+	TRACE("Failed: %s", error->message);
 	size_t body_at = begin_response(exchange, OPCODE_ERROR);
 	response_put_error(output(exchange), exchange->envelope.version, error);
 	connection_send(exchange->connection, body_at);
@@ -274,6 +316,7 @@ run_exchange(void *arg)
 	shard->requests_in_flight++;
 	shard->request_bytes += exchange->counted_bytes;
 	shard->requests_total++;
+	connection->requests_total++;
 
 	if (likely(error == NULL))
 		error = dispatch(exchange);

@@ -251,6 +251,7 @@ static struct error *
 parse_startup(struct parser *parser, struct client_message *message)
 {
 	bool has_cql_version = false;
+	message->options = slice_of(parser->reader.at, reader_left(&parser->reader));
 	size_t count;
 	READ_FIELD(parser, "the options", count, read_count);
 	while (count-- > 0) {

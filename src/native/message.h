@@ -31,6 +31,7 @@ struct client_message {
 	size_t statement_count;
 
 	enum wire_compression compression; /* STARTUP. */
+	struct slice options;		   /* STARTUP: its string map, as it came. */
 	unsigned event_types;		   /* REGISTER: a bit for each. */
 };
 

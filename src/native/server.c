@@ -2,6 +2,7 @@
 
 #include "native/events.h"
 #include "native/exchange.h"
+#include "query/service.h"
 #include "runtime/runtime.h"
 
 /* With two fibers for each connection, these keep the node well below FIBERS_MAX. */
@@ -106,6 +107,30 @@ add_counters(struct native_shard *shard)
 	counters_add(counters, "native_overloads", COUNTER_TOTAL, &shard->overloads_total);
 }
 
+static struct client
+describe_client(const struct connection *connection, struct arena *arena)
+{
+	struct client client = {
+		.address = connection->peer,
+		.protocol_version = connection->version,
+		.keyspace = connection->keyspace ? arena_strdup(arena, connection->keyspace) : NULL,
+		.request_count = connection->requests_total,
+	};
+	struct reader options = reader_of(arena_copy(arena, buffer_slice(&connection->options)));
+	for (size_t left = (size_t)reader_be16(&options) * 2; left > 0; left--)
+		vec_push(arena, &client.options, reader_bytes(&options, reader_be16(&options)));
+	return client;
+}
+
+static void
+list_clients(const struct client_source *source, struct arena *arena, client_vec *clients)
+{
+	struct native_shard *shard = container_of(source, struct native_shard, clients);
+	list_for_each(link, &shard->connections)
+		vec_push(arena, clients,
+			 describe_client(container_of(link, struct connection, link), arena));
+}
+
 static void
 open_shard(void *arg)
 {
@@ -123,6 +148,8 @@ open_shard(void *arg)
 			MAX(budget, options->request_bytes_max + ENVELOPE_HEADER_BYTES),
 	};
 	list_init(&shard->connections);
+	shard->clients.list = list_clients;
+	shard->service->clients = &shard->clients;
 	add_counters(shard);
 	events_start(shard);
 	server->shards[core_index()] = shard;
@@ -145,6 +172,7 @@ close_shard(void *arg)
 {
 	struct native_server *server = arg;
 	struct native_shard *shard = server->shards[core_index()];
+	shard->service->clients = NULL;
 	cluster_unlisten(&shard->listener);
 	counters_remove(core_counters(), shard, sizeof(*shard));
 	exchange_free_idle(shard);

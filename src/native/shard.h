@@ -1,11 +1,13 @@
 /* shard.h: what the connections of one shard share, and the limits on them. */
 #pragma once
 #include "cluster/cluster.h"
+#include "query/system/clients.h"
 #include "runtime/sync.h"
 
 struct native_shard {
 	struct query_service *service;
 	struct list connections;
+	struct client_source clients;
 	struct cluster_listener listener;
 	struct exchange *idle_exchanges;
 	bool stopping;

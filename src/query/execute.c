@@ -1,6 +1,7 @@
 /* execute.c: matching a request's values to a statement's variables, and running it. */
 #include "base/hash_map.h"
 #include "query/statement.h"
+#include "runtime/trace.h"
 
 /* Of values that share a name, the first counts. A name may serve several markers. */
 static NOINLINE struct error *
@@ -37,5 +38,6 @@ query_execute(struct query_service *service, struct request *request,
 				     "Invalid amount of bind variables: there were %zu markers(?) "
 				     "in CQL but %zu bound variables",
 				     prepared->variables.count, request->value_count);
+	TRACE("Executing statement at %s", consistency_name(request->consistency));
 	return prepared->statement->execute(prepared->statement, service, request, result);
 }

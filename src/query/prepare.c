@@ -8,6 +8,7 @@
 #include "query/prepared_cache.h"
 #include "query/select/select.h"
 #include "runtime/mailbox.h"
+#include "runtime/trace.h"
 #include "types/type_codec.h"
 
 static struct error *
@@ -36,7 +37,9 @@ static struct error *
 plan_text(struct planner *planner, struct slice text, struct statement **statement)
 {
 	struct ast_statement *ast;
+	TRACE("Parsing %.*s", (int)MIN(text.len, (size_t)TRACE_ACTIVITY_BYTES_MAX), text.ptr);
 	TRY(cql_parse(planner->arena, text, &ast));
+	TRACE("Preparing statement");
 	planner->variable_count = ast->markers.count;
 	planner->variables = arena_array(planner->arena, struct column_spec, ast->markers.count);
 	TRY(plan_statement(planner, ast, statement));

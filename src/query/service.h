@@ -2,14 +2,17 @@
 #pragma once
 #include "runtime/sync.h"
 
+struct client_source;
+
 struct query_service {
 	struct cluster *cluster;
 	struct coordinator *coordinator;
 	struct system_tables *system_tables;
 	struct prepared_cache *prepared;
 	struct query_service *const *shards;
-	struct semaphore large_reads; /* Places for SELECTs that may hold megabytes. */
-	uint64_t last_uuid_ticks;     /* Keeps now() in order. */
+	struct semaphore large_reads;	     /* Places for SELECTs that may hold megabytes. */
+	const struct client_source *clients; /* Set by the CQL port while it is open. */
+	uint64_t last_uuid_ticks;	     /* Keeps now() in order. */
 };
 
 /** Borrows the three. @memory_bytes bounds its prepared statements, and again its large reads. */

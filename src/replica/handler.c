@@ -4,6 +4,7 @@
 #include "replica/paxos.h"
 #include "replica/scan.h"
 #include "replica/shard.h"
+#include "runtime/trace.h"
 
 static struct error *
 handle_write(struct replica *replica, struct arena *arena, struct reader *in)
@@ -91,6 +92,7 @@ replica_handle(struct replica *replica, struct arena *arena, struct slice messag
 {
 	struct reader in = reader_of(message);
 	unsigned verb = reader_u8(&in);
+	TRACE("Handling a %s", replica_verb_name(verb));
 	switch (verb) {
 	case REPLICA_WRITE:
 		return handle_write(replica, arena, &in);

@@ -52,3 +52,24 @@ message_malformed(struct arena *arena)
 {
 	return error_new(arena, ERROR_SERVER, "Malformed message between nodes");
 }
+
+const char *
+replica_verb_name(unsigned verb)
+{
+	static const char *const names[REPLICA_VERB_COUNT] = {
+		[REPLICA_WRITE] = "write",
+		[REPLICA_READ] = "read",
+		[REPLICA_DIGEST] = "digest read",
+		[REPLICA_INCREMENT] = "counter increment",
+		[REPLICA_BATCH_STORE] = "batch log write",
+		[REPLICA_BATCH_REMOVE] = "batch log removal",
+		[REPLICA_PAXOS_TAKE_TURN] = "Paxos turn request",
+		[REPLICA_PAXOS_END_TURN] = "Paxos turn release",
+		[REPLICA_PAXOS_PREPARE] = "Paxos prepare",
+		[REPLICA_PAXOS_FETCH] = "Paxos value fetch",
+		[REPLICA_PAXOS_ACCEPT] = "Paxos accept",
+		[REPLICA_PAXOS_DECIDE] = "Paxos accept and commit",
+		[REPLICA_PAXOS_COMMIT] = "Paxos commit",
+	};
+	return verb < REPLICA_VERB_COUNT && names[verb] != NULL ? names[verb] : "request";
+}

@@ -39,6 +39,9 @@ enum {
 	VERB_RELAY_ANSWER,
 };
 
+/** For traces: what a message with @verb asks for. */
+const char *replica_verb_name(unsigned verb);
+
 /** A message in @arena with room for a body of @size bytes. */
 static inline struct buffer
 message_begin(struct arena *arena, enum replica_verb verb, size_t size)

@@ -1,6 +1,7 @@
 #include "replica/parallel.h"
 
 #include "replica/shard.h"
+#include "runtime/trace.h"
 
 enum {
 	WORKERS_PER_RUN = 63
@@ -10,6 +11,7 @@ struct run {
 	parallel_step_fn *step;
 	void *context;
 	size_t count;
+	struct trace *trace;
 	size_t next;
 	struct error *error;
 	struct arena finished; /* The memory of the workers that are done. */
@@ -30,7 +32,9 @@ work(void *arg)
 {
 	struct run *run = arg;
 	struct arena arena = {0};
+	trace_join(run->trace);
 	take_steps(run, &arena);
+	trace_join(NULL);
 	arena_adopt(&run->finished, &arena);
 }
 
@@ -40,7 +44,7 @@ parallel_run(struct replica *replica, struct arena *arena, size_t count, paralle
 {
 	if (count <= 1)
 		return count == 1 ? step(context, arena, 0) : NULL;
-	struct run run = {step, context, count};
+	struct run run = {step, context, count, trace_current()};
 	size_t workers = MIN(MIN(count - 1, WORKERS_PER_RUN), replica->spare_workers);
 	replica->spare_workers -= workers;
 	struct wait_group group = {0};

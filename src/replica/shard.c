@@ -1,5 +1,7 @@
 #include "replica/shard.h"
 
+#include "runtime/trace.h"
+
 #define CATCH_UP_TIMEOUT (10 * SECOND)
 
 struct error *
@@ -15,6 +17,7 @@ struct shard_task {
 	replica_task_fn *task;
 	void *context;
 	struct error *error;
+	struct slice steps; /* If it is traced. */
 };
 
 static void
@@ -37,6 +40,16 @@ run_task(void *arg)
 	task->error = task->task(task->replica, task->arena, task->context);
 }
 
+static void
+run_traced_task(void *arg)
+{
+	struct shard_task *task = arg;
+	struct trace trace;
+	trace_begin(&trace);
+	run_task(task);
+	task->steps = trace_hand_over(&trace, task->arena);
+}
+
 struct error *
 replica_run_on(struct replica *replica, unsigned shard, struct arena *arena, replica_task_fn *task,
 	       void *context)
@@ -45,7 +58,10 @@ replica_run_on(struct replica *replica, unsigned shard, struct arena *arena, rep
 		return task(replica, arena, context);
 	struct shard_task call = {replica->shards[shard], arena, replica->cluster->state->position,
 				  task, context};
-	core_call(shard, run_task, &call);
+	struct trace *trace = trace_current();
+	core_call(shard, trace ? run_traced_task : run_task, &call);
+	if (unlikely(trace != NULL))
+		trace_merge(trace, TRACE_THIS_NODE, call.steps);
 	return call.error;
 }
 

@@ -28,6 +28,7 @@ core_init(struct core *core, const struct backend *backend, struct core **siblin
 	list_init(&core->hooks);
 	list_init(&core->timers.recent);
 	list_init(&core->stacks);
+	list_init(&core->traces);
 	core->timers.next_check = NO_DEADLINE;
 	core->idle_stacks_max = IDLE_STACKS_PER_HOST / count;
 	core->background_share = 20;

@@ -34,6 +34,7 @@ struct fiber {
 	uint64_t deadline;
 	size_t heap_index;
 	bool timed_out;
+	struct trace *trace;
 
 	struct list stack_link;
 	uint8_t *stack_bottom;
@@ -84,6 +85,8 @@ struct core {
 	struct outbox *outboxes;
 	VEC(unsigned) filled_outboxes;
 
+	struct list traces;
+	uint64_t traces_begun;
 	enum log_level log_level;
 	struct counters counters;
 	struct prng prng;

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "runtime/trace.h"
 #include "storage/log/group.h"
 #include "storage/store_state.h"
 
@@ -92,6 +93,7 @@ store_open(struct arena *arena, const struct store_config *config,
 	struct store *store = xcalloc(1, sizeof(*store));
 	store->recovered_generation_max = config->generation_max ?: UINT64_MAX;
 	store->memtable_bytes_max = config->memtable_bytes ?: config->memory_bytes / 3;
+	store->syncs_each_write = config->sync_period_ms == 0;
 	store->log_bytes_max = config->log_total_bytes
 				       ?: MIN(MAX(config->memory_bytes / 2, DEFAULT_LOG_BYTES_MIN),
 					      DEFAULT_LOG_BYTES_MAX);
@@ -151,17 +153,20 @@ store_write_begin(struct store *store, struct arena *arena, struct store_write *
 				     RECORD_MAX_BYTES);
 	/* Counted before it waits, so that the table is not taken for empty meanwhile. */
 	TRY(flusher_admit(store, arena));
+	TRACE("Appending %zu bytes to the commit log", bytes);
 	commit_log_append(store->log, write);
 	return NULL;
 }
 
 struct error *
-store_write_wait(__attribute__((unused)) struct store *store, struct arena *arena,
-		 struct store_write *write)
+store_write_wait(struct store *store, struct arena *arena, struct store_write *write)
 {
 	write->waiter = fiber_self();
 	while (!write->done)
 		fiber_park();
+	if (write->error == NULL)
+		TRACE(store->syncs_each_write ? "Commit log synced; the write is visible"
+					      : "The write is visible; the commit log syncs later");
 	return write->error ? error_copy(arena, write->error) : NULL;
 }
 
@@ -187,6 +192,9 @@ store_read(struct store *store, struct arena *arena, const struct read_command *
 	struct row_stream *stream = table_store_stream(
 		table, arena, (struct stream_scope){command->partition, command->reversed});
 	struct error *error = read_execute(arena, stream, definition, command, NULL, result);
+	if (error == NULL)
+		TRACE("Read %u live rows, %zu bytes%s", result->rows, result->image.len,
+		      result->more ? ", and stopped at a limit" : "");
 	stream_close(&stream);
 	table_unref(definition);
 	return error;

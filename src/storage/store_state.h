@@ -5,6 +5,7 @@
 #include "storage/table_store.h"
 
 struct store {
+	bool syncs_each_write;
 	struct hash_map tables; /* By id. */
 	struct table_store *last_found;
 	struct shard_files *files;

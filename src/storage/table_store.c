@@ -1,5 +1,7 @@
 #include "storage/table_store.h"
 
+#include "runtime/trace.h"
+
 struct table_store *
 table_store_new(struct shard_files *files, const struct table *definition)
 {
@@ -93,7 +95,11 @@ table_store_stream(struct table_store *table, struct arena *arena, struct stream
 	stream_vec streams = {0};
 	add_memtable(table->active, arena, scope, &streams);
 	add_memtable(table->frozen, arena, scope, &streams);
+	size_t memtables = streams.count;
 	table_files_open_streams(table->files, arena, scope, &streams);
+	TRACE("%s %s.%s: merging %zu memtables and %zu SSTable runs",
+	      slice_is_null(scope.only_partition) ? "Scanning" : "Reading a partition of",
+	      table->table->keyspace, table->table->name, memtables, streams.count - memtables);
 	return stream_merge(arena, streams.items, streams.count, scope.reversed);
 }
 

@@ -46,3 +46,15 @@ def storage_stages(node, table):
         yield "flushed"
         node.compact(*table.split("."))
         yield "compacted"
+
+
+def trace_of(cql, statement):
+    return cql.execute(statement, trace=True).get_query_trace()
+
+
+def assert_in_order(trace, *phrases):
+    """Each phrase is in a later step than the one before it. A step reads "source: activity"."""
+    steps = [f"{event.source}: {event.description}" for event in trace.events]
+    rest = iter(steps)
+    for phrase in phrases:
+        assert any(phrase in step for step in rest), "\n".join([f"no {phrase!r} in", *steps])

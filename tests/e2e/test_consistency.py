@@ -6,9 +6,11 @@ from itertools import count
 
 import pytest
 from cassandra import ConsistencyLevel, Unavailable
+from cassandra.query import SimpleStatement
 
 from harness import unique_name, wait_for
 from members import PATIENT, create_keyspace, restore, running_cluster, settle
+from queries import assert_in_order, trace_of
 
 pytestmark = pytest.mark.manto_only
 
@@ -162,3 +164,92 @@ def test_a_missed_range_delete_holds_in_reverse_and_is_repaired(members, create)
         assert len(third.run(ONE, select)) == 6
         assert (second, third)[size % 2].run(QUORUM, select, size) == [(6,), (5,), (1,)]
         assert third.run(ONE, select) == [(6,), (5,), (1,)]
+
+
+def test_filtering_sees_the_merged_rows_of_diverged_replicas(members, create):
+    first, second, third = members
+    columns = "k int, c int, s int STATIC, a int, b int, tags set<int>, PRIMARY KEY (k, c)"
+    filters = {
+        "a = 1 AND b = 1": [(0, 0)],
+        "a = 0 AND b = 1": [(1, 0), (1, 1), (1, 2)],
+        "a = 0 AND b = 0": [(1, 3)],
+        "tags CONTAINS 7 PER PARTITION LIMIT 1": [(1, 0)],
+        "k = 1 AND b = 0 LIMIT 1": [(1, 3)],
+        "s = 0 AND c = 0": [(1, 0)],
+    }
+    # A read repairs what it passes, so each filter has a table of its own.
+    tables = [create(columns) for _ in filters]
+
+    def write(member, level, *statements):
+        for table in tables:
+            member.run(
+                level, f"BEGIN BATCH {'; '.join(statements)}; APPLY BATCH".replace("@", table)
+            )
+
+    keys = "WHERE k IN (0, 1) AND c IN (0, 1, 2, 3)"
+    write(first, ALL, f"UPDATE @ SET s = 0, a = 0, b = 0, tags = {{7}} {keys}")
+    first.node.admin("disablehandoff")
+    third.node.stop()
+    write(
+        first,
+        QUORUM,
+        "UPDATE @ SET s = 1, a = 1, tags = tags - {7} WHERE k = 0 AND c = 0",
+        "DELETE FROM @ WHERE k = 0 AND c > 0",
+    )
+    third.start()
+    first.node.admin("enablehandoff")
+    third.node.admin("disablehandoff")
+    second.node.stop()
+    settle(members)
+    write(
+        third,
+        QUORUM,
+        "UPDATE @ SET b = 1 WHERE k = 0 AND c = 0",
+        "UPDATE @ SET b = 1 WHERE k = 1 AND c IN (0, 1, 2)",
+    )
+    second.start()
+    third.node.admin("enablehandoff")
+    first.node.stop()
+    settle(members)
+
+    for index, (table, (where, expected)) in enumerate(zip(tables, filters.items(), strict=True)):
+        assert second.run(ONE, f"SELECT a, b FROM {table} WHERE k = 0") == [(1, 0)]
+        assert third.run(ONE, f"SELECT a, b FROM {table} WHERE k = 0 LIMIT 1") == [(0, 1)]
+        select = f"SELECT k, c FROM {table} WHERE {where} ALLOW FILTERING"
+        assert (second, third)[index % 2].run(QUORUM, select, 1 + index % 3) == expected, where
+
+
+def test_a_trace_follows_a_request_to_every_replica(members, create):
+    first, _, third = members
+    table = create("k int PRIMARY KEY, v int")
+
+    def trace(text):
+        return trace_of(first.session, SimpleStatement(text, consistency_level=ALL))
+
+    write = trace(f"INSERT INTO {table} (k, v) VALUES (0, 0)")
+    claim = trace(f"UPDATE {table} SET v = 1 WHERE k = 0 IF v = 0")
+    for at in (member.node.address for member in members):
+        assert_in_order(write, f"write to {at}", f"{at}: Commit log synced", "3 replicas have ack")
+        assert_in_order(
+            claim,
+            f"Paxos prepare to {at}",
+            f"Paxos accept to {at}",
+            f"{at}: Handling a Paxos commit",
+        )
+
+    first.node.admin("disablehandoff")
+    third.node.stop()
+    settle(members)
+    missed = SimpleStatement(f"UPDATE {table} SET v = 2 WHERE k = 0", consistency_level=QUORUM)
+    stale = third.node.address
+    assert_in_order(trace_of(first.session, missed), f"Replica {stale} is down")
+    third.start()
+    first.node.admin("enablehandoff")
+    settle(members)
+    assert_in_order(
+        trace(f"SELECT v FROM {table} WHERE k = 0"),
+        "Digest mismatch",
+        f"{stale}: Reading a partition of {table}",
+        f"read repair to {stale}",
+        f"{stale}: Commit log synced",
+    )

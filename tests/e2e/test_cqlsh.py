@@ -73,3 +73,14 @@ def test_copy_from_and_to(cqlsh, cql, table, tmp_path):
     assert cql.execute(f"SELECT v FROM {name} WHERE k = 7 AND c = 57").one() == ("naïve, 57",)
     with (tmp_path / "out.csv").open() as file:
         assert sorted(csv.reader(file)) == sorted(rows)
+
+
+def test_tracing_on(cqlsh, table):
+    name = table("k int PRIMARY KEY")
+    output = cqlsh(f"""
+        INSERT INTO {name} (k) VALUES (1);
+        TRACING ON;
+        SELECT * FROM {name} WHERE k = 1;
+    """)
+    for expected in ("Tracing session:", "Parsing SELECT", "Read 1 live rows", "Request complete"):
+        assert expected in output

@@ -1,10 +1,11 @@
 """The tables that drivers and tools learn about a server from."""
 
+import cassandra
 import pytest
 from cassandra import InvalidRequest
 from cassandra.query import SimpleStatement
 
-from harness import unique_name
+from harness import unique_name, wait_for
 
 
 def test_local_describes_the_node(cql, host):
@@ -110,3 +111,41 @@ def test_estimates_cover_the_ring_and_count_the_partitions(cql, node, keyspace, 
 def test_settings(cql):
     query = "SELECT value FROM system_views.settings WHERE name = 'native_transport_port'"
     assert cql.execute(query).one() == ("9042",)
+
+
+def test_clients_shows_the_connections_of_every_shard(cql, new_session, keyspace):
+    sessions = [new_session(protocol_version=4, schema_metadata_enabled=False) for _ in range(3)]
+    for session in sessions:
+        session.set_keyspace(keyspace)
+        for _ in range(20):
+            session.execute("SELECT key FROM system.local")
+
+    def clients():
+        found = cql.execute("SELECT * FROM system_views.clients")
+        return [client for client in found if client.keyspace_name == keyspace]
+
+    assert len(clients()) == len(sessions)
+    for client in clients():
+        assert client.client_options["DRIVER_NAME"] == client.driver_name
+        assert (client.protocol_version, client.connection_stage) == (4, "ready")
+        assert client.driver_version == cassandra.__version__ and client.request_count > 20
+    for session in sessions:
+        session.cluster.shutdown()
+    wait_for(lambda: not clients(), "the connections to go")
+
+
+def test_gossip_info_agrees_with_system_local(cql):
+    local = cql.execute("SELECT * FROM system.local").one()
+    (info,) = cql.execute("SELECT * FROM system_views.gossip_info")
+    assert (info.address, info.port) == (local.broadcast_address, local.broadcast_port)
+    assert (info.host_id, info.dc, info.rpc_ready) == (
+        str(local.host_id),
+        local.data_center,
+        "true",
+    )
+
+
+@pytest.mark.manto_only
+def test_metrics_count_requests(cql):
+    query = "SELECT value FROM system_views.metrics WHERE name = 'native_requests'"
+    assert 0 < cql.execute(query).one().value < cql.execute(query).one().value

@@ -64,6 +64,12 @@ read_replies(struct channel *channel, struct arena *arena)
 		struct frame frame;
 		TRY(link_read(&channel->link, arena, &frame));
 		shard_hear_position(messaging->cluster, channel->to.node, frame.position);
+		if (unlikely(frame.traced)) {
+			struct reader in = reader_of(frame.payload);
+			messaging_take_steps(messaging, frame.id, channel->to.node,
+					     reader_sized(&in));
+			frame.payload = reader_bytes(&in, reader_left(&in));
+		}
 		if (likely(frame.kind == FRAME_REPLY)) {
 			messaging_complete(messaging, frame.id, frame.payload, NULL);
 		} else {

@@ -50,6 +50,9 @@ void messaging_free(struct messaging *messaging);
 /** Hand a reply to whoever waits for request @id, if anyone still does. */
 void messaging_complete(struct messaging *messaging, uint64_t id, struct slice reply,
 			const struct error *error);
+/** Before that: add the @steps that @node took for it to the sender's trace. */
+void messaging_take_steps(struct messaging *messaging, uint64_t id, node_id node,
+			  struct slice steps);
 /** Fail, a moment later, the requests that went through @channel. */
 void messaging_fail_channel(struct messaging *messaging, const struct channel *channel,
 			    int os_error);
@@ -69,10 +72,10 @@ bool loopback_send(struct messaging *messaging, unsigned shard, const struct fra
 		   uint64_t deadline);
 void loopback_free(struct messaging *messaging);
 
-/** Run the handler for a request from @sender, once this shard is fit to. Yields. */
+/** Run a request's handler, once this shard is fit to. Sets @steps if it is traced. Yields. */
 MUST_USE struct error *inbound_dispatch(struct messaging *messaging, struct arena *arena,
 					const struct frame *frame, const struct message *message,
-					struct buffer *reply);
+					struct buffer *reply, struct slice *steps);
 /** Serve a peer that has been welcomed, until it goes. Takes over @socket. Does not yield. */
 void inbound_adopt(struct messaging *messaging, struct socket *socket, const struct hello *hello);
 /** Yields. */

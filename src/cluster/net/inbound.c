@@ -1,6 +1,8 @@
 /* inbound.c: a connection from one shard of a peer: requests in, each to a fiber, replies out. */
 #include "cluster/net/hub.h"
 
+#include "runtime/trace.h"
+
 /* How long a full shard holds its peers back before it starts refusing their requests. */
 #define PATIENCE (100 * MILLISECOND)
 
@@ -34,9 +36,9 @@ messaging_register(struct cluster *cluster, unsigned verb, unsigned flags,
 	cluster->messaging->handlers[verb] = (struct handler){handler, context, flags};
 }
 
-struct error *
-inbound_dispatch(struct messaging *messaging, struct arena *arena, const struct frame *frame,
-		 const struct message *message, struct buffer *reply)
+static inline struct error *
+run_handler(struct messaging *messaging, struct arena *arena, const struct frame *frame,
+	    const struct message *message, struct buffer *reply)
 {
 	struct cluster *cluster = messaging->cluster;
 	const struct handler *handler = &messaging->handlers[frame->verb % VERB_COUNT];
@@ -55,9 +57,30 @@ inbound_dispatch(struct messaging *messaging, struct arena *arena, const struct 
 	return handler->run(handler->context, arena, message, reply);
 }
 
+static NOINLINE struct error *
+run_traced(struct messaging *messaging, struct arena *arena, const struct frame *frame,
+	   const struct message *message, struct buffer *reply, struct slice *steps)
+{
+	struct trace trace;
+	trace_begin(&trace);
+	struct error *error = run_handler(messaging, arena, frame, message, reply);
+	if (error != NULL)
+		TRACE("Failed: %s", error->message);
+	*steps = trace_hand_over(&trace, arena);
+	return error;
+}
+
+struct error *
+inbound_dispatch(struct messaging *messaging, struct arena *arena, const struct frame *frame,
+		 const struct message *message, struct buffer *reply, struct slice *steps)
+{
+	return unlikely(frame->traced) ? run_traced(messaging, arena, frame, message, reply, steps)
+				       : run_handler(messaging, arena, frame, message, reply);
+}
+
 static void
 send_reply(struct inbound *inbound, struct arena *arena, uint64_t id, struct slice reply,
-	   const struct error *error)
+	   const struct error *error, struct slice steps)
 {
 	if (id == 0)
 		return;
@@ -70,6 +93,14 @@ send_reply(struct inbound *inbound, struct arena *arena, uint64_t id, struct sli
 		wire_put_error(&reason, error);
 		frame.kind = FRAME_ERROR;
 		frame.payload = buffer_slice(&reason);
+	}
+	if (unlikely(steps.len > 0 &&
+		     steps.len + VARINT_MAX_BYTES + frame.payload.len <= MESSAGE_MAX_BYTES)) {
+		struct buffer both = buffer_in(arena);
+		buffer_put_sized(&both, steps);
+		buffer_put(&both, frame.payload);
+		frame.payload = buffer_slice(&both);
+		frame.traced = true;
 	}
 	link_put(&inbound->link, &frame);
 }
@@ -84,9 +115,10 @@ run_job(void *arg)
 				  deadline_after(job->frame.timeout_ms * MILLISECOND),
 				  arena_copy(&job->arena, job->frame.payload)};
 	struct buffer reply = buffer_in(&job->arena);
+	struct slice steps = SLICE_NULL;
 	struct error *error =
-		inbound_dispatch(messaging, &job->arena, &job->frame, &message, &reply);
-	send_reply(inbound, &job->arena, job->frame.id, buffer_slice(&reply), error);
+		inbound_dispatch(messaging, &job->arena, &job->frame, &message, &reply, &steps);
+	send_reply(inbound, &job->arena, job->frame.id, buffer_slice(&reply), error, steps);
 
 	arena_reset(&job->arena);
 	job->next_idle = messaging->idle_jobs;
@@ -152,7 +184,7 @@ read_requests(struct inbound *inbound, struct arena *arena)
 		} else {
 			struct error *error = error_os(arena, ENOBUFS, "the replica is overloaded");
 			error->code = ERROR_OVERLOADED;
-			send_reply(inbound, arena, frame.id, SLICE_NULL, error);
+			send_reply(inbound, arena, frame.id, SLICE_NULL, error, SLICE_NULL);
 			arena_reset(arena);
 			messaging->requests_shed++;
 		}

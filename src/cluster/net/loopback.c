@@ -15,6 +15,7 @@ struct delivery {
 	struct frame frame;
 	struct message message;
 	struct buffer reply;
+	struct slice steps;
 	struct error *error;
 	unsigned origin_core;
 };
@@ -24,6 +25,9 @@ finish(struct core_message *post)
 {
 	struct delivery *delivery = container_of(post, struct delivery, post);
 	struct messaging *origin = delivery->origin;
+	if (unlikely(delivery->frame.traced))
+		messaging_take_steps(origin, delivery->frame.id, origin->cluster->self,
+				     delivery->steps);
 	messaging_complete(origin, delivery->frame.id,
 			   delivery->error ? SLICE_NULL : buffer_slice(&delivery->reply),
 			   delivery->error);
@@ -41,7 +45,7 @@ handle(void *arg)
 	struct messaging *target = delivery->target;
 
 	delivery->error = inbound_dispatch(target, &delivery->arena, &delivery->frame,
-					   &delivery->message, &delivery->reply);
+					   &delivery->message, &delivery->reply, &delivery->steps);
 	delivery->post.deliver = finish;
 	core_post(delivery->origin_core, &delivery->post);
 }

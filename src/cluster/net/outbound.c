@@ -1,6 +1,8 @@
 /* outbound.c: sending requests, and matching them with replies, failures and deadlines. */
 #include "cluster/net/hub.h"
 
+#include "runtime/trace.h"
+
 #define SWEEP_INTERVAL (10 * MILLISECOND)
 
 enum {
@@ -24,14 +26,30 @@ messaging_cancel(struct cluster *cluster, struct outgoing *request)
 		forget(cluster->messaging, request);
 }
 
-void
-messaging_complete(struct messaging *messaging, uint64_t id, struct slice reply,
-		   const struct error *error)
+static struct outgoing *
+find_awaited(const struct messaging *messaging, uint64_t id)
 {
 	size_t place = id & PLACE_MASK;
 	struct outgoing *request =
 		place < messaging->awaited.count ? messaging->awaited.items[place] : NULL;
-	if (request == NULL || request->id != id)
+	return request != NULL && request->id == id ? request : NULL;
+}
+
+void
+messaging_take_steps(struct messaging *messaging, uint64_t id, node_id node, struct slice steps)
+{
+	const struct outgoing *request = find_awaited(messaging, id);
+	struct trace *trace = request ? trace_find(request->trace) : NULL;
+	if (trace != NULL)
+		trace_merge(trace, node, steps);
+}
+
+void
+messaging_complete(struct messaging *messaging, uint64_t id, struct slice reply,
+		   const struct error *error)
+{
+	struct outgoing *request = find_awaited(messaging, id);
+	if (request == NULL)
 		return;
 	forget(messaging, request);
 	request->on_reply(request, reply, error);
@@ -125,7 +143,8 @@ transmit(struct cluster *cluster, struct destination to, unsigned verb, struct s
 			      request->id,
 			      cluster->state->position,
 			      (uint32_t)MIN(left_ms, UINT32_MAX),
-			      payload};
+			      payload,
+			      request->trace != 0};
 	if (to.node == cluster->self)
 		return loopback_send(cluster->messaging, to.shard, &frame, request->deadline)
 			       ? 0
@@ -152,6 +171,8 @@ messaging_request(struct cluster *cluster, struct destination to, unsigned verb,
 	*request = (struct outgoing){request->on_reply,
 				     ++messaging->requests_sent << PLACE_BITS | place, deadline,
 				     .failure = ETIMEDOUT};
+	if (unlikely(trace_current() != NULL))
+		request->trace = trace_current()->id;
 	/* Refused well before the places run out, since a refusal takes one for a moment too. */
 	bool is_crowded = messaging->awaited.count - messaging->free_places.count > PLACE_MASK / 2;
 	int failure = is_crowded ? ENOBUFS : transmit(cluster, to, verb, payload, request);

@@ -5,7 +5,8 @@
 #include "base/text_codec.h"
 
 enum {
-	CHECK_BYTES = 8
+	CHECK_BYTES = 8,
+	VERB_TRACED = 0x80,
 };
 
 uint64_t
@@ -22,7 +23,7 @@ frame_write(struct buffer *out, uint64_t seed, const struct frame *frame)
 	uint8_t *at = buffer_extend(out, size);
 	store_le32(at + 8, (uint32_t)frame->payload.len);
 	at[12] = frame->kind;
-	at[13] = frame->verb;
+	at[13] = frame->verb | (frame->traced ? VERB_TRACED : 0);
 	store_le16(at + 14, frame->shard_count);
 	store_le64(at + 16, frame->id);
 	store_le64(at + 24, frame->position);
@@ -42,12 +43,13 @@ frame_parse(struct slice bytes, uint64_t seed, struct frame *frame)
 {
 	const uint8_t *at = bytes.ptr;
 	*frame = (struct frame){at[12],
-				at[13],
+				at[13] & ~VERB_TRACED,
 				load_le16(at + 14),
 				load_le64(at + 16),
 				load_le64(at + 24),
 				load_le32(at + 32),
-				slice_skip(bytes, FRAME_HEADER_BYTES)};
+				slice_skip(bytes, FRAME_HEADER_BYTES),
+				at[13] & VERB_TRACED};
 	return load_le64(at) ==
 	       XXH3_64bits_withSeed(at + CHECK_BYTES, bytes.len - CHECK_BYTES, seed);
 }

@@ -5,6 +5,8 @@
  * frame* frame      = le64(check) le32(length) u8(kind) u8(verb) le16(shard count) le64(request id)
  *                le64(log position) le32(milliseconds left) payload
  *
+ * The verb's highest bit marks a traced frame.
+ *
  * The first frame each way has the same form in every version, and settles the version. Every later
  * check is seeded with the cluster's id and incarnation, so no frame passes for another cluster's.
  */
@@ -38,6 +40,8 @@ struct frame {
 	uint64_t position;
 	uint32_t timeout_ms;
 	struct slice payload;
+	/* A request wants the steps that it takes; an answer starts with them, sized. */
+	bool traced;
 };
 
 uint64_t wire_seed(const struct cluster_state *state);

@@ -88,6 +88,36 @@ fill_settings(struct system_rows *rows)
 	}
 }
 
+static void
+fill_gossip_info(struct system_rows *rows)
+{
+	const struct cluster *cluster = rows->service->cluster;
+	const struct ring *ring = rows->state->ring;
+	for (size_t node = 0; node < ring->member_count; node++) {
+		const struct member *member = &ring->members[node];
+		if (member->state == MEMBER_REMOVED)
+			continue;
+		const struct peer *peer = &cluster->peers[node];
+		struct address native = address_with_port(member->address, member->native_port);
+		rows_set_inet(rows, "address", member->address);
+		rows_set_integer(rows, "port", member->address.port);
+		rows_set_text(rows, "dc", member->datacenter);
+		rows_set_text(rows, "rack", member->rack);
+		rows_set_text(rows, "host_id", uuid_format(member->host_id).text);
+		rows_set_text(rows, "hostname", address_format_host(member->address).text);
+		rows_set_text(rows, "load",
+			      arena_printf(rows->arena, "%.1f", (double)peer->load_bytes));
+		rows_set_text(rows, "native_address_and_port", address_format(native).text);
+		rows_set_text(rows, "release_version", RELEASE_VERSION);
+		rows_set_text(rows, "rpc_address", address_format_host(native).text);
+		rows_set_text(rows, "rpc_ready", peer->alive ? "true" : "false");
+		rows_set_text(rows, "schema",
+			      uuid_format(cluster_schema_version(cluster, (node_id)node)).text);
+		rows_set_text(rows, "status", member->state == MEMBER_NORMAL ? "NORMAL" : "BOOT");
+		rows_add(rows);
+	}
+}
+
 const struct system_table node_tables[] = {
 	{"system", "local", "This node",
 	 "key text key, bootstrapped text, broadcast_address inet, broadcast_port int, "
@@ -109,5 +139,10 @@ const struct system_table node_tables[] = {
 	 "prepared_id blob key, logged_keyspace text, query_string text", fill_prepared_statements},
 	{"system_views", "settings", "The settings that this node runs with",
 	 "name text key, value text", fill_settings},
+	{"system_views", "gossip_info", "What this node knows of each member",
+	 "address inet key, port int asc, dc text, host_id text, hostname text, load text, "
+	 "native_address_and_port text, rack text, release_version text, rpc_address text, "
+	 "rpc_ready text, schema text, status text",
+	 fill_gossip_info},
 	{0},
 };

@@ -29,6 +29,7 @@ struct system_table {
 extern const struct system_table node_tables[];
 extern const struct system_table schema_tables[];
 extern const struct system_table estimate_tables[];
+extern const struct system_table activity_tables[];
 
 /** Whether the read can reach the partition of a table whose key is one text column. */
 bool rows_want(struct system_rows *rows, const char *key);

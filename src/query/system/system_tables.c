@@ -3,10 +3,11 @@
 #include "cluster/cluster.h"
 #include "query/system/rows.h"
 #include "runtime/clock.h"
+#include "runtime/trace.h"
 #include "schema/change.h"
 
-static const struct system_table *const catalogues[] = {node_tables, schema_tables,
-							estimate_tables};
+static const struct system_table *const catalogues[] = {node_tables, schema_tables, estimate_tables,
+							activity_tables};
 
 static const char *const keyspaces[] = {"system", "system_schema", "system_views",
 					"system_virtual_schema"};
@@ -108,6 +109,7 @@ system_tables_read(struct query_service *service, struct arena *arena, const str
 		table,		 command,
 		clock_wall_us(), arena_array(&scratch, struct slice, table->column_count)};
 	const struct system_table *definition = definition_of(table);
+	TRACE("Producing the rows of %s.%s", table->keyspace, table->name);
 	if (definition->fill != NULL)
 		definition->fill(&rows);
 	SCOPED(stream_close)

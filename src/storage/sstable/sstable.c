@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "runtime/trace.h"
 #include "storage/sstable/encoder.h"
 
 /* A row is never cut, so many reads of large values at once could take any amount of memory. */
@@ -56,6 +57,7 @@ fill_window(struct sstable *sstable, const struct load *load, uint64_t start, ui
 	window->sstable = sstable;
 	window->offset = start;
 	window->length = length;
+	TRACE("Read %zu bytes of an SSTable from disk", length);
 	sstable->context->reads++;
 	sstable->context->read_bytes += length;
 	return NULL;

@@ -1,0 +1,111 @@
+/* activity_tables.c: who is connected to this node, and what it has been doing. */
+#include "base/utf8.h"
+#include "query/system/clients.h"
+#include "query/system/rows.h"
+#include "runtime/mailbox.h"
+
+struct total {
+	const char *name;
+	uint64_t value;
+};
+
+/* Each shard in turn adds to it, while the reader waits. */
+struct survey {
+	struct system_rows *rows;
+	client_vec clients;
+	VEC(struct total) totals;
+};
+
+static void
+survey_shards(struct survey *survey, fiber_fn *visit)
+{
+	for (unsigned shard = 0; shard < core_count(); shard++)
+		core_call(shard, visit, survey);
+}
+
+static void
+add_clients(void *arg)
+{
+	struct survey *survey = arg;
+	const struct client_source *source = survey->rows->service->shards[core_index()]->clients;
+	if (source != NULL)
+		source->list(source, survey->rows->arena, &survey->clients);
+}
+
+static void
+set_options(struct system_rows *rows, const struct client *client)
+{
+	struct slice *options = client->options.items;
+	for (size_t i = 0; i < client->options.count; i++)
+		options[i] = utf8_prefix(options[i], SIZE_MAX);
+	for (size_t i = 0; i < client->options.count; i += 2) {
+		if (slice_equal(options[i], SLICE_LITERAL("DRIVER_NAME")))
+			rows_set(rows, "driver_name", options[i + 1]);
+		if (slice_equal(options[i], SLICE_LITERAL("DRIVER_VERSION")))
+			rows_set(rows, "driver_version", options[i + 1]);
+	}
+	rows_set_items(rows, "client_options", options, client->options.count);
+}
+
+static void
+fill_clients(struct system_rows *rows)
+{
+	struct survey survey = {rows};
+	survey_shards(&survey, add_clients);
+	vec_for_each(client, &survey.clients) {
+		rows_set_inet(rows, "address", client->address);
+		rows_set_integer(rows, "port", client->address.port);
+		rows_set_text(rows, "hostname", address_format_host(client->address).text);
+		rows_set_text(rows, "connection_stage",
+			      client->protocol_version ? "ready" : "established");
+		rows_set_text(rows, "keyspace_name", client->keyspace);
+		rows_set_integer(rows, "request_count", (int64_t)client->request_count);
+		rows_set_boolean(rows, "ssl_enabled", false);
+		if (client->protocol_version != 0) {
+			rows_set_integer(rows, "protocol_version", client->protocol_version);
+			rows_set_text(rows, "username", "anonymous");
+			set_options(rows, client);
+		}
+		rows_add(rows);
+	}
+}
+
+static void
+add_counters(void *arg)
+{
+	struct survey *survey = arg;
+	vec_for_each(counter, &core_counters()->all) {
+		size_t at = 0;
+		while (at < survey->totals.count &&
+		       strcmp(survey->totals.items[at].name, counter->name) != 0)
+			at++;
+		if (at == survey->totals.count)
+			vec_push(survey->rows->arena, &survey->totals,
+				 (struct total){counter->name});
+		survey->totals.items[at].value += *counter->value;
+	}
+}
+
+static void
+fill_metrics(struct system_rows *rows)
+{
+	struct survey survey = {rows};
+	survey_shards(&survey, add_counters);
+	vec_for_each(total, &survey.totals) {
+		rows_set_text(rows, "name", total->name);
+		rows_set_integer(rows, "value", (int64_t)total->value);
+		rows_add(rows);
+	}
+}
+
+const struct system_table activity_tables[] = {
+	{"system_views", "clients", "The connections to this node's CQL port",
+	 "address inet key, port int asc, client_options frozen<map<text, text>>, "
+	 "connection_stage text, driver_name text, driver_version text, hostname text, "
+	 "keyspace_name text, protocol_version int, request_count bigint, ssl_cipher_suite text, "
+	 "ssl_enabled boolean, ssl_protocol text, username text",
+	 fill_clients},
+	{"system_views", "metrics", "This node's counters, added up over its shards",
+	 "name text key, value bigint", fill_metrics},
+	{0},
+};
