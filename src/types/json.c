@@ -148,7 +148,7 @@ json_put_string(struct buffer *out, struct slice text)
 	for (size_t i = 0; i < text.len; i++) {
 		uint8_t byte = text.ptr[i];
 		if (byte < sizeof(short_escapes) && short_escapes[byte] != 0)
-			buffer_printf(out, "\\%c", short_escapes[byte]);
+			buffer_put_be16(out, (uint16_t)('\\' << 8 | short_escapes[byte]));
 		else if (byte < ' ')
 			buffer_printf(out, "\\u%04X", byte);
 		else

@@ -64,7 +64,10 @@ def test_an_invalid_statement_is_told_what_would_work(refusal, statement, phrase
     ("statement", "phrases"),
     [
         ("SELECT *\nFROM t\n  WHERE a 1", ["line 3:10", "expecting"]),
-        ("SELECT * FROM t JOIN u ON t.a = u.a", ["line 1:16", "expecting WHERE", "CQL has no JOIN"]),
+        (
+            "SELECT * FROM t JOIN u ON t.a = u.a",
+            ["line 1:16", "expecting WHERE", "CQL has no JOIN"],
+        ),
         (
             "CREATE TABLE t (id int PRIMARY KEY, at timestamp without time zone)",
             ["Leave out the time zone clause"],
