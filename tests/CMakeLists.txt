@@ -20,6 +20,8 @@ if(MANTO_TESTS)
 	target_include_directories(manto_sim PRIVATE .)
 	target_link_libraries(manto_sim PRIVATE manto_core)
 	add_test(NAME sim_node COMMAND manto_sim node --count 12)
+	add_test(NAME sim_cluster COMMAND manto_sim cluster --count 6)
+	add_test(NAME sim_cluster_replays COMMAND manto_sim cluster --seed 101 --twice)
 	add_test(NAME sim_node_replays COMMAND manto_sim node --first 101 --count 2 --twice)
 endif()
 

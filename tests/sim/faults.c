@@ -1,8 +1,16 @@
 #include "sim/faults.h"
 
+#include "cluster/local.h"
 #include "cluster/net/wire.h"
 #include "replica/message.h"
 #include "sim/machine.h"
+
+/* Kinds of message: the verbs between nodes, and after them those of a replica. */
+enum {
+	KIND_ANY = -1,
+	KIND_REPLY = -2,
+	KIND_REPLICA = VERB_COUNT,
+};
 
 struct faults {
 	struct run *run;
@@ -11,6 +19,7 @@ struct faults {
 	uint64_t next_at;
 	uint64_t disks_mend_at;
 	uint64_t network_mends_at;
+	int mistreated_kind;
 };
 
 struct fault {
@@ -157,7 +166,21 @@ spoil_link(struct faults *faults, struct machine *victim)
 static void
 mistreat_messages(struct faults *faults, __attribute__((unused)) struct machine *victim)
 {
+	faults->mistreated_kind = KIND_ANY;
 	sim_net_mistreat(faults->run->sim, pick_among(faults->run, uint64_t, 3, 10, 30, 100));
+	mend_within(faults->run, &faults->network_mends_at, 20 * SECOND);
+}
+
+/* Protocols then get as far as one step, and leave it done on a minority. */
+static void
+mistreat_one_step(struct faults *faults, __attribute__((unused)) struct machine *victim)
+{
+	faults->mistreated_kind =
+		pick_among(faults->run, int, KIND_REPLICA + REPLICA_WRITE,
+			   KIND_REPLICA + REPLICA_PAXOS_TAKE_TURN,
+			   KIND_REPLICA + REPLICA_PAXOS_ACCEPT, KIND_REPLICA + REPLICA_PAXOS_ACCEPT,
+			   KIND_REPLICA + REPLICA_PAXOS_COMMIT, VERB_LOG_VOTE, VERB_LOG_LEARN);
+	sim_net_mistreat(faults->run->sim, 1);
 	mend_within(faults->run, &faults->network_mends_at, 20 * SECOND);
 }
 
@@ -187,18 +210,28 @@ static const struct fault all_faults[] = {
 	{"partition", partition, true},
 	{"bad link", spoil_link, true},
 	{"bad messages", mistreat_messages, true},
+	{"bad messages of one kind", mistreat_one_step, true},
 	{"pause", pause_machine, true},
 	{"clock skew", skew_clock, true},
 };
+
+static int
+kind_of(const struct frame *frame)
+{
+	if (frame->kind != FRAME_REQUEST)
+		return KIND_REPLY;
+	return frame->verb == VERB_REPLICA ? KIND_REPLICA + frame->payload.ptr[0] : frame->verb;
+}
 
 /*
  * The frames that open a connection are left alone. An increment is never repeated: messaging
  * promises that of all requests, and it is the one that relies on it.
  */
 static size_t
-measure_frame(struct slice bytes, unsigned *faults)
+measure_frame(void *context, struct slice bytes, unsigned *allowed)
 {
-	*faults = 0;
+	const struct faults *faults = context;
+	*allowed = 0;
 	if (slice_starts_with(bytes, WIRE_MAGIC))
 		return WIRE_MAGIC.len;
 	if (bytes.len < FRAME_HEADER_BYTES || bytes.len < frame_size(bytes.ptr))
@@ -206,11 +239,11 @@ measure_frame(struct slice bytes, unsigned *faults)
 	struct frame frame;
 	bytes.len = frame_size(bytes.ptr);
 	frame_parse(bytes, 0, &frame);
-	if (frame.kind == FRAME_REQUEST || frame.id != 0)
-		*faults = SIM_MESSAGE_LOST | SIM_MESSAGE_LATE | SIM_MESSAGE_REPEATED;
-	if (frame.kind == FRAME_REQUEST && frame.verb == VERB_REPLICA &&
-	    frame.payload.ptr[0] == REPLICA_INCREMENT)
-		*faults &= ~(unsigned)SIM_MESSAGE_REPEATED;
+	int kind = kind_of(&frame);
+	if ((frame.kind == FRAME_REQUEST || frame.id != 0) &&
+	    (faults->mistreated_kind == KIND_ANY || faults->mistreated_kind == kind))
+		*allowed = SIM_MESSAGE_LOST | SIM_MESSAGE_LATE |
+			   (kind == KIND_REPLICA + REPLICA_INCREMENT ? 0 : SIM_MESSAGE_REPEATED);
 	return bytes.len;
 }
 
@@ -227,7 +260,8 @@ faults_new(struct run *run)
 				vec_push(&run->arena, &faults->chosen, &all_faults[i]);
 	/* Some seeds keep the plain byte stream, which splits frames. */
 	if (!chance(run, 4))
-	sim_net_frame(run->sim, run->machines[0].config.cluster.listen.port, measure_frame);
+		sim_net_frame(run->sim, run->machines[0].config.cluster.listen.port, measure_frame,
+			      faults);
 	return faults;
 }
 

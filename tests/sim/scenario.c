@@ -16,8 +16,9 @@ enum {
 };
 
 static const struct workload *const workloads[] = {
-	&rows_workload,	  &batches_workload,	 &counters_workload, &registers_workload,
-	&leases_workload, &alternation_workload, &ties_workload,     &creation_workload,
+	&rows_workload,	     &batches_workload,	 &counters_workload,
+	&registers_workload, &leases_workload,	 &alternation_workload,
+	&ties_workload,	     &creation_workload, &churn_workload,
 };
 
 struct play {

@@ -18,10 +18,11 @@ struct courier {
 };
 
 void
-sim_net_frame(struct sim *sim, uint16_t port, sim_framing_fn *framing)
+sim_net_frame(struct sim *sim, uint16_t port, sim_framing_fn *framing, void *context)
 {
 	sim->framed_port = port;
 	sim->framing = framing;
+	sim->framing_context = context;
 }
 
 void
@@ -94,11 +95,12 @@ release_due(struct courier *courier)
 struct slice
 courier_carry(struct courier *courier, struct slice bytes)
 {
+	struct sim *sim = courier->sim;
 	courier->leaving.len = 0;
 	buffer_put(&courier->partial, bytes);
 	struct slice rest = buffer_slice(&courier->partial);
 	unsigned faults = 0;
-	for (size_t size; (size = courier->sim->framing(rest, &faults)) > 0;) {
+	for (size_t size; (size = sim->framing(sim->framing_context, rest, &faults)) > 0;) {
 		pass_on(courier, slice_of(rest.ptr, size), faults);
 		rest = slice_skip(rest, size);
 	}

@@ -105,10 +105,10 @@ enum sim_message_fault {
 };
 
 /** The size of the message that @bytes begin with, and the faults it may suffer. 0 for a part. */
-typedef size_t sim_framing_fn(struct slice bytes, unsigned *faults);
+typedef size_t sim_framing_fn(void *context, struct slice bytes, unsigned *faults);
 
 /** Carry whole messages on the connections that are made to @port from now on. */
-void sim_net_frame(struct sim *sim, uint16_t port, sim_framing_fn *framing);
+void sim_net_frame(struct sim *sim, uint16_t port, sim_framing_fn *framing, void *context);
 /** Give a fault to one in @one_in of those messages. 0 stops it. */
 void sim_net_mistreat(struct sim *sim, uint64_t one_in);
 

@@ -78,6 +78,7 @@ struct sim {
 
 	uint16_t framed_port;
 	sim_framing_fn *framing;
+	void *framing_context;
 	uint64_t mistreat_one_in;
 };
 

@@ -14,6 +14,7 @@ struct history {
 	VEC(struct register_call) calls;
 	int32_t last_value;
 	int32_t last_heard;
+	uint64_t only_read_until;
 };
 
 static void
@@ -32,6 +33,9 @@ record(struct run *run, struct history *history, const struct answer *answer, in
 	vec_push(&run->arena, &history->calls, call);
 	if (answer->outcome == OUTCOME_DONE)
 		history->last_heard = written ?: found;
+	/* The next write would bury a proposal that this one left open. */
+	if (answer->outcome == OUTCOME_UNKNOWN && written != 0 && !chance(run, 3))
+		history->only_read_until = now(run) + pick(run, 10 * SECOND);
 	trace(run, "the call is %s: found %d, wrote %d", outcome_name(answer->outcome), found,
 	      written);
 }
@@ -45,16 +49,17 @@ send_transaction(struct session *session, int key, enum consistency consistency,
 		session_choose_machine(session);
 	if (is_local && consistency == CONSISTENCY_SERIAL)
 		consistency = CONSISTENCY_LOCAL_SERIAL;
-	return session_send(session, &(struct statement){text, consistency,
-							 .is_local_serial = is_local,
-							 .is_pinned = is_local});
+	return session_send(session,
+			    &(struct statement){text, consistency, .is_local_serial = is_local,
+						.is_pinned = is_local});
 }
 
 static void
 read_register(struct session *session, struct history *history, int key)
 {
-	struct answer answer = send_transaction(session, key, CONSISTENCY_SERIAL, arena_printf(&session->arena,
-					   "SELECT c, v FROM ks.registers WHERE k = %d", key));
+	struct answer answer = send_transaction(
+		session, key, CONSISTENCY_SERIAL,
+		arena_printf(&session->arena, "SELECT c, v FROM ks.registers WHERE k = %d", key));
 	int32_t value = (int32_t)answer_integer(&answer, 0, "v");
 	if (answer.reply.row_count != (value != 0) || answer_integer(&answer, 0, "c") != value)
 		fail(session->run, "registers: register %d shows part of the batch that wrote %d",
@@ -69,7 +74,8 @@ compare_and_set(struct session *session, struct history *history, int key)
 	int32_t expected = history->last_heard, value = ++history->last_value;
 	enum consistency commit = pick_among(run, enum consistency, CONSISTENCY_ANY,
 					     CONSISTENCY_ONE, CONSISTENCY_QUORUM);
-	const char *text = arena_printf(&session->arena,
+	const char *text = arena_printf(
+		&session->arena,
 		"BEGIN BATCH UPDATE ks.registers SET v = %d WHERE k = %d IF v = %s; "
 		"DELETE FROM ks.registers WHERE k = %d AND c = %d; "
 		"INSERT INTO ks.registers (k, c) VALUES (%d, %d); APPLY BATCH",
@@ -90,10 +96,11 @@ static void
 step(struct session *session, void *state)
 {
 	int key = (int)pick(session->run, REGISTERS);
-	if (chance(session->run, 3))
-		read_register(session, (struct history *)state + key, key);
+	struct history *history = (struct history *)state + key;
+	if (chance(session->run, 4) || now(session->run) < history->only_read_until)
+		read_register(session, history, key);
 	else
-		compare_and_set(session, (struct history *)state + key, key);
+		compare_and_set(session, history, key);
 }
 
 static void
