@@ -47,6 +47,15 @@ expr_has_marker(const struct expr *expr)
 	return found;
 }
 
+bool
+expr_reads_rows(const struct expr *expr)
+{
+	bool found = expr->kind == EXPR_COLUMN || expr->kind == EXPR_AGGREGATE;
+	for (size_t i = 0; !found && i < expr->operand_count; i++)
+		found = expr_reads_rows(expr->operands[i]);
+	return found;
+}
+
 static const struct expr *
 compile_marker(struct compiler *compiler, const struct ast_expr *syntax, const char *name,
 	       const struct type *type)

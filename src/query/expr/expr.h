@@ -78,3 +78,4 @@ expr_evaluate(const struct expr *expr, const struct expr_context *context, struc
 
 const struct expr *expr_constant(struct arena *arena, const struct type *type, struct slice value);
 bool expr_has_marker(const struct expr *expr);
+bool expr_reads_rows(const struct expr *expr);

@@ -53,19 +53,10 @@ selector_name(struct planner *planner, const struct table *table, const struct a
 }
 
 static bool
-reads_rows(const struct expr *expr)
-{
-	bool found = expr->kind == EXPR_COLUMN || expr->kind == EXPR_AGGREGATE;
-	for (size_t i = 0; !found && i < expr->operand_count; i++)
-		found = reads_rows(expr->operands[i]);
-	return found;
-}
-
-static bool
 is_monotonic(const struct expr *call)
 {
 	for (size_t i = 1; i < call->operand_count; i++) {
-		if (reads_rows(call->operands[i]))
+		if (expr_reads_rows(call->operands[i]))
 			return false;
 	}
 	return call->function->flags & FUNCTION_MONOTONIC;
@@ -81,7 +72,7 @@ selector_grouping_column(struct planner *planner, const struct table *table,
 				     "Aggregate functions are not supported within the GROUP BY "
 				     "clause, got: system.%s",
 				     selector->function->name);
-	if (!reads_rows(selector))
+	if (!expr_reads_rows(selector))
 		return error_invalid(
 			arena,
 			"GROUP BY functions must have one clustering column name as parameter");

@@ -69,6 +69,7 @@ plan_group(struct planner *planner, struct select *select, const struct ast_expr
 					    "the GROUP BY clause");
 	if (is_function) {
 		select->grouping.function = selector;
+		preview_plan(arena, selector, &select->previews);
 		select->selectors.column_uses[(*column)->index] |= USES_VALUE;
 	}
 	return NULL;

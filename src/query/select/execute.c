@@ -334,6 +334,9 @@ select_execute(const struct statement *statement, struct query_service *service,
 		TRY(bind_limit(select->limit, request, &page.limit));
 	if (select->per_partition_limit != NULL)
 		TRY(bind_limit(select->per_partition_limit, request, &page.per_partition_limit));
+	if (select->previews.count > 0)
+		TRY(previews_run(&select->previews,
+				 &(struct expr_context){request->arena, request->values}));
 
 	result->kind = RESULT_ROWS;
 	result->columns = statement->result_columns;

@@ -10,6 +10,7 @@ add_output(struct arena *arena, struct select *select, spec_list *specs, const c
 	   const struct expr *selector)
 {
 	vec_push(arena, &select->outputs, selector);
+	preview_plan(arena, selector, &select->previews);
 	vec_push(arena, specs, receiver_named(select->table, name, selector->type));
 }
 

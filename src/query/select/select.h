@@ -1,5 +1,6 @@
 /* select.h: the plan of a SELECT. */
 #pragma once
+#include "query/expr/preview.h"
 #include "query/restrictions/restrictions.h"
 #include "query/row_decoder.h"
 #include "row/read.h"
@@ -38,6 +39,7 @@ struct select {
 
 	struct selectors selectors;
 	VEC(const struct expr *) outputs;
+	preview_list previews;
 	const struct slice
 		*json_keys;  /* For SELECT JSON, what goes before each output. Else NULL. */
 	bool copies_columns; /* The result is plain columns of single rows. */

@@ -1,0 +1,1 @@
+"""Random CQL sent to Manto and to Apache Cassandra, whose answers must agree."""

@@ -1,0 +1,186 @@
+"""The differences that are meant. docs/compatibility.md gives the reason for each.
+
+A rule is a function of a Case that says whether it explains the two answers. Its docstring is its
+name in the report.
+"""
+
+import re
+import struct
+from typing import NamedTuple
+
+from .answers import Answer
+from .protocol import Statement
+
+WITHHELD = Answer("withheld")
+NUMBER = re.compile(rb"-?\d+\.\d+E\d+")
+
+
+class Case(NamedTuple):
+    history: object
+    statement: Statement
+    theirs: Answer
+    ours: Answer
+
+    def they_refuse(self, pattern):
+        return self.theirs.outcome == "Invalid" and re.search(pattern, self.theirs.message)
+
+    def only_we_refuse(self, pattern):
+        return not self.theirs.is_error and re.search(pattern, self.ours.message)
+
+    def mentions(self, pattern):
+        return any(
+            re.search(pattern, part.text) for part in self.statement.parts or [self.statement]
+        )
+
+    def both_give_rows(self):
+        return self.theirs.outcome == self.ours.outcome == "rows"
+
+    def columns_differ_only(self, explains):
+        """Whether the rows agree, and explains(theirs, ours) for each column that does not."""
+        if self.theirs.outcome != self.ours.outcome or self.theirs.rows != self.ours.rows:
+            return False
+        theirs, ours = (side.columns_described() for side in (self.theirs, self.ours))
+        pairs = [(a, b) for a, b in zip(theirs, ours, strict=False) if a != b]
+        return len(theirs) == len(ours) and pairs and all(explains(a, b) for a, b in pairs)
+
+    def values_differ_only(self, explains):
+        """Whether all else agrees, and explains(type, theirs, ours) for each other value."""
+        theirs, ours = self.theirs, self.ours
+        if not self.both_give_rows() or theirs.rows == ours.rows:
+            return False
+        return (theirs.row_count, theirs.columns()) == (ours.row_count, ours.columns()) and all(
+            a == b or (a is not None and b is not None and explains(kind, a, b))
+            for left, right in zip(theirs.table(), ours.table(), strict=True)
+            for (*_, kind), a, b in zip(theirs.columns(), left, right, strict=True)
+        )
+
+
+def uncaught_exception(case):
+    """Cassandra fails with an internal error"""
+    return case.theirs.is_crash and not case.ours.is_crash
+
+
+def descending_column(case):
+    """a descending column keeps its type"""
+    refusals = "non-collection|non-map|requires a|cannot be cast|none of its type|cannot be passed"
+    names = "|".join(case.history.descending)
+    if not (names and case.mentions(rf"\b({names})\b")):
+        return False
+    return case.they_refuse(f"{refusals}|Cannot infer") or case.columns_differ_only(
+        lambda theirs, ours: (
+            re.sub(rf"cast\(({names}) as \w+\)", r"\1", theirs[1]) == ours[1]
+            and theirs[2] == ours[2]
+        )
+    )
+
+
+def unfrozen_value(case):
+    """an unfrozen value serves as a frozen one"""
+    return case.they_refuse(
+        r"Cannot assign value .* of type frozen<|cannot be passed .* frozen<|but was: '\(set<"
+    )
+
+
+def two_faults(case):
+    """either of two faults is reported"""
+    outcomes = {case.theirs.outcome, case.ours.outcome}
+    if len(case.statement.parts) > 1 and outcomes == {"Invalid", "SyntaxError"}:
+        return case.theirs.outcome == "SyntaxError"
+    return outcomes == {"Invalid", "FunctionFailure"}
+
+
+def unused_bad_value(case):
+    """a bad value is refused even if it is not needed"""
+    return case.only_we_refuse(
+        "ttl is too large|TTL must be|Range deletions are not|nvalid .?unset"
+        "|Invalid comparison with"
+    )
+
+
+def row_of_static_condition(case):
+    """a failed static condition looks at one row only"""
+    if not (case.both_give_rows() and case.statement.verb != "SELECT"):
+        return False
+    theirs, ours = (
+        {
+            name: value
+            for (_, name, _), value in zip(side.columns(), side.table()[0], strict=True)
+            if value is not None
+        }
+        for side in (case.theirs, case.ours)
+    )
+    return (
+        "STATIC" in case.history.create
+        and theirs["[applied]"] == b"\0"
+        and ours.items() <= theirs.items()
+        and not any(name[0] == "c" for name in ours)
+        and all(name[0] in "kc" for name in theirs.keys() - ours.keys())
+    )
+
+
+def wrong_column_type(case):
+    """a column is described as the type that it holds"""
+
+    def explains(theirs, ours):
+        is_cell_time = case.mentions(r"\((ttl|writetime)\(") and theirs[2] == f"list<{ours[2]}>"
+        is_timeuuid = theirs[2].replace("marshal.LegacyTimeUUIDType", "timeuuid") == ours[2]
+        return theirs[:2] == ours[:2] and (is_cell_time or is_timeuuid)
+
+    if case.they_refuse("none of its type|not supported between"):
+        return case.mentions(r"\((ttl|writetime)\([^()]*[.\[]")
+    return case.columns_differ_only(explains)
+
+
+def nul_in_name(case):
+    """a column's name holds no NUL"""
+    return case.columns_differ_only(lambda theirs, ours: "\0" in theirs[1] and theirs[2] == ours[2])
+
+
+def shortest_float(case):
+    """a float is printed in its shortest form"""
+
+    def normal(text):
+        def as_float(match):
+            number = float(match[0])
+            return struct.pack(">f" if len(match[0]) < 16 and abs(number) < 3e38 else ">d", number)
+
+        return NUMBER.sub(as_float, text)
+
+    return case.values_differ_only(lambda kind, a, b: normal(a) == normal(b))
+
+
+def one_nan(case):
+    """arithmetic makes one NaN"""
+
+    def normal(value):
+        return re.sub(rb"\xff(?=\xc0\0\0|\xf8\0{6})", b"\x7f", value)
+
+    return case.values_differ_only(lambda kind, a, b: normal(a) == normal(b))
+
+
+RULES = [
+    uncaught_exception,
+    descending_column,
+    unfrozen_value,
+    two_faults,
+    unused_bad_value,
+    row_of_static_condition,
+    wrong_column_type,
+    nul_in_name,
+    shortest_float,
+    one_nan,
+]
+
+
+def is_withheld(history, statement, theirs):
+    """A write that only Manto would carry out is not sent: the tables would part for good."""
+    if statement.is_read or not theirs.is_error:
+        return False
+    return theirs.is_crash or bool(unfrozen_value(Case(history, statement, theirs, WITHHELD)))
+
+
+def excuse(case):
+    """The name of the deliberate difference that explains the case, or None."""
+    if case.ours == WITHHELD:
+        return "a write is not sent because Cassandra fails it or lacks an extension"
+    return next((rule.__doc__ for rule in RULES if rule(case)), None)

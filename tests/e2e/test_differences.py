@@ -1,0 +1,102 @@
+"""What the differential tester has found. Those not marked manto_only pass on Cassandra too."""
+
+import pytest
+from cassandra import InvalidRequest
+from cassandra.protocol import SyntaxException
+from cassandra.query import UNSET_VALUE
+
+from harness import wait_for
+from queries import assert_invalid, rows, run
+
+
+@pytest.fixture(scope="module")
+def t(cql, keyspace, table):
+    cql.execute(f"CREATE TYPE {keyspace}.pair (a int, b int)")
+    return table(
+        "k int, c int, s int STATIC, tags set<int> STATIC, v text, l list<int>, m map<int, int>, "
+        "u pair, PRIMARY KEY (k, c)"
+    )
+
+
+@pytest.mark.parametrize(
+    ("selector", "values", "phrase"),
+    [
+        ("blob_as_bigint((blob) 0x01)", None, "not a valid binary representation"),
+        ("count(blob_as_int((blob) ?))", [b"x"], "not a valid binary representation"),
+        ("mask_inner(v, 1, 1, 'ab')", None, "should be single-character"),
+        ("max(mask_outer(v, 1, 1, ?))", ["ab"], "should be single-character"),
+        ("mask_replace(v, ?)", [UNSET_VALUE], "Invalid unset value for argument"),
+        ("m[?]", [None], "Invalid null value for element selection"),
+    ],
+)
+def test_a_bad_argument_is_refused_even_if_no_row_is_selected(cql, t, selector, values, phrase):
+    assert_invalid(cql, f"SELECT {selector} FROM {t} WHERE k = -1", phrase, values)
+
+
+def test_a_call_that_only_null_would_fail_is_not_refused(cql, t):
+    cql.execute(f"INSERT INTO {t} (k, c) VALUES (1, 2)")
+    query = f"SELECT {{c, (int) ?}}, blob_as_int(text_as_blob(to_json(c + ?))) FROM {t} WHERE k = 1"
+    assert rows(cql, query, [1, 1000]) == [({1, 2}, int.from_bytes(b"1002"))]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE {} SET u.a = 1, u.a = 2 WHERE k = 0 AND c = 0",
+        "SELECT * FROM {} WHERE k = 0 AND (c) IN ((1), ?)",
+        "SELECT * FROM {} WHERE k = 0 AND (c) IN (?, (1))",
+    ],
+)
+def test_syntax_errors(cql, t, statement):
+    with pytest.raises(SyntaxException):
+        cql.prepare(statement.format(t))
+
+
+def test_an_empty_in_list_can_be_ordered_and_paged(cql, t):
+    assert rows(cql, f"SELECT v FROM {t} WHERE k IN () ORDER BY c DESC", page_size=2) == []
+    with pytest.raises(InvalidRequest, match="Cannot page queries"):
+        rows(cql, f"SELECT count(*) FROM {t} WHERE k IN () ORDER BY c DESC", page_size=2)
+
+
+def test_distinct_cannot_be_ordered_across_partitions(cql, t):
+    query = f"SELECT DISTINCT k FROM {t} WHERE k IN (1, 2) ORDER BY c"
+    assert_invalid(cql, query, "must only request partition key columns")
+
+
+@pytest.mark.parametrize(("where", "index"), [("k > ? AND k < ?", 1), ("k IN (?, 5)", 0)])
+def test_the_last_marker_for_the_key_is_the_routing_key(cql, t, where, index):
+    prepared = cql.prepare(f"SELECT v FROM {t} WHERE {where} ALLOW FILTERING")
+    assert prepared.routing_key_indexes == [index]
+
+
+@pytest.mark.manto_only
+def test_a_row_outlives_its_insert_by_a_column_that_is_not_selected(cql, t):
+    run(
+        cql,
+        f"UPDATE {t} USING TIMESTAMP 1 SET v = 'old' WHERE k = 2 AND c = 0",
+        f"INSERT INTO {t} (k, c, l) VALUES (2, 0, [1]) USING TIMESTAMP 2 AND TTL 1",
+    )
+    wait_for(lambda: rows(cql, f"SELECT l, v FROM {t} WHERE k = 2") == [(None, "old")], "the TTL")
+    assert rows(cql, f"SELECT c FROM {t} WHERE k = 2") == [(0,)]
+
+
+@pytest.mark.manto_only
+def test_a_static_collection_does_not_contain_what_was_removed(cql, t):
+    run(
+        cql,
+        f"UPDATE {t} SET tags = {{1, 2}} WHERE k = 3",
+        f"UPDATE {t} SET tags = tags - {{1}} WHERE k = 3",
+    )
+    query = f"SELECT k FROM {t} WHERE k = 3 AND tags CONTAINS ? ALLOW FILTERING"
+    assert [rows(cql, query, [tag]) for tag in (1, 2)] == [[], [(3,)]]
+
+
+@pytest.mark.manto_only
+def test_a_transaction_reads_a_list_in_a_row_without_a_condition(cql, t):
+    run(
+        cql,
+        f"INSERT INTO {t} (k, c, l) VALUES (4, 0, [0])",
+        f"INSERT INTO {t} (k, c, l) VALUES (4, 1, [1, 2])",
+        f"UPDATE {t} SET l = l - [1] WHERE k = 4 AND c = 1 IF s = null",
+    )
+    assert rows(cql, f"SELECT l FROM {t} WHERE k = 4 AND c = 1") == [([2],)]

@@ -1,0 +1,55 @@
+"""The differential tester, with a Manto node that is left in peace in Cassandra's place."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from differential.answers import Answer
+from differential.reference import Reference
+from differential.report import Report
+from differential.subject import actual_answers
+from differential.workload import Workload
+
+
+@pytest.fixture(scope="module")
+def workload():
+    return Workload(1, range(6), 250)
+
+
+@pytest.fixture(scope="module")
+def expected(node, workload, tmp_path_factory):
+    with closing(Reference(node.address, tmp_path_factory.mktemp("answers"))) as reference:
+        return reference.answers(workload)
+
+
+def report_on(workload, expected, actual):
+    report = Report(1)
+    for sides in zip(workload.histories, expected, actual, strict=True):
+        report.add(workload.seed, *sides)
+    return report
+
+
+def test_pages_flushes_and_restarts_change_no_answer(workload, expected):
+    report = report_on(workload, expected, actual_answers(workload, expected, 1))
+    assert report.counts["agreed"] == 1500, dict(report.differences)
+    assert report.counts["paged"] > 100
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda answer: Answer("Invalid", message="no"),
+        lambda answer: Answer("ServerError", message="no"),
+        lambda answer: answer._replace(rows=b"", row_count=0),
+        lambda answer: answer._replace(rows=answer.rows * 2, row_count=answer.row_count * 2),
+        lambda answer: answer._replace(metadata=answer.metadata.replace(b"ential_1", b"ential_2")),
+    ],
+)
+def test_no_rule_excuses_a_wrong_answer_to_a_read(workload, expected, spoil):
+    for history, answers in zip(workload.histories, expected, strict=True):
+        for statement, answer in zip(history.statements, answers, strict=True):
+            if statement.is_read and answer.row_count:
+                report = Report(1)
+                report.add(1, replace(history, statements=[statement]), [answer], [spoil(answer)])
+                assert report.failures == 1, statement
