@@ -32,8 +32,6 @@ LOADED_BY = {
 }
 COUNTED_IN_ROWS = {"scan", "lwt-contended"}
 CALLGRIND_ROWS = 50_000
-PRIMING_ROWS = 10_000
-PRIMING_BURSTS = 8
 
 
 def bench(server: Server, options: argparse.Namespace, *arguments: object) -> Run:
@@ -66,26 +64,11 @@ def run_for(server: Server, options: argparse.Namespace, workload: str, seconds:
             return run
 
 
-def prime(server: Server, options: argparse.Namespace, workload: str) -> None:
-    """Short bursts on a small table of their own, each followed by time to compile."""
-    if not server.compiler_cpu_seconds():
-        return
-    small = ["--keyspace", "priming", "--rows", PRIMING_ROWS]
-    if load := LOADED_BY[workload]:
-        bench(server, options, load, *small)
-        server.flush()
-    for _ in range(PRIMING_BURSTS):
-        server.await_compilers()
-        bench(server, options, workload, "--duration", 1, *small)
-
-
 def measure(name: str, options: argparse.Namespace) -> Results:
     results: Results = {}
     loaded: set[str | None] = {None}
     shape = ["--shards", "1", "--memory", options.memory]
     with running(name, options.address, pinned(options.server_core), shape) as server:
-        for workload in options.workloads:
-            prime(server, options, workload)
         for workload in options.workloads:
             print(f"== {name}: {workload}", file=sys.stderr)
             if LOADED_BY[workload] not in loaded:

@@ -60,13 +60,13 @@ class Server:
                     seconds[thread.name] = cpu_seconds_in(stat)
         return seconds
 
-    def await_compilers(self) -> None:
-        """With hundreds of busy threads on one core, a JVM's compilers only catch up at rest."""
-        for _ in range(PATIENCE_SECONDS):
-            before = sum(self.compiler_cpu_seconds().values())
-            time.sleep(0.3)
-            if sum(self.compiler_cpu_seconds().values()) - before < 0.03:
-                return
+    def favour_compilers(self) -> None:
+        """Among hundreds of busy threads on one core, a JVM's compilers would starve."""
+        for thread in self.compiler_cpu_seconds():
+            try:
+                os.setpriority(os.PRIO_PROCESS, int(thread), -18)
+            except PermissionError:
+                raise SystemExit("warming Cassandra up needs root or CAP_SYS_NICE") from None
 
     def resident_bytes(self) -> int:
         pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
@@ -120,7 +120,9 @@ def running(
                     raise SystemExit(f"{name} did not start; see {log_path}")
                 time.sleep(max(0.0005, waited / 100))
             waited = time.monotonic() - start
-            yield Server(address, process.pid, Path(directory), admin_tool, waited)
+            server = Server(address, process.pid, Path(directory), admin_tool, waited)
+            server.favour_compilers()
+            yield server
         finally:
             process.kill()
             process.wait()
