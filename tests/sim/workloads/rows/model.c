@@ -58,6 +58,15 @@ erases(const struct erasure *erasure, const struct model_write *write)
 	return !erasure->only_altered || write->fills_altered;
 }
 
+bool
+model_altered_since(const struct model *model, uint64_t since)
+{
+	vec_for_each(erasure, &model->erasures)
+		if ((*erasure)->only_altered && (*erasure)->added_again_at >= since)
+			return true;
+	return false;
+}
+
 static bool
 is_binding(const struct model *model, const struct model_write *write, struct evidence evidence,
 	   const struct sighting *sighting)

@@ -71,6 +71,7 @@ struct erasure {
 	bool only_altered;
 	uint64_t last_sent_at; /* Of the attempt that succeeded. */
 	uint64_t done_at;
+	uint64_t added_again_at;
 };
 
 struct model {
@@ -95,5 +96,7 @@ struct sighting {
 void model_put(struct model *model, struct model_write *write, int partition, int row,
 	       enum slot slot, int32_t shows, int timestamp_offset);
 void model_conclude(struct model *model, struct model_write *write, const struct answer *answer);
+/** Whether the altered column was being dropped or added at some time from @since until now. */
+bool model_altered_since(const struct model *model, uint64_t since);
 /** Fails the run unless @sighting is right. Later reads are held to what it proves. */
 void model_check(struct model *model, const struct sighting *sighting);

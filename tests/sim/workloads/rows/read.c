@@ -169,8 +169,12 @@ sight_row(const struct reading *reading, struct sighting *sighting, int row, con
 	int32_t slots[SLOTS] = {0};
 	if (shows != NULL)
 		memcpy(slots, shows, sizeof(slots));
-	if (shows != NULL && row != STATIC_ROW)
-		slots[SLOT_MARKER] = is_all_null(shows) ? SHOWS_PRESENT : SHOWS_ANYTHING;
+	if (shows != NULL && row != STATIC_ROW) {
+		/* A column added after the read was planned keeps a row alive, yet is not shown. */
+		bool needs_marker = is_all_null(shows) &&
+				    !model_altered_since(&reading->rows->model, sighting->sent_at);
+		slots[SLOT_MARKER] = needs_marker ? SHOWS_PRESENT : SHOWS_ANYTHING;
+	}
 	if (sighting->has_row[row] && memcmp(sighting->shows[row], slots, sizeof(slots)) != 0)
 		fail_reading(reading, "the static cells differ between rows");
 	memcpy(sighting->shows[row], slots, sizeof(slots));

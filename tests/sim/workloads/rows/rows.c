@@ -112,7 +112,7 @@ erase(struct session *session, struct rows *rows, bool only_altered)
 {
 	struct run *run = session->run;
 	struct erasure *erasure = arena_new(&run->arena, struct erasure);
-	*erasure = (struct erasure){only_altered, 0, NEVER};
+	*erasure = (struct erasure){only_altered, 0, NEVER, NEVER};
 	vec_push(&run->arena, &rows->model.erasures, erasure);
 	erasure->last_sent_at =
 		session_insist(session, CONSISTENCY_ONE, "%s",
@@ -129,6 +129,7 @@ erase(struct session *session, struct rows *rows, bool only_altered)
 	session_insist(session, CONSISTENCY_ONE,
 		       "ALTER TABLE ks.rows ADD IF NOT EXISTS altered int");
 	await_agreement(session, true);
+	erasure->added_again_at = now(run);
 }
 
 static void
