@@ -68,6 +68,7 @@ serve_until_stopped(struct serving *serving, struct wait_group *starter)
 	serving->stopping = true;
 	if (serving->error == NULL)
 		log_info("stopping");
+	event_set(&serving->node->admin.stopping);
 	node_stop_compacting(serving->node);
 	http_server_stop(http);
 	return serving->error;

@@ -1,6 +1,13 @@
-/* admin.h: the endpoints behind nodetool's verbs. They run on core 0, answer in JSON, and yield. */
+/*
+ * admin.h: nodetool's verbs. A verb is a struct admin_verb named verb_NAME, in a file of verbs/,
+ * and a line in verbs.c. Its route, its command line and its help all come from that.
+ */
 #pragma once
+#include "base/progress.h"
 #include "runtime/http_server.h"
+#include "runtime/sync.h"
+
+struct json;
 
 /** A node goes through them in order, but is starting again for a while after it has joined. */
 enum node_mode {
@@ -11,7 +18,9 @@ enum node_mode {
 	NODE_DRAINED,
 };
 
-/** What the endpoints see of their node. */
+const char *node_mode_name(enum node_mode mode);
+
+/** What the verbs see of their node. */
 struct admin_target {
 	enum node_mode mode;
 	uint64_t started_at;
@@ -21,30 +30,65 @@ struct admin_target {
 	struct replica *const *replicas;
 	struct coordinator *const *coordinators;
 	struct error *(*drain)(struct admin_target *target, struct arena *arena);
+	struct event stopping; /* The process waits for the verbs under way, so end soon. */
 };
 
-const char *node_mode_name(enum node_mode mode);
+/** One request. */
+struct admin_call {
+	struct admin_target *target;
+	struct arena *arena;
+	struct buffer *out; /* For the answer: a JSON object, or nothing. */
+	struct http_exchange *exchange;
 
-typedef struct error *admin_endpoint(struct admin_target *target, struct http_exchange *exchange);
+	/* What a terminal shows meanwhile. */
+	struct progress progress; /* In the verb's unit. */
+	char step[128];
+	struct list link;
+};
 
-/* admin_node.c */
-admin_endpoint admin_health;
-admin_endpoint admin_metrics;
-admin_endpoint admin_info;
-admin_endpoint admin_init;
-admin_endpoint admin_drain;
-admin_endpoint admin_enable_handoff;
-admin_endpoint admin_disable_handoff;
+/** An argument or option by its name in lower case; NULL if absent. Repeats have commas between. */
+const char *admin_argument(const struct admin_call *call, const char *name);
+bool admin_flag(const struct admin_call *call, const char *name);
+/** Leaves *@value as it is if the argument is absent. */
+MUST_USE struct error *admin_number(const struct admin_call *call, const char *name, uint64_t min,
+				    uint64_t max, uint64_t *value);
+/** Say what the call is doing now. On core 0. */
+PRINTF(2, 3) void admin_step(struct admin_call *call, const char *format, ...);
 
-/* admin_ring.c */
-admin_endpoint admin_status;
-admin_endpoint admin_ring;
-admin_endpoint admin_describe_cluster;
-admin_endpoint admin_get_endpoints;
+struct admin_option {
+	const char *name;  /* After "--", and in the query. NULL ends a list. */
+	const char *alias; /* After "-"; may be NULL. */
+	const char *value; /* What the help calls its value; NULL for a flag. */
+	const char *help;
+};
 
-/* admin_tables.c */
-admin_endpoint admin_table_statistics;
-admin_endpoint admin_flush;
-admin_endpoint admin_compact;
-/** What this node stores of all tables, in memory and in files. Yields. */
-uint64_t admin_load_bytes(struct admin_target *target, struct arena *arena);
+struct admin_verb {
+	const char *name;
+	const char *help;
+	/* As "KEYSPACE [TABLE]...": brackets mark the optional, and this repeats as "tables". */
+	const char *arguments;
+	const struct admin_option *options;
+	bool changes;	    /* It takes POST, not GET. */
+	bool while_joining; /* It works before NODE_NORMAL too. */
+	const char *unit;   /* Of its progress, in the plural. */
+	/* In the node, on core 0. Yields. An answer with "ok": false makes the tool exit with 1. */
+	struct error *(*run)(struct admin_call *call);
+	/* In the tool: print the answer. NULL for a silent verb. */
+	void (*report)(struct arena *arena, const struct json *answer);
+};
+
+/** Ends with NULL. */
+extern const struct admin_verb *const admin_verbs[];
+/** NULL if there is none. */
+const struct admin_verb *admin_find_verb(const char *name);
+
+/** One of a verb's arguments. */
+struct admin_parameter {
+	const char *name;
+	bool is_required;
+	bool repeats;
+};
+
+typedef VEC(struct admin_parameter) admin_parameter_vec;
+
+admin_parameter_vec admin_parameters(struct arena *arena, const struct admin_verb *verb);

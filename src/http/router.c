@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "http/json_writer.h"
+#include "http/monitoring.h"
 
 enum {
 	CONNECTIONS_MAX = 256,
@@ -18,26 +19,11 @@ enum {
 	HTTP_UNAVAILABLE = 503,
 };
 
-static const struct route {
-	const char *method;
-	const char *path;
-	admin_endpoint *endpoint;
-	enum node_mode earliest_mode;
-} routes[] = {
-	{"GET", "/health", admin_health},
-	{"GET", "/metrics", admin_metrics},
-	{"GET", "/admin/info", admin_info},
-	{"POST", "/admin/init", admin_init},
-	{"GET", "/admin/status", admin_status, NODE_NORMAL},
-	{"GET", "/admin/ring", admin_ring, NODE_NORMAL},
-	{"GET", "/admin/describecluster", admin_describe_cluster, NODE_NORMAL},
-	{"GET", "/admin/getendpoints", admin_get_endpoints, NODE_NORMAL},
-	{"GET", "/admin/tablestats", admin_table_statistics, NODE_NORMAL},
-	{"POST", "/admin/flush", admin_flush, NODE_NORMAL},
-	{"POST", "/admin/compact", admin_compact, NODE_NORMAL},
-	{"POST", "/admin/drain", admin_drain, NODE_NORMAL},
-	{"POST", "/admin/enablehandoff", admin_enable_handoff, NODE_NORMAL},
-	{"POST", "/admin/disablehandoff", admin_disable_handoff, NODE_NORMAL},
+#define VERB_PATH_PREFIX "/admin/"
+
+struct routed_call {
+	struct admin_call call;
+	struct router *router;
 };
 
 static bool
@@ -100,24 +86,78 @@ status_of(const struct error *error)
 	}
 }
 
+/** What the call that was made with the same "job" in its query has done so far. */
 static struct error *
-dispatch(const struct router *router, struct http_exchange *exchange)
+run_progress(struct admin_call *asking)
+{
+	const char *job = admin_argument(asking, "job") ?: "";
+	const struct list *calls = &container_of(asking, struct routed_call, call)->router->calls;
+	list_for_each(link, calls) {
+		const struct admin_call *call = container_of(link, struct admin_call, link);
+		const char *other = admin_argument(call, "job");
+		if (call == asking || other == NULL || strcmp(other, job) != 0)
+			continue;
+		json_open(asking->out, NULL, '{');
+		json_add_string(asking->out, "step", call->step);
+		json_add_count(asking->out, "done", call->progress.done);
+		json_add_count(asking->out, "total", call->progress.total);
+		json_close(asking->out, '}');
+		return NULL;
+	}
+	return error_invalid(asking->arena, "there is no such job");
+}
+
+static const struct admin_verb *
+find_route(const char *path)
+{
+	static const struct admin_verb others[] = {
+		{"/health", .while_joining = true, .run = monitoring_health},
+		{"/metrics", .while_joining = true, .run = monitoring_metrics},
+		{"/progress", .while_joining = true, .run = run_progress},
+	};
+	for (size_t index = 0; index < ARRAY_SIZE(others); index++) {
+		if (strcmp(path, others[index].name) == 0)
+			return &others[index];
+	}
+	size_t length = strlen(VERB_PATH_PREFIX);
+	return strncmp(path, VERB_PATH_PREFIX, length) == 0 ? admin_find_verb(path + length) : NULL;
+}
+
+static struct error *
+run_verb(struct router *router, const struct admin_verb *verb, struct http_exchange *exchange)
+{
+	struct arena *arena = exchange->arena;
+	if (router->target->mode < NODE_NORMAL && !verb->while_joining)
+		return error_new(arena, ERROR_BOOTSTRAPPING, "the node is still %s",
+				 node_mode_name(router->target->mode));
+	struct routed_call routed = {{router->target, arena, &exchange->response, exchange},
+				     router};
+	admin_parameter_vec parameters = admin_parameters(arena, verb);
+	vec_for_each(parameter, &parameters) {
+		if (parameter->is_required && admin_argument(&routed.call, parameter->name) == NULL)
+			return error_invalid(arena, "%s needs the argument %s", verb->name,
+					     parameter->name);
+	}
+	list_push_back(&router->calls, &routed.call.link);
+	struct error *error = verb->run(&routed.call);
+	list_remove(&routed.call.link);
+	return error;
+}
+
+static struct error *
+dispatch(struct router *router, struct http_exchange *exchange)
 {
 	TRY(check_caller(router, exchange));
-	const struct route *route = routes;
-	while (route < routes + ARRAY_SIZE(routes) && strcmp(route->path, exchange->path) != 0)
-		route++;
-	if (route == routes + ARRAY_SIZE(routes))
+	const struct admin_verb *verb = find_route(exchange->path);
+	const char *method = verb != NULL && verb->changes ? "POST" : "GET";
+	if (verb == NULL)
 		answer_failure(exchange, HTTP_NOT_FOUND, "there is no such path");
-	else if (strcmp(route->method, exchange->method) != 0)
+	else if (strcmp(method, exchange->method) != 0)
 		answer_failure(
 			exchange, HTTP_WRONG_METHOD,
-			arena_printf(exchange->arena, "%s takes %s", route->path, route->method));
-	else if (router->target->mode < route->earliest_mode)
-		return error_new(exchange->arena, ERROR_BOOTSTRAPPING, "the node is still %s",
-				 node_mode_name(router->target->mode));
+			arena_printf(exchange->arena, "%s takes %s", exchange->path, method));
 	else
-		return route->endpoint(router->target, exchange);
+		return run_verb(router, verb, exchange);
 	return NULL;
 }
 
@@ -142,5 +182,6 @@ router_start(struct router *router, struct arena *arena, struct address address,
 		.handler = handle,
 		.context = router,
 	};
+	list_init(&router->calls);
 	return http_server_start(arena, &options, server);
 }

@@ -5,6 +5,7 @@
 struct router {
 	struct admin_target *target;
 	const char *host_name; /* Allowed in the Host header, beside addresses and localhost. */
+	struct list calls;     /* Under way. */
 };
 
 /** On core 0. @router outlives the server, which http_server_stop() ends. */

@@ -1,0 +1,26 @@
+/* verbs.c: every admin verb, in the order of the help. */
+#include "http/admin.h"
+
+/* clang-format off */
+#define VERBS(X) \
+	X(status) \
+	X(ring) \
+	X(info) \
+	X(describecluster) \
+	X(getendpoints) \
+	X(tablestats) \
+	X(flush) \
+	X(compact) \
+	X(drain) \
+	X(init) \
+	X(enablehandoff) \
+	X(disablehandoff)
+
+/* clang-format on */
+
+#define DECLARE(name) extern const struct admin_verb verb_##name;
+#define ADDRESS(name) &verb_##name,
+
+VERBS(DECLARE)
+
+const struct admin_verb *const admin_verbs[] = {VERBS(ADDRESS) NULL};
