@@ -166,7 +166,7 @@ put_columns(struct buffer *out, unsigned version, struct column_specs columns, u
 			wire_put_string(out, column->keyspace);
 			wire_put_string(out, column->table);
 		}
-		wire_put_string(out, column->name);
+		wire_put_text(out, column_spec_name(column));
 		type_put_option(out, column->type, version);
 	}
 }

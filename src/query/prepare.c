@@ -57,7 +57,7 @@ describe_result(struct prepared *prepared, struct arena *scratch)
 	prepared->result_may_change = prepared->statement->result_follows_table;
 	for (size_t i = 0; i < prepared->result_columns.count; i++) {
 		const struct column_spec *column = &prepared->result_columns.items[i];
-		buffer_put_sized(&shape, slice_of_string(column->name));
+		buffer_put_sized(&shape, column_spec_name(column));
 		type_encode(&shape, column->type);
 		prepared->result_may_change |= type_contains(column->type, TYPE_UDT);
 	}

@@ -14,7 +14,14 @@ struct column_spec {
 	const char *table;
 	const char *name;
 	const struct type *type;
+	size_t name_len; /* 0, except for a selector: a string in it may hold NUL. */
 };
+
+static inline struct slice
+column_spec_name(const struct column_spec *spec)
+{
+	return spec->name_len ? slice_of(spec->name, spec->name_len) : slice_of_string(spec->name);
+}
 
 struct column_specs {
 	const struct column_spec *items;

@@ -12,6 +12,6 @@ MUST_USE struct error *value_from_json(struct arena *arena, const struct type *t
 				       const struct json *json, struct slice *value);
 
 /** @name as a quoted JSON key; one that CQL would have to quote for its case has inner quotes. */
-void json_put_identifier(struct buffer *out, const char *name);
+void json_put_identifier(struct buffer *out, struct slice name);
 /** The column or field that @key names: lower-cased, unless it has inner quotes. */
 const char *json_key_identifier(struct arena *arena, struct slice key);

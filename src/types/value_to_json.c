@@ -20,17 +20,19 @@ quote_from(struct buffer *out, size_t start)
 }
 
 void
-json_put_identifier(struct buffer *out, const char *name)
+json_put_identifier(struct buffer *out, struct slice name)
 {
-	const char *upper = name;
-	while (*upper != '\0' && !isupper((uint8_t)*upper))
+	size_t upper = 0;
+	while (upper < name.len && !isupper(name.ptr[upper]))
 		upper++;
-	if (*upper == '\0') {
-		json_put_string(out, slice_of_string(name));
+	if (upper == name.len) {
+		json_put_string(out, name);
 		return;
 	}
 	size_t start = out->len;
-	buffer_printf(out, "\"%s\"", name);
+	buffer_put_u8(out, '"');
+	buffer_put(out, name);
+	buffer_put_u8(out, '"');
 	quote_from(out, start);
 }
 
@@ -49,7 +51,7 @@ put_composite(struct buffer *out, const struct type *type, struct slice value, s
 			buffer_put_string(out,
 					  type->kind == TYPE_MAP && index % 2 == 1 ? ": " : ", ");
 		if (type->kind == TYPE_UDT) {
-			json_put_identifier(out, type->field_names[index]);
+			json_put_identifier(out, slice_of_string(type->field_names[index]));
 			buffer_put_string(out, ": ");
 		}
 		size_t start = out->len;

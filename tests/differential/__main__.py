@@ -9,17 +9,15 @@ from pathlib import Path
 from .reference import Reference
 from .report import Report, describe
 from .subject import actual_answers
-from .workload import Workload
-
-TABLES = 10
+from .workload import SCHEMA_HISTORY, Workload
 
 
-def seed_range(text):
+def number_range(text):
     first, _, last = text.partition("-")
-    seeds = range(int(first), int(last or first) + 1)
-    if not seeds:
+    numbers = range(int(first), int(last or first) + 1)
+    if not numbers:
         raise ValueError(text)
-    return seeds
+    return numbers
 
 
 def parse_options():
@@ -29,10 +27,15 @@ def parse_options():
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     add = parser.add_argument
-    add("--seeds", type=seed_range, default="1-40", help="one, or FIRST-LAST")
+    add("--seeds", type=number_range, default="1-40", help="one, or FIRST-LAST")
     add("--nodes", type=int, nargs="*", choices=(1, 3), default=[1, 3], help="none: fill the cache")
-    add("--length", type=int, default=2500, help=f"statements for each of a seed's {TABLES} tables")
-    add("--table", type=int, choices=range(TABLES), help="run only this table of each seed")
+    add("--length", type=int, default=2500, help="statements for each table")
+    add(
+        "--tables",
+        type=number_range,
+        default=f"0-{SCHEMA_HISTORY}",
+        help="the last changes the schema",
+    )
     add("--print", action="store_true", help="print the statements and run nothing")
     add("--examples", type=int, default=1, help="shown for each kind of difference")
     add("--cassandra", default="127.0.0.2", help="asked when the cache lacks its answers")
@@ -52,12 +55,11 @@ def print_workload(workload):
 
 
 def workloads(options):
-    tables = range(TABLES) if options.table is None else [options.table]
     # The collector would spend its time walking the statements, which live to the seed's end.
     gc.disable()
     for seed in options.seeds:
         gc.collect()
-        yield Workload(seed, tables, options.length)
+        yield Workload(seed, options.tables, options.length)
 
 
 def compare(options, reference):

@@ -21,11 +21,13 @@ class Case(NamedTuple):
     theirs: Answer
     ours: Answer
 
-    def they_refuse(self, pattern):
-        return self.theirs.outcome == "Invalid" and re.search(pattern, self.theirs.message)
+    def only_they_refuse(self, pattern):
+        ran = not self.ours.is_error or self.ours.outcome == "FunctionFailure"
+        return ran and self.theirs.outcome == "Invalid" and re.search(pattern, self.theirs.message)
 
     def only_we_refuse(self, pattern):
-        return not self.theirs.is_error and re.search(pattern, self.ours.message)
+        refused = self.ours.outcome == "Invalid" and not self.theirs.is_error
+        return refused and re.search(pattern, self.ours.message)
 
     def mentions(self, pattern):
         return any(
@@ -35,13 +37,14 @@ class Case(NamedTuple):
     def both_give_rows(self):
         return self.theirs.outcome == self.ours.outcome == "rows"
 
-    def columns_differ_only(self, explains):
-        """Whether the rows agree, and explains(theirs, ours) for each column that does not."""
+    def types_differ_only(self, explains):
+        """Whether the rows agree, and explains(theirs, ours) for each type that does not."""
         if self.theirs.outcome != self.ours.outcome or self.theirs.rows != self.ours.rows:
             return False
         theirs, ours = (side.columns_described() for side in (self.theirs, self.ours))
         pairs = [(a, b) for a, b in zip(theirs, ours, strict=False) if a != b]
-        return len(theirs) == len(ours) and pairs and all(explains(a, b) for a, b in pairs)
+        explained = (a[:2] == b[:2] and explains(a[2], b[2]) for a, b in pairs)
+        return len(theirs) == len(ours) and pairs and all(explained)
 
     def values_differ_only(self, explains):
         """Whether all else agrees, and explains(type, theirs, ours) for each other value."""
@@ -62,21 +65,18 @@ def uncaught_exception(case):
 
 def descending_column(case):
     """a descending column keeps its type"""
-    refusals = "non-collection|non-map|requires a|cannot be cast|none of its type|cannot be passed"
-    names = "|".join(case.history.descending)
-    if not (names and case.mentions(rf"\b({names})\b")):
+    if not case.history.descending:
         return False
-    return case.they_refuse(f"{refusals}|Cannot infer") or case.columns_differ_only(
-        lambda theirs, ours: (
-            re.sub(rf"cast\(({names}) as \w+\)", r"\1", theirs[1]) == ours[1]
-            and theirs[2] == ours[2]
-        )
-    )
+    name = rf"\b({'|'.join(case.history.descending)})\b"
+    return case.only_they_refuse(
+        rf"non-(collection|map) column {name}|found argument {name}|^{name} cannot be cast"
+        rf"|Type error: {name} cannot be passed|operation is not supported between .*{name}"
+    ) or (case.only_they_refuse("none of its type") and case.mentions(rf"\w\({name}"))
 
 
 def unfrozen_value(case):
     """an unfrozen value serves as a frozen one"""
-    return case.they_refuse(
+    return case.only_they_refuse(
         r"Cannot assign value .* of type frozen<|cannot be passed .* frozen<|but was: '\(set<"
     )
 
@@ -89,12 +89,10 @@ def two_faults(case):
     return outcomes == {"Invalid", "FunctionFailure"}
 
 
-def unused_bad_value(case):
-    """a bad value is refused even if it is not needed"""
-    return case.only_we_refuse(
-        "ttl is too large|TTL must be|Range deletions are not|nvalid .?unset"
-        "|Invalid comparison with"
-    )
+def bad_condition(case):
+    """a bad condition is refused even if another fails"""
+    fault = "Invalid 'unset' value in condition|Invalid comparison with"
+    return case.only_we_refuse(fault) and case.theirs.table()[0][0] == b"\0"
 
 
 def row_of_static_condition(case):
@@ -122,18 +120,12 @@ def wrong_column_type(case):
     """a column is described as the type that it holds"""
 
     def explains(theirs, ours):
-        is_cell_time = case.mentions(r"\((ttl|writetime)\(") and theirs[2] == f"list<{ours[2]}>"
-        is_timeuuid = theirs[2].replace("marshal.LegacyTimeUUIDType", "timeuuid") == ours[2]
-        return theirs[:2] == ours[:2] and (is_cell_time or is_timeuuid)
+        is_cell_time = case.mentions(r"\((ttl|writetime)\(") and theirs == f"list<{ours}>"
+        return is_cell_time or theirs.replace("marshal.LegacyTimeUUIDType", "timeuuid") == ours
 
-    if case.they_refuse("none of its type|not supported between"):
+    if case.only_they_refuse("none of its type|not supported between"):
         return case.mentions(r"\((ttl|writetime)\([^()]*[.\[]")
-    return case.columns_differ_only(explains)
-
-
-def nul_in_name(case):
-    """a column's name holds no NUL"""
-    return case.columns_differ_only(lambda theirs, ours: "\0" in theirs[1] and theirs[2] == ours[2])
+    return case.types_differ_only(explains)
 
 
 def shortest_float(case):
@@ -163,10 +155,9 @@ RULES = [
     descending_column,
     unfrozen_value,
     two_faults,
-    unused_bad_value,
+    bad_condition,
     row_of_static_condition,
     wrong_column_type,
-    nul_in_name,
     shortest_float,
     one_nan,
 ]

@@ -35,7 +35,7 @@ class Statement:
 
     @property
     def is_read(self):
-        return self.verb == "SELECT"
+        return self.verb in ("SELECT", "DESCRIBE")
 
 
 def long_string(text):

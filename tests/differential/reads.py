@@ -7,7 +7,9 @@ def _selection(draft, is_distinct, is_grouped):
     table = draft.table
     if is_distinct and not draft.slips():
         columns = table.partition + [c for c in table.statics if draft.random() < 0.5]
-        return ", ".join(map(draft.name, columns))
+        token = f"token({', '.join(column.name for column in table.partition)})"
+        extra = [draft.choice((token, "count(*)"))] if draft.random() < 0.2 else []
+        return ", ".join([*map(draft.name, columns), *extra])
     roll = draft.random()
     if roll >= 0.75:
         return "*"

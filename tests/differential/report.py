@@ -104,7 +104,7 @@ class Report:
                 self.excused[name] += 1
             elif found:
                 kind, *sides = found
-                lines = [f"--seeds {seed} --table {history.number}, statement {index}"]
+                lines = [f"--seeds {seed} --tables {history.number}, statement {index}"]
                 if statement.is_census:
                     kind, lines = "contents of a table", lines + list(map(describe, writes))
                 lines += [describe(statement), f"Cassandra: {sides[0]}", f"Manto:     {sides[1]}"]

@@ -207,6 +207,13 @@ MAKERS = dict.fromkeys(INTEGER_BYTES, _integer) | {
 }
 NATIVES = [name for name in MAKERS if name != "counter"]
 NUMBERS = [*INTEGER_BYTES, "varint", "decimal", "float", "double"]
+MAY_BE_EMPTY = {*NUMBERS, "boolean", "inet", "timestamp", "uuid", "timeuuid"}
+MAY_BE_EMPTY -= {"tinyint", "smallint", "counter"}
+
+
+def empty_scalar(name):
+    """No bytes, which is not null."""
+    return Value(f"blob_as_{name}(0x)", b"", '""', None)
 
 
 def random_scalar(rng, name):

@@ -23,7 +23,13 @@ OLD_NAMES = {
     "to_unix_timestamp": "toUnixTimestamp",
     "min_timeuuid": "minTimeuuid",
     "max_timeuuid": "maxTimeuuid",
+    "current_date": "currentDate",
+    "current_time": "currentTime",
+    "current_timestamp": "currentTimestamp",
+    "current_timeuuid": "currentTimeuuid",
+    "count_rows": "countRows",
 }
+VOLATILE = ("now", "uuid", "current_date", "current_time", "current_timestamp", "current_timeuuid")
 
 
 def _call(draft, name, *arguments):
@@ -221,6 +227,8 @@ def expression(draft):
         return _cell_metadata(draft)
     if roll < 0.15:
         return _call(draft, "token", *map(draft.name, table.partition)), NATIVE["bigint"]
+    if roll < 0.155:
+        return f"mask_default({_call(draft, draft.choice(VOLATILE))})", None
     column = draft.choice(table.columns)
     kind = column.type
     if roll < 0.22 and kind.kind != "counter":
@@ -239,7 +247,7 @@ def expression(draft):
 
 def aggregate(draft):
     if draft.random() < 0.25:
-        return draft.choice(("count(*)", "COUNT(1)")), NATIVE["bigint"]
+        return draft.choice(("count(*)", "COUNT(1)", _call(draft, "count_rows"))), NATIVE["bigint"]
     text, kind = expression(draft)
     names = ["count", "min", "max"]
     if (kind and kind.kind in NUMBERS) or draft.slips():

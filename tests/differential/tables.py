@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from .datatypes import Type, random_type
+from .scalars import MAY_BE_EMPTY, empty_scalar
 
 COMPRESSORS = ("LZ4", "Zstd", "Snappy", "Deflate")
 STRATEGIES = ("SizeTiered", "Leveled", "TimeWindow", "Unified")
@@ -28,6 +29,7 @@ class Table:
         # Once an INSERT has expired, Cassandra overlooks older cells in the columns that are not
         # selected, and loses the row. So every column is selected from tables where that happens.
         self.inserts_expire = rng.random() < 0.25
+        self.has_empty_values = rng.random() < 0.1
         self.partition = self._keys("k", rng.choice((1, 1, 1, 2, 2, 3)), 5)
         self.clustering = self._keys("c", rng.choice((0, 1, 1, 1, 2, 2, 2, 3, 3)), 16)
         has_statics = self.clustering and not self.is_compact and rng.random() < 0.55
@@ -63,7 +65,10 @@ class Table:
         if self.style == "counter":
             return Column(name, Type(self.rng, "counter"))
         frozen = self.is_compact or self.rng.random() < 0.25
-        return Column(name, random_type(self.rng, self.user_types, frozen=frozen))
+        kind = random_type(self.rng, self.user_types, frozen=frozen)
+        if self.has_empty_values and kind.kind in MAY_BE_EMPTY:
+            kind.pool.append(empty_scalar(kind.kind))
+        return Column(name, kind)
 
     def create(self):
         rng = self.rng

@@ -12,11 +12,14 @@ from . import reads, writes
 from .datatypes import random_user_type
 from .draft import Draft
 from .protocol import BATCH_KINDS, Statement
+from .schemas import Architect
 from .tables import Table
 
 # Ahead of the real clock, by which compaction lets things expire.
 FIRST_SECOND = 2_100_000_000
 FIRST_STAMP = 1000
+# The history with this number changes the schema. It is shorter, as that is slow in Cassandra.
+SCHEMA_HISTORY, SCHEMA_SHARE = 10, 0.08
 PAGE_SIZES = (0, 5000, 5000, 1, 1, 2, 2, 3, 4, 7)
 TOKEN = re.compile(r"'(?:[^']|'')*'|\$\$.*?\$\$|[<>!+-]=|[\w.\"+-]+|\S", re.DOTALL)
 
@@ -155,6 +158,11 @@ class Workload:
         self.histories = []
         for number in table_numbers:
             rng = random.Random(f"{seed}/{number}")
+            if number == SCHEMA_HISTORY:
+                statements = Architect(rng, self.keyspace).compose(int(length * SCHEMA_SHARE) + 1)
+                create = f"CREATE TYPE {self.keyspace}.e0 (a int)"
+                self.histories.append(History(number, create, [], statements))
+                continue
             table = Table(rng, f"{self.keyspace}.t{number}", user_types)
             create = table.create()
             pairs = zip(table.clustering, table.descending, strict=True)

@@ -1,12 +1,14 @@
 """What the differential tester has found. Those not marked manto_only pass on Cassandra too."""
 
+import json
+
 import pytest
 from cassandra import InvalidRequest
 from cassandra.protocol import SyntaxException
 from cassandra.query import UNSET_VALUE
 
 from harness import wait_for
-from queries import assert_invalid, rows, run
+from queries import assert_invalid, rows, run, warnings_of
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +37,8 @@ def test_a_bad_argument_is_refused_even_if_no_row_is_selected(cql, t, selector, 
 
 def test_a_call_that_only_null_would_fail_is_not_refused(cql, t):
     cql.execute(f"INSERT INTO {t} (k, c) VALUES (1, 2)")
-    query = f"SELECT {{c, (int) ?}}, blob_as_int(text_as_blob(to_json(c + ?))) FROM {t} WHERE k = 1"
+    selectors = "{c, (int) ?}, blob_as_int(text_as_blob(to_json(c + (int) ?)))"
+    query = f"SELECT {selectors} FROM {t} WHERE k = 1"
     assert rows(cql, query, [1, 1000]) == [({1, 2}, int.from_bytes(b"1002"))]
 
 
@@ -67,6 +70,42 @@ def test_distinct_cannot_be_ordered_across_partitions(cql, t):
 def test_the_last_marker_for_the_key_is_the_routing_key(cql, t, where, index):
     prepared = cql.prepare(f"SELECT v FROM {t} WHERE {where} ALLOW FILTERING")
     assert prepared.routing_key_indexes == [index]
+
+
+def test_the_names_of_selectors(cql, table):
+    t = table("k int, c int, v text, PRIMARY KEY (k, c)", "WITH CLUSTERING ORDER BY (c DESC)")
+    cql.execute(f"INSERT INTO {t} (k, c, v) VALUES (0, 0, 'v')")
+    result = cql.execute(f"SELECT CAST(k AS int), CAST(c AS int), v + 'a\0b' FROM {t}")
+    assert result.column_names == ["k", "cast(c as int)", "v + 'a\0b'"]
+    [(text,)] = rows(cql, f"SELECT JSON v + 'a\0B' FROM {t}")
+    assert json.loads(text) == {"\"v + 'a\0B'\"": "va\0B"}
+
+
+@pytest.mark.parametrize(
+    ("statement", "idle", "busy", "phrase"),
+    [
+        ("UPDATE {} USING TTL -1 SET v = '' WHERE k = 5 AND c", "IN ()", "= 0", "A TTL must be"),
+        ("UPDATE {} USING TTL -1 SET v = '' WHERE k = 5 AND c = 0 IF", "v = ''", "v = null", "TTL"),
+        ("DELETE v FROM {} WHERE k = 5 AND c > 1 AND c <", "0", "9", "Range deletions are not"),
+        ("DELETE v FROM {} WHERE k IN", "()", "(5)", "Range deletions are not"),
+    ],
+)
+def test_a_fault_does_not_count_if_nothing_is_to_be_written(cql, t, statement, idle, busy, phrase):
+    cql.execute(f"{statement.format(t)} {idle}")
+    assert_invalid(cql, f"{statement.format(t)} {busy}", phrase)
+    assert rows(cql, f"SELECT * FROM {t} WHERE k = 5") == []
+
+
+def test_a_batch_that_is_spread_wide_draws_a_warning(cql, t):
+    def warnings(kind, keys, size):
+        inserts = (f"INSERT INTO {t} (k, c, v) VALUES ({k}, 0, '{'x' * size}');" for k in keys)
+        return "".join(warnings_of(cql, f"BEGIN {kind} BATCH {' '.join(inserts)} APPLY BATCH"))
+
+    eleven = range(100, 111)
+    assert f"Batch for [{t}] is of size" in warnings("", (100, 101), 3000)
+    assert "Unlogged batch covering 11 partitions" in warnings("UNLOGGED", eleven, 1)
+    assert warnings("", eleven, 1) == warnings("UNLOGGED", eleven[1:], 1) == ""
+    assert warnings("", (100, 100), 6000) == ""
 
 
 @pytest.mark.manto_only

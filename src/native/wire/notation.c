@@ -20,16 +20,22 @@ wire_text_prefix(struct slice text)
 }
 
 void
-wire_put_string(struct buffer *out, const char *text)
+wire_put_text(struct buffer *out, struct slice text)
 {
-	struct slice rest = slice_of(text, strnlen(text, UINT16_MAX));
+	struct slice rest = slice_of(text.ptr, MIN(text.len, UINT16_MAX));
 	buffer_put_be16(out, (uint16_t)rest.len);
 	for (;;) {
 		size_t good = wire_text_prefix(rest);
 		buffer_put(out, slice_of(rest.ptr, good));
 		if (good == rest.len)
 			return;
-		buffer_put_u8(out, '?');
+		buffer_put_u8(out, rest.ptr[good] == '\0' ? '\0' : '?');
 		rest = slice_skip(rest, good + 1);
 	}
+}
+
+void
+wire_put_string(struct buffer *out, const char *text)
+{
+	wire_put_text(out, slice_of_string(text));
 }

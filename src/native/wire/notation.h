@@ -54,6 +54,7 @@ wire_put_bytes(struct buffer *out, struct slice bytes)
 }
 
 /** A [string]. Clients insist on UTF-8, so other bytes become '?' and long text is cut cleanly. */
+void wire_put_text(struct buffer *out, struct slice text);
 void wire_put_string(struct buffer *out, const char *text);
 /** The offset of the first byte of @text that is NUL or not UTF-8, or its length. */
 size_t wire_text_prefix(struct slice text);

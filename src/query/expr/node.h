@@ -86,7 +86,9 @@ MUST_USE struct error *infer_parameters(struct compiler *compiler, struct node *
 					const struct type *receiver, struct function *function);
 
 /* node_text.c */
-/** As Cassandra names a result column, which also serves in messages. */
+/** As Cassandra names a result column. A NUL follows it. */
+struct slice node_name(struct compiler *compiler, const struct node *node);
+/** The same for a message. */
 const char *node_text(struct compiler *compiler, const struct node *node);
 
 /* compile.c */

@@ -46,11 +46,23 @@ qualified(struct arena *arena, const struct ast_type *type, const char *keyspace
 }
 
 static void
+put_constant(struct buffer *out, const struct ast_expr *constant)
+{
+	const char *quote = constant->constant == AST_CONSTANT_STRING ? "'" : "";
+	buffer_put_string(out, quote);
+	buffer_put(out, slice_of(constant->text.ptr, MIN(constant->text.len, TEXT_MAX_BYTES + 1)));
+	buffer_put_string(out, quote);
+}
+
+/* One that changes nothing is left out. To Cassandra, dropping a column's order is a change. */
+static void
 put_cast(struct printer *printer, const struct node *node)
 {
 	struct buffer *out = &printer->out;
-	if (node->operands[0].type == node->written_type) {
-		put_node(printer, &node->operands[0]);
+	const struct node *operand = &node->operands[0];
+	bool descends = operand->column != NULL && operand->column->descending;
+	if (operand->type == node->written_type && !descends) {
+		put_node(printer, operand);
 		return;
 	}
 	put_operands(printer, node, "cast(", " as ");
@@ -108,8 +120,7 @@ put_node(struct printer *printer, const struct node *node)
 	const struct ast_expr *syntax = node->syntax;
 	switch (syntax->kind) {
 	case AST_EXPR_CONSTANT:
-		buffer_printf(out, syntax->constant == AST_CONSTANT_STRING ? "'%.*s'" : "%.*s",
-			      (int)MIN(syntax->text.len, TEXT_MAX_BYTES + 1), syntax->text.ptr);
+		put_constant(out, syntax);
 		break;
 	case AST_EXPR_CALL:
 		put_call(printer, node);
@@ -143,8 +154,8 @@ put_node(struct printer *printer, const struct node *node)
 	}
 }
 
-const char *
-node_text(struct compiler *compiler, const struct node *node)
+struct slice
+node_name(struct compiler *compiler, const struct node *node)
 {
 	struct printer printer = {buffer_in(compiler->arena), compiler->keyspace};
 	put_node(&printer, node);
@@ -154,5 +165,11 @@ node_text(struct compiler *compiler, const struct node *node)
 		for (out->len = TEXT_MAX_BYTES; (out->data[out->len] & 0xc0) == 0x80;)
 			out->len--;
 	}
-	return buffer_string(out);
+	return slice_of(buffer_string(out), out->len);
+}
+
+const char *
+node_text(struct compiler *compiler, const struct node *node)
+{
+	return (const char *)node_name(compiler, node).ptr;
 }

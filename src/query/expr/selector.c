@@ -40,16 +40,16 @@ selector_of_column(struct planner *planner, struct selectors *selectors,
 	return compile_column(&compiler, column);
 }
 
-const char *
+struct slice
 selector_name(struct planner *planner, const struct table *table, const struct ast_expr *syntax)
 {
 	if (syntax->kind == AST_EXPR_COLUMN)
-		return syntax->name.name;
+		return slice_of_string(syntax->name.name);
 	SCOPED(compiler_clear) struct compiler compiler = selector_compiler(planner, table, NULL);
 	struct node node;
 	struct error *error = node_annotate(&compiler, syntax, true, &node);
 	ASSERT(error == NULL);
-	return node_text(&compiler, &node);
+	return node_name(&compiler, &node);
 }
 
 static bool

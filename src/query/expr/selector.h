@@ -28,9 +28,12 @@ MUST_USE struct error *selector_compile(struct planner *planner, struct selector
 /** The selector of one column, as for a star. */
 const struct expr *selector_of_column(struct planner *planner, struct selectors *selectors,
 				      const struct column *column);
-/** The name of its result column when it has no alias, such as system.max(v). It has compiled. */
-const char *selector_name(struct planner *planner, const struct table *table,
-			  const struct ast_expr *syntax);
+/**
+ * The name of its result column when it has no alias, such as system.max(v); a NUL follows it. The
+ * selector has compiled.
+ */
+struct slice selector_name(struct planner *planner, const struct table *table,
+			   const struct ast_expr *syntax);
 
 /**
  * The one column that a GROUP BY selector reads. Invalid unless it is a plain column or a

@@ -144,8 +144,7 @@ change_bind(struct write *write, const struct modify *modify, const struct slice
 	change->ttl = modify->table->is_counter ? 0 : modify->table->storage.default_time_to_live;
 	if (modify->timestamp != NULL)
 		TRY(write_bind_timestamp(write, modify->timestamp, values, &change->timestamp));
-	if (modify->ttl != NULL)
-		TRY(bind_ttl(modify->ttl, context, &change->ttl));
+	change->bad_ttl = modify->ttl ? bind_ttl(modify->ttl, context, &change->ttl) : NULL;
 	if (modify->json != NULL)
 		TRY(bind_json(modify, context));
 
@@ -156,8 +155,10 @@ change_bind(struct write *write, const struct modify *modify, const struct slice
 		TRY(restrictions_bind_rows(restrictions, context, &change->rows));
 	TRY(charge_keys(write, change));
 	if (modify->target != TARGET_NO_ROW && modify->target != TARGET_PARTITION &&
-	    change->rows.count + change->ranges.count == 0)
+	    change->rows.count + change->ranges.count == 0) {
 		change->partitions.count = 0;
+		change->bad_ttl = NULL;
+	}
 	return NULL;
 }
 
@@ -185,6 +186,7 @@ change_apply(struct write *write, const struct change *change, const struct stor
 	     struct mutation_builder *builder)
 {
 	const struct modify *modify = change->modify;
+	TRY(change->bad_ttl);
 	int64_t now = write->request->now;
 	struct tombstone tombstone = {change_timestamp(change, write), now};
 	if (modify->adds_to_list && write->list_clock.micros == 0)
@@ -205,8 +207,13 @@ change_apply(struct write *write, const struct change *change, const struct stor
 		TRY(write_row(write, change, &modify->row_operations, stored,
 			      change->rows.items[i].position, &header, builder));
 	}
-	for (size_t i = 0; i < change->ranges.count; i++)
+	for (size_t i = 0; i < change->ranges.count; i++) {
+		if (modify->row_operations.count > 0)
+			return error_invalid(
+				write->request->arena,
+				"Range deletions are not supported for specific columns");
 		mutation_delete_range(builder, change->ranges.items[i], tombstone);
+	}
 	if (modify->target == TARGET_PARTITION)
 		mutation_delete_partition(builder, tombstone);
 	return NULL;

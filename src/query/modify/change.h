@@ -28,6 +28,8 @@ struct change {
 	struct position_ranges ranges;
 	int64_t timestamp; /* NO_TIMESTAMP if it has none. */
 	uint32_t ttl;
+	/* As in Cassandra, it does not count if no row is named or a condition fails. */
+	struct error *bad_ttl;
 };
 
 /** Take @term's value, unless that is unset. */

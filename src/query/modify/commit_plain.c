@@ -1,12 +1,8 @@
 /* commit_plain.c: writes without conditions. */
 #include "coordinator/coordinator.h"
 #include "query/modify/commit.h"
+#include "query/modify/spread.h"
 #include "runtime/fiber.h"
-
-enum {
-	/* Above all that Cassandra takes by default: 50 KiB, by a count that leaves out more. */
-	SPREAD_BATCH_BYTES_MAX = 256 << 10
-};
 
 /* What one statement does to one partition. */
 struct piece {
@@ -134,33 +130,17 @@ add_mutation(struct assembly *assembly, const struct piece *pieces, size_t count
 	return NULL;
 }
 
-static struct error *
-check_batch_size(const struct assembly *assembly)
-{
-	size_t bytes = 0;
-	bool is_spread = false;
-	vec_for_each(mutation, &assembly->mutations) {
-		bytes += mutation->image.len - mutation->partition.len;
-		is_spread |=
-			!slice_equal(mutation->partition, assembly->mutations.items->partition);
-	}
-	if (!is_spread || bytes <= SPREAD_BATCH_BYTES_MAX)
-		return NULL;
-	return error_invalid(assembly->write->request->arena,
-			     "Batch too large: %zu bytes, where a batch with several partition "
-			     "keys may have %d. Send smaller ones, or one for each partition",
-			     bytes, SPREAD_BATCH_BYTES_MAX);
-}
-
 static NOINLINE struct error *
 commit_several(struct write *write, const struct change *changes, size_t count, bool is_logged)
 {
 	struct request *request = write->request;
 	VEC(struct piece) pieces = {0};
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		TRY(changes[i].bad_ttl);
 		for (size_t j = 0; j < changes[i].partitions.count; j++)
 			vec_push(request->arena, &pieces,
 				 (struct piece){&changes[i], changes[i].partitions.items[j]});
+	}
 	if (pieces.count > 1)
 		qsort(pieces.items, pieces.count, sizeof(*pieces.items), compare_pieces);
 
@@ -174,14 +154,13 @@ commit_several(struct write *write, const struct change *changes, size_t count, 
 	size_t mutations = assembly.mutations.count;
 	if (mutations == 0)
 		return NULL;
-	if (write->is_batch)
-		TRY(check_batch_size(&assembly));
 	enum write_kind batch_kind = is_logged ? WRITE_LOGGED_BATCH : WRITE_UNLOGGED_BATCH;
-	return coordinator_write(write->service->coordinator, request->arena,
-				 &(struct write_request){assembly.tables.items,
-							 assembly.mutations.items, mutations,
-							 mutations == 1 ? WRITE_SIMPLE : batch_kind,
-							 request->consistency});
+	struct write_request whole = {assembly.tables.items, assembly.mutations.items, mutations,
+				      mutations == 1 ? WRITE_SIMPLE : batch_kind,
+				      request->consistency};
+	if (write->is_batch)
+		TRY(spread_check(request, &whole));
+	return coordinator_write(write->service->coordinator, request->arena, &whole);
 }
 
 struct error *

@@ -202,9 +202,6 @@ check_partial_key_deletion(struct arena *arena, const struct modify *modify)
 				     "DELETE statements must restrict all PRIMARY KEY columns with "
 				     "equality relations in order to %s non static columns",
 				     changes_rows ? "delete" : "use IF condition on");
-	if (modify->row_operations.count > 0)
-		return error_invalid(arena,
-				     "Range deletions are not supported for specific columns");
 	return NULL;
 }
 
@@ -229,6 +226,9 @@ plan_delete(struct planner *planner, struct modify *modify, const struct ast_mod
 	bool names_rows = restrictions_name_rows(restrictions);
 	if (!names_rows)
 		TRY(check_partial_key_deletion(planner->arena, modify));
+	/* As in Cassandra, deleting columns is refused only once there proves to be a range. */
+	if (!names_rows && modify->row_operations.count > 0)
+		modify->target = TARGET_RANGES;
 	if (ast->deletions.count > 0)
 		return NULL;
 	if (restrictions->restricted_clustering_count == 0)

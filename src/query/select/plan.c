@@ -6,12 +6,15 @@
 typedef VEC(struct column_spec) spec_list;
 
 static void
-add_output(struct arena *arena, struct select *select, spec_list *specs, const char *name,
+add_output(struct arena *arena, struct select *select, spec_list *specs, struct slice name,
 	   const struct expr *selector)
 {
 	vec_push(arena, &select->outputs, selector);
 	preview_plan(arena, selector, &select->previews);
-	vec_push(arena, specs, receiver_named(select->table, name, selector->type));
+	struct column_spec spec =
+		receiver_named(select->table, (const char *)name.ptr, selector->type);
+	spec.name_len = name.len;
+	vec_push(arena, specs, spec);
 }
 
 static struct error *
@@ -25,14 +28,14 @@ plan_outputs(struct planner *planner, struct select *select, const struct ast_se
 		const struct expr *selector;
 		TRY(selector_compile(planner, &select->selectors, written->expr, NULL, &selector));
 		add_output(planner->arena, select, &specs,
-			   written->alias ? written->alias
+			   written->alias ? slice_of_string(written->alias)
 					  : selector_name(planner, table, written->expr),
 			   selector);
 	}
 	for (size_t i = 0; is_star && i < table->column_count; i++) {
 		const struct column *column = &table->columns[i];
 		if (!table_hides_column(table, column))
-			add_output(planner->arena, select, &specs, column->name,
+			add_output(planner->arena, select, &specs, slice_of_string(column->name),
 				   selector_of_column(planner, &select->selectors, column));
 	}
 	select->statement.result_columns = (struct column_specs){specs.items, specs.count};
@@ -48,7 +51,7 @@ plan_json(struct arena *arena, struct select *select)
 	for (size_t i = 0; i < columns->count; i++) {
 		struct buffer key = buffer_in(arena);
 		buffer_put_string(&key, i ? ", " : "{");
-		json_put_identifier(&key, columns->items[i].name);
+		json_put_identifier(&key, column_spec_name(&columns->items[i]));
 		buffer_put_string(&key, ": ");
 		keys[i] = buffer_slice(&key);
 	}

@@ -1,0 +1,140 @@
+"""A history of random schema changes, each followed by reads of what it should have changed.
+
+It keeps no model. The names are few and a column mostly has its customary type, so that many
+statements happen to be valid.
+"""
+
+from .protocol import Statement
+from .table_options import compaction, random_options
+
+# A customary type and a value of it.
+COLUMNS = {
+    "k": ("int", "1"),
+    "j": ("text", "'j'"),
+    "c": ("int", "2"),
+    '"D"': ("timestamp", "3"),
+    "n": ("bigint", "4"),
+    "l": ("list<int>", "[5, 6]"),
+    "m": ("map<text, frozen<set<int>>>", "{'a': {7}}"),
+    "u": ("e0", "{a: 8}"),
+    "f": ("frozen<e0>", "{a: 9}"),
+    '"select"': ("tuple<int, text>", "(1, 'x')"),
+}
+KEYS = ("k", "k", "k, c", "k, c", "k, c", "(k, j), c", 'k, c, "D"', "(k, j)", "k, f")
+FIELDS = ("a", "b", '"C"', "d")
+SCALARS = ("int", "text", "varchar", "blob", "bigint", "varint", "duration", "counter", "timeuuid")
+TYPES = ("e0", "e0", "e1")
+READS = {
+    "columns": "*",
+    "dropped_columns": "column_name, kind, type",
+    "tables": "additional_write_policy, allow_auto_snapshot, bloom_filter_fp_chance, caching, cdc, "
+    "comment, compaction, compression, crc_check_chance, default_time_to_live, extensions, flags, "
+    "gc_grace_seconds, incremental_backups, max_index_interval, memtable, "
+    "memtable_flush_period_in_ms, min_index_interval, read_repair, speculative_retry",
+}
+
+
+class Architect:
+    def __init__(self, rng, keyspace):
+        self.rng, self.keyspace = rng, keyspace
+        self.random, self.choice = rng.random, rng.choice
+
+    def compose(self, length):
+        statements = []
+        changes = [self._create_table] * 3 + [self._alter_table] * 8 + [self._clear_table]
+        while len(statements) < length:
+            if self.random() < 0.25:
+                texts = self._change_type(self.choice(TYPES))
+            else:
+                name = self.choice(("d0", "d1"))
+                table = f"{self.keyspace}.{name}"
+                texts = [self.choice(changes)(table), self._insert(table), self._read(name)]
+            statements += [Statement(text.split()[0], text) for text in texts]
+        return statements[:length]
+
+    def _maybe(self, text, share=0.2):
+        return text if self.random() < share else ""
+
+    def _type(self, depth=2):
+        if depth == 0 or self.random() < 0.45:
+            return self.choice((*SCALARS, "int", "text"))
+        first, second = self._type(depth - 1), self._type(depth - 1)
+        forms = [f"list<{first}>", f"set<{first}>", f"map<{first}, {second}>", self.choice(TYPES)]
+        forms += [f"tuple<{first}, {second}>", f"vector<{first}, {self.choice((0, 1, 2, 3))}>"]
+        text = self.choice(forms)
+        return f"frozen<{text}>" if self.random() < 0.5 else text
+
+    def _column(self, name, static_share=0.1):
+        kind = COLUMNS[name][0] if self.random() < 0.85 else self._type()
+        return f"{name} {kind}{self._maybe(' STATIC', static_share)}"
+
+    def _names(self, pool, most):
+        return self.rng.sample(list(pool), self.rng.randint(1, most))
+
+    def _create_table(self, table):
+        key = self.choice(KEYS) if self.random() < 0.9 else ", ".join(self._names(COLUMNS, 2))
+        keys = key.replace("(", "").replace(")", "").split(", ")
+        columns = [self._column(name, 0.02) for name in keys if self.random() < 0.98]
+        for name in self._names(COLUMNS, 4):
+            if name not in keys or self.random() < 0.05:
+                columns.append(self._column(name))
+        # The default strategy is a setting of the server.
+        options = [f"compaction = {compaction(self.rng)}"]
+        options += random_options(self.rng, self.choice((0, 0, 1, 2)))
+        if self.random() < 0.3:
+            ordered = keys[1:] if self.random() < 0.8 else self._names(COLUMNS, 2)
+            orders = (f"{name} {self.choice(('ASC', 'DESC'))}" for name in ordered)
+            options.append(f"CLUSTERING ORDER BY ({', '.join(orders)})")
+        body = ", ".join([*columns, f"PRIMARY KEY ({key})"])
+        name = self._maybe("IF NOT EXISTS ") + table
+        return f"CREATE TABLE {name} ({body}) WITH {' AND '.join(options)}"
+
+    def _renames(self, pool):
+        pairs = (f"{old} TO {self.choice(list(pool))}" for old in self._names(pool, 2))
+        return f"RENAME {self._maybe('IF EXISTS ')}{' AND '.join(pairs)}"
+
+    def _alter_table(self, table):
+        roll, names = self.random(), self._names(COLUMNS, 2)
+        if roll < 0.25:
+            change = f"ADD {self._maybe('IF NOT EXISTS ')}({', '.join(map(self._column, names))})"
+        elif roll < 0.45:
+            change = f"DROP {self._maybe('IF EXISTS ')}({', '.join(names)})"
+        elif roll < 0.55:
+            change = self._renames(("k", "j", "c", '"D"', "n"))
+        elif roll < 0.58:
+            change = f"ALTER {self._maybe('IF EXISTS ')}{names[0]} TYPE {self._type()}"
+        elif roll < 0.72:
+            change = f"WITH compaction = {compaction(self.rng)}"
+        else:
+            change = "WITH " + " AND ".join(random_options(self.rng, self.choice((1, 1, 2))))
+        return f"ALTER TABLE {self._maybe('IF EXISTS ')}{table} {change}"
+
+    def _clear_table(self, table):
+        return self.choice(("DROP TABLE ", "DROP TABLE IF EXISTS ", "TRUNCATE ")) + table
+
+    def _insert(self, table):
+        names = list(dict.fromkeys(["k", *["c"] * (self.random() < 0.7), *self._names(COLUMNS, 1)]))
+        values = ", ".join(COLUMNS[name][1] for name in names)
+        return f"INSERT INTO {table} ({', '.join(names)}) VALUES ({values})"
+
+    def _read(self, name):
+        roll = self.random()
+        if roll < 0.55:
+            return f"{'DESCRIBE TABLE' if roll < 0.3 else 'SELECT * FROM'} {self.keyspace}.{name}"
+        source = self.choice(list(READS))
+        where = f"keyspace_name = '{self.keyspace}' AND table_name = '{name}'"
+        return f"SELECT {READS[source]} FROM system_schema.{source} WHERE {where}"
+
+    def _change_type(self, name):
+        roll, udt = self.random(), f"{self.keyspace}.{name}"
+        if roll < 0.4:
+            fields = ["a int", *(f"{field} {self._type()}" for field in self._names(FIELDS, 2))]
+            change = f"CREATE TYPE {self._maybe('IF NOT EXISTS ')}{udt} ({', '.join(fields)})"
+        elif roll < 0.88:
+            added = f"ADD {self._maybe('IF NOT EXISTS ')}{self.choice(FIELDS)} {self._type()}"
+            change = f"ALTER TYPE {self._maybe('IF EXISTS ')}{udt} "
+            change += added if roll < 0.7 else self._renames(FIELDS)
+        else:
+            change = f"DROP TYPE {self._maybe('IF EXISTS ')}{udt}"
+        listed = f"SELECT * FROM system_schema.types WHERE keyspace_name = '{self.keyspace}'"
+        return [change, self.choice((f"DESCRIBE TYPE {udt}", listed))]
