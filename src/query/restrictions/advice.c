@@ -3,8 +3,6 @@
 #include "schema/compact.h"
 #include "types/type_name.h"
 
-typedef VEC(const struct column *) column_list;
-
 const char *
 column_names(struct arena *arena, const struct column *first, size_t count, const char *separator)
 {
@@ -60,50 +58,110 @@ is_equality(const struct restriction *restriction)
 	return restriction->kind == RESTRICTION_EQ || restriction->kind == RESTRICTION_IN;
 }
 
-/* Equalities name the partition, one slice orders it, and the rest of the old key keeps rows apart.
- */
+struct key_draft {
+	struct arena *arena;
+	column_list columns;
+	bool *has; /* By column index. */
+};
+
 static void
-put_serving_key(struct buffer *out, struct arena *arena, const struct restrictions *restrictions)
+add_to_key(struct key_draft *key, const struct column *column)
+{
+	if (!key->has[column->index])
+		vec_push(key->arena, &key->columns, column);
+	key->has[column->index] = true;
+}
+
+/* Add the columns with equalities and find the range, or say why no key serves them. */
+static const char *
+draft_partition_key(struct key_draft *key, const struct restrictions *restrictions,
+		    const struct restriction **slice)
 {
 	const struct table *table = restrictions->table;
-	const struct restriction *slice = NULL;
-	column_list key = {0};
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct restriction *restriction = restrictions->by_column[i];
 		if (restriction == NULL)
 			continue;
-		if (is_equality(restriction)) {
-			vec_push(arena, &key, &table->columns[i]);
-		} else if (restriction->kind == RESTRICTION_CONTAINS) {
-			buffer_printf(out, " A table keyed by the elements of %s would serve it.",
-				      restriction->column->name);
-			return;
-		} else if (slice != NULL && slice != restriction) {
-			buffer_put_string(out, " No key serves ranges on two columns.");
-			return;
-		} else {
-			slice = restriction;
-		}
+		if (is_equality(restriction))
+			add_to_key(key, &table->columns[i]);
+		else if (restriction->kind == RESTRICTION_CONTAINS)
+			return arena_printf(key->arena,
+					    "A table keyed by the elements of %s would serve it.",
+					    restriction->column->name);
+		else if (*slice != NULL && *slice != restriction)
+			return "No key serves ranges on two columns.";
+		else
+			*slice = restriction;
 	}
-	size_t partition_count = key.count;
-	if (partition_count == 0) {
-		buffer_put_string(out, " A range needs a partition to lie in: a table keyed by a "
-				       "bucket, and then by that column, would serve it.");
-		return;
+	return NULL;
+}
+
+static const char *
+refuse_key_types(const struct key_draft *key)
+{
+	vec_for_each(column, &key->columns) {
+		const struct type *type = (*column)->type;
+		if (type->kind == TYPE_COUNTER || type_is_multi_cell(type) ||
+		    type_contains(type, TYPE_DURATION))
+			return arena_printf(key->arena, "No key can hold %s, whose type is %s.",
+					    (*column)->name, type_name(key->arena, type));
 	}
+	return NULL;
+}
+
+/*
+ * Equalities name the partition, the arrangement and one range order it, and the rest of the old
+ * key keeps rows apart.
+ */
+static const char *
+serving_key(struct arena *arena, const struct restrictions *restrictions,
+	    const struct arrangement *arrangement)
+{
+	const struct table *table = restrictions->table;
+	struct key_draft key = {arena, .has = arena_array(arena, bool, table->column_count)};
+	const struct restriction *slice = NULL;
+	const char *obstacle = draft_partition_key(&key, restrictions, &slice);
+	if (obstacle != NULL)
+		return obstacle;
+	size_t partition_count = key.columns.count;
 	for (size_t i = 0; slice != NULL && i < slice->width; i++)
-		vec_push(arena, &key, &slice->column[i]);
+		add_to_key(&key, &slice->column[i]);
+	size_t next = partition_count;
+	vec_for_each(column, &arrangement->columns) {
+		const struct restriction *restriction = restrictions->by_column[(*column)->index];
+		if (restriction != NULL && is_equality(restriction))
+			continue;
+		add_to_key(&key, *column);
+		if (next < key.columns.count && key.columns.items[next++] != *column)
+			return arena_printf(arena, "No key serves a range on %s with %s by %s.",
+					    key.columns.items[next - 1]->name,
+					    arrangement->groups ? "groups" : "an order",
+					    (*column)->name);
+	}
+	obstacle = refuse_key_types(&key);
+	if (obstacle != NULL)
+		return obstacle;
+	if (partition_count == 0 && arrangement->groups && slice == NULL)
+		partition_count = key.columns.count;
+	if (partition_count == 0)
+		return arena_printf(arena,
+				    "%s needs a partition to lie in: a table keyed by a bucket, "
+				    "and then by that column, would serve it.",
+				    slice != NULL ? "A range" : "An order");
+
 	for (size_t i = 0; i < table->partition_key_count + table->clustering_count; i++)
-		if (restrictions->by_column[i] == NULL &&
-		    !table_hides_column(table, &table->columns[i]))
-			vec_push(arena, &key, &table->columns[i]);
-	buffer_put_string(out, " A table with ");
-	put_key(out, &key, partition_count);
-	buffer_put_string(out, " would serve it.");
+		if (!table_hides_column(table, &table->columns[i]))
+			add_to_key(&key, &table->columns[i]);
+	struct buffer out = buffer_in(arena);
+	buffer_put_string(&out, "A table with ");
+	put_key(&out, &key.columns, partition_count);
+	buffer_put_string(&out, " would serve it.");
+	return buffer_string(&out);
 }
 
 struct error *
-advise_query(struct arena *arena, const struct restrictions *restrictions, struct error *error)
+advise_arrangement(struct arena *arena, const struct restrictions *restrictions,
+		   const struct arrangement *arrangement, struct error *error)
 {
 	const struct table *table = restrictions->table;
 	struct buffer text = buffer_in(arena);
@@ -112,7 +170,7 @@ advise_query(struct arena *arena, const struct restrictions *restrictions, struc
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct column *column = &table->columns[i];
 		const struct restriction *restriction = restrictions->by_column[i];
-		if (column->kind == COLUMN_PARTITION_KEY &&
+		if (column->kind == COLUMN_PARTITION_KEY && !arrangement->groups &&
 		    (restriction == NULL || !is_equality(restriction)))
 			buffer_printf(&text, "%s%s",
 				      lacking++ ? ", " : "; the query lacks = or IN on ",
@@ -122,8 +180,13 @@ advise_query(struct arena *arena, const struct restrictions *restrictions, struc
 				      outside++ ? ", " : "; the key does not include ",
 				      column->name);
 	}
-	buffer_put_u8(&text, '.');
-	put_serving_key(&text, arena, restrictions);
+	buffer_printf(&text, ". %s", serving_key(arena, restrictions, arrangement));
 	error->message = buffer_string(&text);
 	return error;
+}
+
+struct error *
+advise_query(struct arena *arena, const struct restrictions *restrictions, struct error *error)
+{
+	return advise_arrangement(arena, restrictions, &(struct arrangement){0}, error);
 }

@@ -15,3 +15,17 @@ MAKES_ERROR struct error *advise_key(struct arena *arena, const struct table *ta
 /** The same, with the key columns that a SELECT lacks and the key that would serve it. */
 MAKES_ERROR struct error *advise_query(struct arena *arena, const struct restrictions *restrictions,
 				       struct error *error);
+
+typedef VEC(const struct column *) column_list;
+
+/** The columns of an ORDER BY or a GROUP BY. */
+struct arrangement {
+	column_list columns;
+	bool groups;
+};
+
+/** advise_query() for a SELECT that has such a clause. */
+MAKES_ERROR struct error *advise_arrangement(struct arena *arena,
+					     const struct restrictions *restrictions,
+					     const struct arrangement *arrangement,
+					     struct error *error);

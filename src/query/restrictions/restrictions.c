@@ -119,10 +119,12 @@ check_written_partition(const struct analysis *self, size_t restricted)
 				  error_invalid(arena, "Some partition key parts are missing: %s",
 						unrestricted_names(arena, restrictions,
 								   COLUMN_PARTITION_KEY)));
-	return error_invalid(arena,
-			     "Only EQ and IN relation are supported on the partition key (unless "
-			     "you use the token() function) for %s statements",
-			     self->verb);
+	return advise_key(
+		arena, self->table,
+		error_invalid(arena,
+			      "Only EQ and IN relation are supported on the partition key (unless "
+			      "you use the token() function) for %s statements",
+			      self->verb));
 }
 
 static struct error *

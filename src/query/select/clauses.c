@@ -44,9 +44,27 @@ follows_in_key(const struct select *select, uint32_t next, const struct column *
 	return column->index >= next;
 }
 
+/* The advice is for the plain columns of the clause. */
 static struct error *
-plan_group(struct planner *planner, struct select *select, const struct ast_expr *syntax,
-	   const struct column **column)
+advise_grouping(struct arena *arena, const struct select *select, const struct ast_select *ast,
+		struct error *error)
+{
+	struct arrangement groups = {.groups = true};
+	vec_for_each(syntax, &ast->group_by) {
+		const struct column *column =
+			(*syntax)->kind == AST_EXPR_COLUMN
+				? table_column(select->table, (*syntax)->name.name)
+				: NULL;
+		if (column == NULL)
+			return advise_key(arena, select->table, error);
+		vec_push(arena, &groups.columns, column);
+	}
+	return advise_arrangement(arena, &select->restrictions, &groups, error);
+}
+
+static struct error *
+plan_group(struct planner *planner, struct select *select, const struct ast_select *ast,
+	   const struct ast_expr *syntax, const struct column **column)
 {
 	struct arena *arena = planner->arena;
 	struct selectors own = selectors_of(planner, select->table);
@@ -60,10 +78,12 @@ plan_group(struct planner *planner, struct select *select, const struct ast_expr
 			"Group by functions are only supported on clustering columns, got %s",
 			(*column)->name);
 	if ((*column)->kind > COLUMN_CLUSTERING)
-		return error_invalid(arena,
-				     "Group by is currently only supported on the columns of the "
-				     "PRIMARY KEY, got %s",
-				     (*column)->name);
+		return advise_grouping(
+			arena, select, ast,
+			error_invalid(arena,
+				      "Group by is currently only supported on the columns of the "
+				      "PRIMARY KEY, got %s",
+				      (*column)->name));
 	if (select->grouping.function != NULL)
 		return error_invalid(arena, "Functions are only supported on the last element of "
 					    "the GROUP BY clause");
@@ -93,18 +113,21 @@ select_plan_grouping(struct planner *planner, struct select *select, const struc
 	uint32_t next = 0;
 	vec_for_each(syntax, &ast->group_by) {
 		const struct column *column;
-		TRY(plan_group(planner, select, *syntax, &column));
+		TRY(plan_group(planner, select, ast, *syntax, &column));
 		if (!follows_in_key(select, next, column))
-			return advise_key(arena, table,
-					  error_invalid(arena,
-							"Group by currently only support groups of "
-							"columns following their declared order in "
-							"the PRIMARY KEY"));
+			return advise_grouping(
+				arena, select, ast,
+				error_invalid(arena, "Group by currently only support groups of "
+						     "columns following their declared order in "
+						     "the PRIMARY KEY"));
 		next = column->index + 1;
 	}
 	if (next < table->partition_key_count)
-		return error_invalid(
-			arena, "Group by is not supported on only a part of the partition key");
+		return advise_grouping(
+			arena, select, ast,
+			error_invalid(
+				arena,
+				"Group by is not supported on only a part of the partition key"));
 	if (next > table->partition_key_count && ast->distinct)
 		return error_invalid(arena, "Grouping on clustering columns is not allowed for "
 					    "SELECT DISTINCT queries");
@@ -183,8 +206,12 @@ select_plan_ordering(struct planner *planner, struct select *select, const struc
 	if (orderings.count == 0)
 		return NULL;
 	struct error *error = check_ordered_columns(arena, select, &orderings);
-	if (error != NULL)
-		return advise_key(arena, select->table, error);
+	if (error != NULL) {
+		struct arrangement order = {0};
+		vec_for_each(ordering, &orderings)
+			vec_push(arena, &order.columns, ordering->column);
+		return advise_arrangement(arena, &select->restrictions, &order, error);
+	}
 
 	bool reversed = orderings.items->descending != orderings.items->column->descending;
 	vec_for_each(ordering, &orderings) {
