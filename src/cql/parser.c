@@ -2,6 +2,15 @@
 
 #include "cql/grammar/rules.h"
 
+struct error *
+cql_too_large(struct arena *arena)
+{
+	return error_invalid(arena,
+			     "The request's text would take more than %d MiB to plan. Prepare the "
+			     "statement and bind its values, or split it",
+			     CQL_MEMORY_BYTES_MAX >> 20);
+}
+
 void
 rule_unsupported(struct cursor *cursor, struct ast_statement *statement, const char *feature)
 {

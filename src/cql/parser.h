@@ -8,7 +8,13 @@ enum {
 	CQL_NESTING_MAX = 100,
 	/** The native protocol counts values in 16 bits. */
 	CQL_MARKERS_MAX = 65535,
+	/** For a request's syntax trees and plans, which take 100 times the text of a short value.
+	 */
+	CQL_MEMORY_BYTES_MAX = 256 << 20,
 };
+
+/** For a request that passes CQL_MEMORY_BYTES_MAX. */
+MAKES_ERROR struct error *cql_too_large(struct arena *arena);
 
 /*
  * The result and any error live in @arena, and @text is not needed afterwards. An error is

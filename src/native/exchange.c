@@ -1,5 +1,6 @@
 #include "native/exchange.h"
 
+#include "cql/parser.h"
 #include "native/message.h"
 #include "native/response.h"
 #include "native/wire/compression.h"
@@ -23,6 +24,7 @@ struct exchange {
 	/* Held until the response is written, since an error or a warning may borrow from them. */
 	struct prepared **statements;
 	size_t statement_count;
+	size_t plan_bytes; /* Of those that were planned for this request alone. */
 	struct trace trace;
 	const char *traced_as; /* NULL unless the trace is open. */
 };
@@ -145,8 +147,11 @@ look_up(struct exchange *exchange, bool is_prepared, struct slice text_or_id,
 	struct prepared **prepared)
 {
 	struct query_service *service = exchange->connection->shard->service;
-	return is_prepared ? query_find(service, &exchange->request, text_or_id, prepared)
-			   : query_plan(service, &exchange->request, text_or_id, prepared);
+	if (is_prepared)
+		return query_find(service, &exchange->request, text_or_id, prepared);
+	TRY(query_plan(service, &exchange->request, text_or_id, prepared));
+	exchange->plan_bytes += prepared_bytes(*prepared);
+	return exchange->plan_bytes > CQL_MEMORY_BYTES_MAX ? cql_too_large(&exchange->arena) : NULL;
 }
 
 static struct error *
@@ -324,6 +329,7 @@ run_exchange(void *arg)
 		send_error(exchange, error);
 	while (exchange->statement_count > 0)
 		prepared_release(&exchange->statements[--exchange->statement_count]);
+	exchange->plan_bytes = 0;
 
 	/* The reader learns of this when the response leaves. */
 	connection->requests_in_flight--;
@@ -353,7 +359,7 @@ exchange_start(struct connection *connection, const struct envelope *envelope)
 	 * A short request can make a long write. Its arena is small again if it has ended, and no
 	 * other shard has it yet if it has not, as mail leaves only after this fiber yields.
 	 */
-	size_t held = exchange->arena.bytes_held;
+	size_t held = exchange->arena.bytes_held + exchange->plan_bytes;
 	if (unlikely(held > USUAL_COPIES * exchange->counted_bytes + USUAL_EXTRA_BYTES)) {
 		shard->request_bytes += held - exchange->counted_bytes;
 		exchange->counted_bytes = held;

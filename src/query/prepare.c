@@ -11,6 +11,10 @@
 #include "runtime/trace.h"
 #include "types/type_codec.h"
 
+enum {
+	METADATA_TYPE_PARTS_MAX = 1 << 20
+};
+
 static struct error *
 plan_statement(struct planner *planner, const struct ast_statement *ast,
 	       struct statement **statement)
@@ -33,6 +37,29 @@ plan_statement(struct planner *planner, const struct ast_statement *ast,
 	}
 }
 
+static size_t
+count_type_parts(struct column_specs specs)
+{
+	size_t parts = 0;
+	for (size_t i = 0; i < specs.count; i++)
+		parts += 1 + (size_t)specs.items[i].type->nodes;
+	return parts;
+}
+
+/* A reply spells out each column's and marker's type, however often it is repeated. */
+static struct error *
+check_metadata_size(const struct planner *planner, const struct statement *statement)
+{
+	struct column_specs variables = {planner->variables, planner->variable_count};
+	if (count_type_parts(variables) + count_type_parts(statement->result_columns) <=
+	    METADATA_TYPE_PARTS_MAX)
+		return NULL;
+	return error_invalid(planner->arena,
+			     "The types of the result's columns and of the markers have more than "
+			     "%d parts in all. Select less, or split the statement",
+			     METADATA_TYPE_PARTS_MAX);
+}
+
 static struct error *
 plan_text(struct planner *planner, struct slice text, struct statement **statement)
 {
@@ -47,7 +74,7 @@ plan_text(struct planner *planner, struct slice text, struct statement **stateme
 		if (planner->variables[i].type == NULL)
 			return error_invalid(planner->arena,
 					     "Bind variables cannot be used in this statement");
-	return NULL;
+	return check_metadata_size(planner, *statement);
 }
 
 static void
@@ -197,6 +224,12 @@ query_find(struct query_service *service, struct request *request, struct slice 
 	plan->references++;
 	*prepared = &plan->prepared;
 	return NULL;
+}
+
+size_t
+prepared_bytes(const struct prepared *prepared)
+{
+	return plan_of(prepared)->arena.bytes_held;
 }
 
 void

@@ -97,6 +97,8 @@ MUST_USE struct error *query_prepare(struct query_service *service, struct reque
 /** Unprepared if @id is unknown or its tables have changed. The caller releases it. */
 MUST_USE struct error *query_find(struct query_service *service, struct request *request,
 				  struct slice id, struct prepared **prepared);
+/** The memory that it holds. */
+size_t prepared_bytes(const struct prepared *prepared);
 /** For SCOPED(); it may be NULL. */
 void prepared_release(struct prepared **prepared);
 

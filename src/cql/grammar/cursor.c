@@ -40,6 +40,10 @@ cursor_advance(struct cursor *cursor)
 	cursor->previous = cursor->token.text;
 	cursor->expected_count = 0;
 	cursor->advice = NULL;
+	if (unlikely(cursor->arena->bytes_held > CQL_MEMORY_BYTES_MAX) && cursor->error == NULL) {
+		cursor->error = cql_too_large(cursor->arena);
+		cursor->rest = slice_skip(cursor->text, cursor->text.len);
+	}
 	lexer_next(&cursor->rest, &cursor->token);
 }
 

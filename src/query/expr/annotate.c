@@ -274,8 +274,10 @@ node_annotate(struct compiler *compiler, const struct ast_expr *syntax, bool in_
 {
 	*node = (struct node){
 		.syntax = syntax, .count = syntax->operands.count, .in_selector = in_selector};
-	if (node->count > 0)
+	if (node->count > 0) {
+		TRY(compiler_check_memory(compiler, node->count * sizeof(struct node)));
 		node->operands = arena_array(&compiler->scratch, struct node, node->count);
+	}
 	bool has_keys = syntax->kind == AST_EXPR_ELEMENT || syntax->kind == AST_EXPR_SLICE;
 	for (size_t i = 0; i < node->count; i++) {
 		const struct ast_expr *operand = syntax->operands.items[i];

@@ -1,4 +1,5 @@
 /* compile.c: from a node and the type that it takes to an expression. */
+#include "cql/parser.h"
 #include "cql/print.h"
 #include "query/expr/node.h"
 #include "types/type_name.h"
@@ -7,6 +8,13 @@ void
 compiler_clear(struct compiler *compiler)
 {
 	arena_free(&compiler->scratch);
+}
+
+struct error *
+compiler_check_memory(const struct compiler *compiler, size_t bytes)
+{
+	bytes += compiler->arena->bytes_held + compiler->scratch.bytes_held;
+	return unlikely(bytes > CQL_MEMORY_BYTES_MAX) ? cql_too_large(compiler->arena) : NULL;
 }
 
 struct expr *
@@ -202,6 +210,7 @@ struct error *
 node_compile(struct compiler *compiler, struct node *node, const char *name,
 	     const struct type *type, const struct expr **expr)
 {
+	TRY(compiler_check_memory(compiler, 0));
 	switch (node->syntax->kind) {
 	case AST_EXPR_CONSTANT:
 	case AST_EXPR_NULL:

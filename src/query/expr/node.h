@@ -52,6 +52,9 @@ struct compiler {
 /** For SCOPED. */
 void compiler_clear(struct compiler *compiler);
 
+/** Invalid if the plan has no room for @bytes more. */
+MUST_USE struct error *compiler_check_memory(const struct compiler *compiler, size_t bytes);
+
 /* annotate.c */
 MUST_USE struct error *node_annotate(struct compiler *compiler, const struct ast_expr *syntax,
 				     bool in_selector, struct node *node);

@@ -40,16 +40,19 @@ selector_of_column(struct planner *planner, struct selectors *selectors,
 	return compile_column(&compiler, column);
 }
 
-struct slice
-selector_name(struct planner *planner, const struct table *table, const struct ast_expr *syntax)
+struct error *
+selector_name(struct planner *planner, const struct table *table, const struct ast_expr *syntax,
+	      struct slice *name)
 {
-	if (syntax->kind == AST_EXPR_COLUMN)
-		return slice_of_string(syntax->name.name);
+	if (syntax->kind == AST_EXPR_COLUMN) {
+		*name = slice_of_string(syntax->name.name);
+		return NULL;
+	}
 	SCOPED(compiler_clear) struct compiler compiler = selector_compiler(planner, table, NULL);
 	struct node node;
-	struct error *error = node_annotate(&compiler, syntax, true, &node);
-	ASSERT(error == NULL);
-	return node_name(&compiler, &node);
+	TRY(node_annotate(&compiler, syntax, true, &node));
+	*name = node_name(&compiler, &node);
+	return NULL;
 }
 
 static bool

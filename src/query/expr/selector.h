@@ -32,8 +32,8 @@ const struct expr *selector_of_column(struct planner *planner, struct selectors 
  * The name of its result column when it has no alias, such as system.max(v); a NUL follows it. The
  * selector has compiled.
  */
-struct slice selector_name(struct planner *planner, const struct table *table,
-			   const struct ast_expr *syntax);
+MUST_USE struct error *selector_name(struct planner *planner, const struct table *table,
+				     const struct ast_expr *syntax, struct slice *name);
 
 /**
  * The one column that a GROUP BY selector reads. Invalid unless it is a plain column or a

@@ -28,13 +28,3 @@ term_compile(struct planner *planner, const struct ast_expr *syntax,
 	TRY(node_annotate(&compiler, syntax, false, &node));
 	return node_compile(&compiler, &node, receiver->name, receiver->type, term);
 }
-
-bool
-term_is_assignable(struct planner *planner, const struct ast_expr *syntax,
-		   const struct column_spec *receiver)
-{
-	SCOPED(compiler_clear) struct compiler compiler = term_compiler(planner, receiver);
-	struct node node;
-	return node_annotate(&compiler, syntax, false, &node) != NULL ||
-	       node_is_assignable(&compiler, &node, receiver->type);
-}

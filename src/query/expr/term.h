@@ -11,7 +11,3 @@
  */
 MUST_USE struct error *term_compile(struct planner *planner, const struct ast_expr *syntax,
 				    const struct column_spec *receiver, const struct expr **term);
-
-/** Whether the types fit. It changes nothing, and term_compile() may still find fault. */
-bool term_is_assignable(struct planner *planner, const struct ast_expr *syntax,
-			const struct column_spec *receiver);

@@ -27,10 +27,12 @@ plan_outputs(struct planner *planner, struct select *select, const struct ast_se
 	vec_for_each(written, &ast->selectors) {
 		const struct expr *selector;
 		TRY(selector_compile(planner, &select->selectors, written->expr, NULL, &selector));
-		add_output(planner->arena, select, &specs,
-			   written->alias ? slice_of_string(written->alias)
-					  : selector_name(planner, table, written->expr),
-			   selector);
+		struct slice name;
+		if (written->alias != NULL)
+			name = slice_of_string(written->alias);
+		else
+			TRY(selector_name(planner, table, written->expr, &name));
+		add_output(planner->arena, select, &specs, name, selector);
 	}
 	for (size_t i = 0; is_star && i < table->column_count; i++) {
 		const struct column *column = &table->columns[i];
