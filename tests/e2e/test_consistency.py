@@ -219,6 +219,23 @@ def test_filtering_sees_the_merged_rows_of_diverged_replicas(members, create):
         assert (second, third)[index % 2].run(QUORUM, select, 1 + index % 3) == expected, where
 
 
+def test_the_partitions_of_an_in_are_read_side_by_side(members, create):
+    first, table = members[0], create("k int, c int, v int, PRIMARY KEY (k, c)")
+    keys = tuple(range(10))
+    first.run(ALL, f"UPDATE {table} SET v = 0 WHERE k IN {keys} AND c IN (1, 2, 3)")
+
+    def reads_sent(clauses):
+        select = SimpleStatement(f"SELECT c FROM {table} {clauses}", consistency_level=ALL)
+        steps = [event.description for event in trace_of(first.session, select).events]
+        first_answer = next(i for i, step in enumerate(steps) if step.startswith("Answer from"))
+        sent = [i for i, step in enumerate(steps) if step.startswith("Sending a")]
+        return sum(i < first_answer for i in sent) // 3, len(sent) // 3
+
+    at_once, in_all = reads_sent(f"WHERE k IN {keys}")
+    assert at_once > 1 and in_all == 10
+    assert reads_sent(f"WHERE k IN {keys} LIMIT 1") == (1, 1)
+
+
 def test_a_trace_follows_a_request_to_every_replica(members, create):
     first, _, third = members
     table = create("k int PRIMARY KEY, v int")

@@ -89,6 +89,27 @@ def test_pages_join_up_to_the_answer(cql, shared_node, ragged):
 
 
 @pytest.mark.manto_only
+def test_a_long_in_finds_partitions_of_every_size(cql, table):
+    name = table("k int, c int, v blob, PRIMARY KEY (k, c)")
+    rng = random.Random(3)
+    # Rows, and the bytes of each: these are read whole, cut, or dropped and read again.
+    shapes = [(0, 0)] * 20 + [(1, 10)] * 60 + [(40, 10)] * 10 + [(5, 20_000), (1, 700_000)] * 5
+    rng.shuffle(shapes)
+    update = cql.prepare(f"UPDATE {name} SET v = ? WHERE k = ? AND c IN ?")
+    for k, (count, size) in enumerate(shapes):
+        cql.execute(update, [bytes(size), k, list(range(count))])
+    stored = [(k, c) for k, (count, _) in enumerate(shapes) for c in range(count)]
+    named = f"FROM {name} WHERE k IN {tuple(range(len(shapes)))}"
+    for query, answer in {
+        f"k, c {named}": stored,
+        f"k, c {named} AND c > 3 LIMIT 70": [row for row in stored if row[1] > 3][:70],
+        f"k, c {named} PER PARTITION LIMIT 2": first_of_each_partition(stored, 2),
+        f"k, count(*) {named} GROUP BY k": counts(stored, 1),
+    }.items():
+        for size in None, 37:
+            assert rows(cql, f"SELECT {query}", None, size) == answer, (query, size)
+
+
 def test_filtered_groups_are_paged_across_range_deletions(cql, ragged):
     """Cassandra 5.0.9 fails this read with an open range tombstone."""
     name, scan = ragged

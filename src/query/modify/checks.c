@@ -138,10 +138,26 @@ starts_row(const struct checks *checks, const struct row_check *check)
 	       (check == checks->rows.items || !slice_equal(check[-1].position, check->position));
 }
 
+/* Every value of a transaction stays where it was decoded, so its address tells it apart. */
+static bool
+passes_condition(const struct checks *checks, const struct row_check *check,
+		 const struct decoded_row *row, struct collection_search *by_column)
+{
+	const struct column *column = check->condition.condition->column;
+	struct collection_search *search = &by_column[column->index];
+	struct slice value = row->values[column->index];
+	if (search->type == NULL || search->value.ptr != value.ptr ||
+	    search->value.len != value.len)
+		*search = (struct collection_search){checks->arena, column->type, value};
+	return condition_holds(&check->condition, search);
+}
+
 static struct error *
 test_rows(const struct checks *checks, const struct stored_rows *stored, struct decoded_row *row,
 	  bool *passed)
 {
+	struct collection_search *searches =
+		arena_array(checks->arena, struct collection_search, checks->table->column_count);
 	*passed = true;
 	vec_for_each(check, &checks->rows) {
 		struct fragment found = {check->position,
@@ -149,9 +165,7 @@ test_rows(const struct checks *checks, const struct stored_rows *stored, struct 
 		if (starts_row(checks, check))
 			TRY(decode_row(checks->arena, &checks->demand, found, row));
 		if (check->precondition == PRECONDITION_COLUMNS)
-			*passed &= condition_holds(
-				&check->condition,
-				row->values[check->condition.condition->column->index]);
+			*passed &= passes_condition(checks, check, row, searches);
 		else
 			*passed &= (found.body.len > 0) ==
 				   (check->precondition == PRECONDITION_EXISTS);

@@ -173,34 +173,34 @@ condition_bind(const struct condition *condition, const struct expr_context *con
 }
 
 static struct slice
-compared_part(const struct bound_condition *bound, struct slice value)
+compared_part(const struct bound_condition *bound, struct collection_search *column)
 {
-	const struct condition *condition = bound->condition;
-	const struct type *type = condition->column->type;
-	if (slice_is_null(value))
-		return value;
-	if (condition->field >= 0)
-		return composite_item(type, value, (size_t)condition->field);
-	if (condition->element == NULL)
-		return value;
-	return type->kind == TYPE_MAP
-		       ? composite_find(type, value, bound->element)
-		       : composite_item(type, value, (size_t)value_as_integer(bound->element));
+	if (slice_is_null(column->value))
+		return SLICE_NULL;
+	if (bound->condition->field >= 0)
+		return composite_item(column->type, column->value, (size_t)bound->condition->field);
+	return column->type->kind == TYPE_MAP
+		       ? collection_search_key(column, bound->element)
+		       : collection_search_index(column, (size_t)value_as_integer(bound->element));
 }
 
 bool
-condition_holds(const struct bound_condition *bound, struct slice value)
+condition_holds(const struct bound_condition *bound, struct collection_search *column)
 {
 	const struct condition *condition = bound->condition;
-	value = compared_part(bound, value);
+	struct collection_search part = {column->arena, condition->type}, *compared = column;
+	if (condition->field >= 0 || condition->element != NULL) {
+		part.value = compared_part(bound, column);
+		compared = &part;
+	}
 	vec_for_each(operand, &bound->operands) {
 		bool holds;
-		if (slice_is_null(value) && slice_is_null(*operand))
+		if (slice_is_null(compared->value) && slice_is_null(*operand))
 			holds = condition->op != AST_OP_NE;
-		else if (slice_is_null(value) || slice_is_null(*operand))
+		else if (slice_is_null(compared->value) || slice_is_null(*operand))
 			holds = condition->op == AST_OP_NE;
 		else
-			holds = operator_holds(condition->op, condition->type, value, *operand);
+			holds = operator_holds(condition->op, compared, *operand);
 		if (holds)
 			return true;
 	}

@@ -3,6 +3,7 @@
 #include "cql/ast.h"
 #include "query/expr/term.h"
 #include "query/receiver.h"
+#include "types/collection_search.h"
 
 struct condition {
 	const struct column *column;
@@ -27,5 +28,5 @@ struct bound_condition {
 MUST_USE struct error *condition_bind(const struct condition *condition,
 				      const struct expr_context *context,
 				      struct bound_condition *bound);
-/** @value is the whole column's, and null if the row or the cell is missing. */
-bool condition_holds(const struct bound_condition *bound, struct slice value);
+/** @column has the whole value, which is null if the row or the cell is missing. */
+bool condition_holds(const struct bound_condition *bound, struct collection_search *column);

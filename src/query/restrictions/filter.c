@@ -1,7 +1,6 @@
 #include "query/restrictions/filter.h"
 
 #include "query/restrictions/operator.h"
-#include "types/composite.h"
 
 static struct error *
 check_is_given(struct arena *arena, const struct column *column, const char *what,
@@ -111,25 +110,32 @@ filter_bind(const struct restrictions *restrictions, const struct expr_context *
 }
 
 static bool
-test_passes(const struct filter_test *test, struct slice value)
+test_passes(const struct filter_test *test, struct collection_search *column)
 {
-	const struct type *type = test->column->type;
-	if (!slice_is_null(test->key)) {
-		value = composite_find(type, value, test->key);
-		type = type->parameters[1];
-	}
-	if (slice_is_null(value))
+	if (slice_is_null(column->value))
 		return false;
 	if (test->op == AST_OP_IN)
-		return value_rows_contain(&test->choices, type, value);
-	return operator_holds(test->op, type, value, test->value);
+		return value_rows_contain(&test->choices, column->type, column->value);
+	if (slice_is_null(test->key))
+		return operator_holds(test->op, column, test->value);
+	struct slice mapped = collection_search_key(column, test->key);
+	return !slice_is_null(mapped) &&
+	       value_compare(column->type->parameters[1], mapped, test->value) == 0;
 }
 
+/* The tests of one column are adjacent. */
 bool
-filter_tests_pass(const struct filter_test *tests, size_t count, const struct slice *values)
+filter_tests_pass(const struct filter_test *tests, size_t count, struct arena *arena,
+		  const struct slice *values)
 {
-	for (size_t i = 0; i < count; i++)
-		if (!test_passes(&tests[i], values[tests[i].column->index]))
+	struct collection_search search;
+	for (size_t i = 0; i < count; i++) {
+		const struct column *column = tests[i].column;
+		if (i == 0 || column != tests[i - 1].column)
+			search = (struct collection_search){arena, column->type,
+							    values[column->index]};
+		if (!test_passes(&tests[i], &search))
 			return false;
+	}
 	return true;
 }

@@ -19,4 +19,5 @@ MUST_USE struct error *filter_bind(const struct restrictions *restrictions,
 				   const struct expr_context *context, struct filter *filter);
 
 /** @values is indexed like the table's columns. */
-bool filter_tests_pass(const struct filter_test *tests, size_t count, const struct slice *values);
+bool filter_tests_pass(const struct filter_test *tests, size_t count, struct arena *arena,
+		       const struct slice *values);

@@ -1,29 +1,15 @@
 #include "query/restrictions/operator.h"
 
-#include "types/composite.h"
 #include "types/value.h"
 
-static bool
-has_value(const struct type *type, struct slice collection, struct slice wanted)
-{
-	bool is_map = type->kind == TYPE_MAP;
-	struct composite_iterator items = composite_iterate(type, collection);
-	for (struct slice item; composite_next(&items, &item);) {
-		bool is_key = is_map && items.index % 2 == 1;
-		if (!is_key && value_compare(type->parameters[is_map], item, wanted) == 0)
-			return true;
-	}
-	return false;
-}
-
 bool
-operator_holds(enum ast_operator op, const struct type *type, struct slice left, struct slice right)
+operator_holds(enum ast_operator op, struct collection_search *left, struct slice right)
 {
 	if (op == AST_OP_CONTAINS)
-		return has_value(type, left, right);
+		return collection_search_has_value(left, right);
 	if (op == AST_OP_CONTAINS_KEY)
-		return !slice_is_null(composite_find(type, left, right));
-	int order = value_compare(type, left, right);
+		return !slice_is_null(collection_search_key(left, right));
+	int order = value_compare(left->type, left->value, right);
 	switch (op) {
 	case AST_OP_EQ:
 	case AST_OP_IN:

@@ -2,7 +2,7 @@
 #pragma once
 #include "cql/ast.h"
 #include "query/query.h"
-#include "types/type.h"
+#include "types/collection_search.h"
 
 static inline bool
 operator_is_slice(enum ast_operator op)
@@ -10,9 +10,8 @@ operator_is_slice(enum ast_operator op)
 	return op >= AST_OP_LT && op <= AST_OP_GE;
 }
 
-/** Whether "@left op @right" holds. Neither is null, and @type is that of @left. IN is =. */
-bool operator_holds(enum ast_operator op, const struct type *type, struct slice left,
-		    struct slice right);
+/** Whether "@left op @right" holds. Neither is null, and @left may be of any type. IN is =. */
+bool operator_holds(enum ast_operator op, struct collection_search *left, struct slice right);
 
 /** Invalid if @op is CONTAINS or CONTAINS KEY, and @target has no such thing. */
 MUST_USE struct error *operator_check_contains(struct arena *arena, enum ast_operator op,

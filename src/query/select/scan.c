@@ -2,6 +2,7 @@
 
 #include "coordinator/coordinator.h"
 #include "query/restrictions/clustering.h"
+#include "query/select/read_ahead.h"
 #include "query/system/system_tables.h"
 #include "runtime/clock.h"
 #include "runtime/fiber.h"
@@ -46,6 +47,8 @@ void
 scan_close(struct scan *scan)
 {
 	give_up_place(scan);
+	if (scan->ahead != NULL)
+		read_ahead_free(scan->ahead);
 	if (scan->memory == NULL)
 		return;
 	arena_free(&scan->memory->chunk);
@@ -81,6 +84,10 @@ open_named_partitions(struct scan *scan)
 						     "requested for one partition at a time");
 
 	const struct read_cursor *cursor = &scan->progress.cursor;
+	if (scan->partitions.count > 1 && !is_serial) {
+		scan->ahead = arena_new(request->arena, struct read_ahead);
+		scan->ahead->follows_page = !slice_is_null(cursor->partition);
+	}
 	if (slice_is_null(cursor->partition))
 		return NULL;
 	while (!scan->ended && !slice_equal(scan->partitions.items[0], cursor->partition))
@@ -129,6 +136,7 @@ scan_open(struct scan *scan, const struct select *select, struct query_service *
 	scan->has_chunk = scan->has_had_row = scan->has_place = false;
 	scan->chunk_arena = NULL;
 	scan->memory = NULL;
+	scan->ahead = NULL;
 
 	if (restrictions->filters.count > 0)
 		TRY(filter_bind(restrictions, &scan->row, &scan->filter));
@@ -174,14 +182,54 @@ read_or_wait_for_place(struct scan *scan)
 }
 
 /* A filter or an aggregate can run for long while it keeps little, so it takes turns. */
-static struct error *
-read_within_memory(struct scan *scan)
+static void
+try_for_place(struct scan *scan)
 {
 	if (*scan->kept_bytes <= SMALL_READ_BYTES)
 		give_up_place(scan);
 	scan->has_place = scan->has_place || semaphore_try_acquire(&scan->service->large_reads, 1);
+}
+
+static struct error *
+read_within_memory(struct scan *scan)
+{
 	return likely(scan->has_place) ? read_up_to(scan, CHUNK_BYTES)
 				       : read_or_wait_for_place(scan);
+}
+
+static void
+read_wave(struct scan *scan)
+{
+	if (!scan->has_place && *scan->kept_bytes > SMALL_READ_BYTES)
+		return;
+	struct multi_read request = {
+		.table = scan->select->table,
+		.command = &scan->command,
+		.consistency = scan->request->consistency,
+		.partitions = scan->partitions.items,
+		.count = scan->partitions.count,
+		.bytes_max = scan->has_place ? CHUNK_BYTES : SMALL_READ_BYTES,
+	};
+	read_ahead_fill(scan->ahead, scan->service->coordinator, request);
+}
+
+/* A place is kept for as long as a wave's results are. */
+static NOINLINE struct error *
+read_one_of_several(struct scan *scan)
+{
+	bool begins_partition = slice_is_null(scan->command.after.partition);
+	if (read_ahead_is_empty(scan->ahead)) {
+		try_for_place(scan);
+		if (begins_partition)
+			read_wave(scan);
+	}
+	const struct partition_read *early =
+		begins_partition ? read_ahead_take(scan->ahead, scan->chunk_arena) : NULL;
+	TRY(early != NULL ? early->error : read_within_memory(scan));
+	if (early != NULL)
+		scan->chunk = early->result;
+	read_ahead_note(scan->ahead, &scan->chunk, begins_partition);
+	return NULL;
 }
 
 static struct error *
@@ -211,11 +259,15 @@ read_chunk(struct scan *scan, uint32_t wanted)
 	}
 
 	const struct table *table = scan->select->table;
-	if (unlikely(table->is_system))
+	if (unlikely(table->is_system)) {
 		TRY(system_tables_read(scan->service, scan->chunk_arena, table, command,
 				       &scan->chunk));
-	else
+	} else if (scan->ahead != NULL) {
+		TRY(read_one_of_several(scan));
+	} else {
+		try_for_place(scan);
 		TRY(read_within_memory(scan));
+	}
 	scan->image = image_reader_of(scan->chunk.image);
 	scan->has_chunk = true;
 	return NULL;
@@ -286,7 +338,7 @@ enter_partition(struct scan *scan, struct fragment *first, bool *admitted)
 	const struct filter *filter = &scan->filter;
 	*admitted = filter->partition_tests.count == 0 ||
 		    filter_tests_pass(filter->partition_tests.items, filter->partition_tests.count,
-				      scan->decoded.values);
+				      scan->chunk_arena, scan->decoded.values);
 	if (!*admitted)
 		scan_skip_partition(scan);
 	return NULL;
@@ -307,7 +359,7 @@ enter_row(struct scan *scan, struct fragment fragment, bool *admitted)
 	const struct filter *filter = &scan->filter;
 	*admitted = filter->row_tests.count == 0 ||
 		    filter_tests_pass(filter->row_tests.items, filter->row_tests.count,
-				      scan->decoded.values);
+				      scan->row.arena, scan->decoded.values);
 	return NULL;
 }
 

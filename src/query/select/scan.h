@@ -21,6 +21,7 @@ struct scan {
 	struct request *request;
 	struct read_command command;
 	struct partitions partitions; /* Those named and not yet finished. */
+	struct read_ahead *ahead;     /* NULL unless they are read side by side. */
 	struct filter filter;
 	struct decoded_row decoded;
 	bool drops_rows;

@@ -1,0 +1,85 @@
+"""A short statement cannot take any amount of memory or time."""
+
+import pytest
+from cassandra import InvalidRequest
+from cassandra.query import BatchStatement
+
+from harness import unique_name
+from queries import assert_invalid, rows
+
+pytestmark = pytest.mark.manto_only
+
+TOO_MUCH = "The statement computes too much"
+TOO_LARGE = "MiB to plan"
+
+
+@pytest.fixture(scope="module")
+def things(table):
+    return table("k int PRIMARY KEY, t text, b blob, l list<int>, m map<int, int>, s set<int>")
+
+
+def test_nested_escapes_stop_at_the_size_of_a_value(cql, things):
+    cql.execute(f"INSERT INTO {things} (k, t) VALUES (1, '\"')")
+    assert rows(cql, f"SELECT to_json(to_json(t)) FROM {things} WHERE k = 1") == [(r'"\"\\\"\""',)]
+    assert_invalid(cql, f"SELECT {'to_json(' * 40}t{')' * 40} FROM {things} WHERE k = 1", TOO_MUCH)
+
+
+@pytest.mark.parametrize(
+    ("selectors", "phrase"),
+    [
+        (f"collection_count([{', '.join('b' * 65)}])", TOO_MUCH),
+        (", ".join([f"collection_count([{', '.join('b' * 20)}])"] * 20), TOO_MUCH),
+        (", ".join(["max(b)"] * 300), TOO_MUCH),
+        (", ".join("b" * 65), "The result is larger than 64 MiB"),
+    ],
+    ids=["value", "row", "aggregates", "result"],
+)
+def test_a_repeated_column_stops_at_its_limit(cql, things, selectors, phrase):
+    rows(cql, f"INSERT INTO {things} (k, b) VALUES (2, ?)", [bytes(1 << 20)])
+    assert_invalid(cql, f"SELECT {selectors} FROM {things} WHERE k = 2", phrase)
+
+
+def test_list_operations_that_each_pass_over_a_long_list_are_bounded(cql, things):
+    rows(cql, f"INSERT INTO {things} (k, l) VALUES (3, ?)", [list(range(50_000))])
+    update = f"UPDATE {things} SET {', '.join(['l = l - [7]'] * 100)} WHERE k = 3"
+    assert_invalid(cql, update, "Too many list operations")
+    assert rows(cql, f"SELECT collection_count(l) FROM {things} WHERE k = 3") == [(50_000,)]
+
+
+@pytest.fixture(scope="module")
+def wide_type(cql, keyspace):
+    name = f"{keyspace}.{unique_name('wide')}"
+    cql.execute(f"CREATE TYPE {name} ({', '.join(f'f{i} int' for i in range(4096))})")
+    return name
+
+
+def test_the_memory_of_a_requests_plans_is_bounded(cql, table, wide_type):
+    name = table(f"k int, c int, w frozen<{wide_type}>, PRIMARY KEY (k, c)")
+    inserts = [f"INSERT INTO {name} (k, c, w) VALUES (1, {c}, {{f0: ?}})" for c in range(1000)]
+    assert_invalid(cql, f"BEGIN BATCH {' '.join(inserts)} APPLY BATCH", TOO_LARGE, [0] * 1000)
+    batch = BatchStatement()
+    for insert in inserts:
+        batch.add(insert.replace("?", "0"))
+    with pytest.raises(InvalidRequest, match=TOO_LARGE):
+        cql.execute(batch)
+    assert rows(cql, f"SELECT c FROM {name}") == []
+
+
+def test_the_types_that_a_reply_spells_out_are_bounded(cql, table, wide_type):
+    name = table(f"k int PRIMARY KEY, w frozen<{wide_type}>")
+    assert_invalid(cql, f"SELECT {', '.join('w' * 300)} FROM {name}", "parts in all")
+
+
+def test_many_tests_of_one_collection_are_each_answered(cql, things):
+    evens = list(range(0, 400, 2))
+    values = [evens[::-1], {n: -n for n in evens}, set(evens)]
+    rows(cql, f"INSERT INTO {things} (k, l, m, s) VALUES (4, ?, ?, ?)", values)
+    filters = "l CONTAINS {0}", "s CONTAINS {0}", "m CONTAINS KEY {0}", "m CONTAINS -{0}"
+    for form in (*filters, "m[{0}] = -{0}", "l[{1}] = {0}"):
+        for last in 0, 200, 398, 201, 402:
+            tests = " AND ".join(form.format(n, abs(398 - n) // 2) for n in [*evens[:20], last])
+            update = f"UPDATE {things} SET t = '' WHERE k = 4 IF {tests}"
+            assert cql.execute(update).was_applied == (last in evens), tests
+            if not form.startswith("l["):
+                select = f"SELECT k FROM {things} WHERE k = 4 AND {tests} ALLOW FILTERING"
+                assert rows(cql, select) == [(4,)] * (last in evens), tests
