@@ -8,6 +8,7 @@
 
 #define SHARD_MEMORY_MIN (16 * MIB)
 #define SHARD_MEMORY_BY_DEFAULT_MIN (64 * MIB)
+#define MEMORY_FOR_EACH_CONNECTION (8 * KIB)
 #define SMALL_FILE_BYTES_MAX (64 * KIB)
 
 #define error_config(arena, ...) error_new(arena, ERROR_CONFIG, __VA_ARGS__)
@@ -52,12 +53,30 @@ choose_size(struct arena *arena, struct settings *settings)
 				    settings->shards,
 				    quantity_format(arena, QUANTITY_BYTES,
 						    settings->shards * SHARD_MEMORY_MIN));
-	/* The other half of the stores' three quarters is their cache's. */
+	/* With more, the shares that cannot shrink would add up to more than the whole. */
 	if (settings->memtable_space > settings->memory / 8 * 3)
 		return error_config(arena, "--memtable-space may be at most 3/8 of --memory");
 	if (settings->commitlog_total_space != 0 &&
 	    settings->commitlog_total_space / settings->shards < 128 * MIB)
 		return error_config(arena, "--commitlog-total-space needs 128MiB for each shard");
+	return NULL;
+}
+
+/* A quarter of the descriptors stays for SSTables and peers, whatever clients do. */
+static struct error *
+choose_connections(struct arena *arena, struct settings *settings)
+{
+	uint64_t *connections = &settings->native_transport_max_concurrent_connections;
+	uint64_t files = host_open_files_max(), most = files / 4 * 3;
+	if (*connections > most)
+		return error_config(
+			arena,
+			"--native-transport-max-concurrent-connections may be at most %" PRIu64
+			", 3/4 of the hard limit of %" PRIu64 " open files (ulimit -Hn)",
+			most, files);
+	if (*connections == 0)
+		*connections = MIN(MIN(most, settings->memory / MEMORY_FOR_EACH_CONNECTION),
+				   NATIVE_DEFAULT_CONNECTIONS_MAX);
 	return NULL;
 }
 
@@ -180,6 +199,7 @@ configure_node(struct arena *arena, struct settings *settings, struct node_confi
 	struct address address;
 	TRY(choose_address(arena, settings, &address));
 	TRY(choose_size(arena, settings));
+	TRY(choose_connections(arena, settings));
 	bool is_periodic = settings->commitlog_sync == COMMITLOG_SYNC_PERIODIC;
 	*config = (struct node_config){
 		.directory = settings->data_directory,

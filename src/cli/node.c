@@ -1,6 +1,7 @@
 #include "cli/node.h"
 
 #include "replica/replica.h"
+#include "runtime/budget.h"
 
 #define LAYOUT_PREFIX "manto data format 1, shards "
 
@@ -168,7 +169,7 @@ new_node(const struct node_config *config)
 		.drain = drain_for_admin,
 	};
 
-	/* The sixteenth that is left is for stacks, the schema and the allocator's waste. */
+	/* These are ceilings. The budget keeps their sum within the limit, by way of the cache. */
 	node->config.native.memory_bytes = config->memory_bytes / 8;
 	node->config.store.memory_bytes = config->memory_bytes / 4 * 3 / core_count();
 	node->config.store.memtable_bytes /= core_count();
@@ -183,10 +184,17 @@ prepared_bytes_per_shard(const struct node *node)
 	return node->config.memory_bytes / 16 / core_count();
 }
 
+static void
+limit_memory(void *arg)
+{
+	budget_set_limit(((struct node *)arg)->config.memory_bytes / core_count());
+}
+
 struct error *
 node_open(struct arena *arena, const struct node_config *config, struct node **opened)
 {
 	struct node *node = new_node(config);
+	core_call_all(limit_memory, node);
 	struct error *error = lock_directory(node, arena)
 				      ?: check_layout(node, arena)
 				      ?: cluster_open(arena, &node->config.cluster, node->clusters);

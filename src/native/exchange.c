@@ -88,6 +88,11 @@ check_room_for_rows(struct exchange *exchange, size_t size)
 				     "The result of %zu bytes is too big for one response; ask for "
 				     "smaller pages",
 				     size);
+	if (shard_is_crowded(connection->shard, CROWDING_SEVERE))
+		return error_new(&exchange->arena, ERROR_OVERLOADED,
+				 "Dropped a result of %zu bytes, as clients have yet to read too "
+				 "many others",
+				 size);
 	if (connection->response_bytes > CONNECTION_BACKLOG_BYTES &&
 	    connection->shard->response_bytes > connection->shard->budget_bytes)
 		return error_new(
@@ -131,6 +136,8 @@ send_result(struct exchange *exchange, const struct result *result, const struct
 	response_put_result(output(exchange), exchange->envelope.version, result,
 			    choose_metadata(exchange, prepared), result_id);
 	connection_send(connection, body_at);
+	if (unlikely(result->rows.len > SMALL_RESULT_BYTES))
+		connection_count_memory(connection);
 	return NULL;
 }
 
@@ -331,12 +338,12 @@ run_exchange(void *arg)
 		prepared_release(&exchange->statements[--exchange->statement_count]);
 	exchange->plan_bytes = 0;
 
-	/* The reader learns of this when the response leaves. */
+	/* The intake learns of this when the response leaves. */
 	connection->requests_in_flight--;
 	shard->requests_in_flight--;
 	shard->request_bytes -= exchange->counted_bytes;
-	if (unlikely(!wait_queue_is_empty(&shard->request_ended)))
-		wait_queue_wake_all(&shard->request_ended);
+	if (unlikely(!wait_queue_is_empty(&shard->room_freed)))
+		wait_queue_wake_all(&shard->room_freed);
 	arena_reset(&exchange->arena);
 	exchange->next_idle = shard->idle_exchanges;
 	shard->idle_exchanges = exchange;

@@ -2,14 +2,15 @@
 
 #include "native/events.h"
 #include "native/exchange.h"
+#include "native/intake.h"
+#include "native/warden.h"
 #include "query/service.h"
+#include "runtime/budget.h"
 #include "runtime/runtime.h"
 
-/* With two fibers for each connection, these keep the node well below FIBERS_MAX. */
 enum {
-	NODE_REQUESTS_MAX = 6144,
+	NODE_REQUESTS_MAX = 6144, /* Well below FIBERS_MAX. */
 	SHARD_REQUESTS_MAX = 2048,
-	CONNECTIONS_CEILING = 6000,
 	SURPLUS_CONNECTIONS_MAX = 64,
 };
 
@@ -44,19 +45,13 @@ forget_client(struct core_message *message)
 }
 
 static void
-serve_client(void *arg)
-{
-	struct handover *handover = arg;
-	struct native_server *server = handover->server;
-	connection_serve(server->shards[handover->shard], handover->socket, handover->surplus);
-	handover->message.deliver = forget_client;
-	core_post(server->home_core, &handover->message);
-}
-
-static void
 adopt_client(struct core_message *message)
 {
-	fiber_start(serve_client, container_of(message, struct handover, message));
+	struct handover *handover = container_of(message, struct handover, message);
+	struct native_server *server = handover->server;
+	message->deliver = forget_client;
+	connection_open(server->shards[handover->shard], handover->socket, handover->surplus,
+			server->home_core, message);
 }
 
 static unsigned
@@ -105,6 +100,7 @@ add_counters(struct native_shard *shard)
 	counters_add(counters, "native_requests", COUNTER_TOTAL, &shard->requests_total);
 	counters_add(counters, "native_errors", COUNTER_TOTAL, &shard->errors_total);
 	counters_add(counters, "native_overloads", COUNTER_TOTAL, &shard->overloads_total);
+	counters_add(counters, "native_dropped_connections", COUNTER_TOTAL, &shard->dropped_total);
 }
 
 static struct client
@@ -138,20 +134,24 @@ open_shard(void *arg)
 	const struct native_options *options = &server->options;
 	/* A third each for requests that are arriving, those in flight, and responses. */
 	size_t budget = MAX(options->memory_bytes / core_count() / 3, MIB);
+	size_t requests_max = MIN(NODE_REQUESTS_MAX / core_count(), SHARD_REQUESTS_MAX);
 	struct native_shard *shard = xmalloc(sizeof(*shard));
 	*shard = (struct native_shard){
 		.service = server->services[core_index()],
 		.request_bytes_max = options->request_bytes_max,
-		.requests_max = MIN(NODE_REQUESTS_MAX / core_count(), SHARD_REQUESTS_MAX),
+		.requests_max = MIN(requests_max, budget_requests_max()),
 		.budget_bytes = budget,
-		.receiving.available =
-			MAX(budget, options->request_bytes_max + ENVELOPE_HEADER_BYTES),
+		.receiving_room = MAX(budget, options->request_bytes_max + ENVELOPE_HEADER_BYTES),
 	};
 	list_init(&shard->connections);
+	list_init(&shard->queue);
+	list_init(&shard->awaiting_room);
 	shard->clients.list = list_clients;
 	shard->service->clients = &shard->clients;
 	add_counters(shard);
 	events_start(shard);
+	wait_group_spawn(&shard->fibers, FIBER_FOREGROUND, intake_run, shard);
+	wait_group_spawn(&shard->fibers, FIBER_FOREGROUND, warden_run, shard);
 	server->shards[core_index()] = shard;
 }
 
@@ -161,8 +161,9 @@ drain_shard(void *arg)
 	struct native_server *server = arg;
 	struct native_shard *shard = server->shards[core_index()];
 	shard->stopping = true;
+	wait_queue_wake_all(&shard->room_freed);
 	while (shard->requests_in_flight > 0)
-		wait_queue_wait(&shard->request_ended);
+		wait_queue_wait(&shard->room_freed);
 	list_for_each(link, &shard->connections)
 		connection_shutdown(container_of(link, struct connection, link));
 }
@@ -172,6 +173,9 @@ close_shard(void *arg)
 {
 	struct native_server *server = arg;
 	struct native_shard *shard = server->shards[core_index()];
+	event_set(&shard->closing);
+	wait_queue_wake_all(&shard->queue_filled);
+	wait_group_wait(&shard->fibers);
 	shard->service->clients = NULL;
 	cluster_unlisten(&shard->listener);
 	counters_remove(core_counters(), shard, sizeof(*shard));
@@ -183,10 +187,7 @@ struct error *
 native_server_start(struct arena *arena, const struct native_options *options,
 		    struct query_service *const *services, struct native_server **started)
 {
-	if (options->connections_max < 1 || options->connections_max > CONNECTIONS_CEILING)
-		return error_new(arena, ERROR_CONFIG,
-				 "native_transport_max_concurrent_connections must be from 1 to %d",
-				 CONNECTIONS_CEILING);
+	ASSERT(options->connections_max > 0);
 	if (options->request_bytes_max < KIB || options->request_bytes_max > GIB)
 		return error_new(arena, ERROR_CONFIG,
 				 "native_transport_max_frame_size must be from 1 KiB to 1 GiB");

@@ -7,13 +7,13 @@ struct native_server;
 struct query_service;
 
 #define NATIVE_DEFAULT_REQUEST_BYTES_MAX (16 * MIB)
-#define NATIVE_DEFAULT_CONNECTIONS_MAX 4096
+#define NATIVE_DEFAULT_CONNECTIONS_MAX 32768
 
 struct native_options {
 	struct address address;
 	size_t memory_bytes; /* For requests and responses under way, on all shards together. */
 	size_t request_bytes_max; /* native_transport_max_frame_size; at most 1 GiB. */
-	size_t connections_max;	  /* native_transport_max_concurrent_connections; at most 6,000. */
+	size_t connections_max;	  /* native_transport_max_concurrent_connections */
 };
 
 /**

@@ -45,6 +45,7 @@ struct listener {
 struct socket {
 	struct address local;
 	struct address peer;
+	bool is_broken;
 };
 
 /** Integer results follow the kernel: a count or descriptor, or minus an errno. */
@@ -65,6 +66,10 @@ struct backend {
 	void (*run_blocking)(void (*work)(void *arg), void *arg);
 	void *(*map_memory)(size_t size);
 	void (*unmap_memory)(void *memory, size_t size);
+	/* These three are NULL where hosts share a process. */
+	size_t (*resident_bytes)(void); /* 0 if unknown. */
+	void (*fit_heap)(size_t core_limit);
+	void (*trim_heap)(void);
 
 	int64_t (*disk)(const struct disk_request *request);
 	void (*close_file)(int descriptor, bool holds_lock);
@@ -75,11 +80,15 @@ struct backend {
 	void (*close_listener)(struct listener *listener);
 	int (*connect)(const struct address *source, struct address target, uint64_t deadline,
 		       struct socket **socket);
+	/** If @deadline is 0, it gives EAGAIN and never yields. */
 	int64_t (*receive)(struct socket *socket, void *out, size_t capacity, uint64_t deadline);
 	/** Never yields: 0 if nothing fits. */
 	int64_t (*send)(struct socket *socket, struct slice bytes);
 	/** False if @deadline came first. */
 	bool (*wait_writable)(struct socket *socket, uint64_t deadline);
+	size_t (*unread_bytes)(struct socket *socket);
+	void (*alert)(struct socket *socket, enum socket_direction direction,
+		      struct socket_alert *alert);
 	void (*disown_socket)(struct socket *socket);
 	void (*shutdown_socket)(struct socket *socket);
 	void (*close_socket)(struct socket *socket);

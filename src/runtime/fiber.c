@@ -40,7 +40,7 @@ acquire(struct core *core, enum fiber_class class, fiber_fn *fn, void *arg)
 static ALWAYS_INLINE void
 release(struct core *core, struct fiber *fiber)
 {
-	if (unlikely(core->idle_stack_count == core->idle_stacks_max)) {
+	if (unlikely(core->idle_stack_count >= core->idle_stacks_max)) {
 		stack_unmap(fiber);
 		return;
 	}

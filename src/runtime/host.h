@@ -32,6 +32,8 @@ bool host_uses_io_uring(void);
 unsigned host_usable_cores(void);
 /** RAM, or the cgroup's limit if that is lower. */
 uint64_t host_memory_bytes(void);
+/** The limit on open files that host_run() will set. */
+uint64_t host_open_files_max(void);
 /** Like address_parse(), but looks a name up too, and blocks meanwhile. Prefers IPv4. */
 MUST_USE struct error *host_resolve(struct arena *arena, const char *name, uint16_t default_port,
 				    struct address *address);

@@ -75,7 +75,7 @@ socket_read(struct socket *socket, struct arena *arena, void *out, size_t capaci
 	    uint64_t deadline, size_t *count)
 {
 	ASSERT(capacity > 0);
-	int64_t result = backend()->receive(socket, out, capacity, deadline);
+	int64_t result = backend()->receive(socket, out, capacity, MAX(deadline, 1));
 	/* A request's timestamp must not be from before it was sent. */
 	clock_refresh();
 	*count = (size_t)MAX(result, 0);
@@ -113,7 +113,37 @@ size_t
 socket_try_write(struct socket *socket, struct slice bytes)
 {
 	int64_t result = bytes.len > 0 ? backend()->send(socket, bytes) : 0;
+	socket->is_broken |= result < 0;
 	return (size_t)MAX(result, 0);
+}
+
+bool
+socket_try_read(struct socket *socket, void *out, size_t capacity, size_t *count)
+{
+	ASSERT(capacity > 0);
+	int64_t result = backend()->receive(socket, out, capacity, 0);
+	clock_refresh();
+	*count = (size_t)MAX(result, 0);
+	return result > 0 || result == -EAGAIN;
+}
+
+size_t
+socket_unread_bytes(struct socket *socket)
+{
+	return backend()->unread_bytes(socket);
+}
+
+void
+socket_alert_when(struct socket *socket, enum socket_direction direction,
+		  struct socket_alert *alert)
+{
+	backend()->alert(socket, direction, alert);
+}
+
+bool
+socket_is_broken(const struct socket *socket)
+{
+	return socket->is_broken;
 }
 
 void

@@ -46,6 +46,31 @@ MUST_USE struct error *socket_write(struct socket *socket, struct arena *arena, 
  */
 MUST_USE size_t socket_try_write(struct socket *socket, struct slice bytes);
 
+/** Take what has arrived, which may be nothing. False at the end or after an error. Never yields.
+ */
+MUST_USE bool socket_try_read(struct socket *socket, void *out, size_t capacity, size_t *count);
+/** How much has arrived and is yet to be read. */
+size_t socket_unread_bytes(struct socket *socket);
+
+enum socket_direction {
+	SOCKET_READING,
+	SOCKET_WRITING,
+};
+
+/** Stands in for a waiting fiber, where there are too many sockets to give each a stack. */
+struct socket_alert {
+	void (*run)(struct socket_alert *alert); /* Only takes note, wakes fibers or arms hooks. */
+};
+
+/**
+ * Run @alert once, maybe at once, when it is worth trying to read, or to write again after
+ * socket_try_write() took less than all. Closing the socket cancels it.
+ */
+void socket_alert_when(struct socket *socket, enum socket_direction direction,
+		       struct socket_alert *alert);
+/** Whether a write has found the connection broken. */
+bool socket_is_broken(const struct socket *socket);
+
 /** Give it up to the next core that uses it. No fiber may be waiting on it. Yields. */
 void socket_disown(struct socket *socket);
 /** End both directions, after what was written, and wake the reader and the writer. */

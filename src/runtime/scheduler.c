@@ -34,6 +34,7 @@ core_init(struct core *core, const struct backend *backend, struct core **siblin
 	core->background_share = 20;
 	core->outboxes = xcalloc(count, sizeof(*core->outboxes));
 	counters_add(&core->counters, "fiber_stacks", COUNTER_GAUGE, &core->stack_count);
+	budget_init(core);
 	backend->fill_random(core, &core->prng, sizeof(core->prng));
 	backend->read_clock(core);
 }
@@ -183,6 +184,8 @@ core_step(struct core *core)
 	uint64_t start = clock_refresh();
 	core->backend->reap(core);
 	timers_expire(&core->timers, start);
+	if (start >= core->budget.next_measurement || core->budget.total > core->budget.target)
+		budget_settle(core);
 	for (size_t class = 0; class < ARRAY_SIZE(core->ready); class ++)
 		append_list(&core->ready[class], &core->next_round[class]);
 	core->slice_end = start + SLICE_NS;

@@ -4,6 +4,7 @@
 
 #include "base/prng.h"
 #include "runtime/backend.h"
+#include "runtime/budget.h"
 
 #define SLICE_NS (200 * MICROSECOND)
 
@@ -61,6 +62,18 @@ struct outbox {
 	struct core_message *oldest;
 };
 
+struct budget {
+	size_t limit;
+	size_t target; /* The cache grows up to here. */
+	uint64_t total;
+	uint64_t used[MEMORY_USE_COUNT];
+	struct semaphore background;
+	struct list lenders;
+	uint64_t next_measurement; /* NO_DEADLINE where resident memory is not measured. */
+	uint64_t next_trim;
+	bool is_past_limit; /* As last measured, with the cache at its smallest. */
+};
+
 struct core {
 	struct core_view view;
 	const struct backend *backend;
@@ -76,6 +89,7 @@ struct core {
 	size_t idle_stacks_max;
 	struct list stacks;
 	uint64_t stack_count;
+	struct budget budget;
 
 	uint64_t slice_end;
 	unsigned calls_until_slice_check;
@@ -122,6 +136,17 @@ void fiber_wake_first(struct fiber *fiber);
 /** A fiber with a fresh stack. */
 struct fiber *stack_map(struct core *core);
 void stack_unmap(struct fiber *fiber);
+
+void budget_init(struct core *core);
+/** Bring memory back within the target. No fiber is running. */
+void budget_settle(struct core *core);
+
+static inline void
+budget_count(struct budget *budget, enum memory_use use, ptrdiff_t bytes)
+{
+	budget->used[use] += (uint64_t)bytes;
+	budget->total += (uint64_t)bytes;
+}
 
 /** Wake the fibers whose deadline has come. */
 void timers_expire(struct timers *timers, uint64_t now);

@@ -41,6 +41,7 @@ stack_map(struct core *core)
 #endif
 	list_push_back(&core->stacks, &fiber->stack_link);
 	core->stack_count++;
+	budget_count(&core->budget, MEMORY_STACKS, BUDGET_REQUEST_BYTES);
 	return fiber;
 }
 
@@ -50,6 +51,7 @@ stack_unmap(struct fiber *fiber)
 	uint8_t *bottom = fiber->stack_bottom;
 	list_remove(&fiber->stack_link);
 	fiber->core->stack_count--;
+	budget_count(&fiber->core->budget, MEMORY_STACKS, -(ptrdiff_t)BUDGET_REQUEST_BYTES);
 	VALGRIND_STACK_DEREGISTER(fiber->valgrind_stack);
 #if WITH_TSAN
 	__tsan_destroy_fiber(fiber->tsan_fiber);

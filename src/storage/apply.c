@@ -106,5 +106,6 @@ store_replay(void *context, struct arena *arena, uint64_t first_sequence, struct
 	struct store *store = context;
 	TRY(check_records(store, arena, first_sequence, records));
 	apply_records(store, first_sequence, records, true);
+	flusher_declare(store);
 	return make_room(store, arena);
 }

@@ -1,3 +1,4 @@
+#include "runtime/budget.h"
 #include "storage/store_state.h"
 
 #define RETRY_DELAY SECOND
@@ -42,8 +43,17 @@ choose_table(const struct store *store)
 }
 
 void
+flusher_declare(struct store *store)
+{
+	budget_add(MEMORY_MEMTABLES,
+		   (ptrdiff_t)(store->memtable_bytes - store->memtable_bytes_declared));
+	store->memtable_bytes_declared = store->memtable_bytes;
+}
+
+void
 flusher_check(struct store *store)
 {
+	flusher_declare(store);
 	if (needs_flush(store) && store->flush_failure == NULL)
 		event_set(&store->flush_wanted);
 }
@@ -59,6 +69,7 @@ flusher_save_unlogged(void *context)
 void
 flusher_release(struct store *store)
 {
+	flusher_declare(store);
 	uint64_t flushed = store->applied_sequence;
 	hash_map_for_each(entry, &store->tables) {
 		uint64_t before_first = table_store_first_unflushed(entry->value) - 1;

@@ -64,7 +64,7 @@ recover(struct store *store, struct arena *arena, const struct store_config *con
 	const struct table *const *tables, size_t count)
 {
 	TRY(disk_make_directory(arena, config->directory));
-	struct files_config files = {config->directory, config->memory_bytes / 2,
+	struct files_config files = {config->directory, config->memory_bytes,
 				     table_store_purge_facts, config->file_bytes};
 	TRY(shard_files_open(arena, &files, &store->files));
 	TRY(store_check_generation(store, arena, shard_files_max_generation(store->files)));
@@ -120,6 +120,7 @@ store_close(struct store *store)
 		struct table_store *table = entry->value;
 		table_store_unref(&table);
 	}
+	flusher_declare(store);
 	hash_map_free(&store->tables);
 	row_scratch_free(&store->scratch);
 	arena_free(&store->flush_arena);

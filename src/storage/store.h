@@ -8,7 +8,7 @@ struct store;
 
 struct store_config {
 	const char *directory; /* This shard's own; made if missing. */
-	size_t memory_bytes;   /* For memtables, log buffers, indexes and the cache. */
+	size_t memory_bytes;   /* The most for the cache; memtables get a third as much. */
 	/* 0: acknowledge after the sync. Otherwise acknowledge at once, and sync this often. */
 	uint32_t sync_period_ms;
 	/* 0 for the defaults. */

@@ -16,6 +16,7 @@ struct store {
 
 	/* Flushing begins at half of either limit, and writers wait at the whole. */
 	size_t memtable_bytes;
+	size_t memtable_bytes_declared; /* To the core's budget. */
 	size_t memtable_bytes_max;
 	size_t log_bytes_max;
 	/* If not 0, acknowledged writes up to here are in no log: nothing enters until they are
@@ -55,6 +56,8 @@ MUST_USE struct error *store_replay(void *store, struct arena *arena, uint64_t f
 void flusher_start(struct store *store);
 /** Yields. */
 void flusher_stop(struct store *store);
+/** Tell the core's budget what the memtables hold now. */
+void flusher_declare(struct store *store);
 /** Call after memtables have grown. */
 void flusher_check(struct store *store);
 /** For commit_log_config. */

@@ -37,8 +37,9 @@ const struct setting setting_rows[] = {
 	 "what peers and drivers are told, if not the listen address"},
 	{KEY(native_transport_max_frame_size), SETTING_SIZE, "SIZE", "16MiB", "the longest request",
 	 KIB, GIB},
-	{KEY(native_transport_max_concurrent_connections), SETTING_COUNT, "N", "4096",
-	 "CQL connections at once", 1, 6000},
+	{KEY(native_transport_max_concurrent_connections), SETTING_COUNT, "N", NULL,
+	 "CQL connections at once; as many as open files and --memory allow, up to 32768", 1,
+	 1000000},
 
 	{KEY(cluster_name), SETTING_TEXT, "NAME", "Test Cluster", "the same on every node",
 	 .heading = "The cluster"},

@@ -14,6 +14,7 @@ wire_decoder_free(struct wire_decoder *decoder)
 	buffer_free(&decoder->received);
 	buffer_free(&decoder->plain);
 	buffer_free(&decoder->pieces);
+	*decoder = (struct wire_decoder){decoder->format, decoder->body_bytes_max};
 }
 
 static struct slice
@@ -216,18 +217,27 @@ wire_decoder_awaited_bytes(const struct wire_decoder *decoder)
 	return MAX(decoder->wanted, decoder->pieces_size);
 }
 
-uint8_t *
-wire_decoder_space(struct wire_decoder *decoder, size_t *capacity)
+struct envelope
+wire_decoder_awaited_header(const struct wire_decoder *decoder)
+{
+	struct slice bytes =
+		decoder->format.framed ? buffer_slice(&decoder->pieces) : unconsumed(decoder);
+	if (bytes.len < ENVELOPE_HEADER_BYTES)
+		return (struct envelope){0};
+	return (struct envelope){.version = bytes.ptr[0] & ~ENVELOPE_RESPONSE_BIT,
+				 .stream = (int16_t)load_be16(bytes.ptr + 2)};
+}
+
+/* Move what is not consumed to the start of a buffer of @size bytes. */
+static void
+drop_consumed(struct wire_decoder *decoder, size_t size)
 {
 	struct buffer *received = &decoder->received;
 	struct slice rest = unconsumed(decoder);
-	size_t size = MAX(RECEIVE_BYTES_MIN, received->capacity << decoder->filled);
-	size = MAX(MIN(size, RECEIVE_BYTES_KEPT), decoder->wanted);
-	ASSERT(rest.len < size);
-
 	if (size != received->capacity) {
-		struct buffer resized = {.data = xmalloc(size), .capacity = size};
-		slice_store(resized.data, rest);
+		struct buffer resized = {.data = size > 0 ? xmalloc(size) : NULL, .capacity = size};
+		if (size > 0)
+			slice_store(resized.data, rest);
 		buffer_free(received);
 		*received = resized;
 	} else if (decoder->consumed > 0) {
@@ -236,6 +246,33 @@ wire_decoder_space(struct wire_decoder *decoder, size_t *capacity)
 	received->len = rest.len;
 	decoder->dropped += decoder->consumed;
 	decoder->consumed = 0;
+}
+
+void
+wire_decoder_shrink(struct wire_decoder *decoder)
+{
+	/* A frame's envelopes are decoded where they lie. */
+	if (decoder->payload.len > 0)
+		return;
+	buffer_free(&decoder->plain);
+	if (decoder->pieces.len == 0)
+		buffer_free(&decoder->pieces);
+	/* Much of a long request would be copied again at each read. */
+	size_t rest = unconsumed(decoder).len;
+	if (rest <= RECEIVE_BYTES_MIN || decoder->wanted == 0)
+		drop_consumed(decoder, rest);
+}
+
+uint8_t *
+wire_decoder_space(struct wire_decoder *decoder, size_t *capacity)
+{
+	struct buffer *received = &decoder->received;
+	struct slice rest = unconsumed(decoder);
+	size_t size = MAX(RECEIVE_BYTES_MIN, received->capacity << decoder->filled);
+	size = MAX(MIN(MAX(size, decoder->room_wanted), RECEIVE_BYTES_KEPT), decoder->wanted);
+	ASSERT(rest.len < size);
+
+	drop_consumed(decoder, size);
 
 	if (decoder->pieces.len == 0 && decoder->pieces.capacity > 0)
 		buffer_free(&decoder->pieces);

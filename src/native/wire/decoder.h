@@ -8,6 +8,7 @@
 struct wire_decoder {
 	struct wire_format format;
 	size_t body_bytes_max;
+	size_t room_wanted; /* If set, wire_decoder_space() gives about this much or more. */
 
 	struct buffer received;
 	size_t consumed;	 /* Of received. */
@@ -29,6 +30,9 @@ enum wire_decoded {
 
 void wire_decoder_free(struct wire_decoder *decoder);
 
+/** Keep only the memory that undecoded bytes need. Ends the life of the last envelope. */
+void wire_decoder_shrink(struct wire_decoder *decoder);
+
 /**
  * The next envelope, whose body is valid until the next call and may need envelope_unpack(). After
  * an error the stream cannot be followed; @envelope then has the version and stream, if known.
@@ -40,6 +44,8 @@ MUST_USE struct error *wire_decoder_next(struct wire_decoder *decoder, struct ar
 
 /** The size of the envelope or frame that has begun to arrive, as far as known. */
 size_t wire_decoder_awaited_bytes(const struct wire_decoder *decoder);
+/** The version and stream of that envelope; zeros if its header has not come. */
+struct envelope wire_decoder_awaited_header(const struct wire_decoder *decoder);
 /** Where to receive up to *@capacity bytes. */
 uint8_t *wire_decoder_space(struct wire_decoder *decoder, size_t *capacity);
 void wire_decoder_received(struct wire_decoder *decoder, size_t count);

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "runtime/real/real.h"
 
@@ -95,6 +96,9 @@ static const struct backend real_backend = {
 	.run_blocking = real_run_blocking,
 	.map_memory = pages_map,
 	.unmap_memory = pages_unmap,
+	.resident_bytes = real_resident_bytes,
+	.fit_heap = real_fit_heap,
+	.trim_heap = real_trim_heap,
 	.disk = real_disk_perform,
 	.close_file = real_disk_close,
 	.listen = real_listen,
@@ -105,6 +109,8 @@ static const struct backend real_backend = {
 	.receive = real_receive,
 	.send = real_send,
 	.wait_writable = real_wait_writable,
+	.unread_bytes = real_unread_bytes,
+	.alert = real_alert,
 	.disown_socket = real_disown_socket,
 	.shutdown_socket = real_shutdown_socket,
 	.close_socket = real_close_socket,
@@ -178,7 +184,8 @@ static struct real_core *
 new_core(struct real_host *host, unsigned index, const struct host_options *options)
 {
 	struct real_core *core = xaligned_alloc(_Alignof(struct real_core), sizeof(*core));
-	*core = (struct real_core){.host = host, .timer_set_for = NO_DEADLINE};
+	*core = (struct real_core){
+		.host = host, .timer_set_for = NO_DEADLINE, .statm = resident_open()};
 	core_init(&core->core, &real_backend, host->cores, index, host->core_count);
 	core->core.log_level = options->log_level;
 	core->core.view.time_zones = options->time_zones;
@@ -208,6 +215,8 @@ free_core(struct real_core *core)
 		continue;
 	uv_loop_close(&core->loop);
 	core_destroy(&core->core);
+	if (core->statm >= 0)
+		close(core->statm);
 	free(core);
 }
 

@@ -1,6 +1,7 @@
 /* machine.c: what this process may use of the machine, and the names it knows. */
 #include <netdb.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "runtime/host.h"
 #include "runtime/real/real.h"
@@ -70,6 +71,14 @@ host_memory_bytes(void)
 	uint64_t old_limit = uv_get_constrained_memory();
 	uint64_t total = uv_get_total_memory();
 	return MIN(MIN(limit, total), old_limit > 0 ? old_limit : UINT64_MAX);
+}
+
+uint64_t
+host_open_files_max(void)
+{
+	struct rlimit files = {.rlim_max = RLIM_INFINITY};
+	getrlimit(RLIMIT_NOFILE, &files);
+	return files.rlim_max;
 }
 
 struct error *

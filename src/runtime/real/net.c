@@ -1,5 +1,6 @@
 /* net.c: TCP on non-blocking descriptors. */
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "runtime/real/watch.h"
@@ -227,10 +228,12 @@ real_receive(struct socket *base, void *out, size_t capacity, uint64_t deadline)
 	struct real_socket *socket = container_of(base, struct real_socket, base);
 	struct watch *watch = &socket->watch;
 	/* A peer that never pauses must not keep the core to itself. */
-	if (watch->readable && clock_refresh() >= this_core()->slice_end)
+	if (deadline != 0 && watch->readable && clock_refresh() >= this_core()->slice_end)
 		fiber_yield();
 	while (!socket->shut_down) {
 		if (!watch->readable) {
+			if (deadline == 0)
+				return -EAGAIN;
 			if (!watch_wait_readable(watch, deadline) && !watch->readable)
 				return -ETIMEDOUT;
 			continue;
@@ -265,6 +268,26 @@ real_wait_writable(struct socket *base, uint64_t deadline)
 {
 	struct real_socket *socket = container_of(base, struct real_socket, base);
 	return socket->shut_down || watch_wait_writable(&socket->watch, deadline);
+}
+
+size_t
+real_unread_bytes(struct socket *base)
+{
+	struct watch *watch = &container_of(base, struct real_socket, base)->watch;
+	int count = 0;
+	ioctl(watch->descriptor, FIONREAD, &count);
+	watch->readable = count > 0;
+	return (size_t)count;
+}
+
+void
+real_alert(struct socket *base, enum socket_direction direction, struct socket_alert *alert)
+{
+	struct real_socket *socket = container_of(base, struct real_socket, base);
+	if (socket->shut_down || (direction == SOCKET_READING && socket->watch.readable))
+		alert->run(alert);
+	else
+		watch_alert(&socket->watch, direction, alert);
 }
 
 void

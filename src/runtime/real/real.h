@@ -14,6 +14,7 @@ struct real_core {
 	uv_timer_t timer;
 	uint64_t timer_set_for;
 	unsigned slice_check_interval;
+	int statm; /* From resident_open(). */
 
 	bool has_ring;
 	struct io_uring ring;
@@ -45,6 +46,12 @@ void real_run_blocking(void (*work)(void *arg), void *arg);
 int64_t real_disk_perform(const struct disk_request *request);
 void real_disk_close(int descriptor, bool holds_lock);
 
+/** A descriptor for real_resident_bytes(), or -1 if there is nothing useful to measure. */
+int resident_open(void);
+size_t real_resident_bytes(void);
+void real_fit_heap(size_t core_limit);
+void real_trim_heap(void);
+
 /** A listening, non-blocking descriptor, or minus an errno. Fills in a port that was 0. */
 int open_listening_descriptor(struct address *address);
 struct address address_from_kernel(const struct sockaddr *from);
@@ -58,6 +65,8 @@ int real_connect(const struct address *source, struct address target, uint64_t d
 int64_t real_receive(struct socket *socket, void *out, size_t capacity, uint64_t deadline);
 int64_t real_send(struct socket *socket, struct slice bytes);
 bool real_wait_writable(struct socket *socket, uint64_t deadline);
+size_t real_unread_bytes(struct socket *socket);
+void real_alert(struct socket *socket, enum socket_direction direction, struct socket_alert *alert);
 void real_disown_socket(struct socket *socket);
 void real_shutdown_socket(struct socket *socket);
 void real_close_socket(struct socket *socket);

@@ -17,6 +17,15 @@ set_interest(struct watch *watch, int interest)
 	uv_poll_start(&watch->poll, interest, on_event);
 }
 
+static void
+run_alert(struct watch *watch, enum socket_direction direction)
+{
+	struct socket_alert *alert = watch->alerts[direction];
+	watch->alerts[direction] = NULL;
+	if (alert != NULL)
+		alert->run(alert);
+}
+
 /*
  * Interest in reading stays on between waits, since each change costs system calls. It goes off
  * only when the same news comes twice with nobody waiting: the reader is holding back.
@@ -35,15 +44,17 @@ on_event(uv_poll_t *poll, int status, int events)
 	if (events & UV_READABLE) {
 		if (watch->reader != NULL)
 			fiber_wake(watch->reader);
-		else if (watch->readable)
+		else if (watch->readable && watch->alerts[SOCKET_READING] == NULL)
 			set_interest(watch, watch->interest & ~UV_READABLE);
 		watch->readable = true;
+		run_alert(watch, SOCKET_READING);
 	}
 	if (events & UV_WRITABLE) {
 		watch->writable = true;
 		if (watch->writer != NULL)
 			fiber_wake(watch->writer);
 		set_interest(watch, watch->interest & ~UV_WRITABLE);
+		run_alert(watch, SOCKET_WRITING);
 	}
 }
 
@@ -71,8 +82,18 @@ watch_wait_writable(struct watch *watch, uint64_t deadline)
 }
 
 void
+watch_alert(struct watch *watch, enum socket_direction direction, struct socket_alert *alert)
+{
+	watch->alerts[direction] = alert;
+	set_interest(watch,
+		     watch->interest | (direction == SOCKET_READING ? UV_READABLE : UV_WRITABLE));
+}
+
+void
 watch_wake(struct watch *watch)
 {
+	run_alert(watch, SOCKET_READING);
+	run_alert(watch, SOCKET_WRITING);
 	if (watch->reader != NULL)
 		fiber_wake(watch->reader);
 	if (watch->writer != NULL)

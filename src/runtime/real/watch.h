@@ -11,12 +11,14 @@ struct watch {
 	int interest;
 	struct fiber *reader;
 	struct fiber *writer;
+	struct socket_alert *alerts[2]; /* By direction. */
 	uv_poll_t poll;
 };
 
 /** These may return early; false if @deadline came first. They yield. */
 bool watch_wait_readable(struct watch *watch, uint64_t deadline);
 bool watch_wait_writable(struct watch *watch, uint64_t deadline);
+void watch_alert(struct watch *watch, enum socket_direction direction, struct socket_alert *alert);
 void watch_wake(struct watch *watch);
 /** So that another core may take it up. Yields. */
 void watch_leave_loop(struct watch *watch);

@@ -22,6 +22,13 @@ struct segment {
 	uint8_t bytes[];
 };
 
+/** A fiber that waits on behalf of an alert. */
+struct sentry {
+	struct sim_socket *socket; /* NULL once it is closed. */
+	enum socket_direction direction;
+	struct socket_alert *alert;
+};
+
 struct sim_socket {
 	struct socket base;
 	struct list link; /* In the host's sockets. */
@@ -36,7 +43,8 @@ struct sim_socket {
 	bool reset_is_coming;
 	struct fiber *reader;
 	struct fiber *writer;
-	struct courier *courier; /* Of what it sends, if that is framed. */
+	struct sentry *sentries[2]; /* By direction. */
+	struct courier *courier;    /* Of what it sends, if that is framed. */
 };
 
 struct sim_listener {
@@ -341,7 +349,7 @@ sim_receive(struct socket *base, void *out, size_t capacity, uint64_t deadline)
 			return first->kind == SEGMENT_END ? 0 : -ECONNRESET;
 		}
 		if (clock_monotonic_ns() >= deadline)
-			return -ETIMEDOUT;
+			return deadline == 0 ? -EAGAIN : -ETIMEDOUT;
 		park_as(&socket->reader, MIN(deadline, arrives_at));
 	}
 	return 0;
@@ -395,6 +403,61 @@ sim_wait_writable(struct socket *base, uint64_t deadline)
 	return true;
 }
 
+size_t
+sim_unread_bytes(struct socket *base)
+{
+	struct sim_socket *socket = use_socket(base);
+	size_t count = 0;
+	list_for_each(link, &socket->inbound) {
+		const struct segment *segment = container_of(link, struct segment, link);
+		if (arrival(socket, segment) > clock_monotonic_ns())
+			break;
+		count += segment->length - segment->taken;
+	}
+	return count;
+}
+
+/** When the sentry's wait is over, as far as can be told now. */
+static uint64_t
+relief_time(const struct sentry *sentry)
+{
+	const struct sim_socket *socket = sentry->socket;
+	if (socket->shut_down)
+		return 0;
+	if (sentry->direction == SOCKET_READING)
+		return arrival(socket, list_first(&socket->inbound, struct segment, link));
+	return socket->reset_is_coming || window(socket) == 0 ? reset_arrival(socket) : 0;
+}
+
+static void
+stand_sentry(void *arg)
+{
+	struct sentry sentry = *(struct sentry *)arg;
+	struct sim_socket *socket = sentry.socket;
+	struct fiber **role =
+		sentry.direction == SOCKET_READING ? &socket->reader : &socket->writer;
+	ASSERT(*role == NULL);
+	*role = fiber_self();
+	socket->sentries[sentry.direction] = &sentry;
+	while (sentry.socket != NULL && relief_time(&sentry) > clock_monotonic_ns())
+		fiber_park_until(relief_time(&sentry));
+	if (sentry.socket == NULL)
+		return;
+	*role = NULL;
+	socket->sentries[sentry.direction] = NULL;
+	sentry.alert->run(sentry.alert);
+}
+
+void
+sim_alert(struct socket *base, enum socket_direction direction, struct socket_alert *alert)
+{
+	struct sim_socket *socket = use_socket(base);
+	if (socket->sentries[direction] != NULL)
+		socket->sentries[direction]->alert = alert;
+	else
+		fiber_start(stand_sentry, &(struct sentry){socket, direction, alert});
+}
+
 void
 sim_disown_socket(struct socket *base)
 {
@@ -418,7 +481,12 @@ void
 sim_close_socket(struct socket *base)
 {
 	struct sim_socket *socket = use_socket(base);
-	ASSERT(socket->reader == NULL && socket->writer == NULL);
+	ASSERT((socket->reader == NULL || socket->sentries[SOCKET_READING] != NULL) &&
+	       (socket->writer == NULL || socket->sentries[SOCKET_WRITING] != NULL));
+	for (size_t i = 0; i < ARRAY_SIZE(socket->sentries); i++)
+		if (socket->sentries[i] != NULL)
+			socket->sentries[i]->socket = NULL;
+	wake_socket(socket);
 	destroy_socket(socket, false);
 }
 

@@ -98,6 +98,8 @@ int sim_connect(const struct address *source, struct address target, uint64_t de
 int64_t sim_receive(struct socket *socket, void *out, size_t capacity, uint64_t deadline);
 int64_t sim_send(struct socket *socket, struct slice bytes);
 bool sim_wait_writable(struct socket *socket, uint64_t deadline);
+size_t sim_unread_bytes(struct socket *socket);
+void sim_alert(struct socket *socket, enum socket_direction direction, struct socket_alert *alert);
 void sim_disown_socket(struct socket *socket);
 void sim_shutdown_socket(struct socket *socket);
 void sim_close_socket(struct socket *socket);

@@ -10,6 +10,7 @@ enum {
 	GRAIN = 128,
 	SEGMENT_BYTES = HUGE_PAGE_BYTES,
 	KEPT_MAX_BYTES = SEGMENT_BYTES / 2,
+	SPARSE_BYTES = SEGMENT_BYTES / 4,
 	/* Entries that one insert passes before it stops sparing used blocks, and gives up. */
 	PATIENT_STEPS = 128,
 	STEPS_MAX = 16384,
@@ -70,13 +71,22 @@ cache_free_heap_entry(struct cache_entry *entry)
 	free(entry);
 }
 
+static void
+free_segment(struct cache *cache, struct cache_segment *segment)
+{
+	ASSERT(segment->live_bytes == 0);
+	big_memory_free(segment, SEGMENT_BYTES);
+	cache->bytes -= SEGMENT_BYTES;
+	budget_add(MEMORY_CACHE, -(ptrdiff_t)SEGMENT_BYTES);
+}
+
 void
 cache_free(struct cache *cache)
 {
-	vec_for_each(segment, &cache->segments) {
-		ASSERT((*segment)->live_bytes == 0);
-		big_memory_free(*segment, SEGMENT_BYTES);
-	}
+	if (cache->segments.count > 0)
+		list_remove(&cache->lender.link);
+	vec_for_each(segment, &cache->segments)
+		free_segment(cache, *segment);
 	vec_free(&cache->segments);
 }
 
@@ -93,7 +103,52 @@ may_grow(const struct cache *cache)
 {
 	if (cache->segments.count == 0)
 		return cache->budget > 0;
-	return cache->bytes + cache->reserved + SEGMENT_BYTES <= cache->budget;
+	return cache->bytes + cache->reserved + SEGMENT_BYTES <= cache->budget &&
+	       budget_can_lend(SEGMENT_BYTES);
+}
+
+/* False, with nothing evicted, if an entry is pinned. */
+static bool
+evacuate(struct cache *cache, struct cache_segment *segment)
+{
+	for (uint32_t at = GRAIN; at < SEGMENT_BYTES; at += entry_at(segment, at)->size)
+		if (entry_at(segment, at)->pins > 0)
+			return false;
+	for (uint32_t at = GRAIN; at < SEGMENT_BYTES; at += entry_at(segment, at)->size) {
+		struct cache_slot *owner = entry_at(segment, at)->owner;
+		if (owner != NULL) {
+			cache_clear(owner);
+			cache->evictions++;
+		}
+	}
+	return true;
+}
+
+/* Of the segments that hold at most @live_max, free the one that the hand would reach first. */
+static bool
+free_next_segment(struct cache *cache, uint32_t live_max)
+{
+	size_t count = cache->segments.count;
+	for (size_t step = 1; step < count; step++) {
+		size_t at = (cache->hand_segment + step) % count;
+		struct cache_segment *segment = cache->segments.items[at];
+		if (segment->live_bytes > live_max || !evacuate(cache, segment))
+			continue;
+		free_segment(cache, segment);
+		vec_remove(&cache->segments, at);
+		cache->hand_segment -= at < cache->hand_segment;
+		return true;
+	}
+	return false;
+}
+
+static size_t
+give_back(struct budget_lender *lender)
+{
+	struct cache *cache = container_of(lender, struct cache, lender);
+	bool freed =
+		free_next_segment(cache, SPARSE_BYTES) || free_next_segment(cache, SEGMENT_BYTES);
+	return freed ? SEGMENT_BYTES : 0;
 }
 
 static void
@@ -101,9 +156,19 @@ grow(struct cache *cache)
 {
 	struct cache_segment *segment = big_memory_alloc(SEGMENT_BYTES);
 	mark_free(segment, GRAIN, SEGMENT_BYTES);
-	vec_push(NULL, &cache->segments, segment);
 	cache->bytes += SEGMENT_BYTES;
-	place_hand(cache, cache->segments.count - 1, false);
+	budget_add(MEMORY_CACHE, SEGMENT_BYTES);
+	if (cache->segments.count == 0) {
+		cache->lender.give_back = give_back;
+		budget_add_lender(&cache->lender);
+	}
+	/* Just after the hand, so that the other segments keep their turn. */
+	size_t at = MIN(cache->hand_segment + 1, cache->segments.count);
+	vec_push(NULL, &cache->segments, segment);
+	for (size_t i = cache->segments.count - 1; i > at; i--)
+		cache->segments.items[i] = cache->segments.items[i - 1];
+	cache->segments.items[at] = segment;
+	place_hand(cache, at, false);
 }
 
 /* Deleted files leave segments nearly empty. Those are refilled before the cache grows or evicts.
@@ -114,7 +179,7 @@ move_to_sparse_segment(struct cache *cache)
 	size_t count = cache->segments.count;
 	for (size_t step = 1; step < count && step <= STEPS_MAX; step++) {
 		size_t at = (cache->hand_segment + step) % count;
-		if (cache->segments.items[at]->live_bytes < SEGMENT_BYTES / 4) {
+		if (cache->segments.items[at]->live_bytes < SPARSE_BYTES) {
 			place_hand(cache, at, false);
 			return true;
 		}

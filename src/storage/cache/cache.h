@@ -6,6 +6,7 @@
  */
 #pragma once
 #include "base/vec.h"
+#include "runtime/budget.h"
 #include "runtime/sync.h"
 
 struct cache_slot {
@@ -27,11 +28,15 @@ struct cache_entry {
 	uint32_t slot_count;
 };
 
-/** Zero it and set the budget. It takes memory 2 MiB at a time, as needed. */
+/**
+ * Zero it and set the budget. It takes memory 2 MiB at a time, as needed and as far as the core can
+ * spare it, and gives it back between fibers.
+ */
 struct cache {
 	size_t budget;
 	size_t reserved; /* Of the budget, for what its users hold themselves. */
 	VEC(struct cache_segment *) segments;
+	struct budget_lender lender; /* Known to the core once there is a segment. */
 	size_t hand_segment;
 	uint32_t hand;
 	bool sweeping; /* Whether the hand evicts in this segment, or only takes free space. */
