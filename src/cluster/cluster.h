@@ -36,6 +36,7 @@ struct cluster {
 	const struct cluster_state *state; /* Replaced whenever the caller yields. */
 	node_id self;
 	struct peer *peers; /* One for each of state->ring->members. Moves when those grow. */
+	uint64_t epoch; /* Sent with each request, so that a late one can be told. It only grows. */
 	enum partitioner partitioner;
 	const struct cluster_config *config;
 

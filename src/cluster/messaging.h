@@ -41,6 +41,7 @@ struct message {
 	uint64_t position;    /* The sender's, in the metadata log. */
 	uint64_t deadline;    /* On this host's clock: when the sender gives up. */
 	struct slice payload; /* In the handler's arena. Checksummed, but check it all the same. */
+	uint64_t epoch;	      /* The sender's, when it was sent. */
 };
 
 /** Runs in its own fiber and may yield. @reply is empty at first and lives in @arena. */

@@ -113,7 +113,7 @@ run_job(void *arg)
 	struct messaging *messaging = inbound->messaging;
 	struct message message = {inbound->sender, job->frame.position,
 				  deadline_after(job->frame.timeout_ms * MILLISECOND),
-				  arena_copy(&job->arena, job->frame.payload)};
+				  arena_copy(&job->arena, job->frame.payload), job->frame.epoch};
 	struct buffer reply = buffer_in(&job->arena);
 	struct slice steps = SLICE_NULL;
 	struct error *error =

@@ -75,8 +75,9 @@ loopback_send(struct messaging *messaging, unsigned shard, const struct frame *f
 	delivery->origin_core = core_index();
 	delivery->target = cluster->shard->node->shards[shard]->messaging;
 	delivery->frame = *frame;
-	delivery->message = (struct message){cluster->self, frame->position, deadline,
-					     arena_copy(&delivery->arena, frame->payload)};
+	delivery->message =
+		(struct message){cluster->self, frame->position, deadline,
+				 arena_copy(&delivery->arena, frame->payload), frame->epoch};
 	delivery->reply = buffer_in(&delivery->arena);
 	messaging->deliveries++;
 	wait_group_add(&cluster->shard->fibers);

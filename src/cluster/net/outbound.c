@@ -144,7 +144,8 @@ transmit(struct cluster *cluster, struct destination to, unsigned verb, struct s
 			      cluster->state->position,
 			      (uint32_t)MIN(left_ms, UINT32_MAX),
 			      payload,
-			      request->trace != 0};
+			      request->trace != 0,
+			      cluster->epoch};
 	if (to.node == cluster->self)
 		return loopback_send(cluster->messaging, to.shard, &frame, request->deadline)
 			       ? 0

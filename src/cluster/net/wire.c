@@ -28,6 +28,7 @@ frame_write(struct buffer *out, uint64_t seed, const struct frame *frame)
 	store_le64(at + 16, frame->id);
 	store_le64(at + 24, frame->position);
 	store_le32(at + 32, frame->timeout_ms);
+	store_le64(at + 36, frame->epoch);
 	slice_store(at + FRAME_HEADER_BYTES, frame->payload);
 	store_le64(at, XXH3_64bits_withSeed(at + CHECK_BYTES, size - CHECK_BYTES, seed));
 }
@@ -49,7 +50,8 @@ frame_parse(struct slice bytes, uint64_t seed, struct frame *frame)
 				load_le64(at + 24),
 				load_le32(at + 32),
 				slice_skip(bytes, FRAME_HEADER_BYTES),
-				at[13] & VERB_TRACED};
+				at[13] & VERB_TRACED,
+				load_le64(at + 36)};
 	return load_le64(at) ==
 	       XXH3_64bits_withSeed(at + CHECK_BYTES, bytes.len - CHECK_BYTES, seed);
 }

@@ -3,7 +3,7 @@
  *
  *   connection = "MANTOnet" (hello | join | state) frame*     and the other way: (reply | error)
  * frame* frame      = le64(check) le32(length) u8(kind) u8(verb) le16(shard count) le64(request id)
- *                le64(log position) le32(milliseconds left) payload
+ *                le64(log position) le32(milliseconds left) le64(epoch) payload
  *
  * The verb's highest bit marks a traced frame.
  *
@@ -19,7 +19,7 @@
 enum {
 	WIRE_VERSION_MIN = 1,
 	WIRE_VERSION_MAX = 1,
-	FRAME_HEADER_BYTES = 36,
+	FRAME_HEADER_BYTES = 44,
 	OPENING_MAX_BYTES = 4096,
 };
 
@@ -42,6 +42,7 @@ struct frame {
 	struct slice payload;
 	/* A request wants the steps that it takes; an answer starts with them, sized. */
 	bool traced;
+	uint64_t epoch; /* Of a request's sender. */
 };
 
 uint64_t wire_seed(const struct cluster_state *state);
