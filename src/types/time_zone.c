@@ -29,25 +29,39 @@ static const struct {
 	{"Pacific/Honolulu", {"HST"}},
 	{"America/Sao_Paulo", {"BRT"}},
 	{"America/Argentina/Buenos_Aires", {"ART"}},
+	{"America/Santiago", {"CLT", "CLST"}},
+	{"America/Bogota", {"COT"}},
+	{"America/Lima", {"PET"}},
+	{"America/Caracas", {"VET"}},
 	{"Atlantic/Canary", {"WET", "WEST"}},
-	{"Europe/Paris", {"CET", "CEST"}},
+	{"Europe/Paris", {"CET", "CEST", "MEST"}},
 	{"Europe/Bucharest", {"EET", "EEST"}},
 	{"Europe/Moscow", {"MSK"}},
+	{"Europe/Istanbul", {"TRT"}},
 	{"Africa/Lagos", {"WAT"}},
 	{"Africa/Maputo", {"CAT"}},
 	{"Africa/Nairobi", {"EAT"}},
 	{"Africa/Johannesburg", {"SAST"}},
 	{"Asia/Karachi", {"PKT"}},
+	{"Asia/Kathmandu", {"NPT"}},
 	{"Asia/Bangkok", {"ICT"}},
 	{"Asia/Jakarta", {"WIB"}},
+	{"Asia/Makassar", {"WITA"}},
+	{"Asia/Jayapura", {"WIT"}},
+	{"Asia/Kuala_Lumpur", {"MYT"}},
 	{"Asia/Singapore", {"SGT"}},
 	{"Asia/Hong_Kong", {"HKT"}},
 	{"Asia/Seoul", {"KST"}},
 	{"Asia/Tokyo", {"JST"}},
 	{"Australia/Perth", {"AWST"}},
+	{"Australia/Adelaide", {"ACDT"}},
 	{"Australia/Sydney", {"AEST", "AEDT"}},
+	{"Pacific/Guam", {"ChST"}},
 	{"Pacific/Auckland", {"NZST", "NZDT"}},
 };
+
+/* Java picks one, and seldom the best known: its IST is Iceland, and its BST Bougainville. */
+static const char *const ambiguous_names[] = {"ACST", "BST", "GST", "HDT", "IDT", "IST", "SST"};
 
 /** A yearly change of the clocks. */
 struct change {
@@ -214,6 +228,13 @@ offset_at(const struct zone *zone, int64_t instant)
 struct error *
 time_zone_offset(struct arena *arena, struct slice name, int64_t local, int *seconds_east)
 {
+	for (size_t i = 0; i < ARRAY_SIZE(ambiguous_names); i++)
+		if (text_is_word(name, ambiguous_names[i]))
+			return error_invalid(
+				arena,
+				"%s is the name of several zones. Write an offset such "
+				"as +0100, or a region such as Europe/London",
+				ambiguous_names[i]);
 	struct slice region = region_of(name);
 	struct slice file = time_zone_file(region);
 	if (slice_is_null(file))

@@ -10,7 +10,10 @@ pytestmark = pytest.mark.manto_only
 @pytest.fixture(scope="module")
 def refusal(cql, keyspace, table):
     """The message for a statement, in which @ is a table and # its keyspace."""
-    name = table("a int, b int, c int, d int, v text, tags set<int>, PRIMARY KEY ((a, b), c, d)")
+    name = table(
+        "a int, b int, c int, d int, v text, at timestamp, tags set<int>, "
+        "PRIMARY KEY ((a, b), c, d)"
+    )
 
     def refusal(kind, statement):
         with pytest.raises(kind) as raised:
@@ -39,6 +42,12 @@ def refusal(cql, keyspace, table):
             "SELECT * FROM @ WHERE a = 1 AND b = 1 AND d = 1",
             ['"c" is not restricted', "PRIMARY KEY ((a, b, d), c) would"],
         ),
+        (
+            "SELECT * FROM @ WHERE c > 1 AND d = 1 AND a = 1 AND b = 1",
+            ["restricted by a non-EQ relation", "PRIMARY KEY ((a, b, d), c) would"],
+        ),
+        ("SELECT local.rack FROM system.local", ["without its table"]),
+        ("UPDATE @ SET at = now() WHERE a = 1", ["Use current_timestamp()"]),
         ("SELECT * FROM @ WHERE tags CONTAINS 1", ["keyed by the elements of tags"]),
         (
             "SELECT * FROM @ WHERE a = 1 AND b = 1 ORDER BY v",
@@ -88,6 +97,24 @@ def test_an_invalid_statement_is_told_what_would_work(refusal, statement, phrase
         ("CREATE TABLE t (id int PRIMARY KEY, name varchar(20))", ["no length"]),
         ("CREATE TABLE t (id int PRIMARY KEY, name text NOT NULL)", ["no constraints"]),
         ("SELECT * FROM t WHERE a = $1", ["? or :name"]),
+        ("SELECT * FROM t WHERE at > now() - interval '1 day'", ["a duration such as 1d"]),
+        ("SELECT * FROM t WHERE at > current_timestamp", ["put () after it"]),
+        ("SELECT CASE WHEN a = 1 THEN 2 END FROM t", ["no CASE"]),
+        ("SELECT count(DISTINCT a) FROM t", ["DISTINCT can only follow SELECT"]),
+        ("SELECT TOP 5 * FROM t", ["Write LIMIT"]),
+        ("SELECT * FROM t ORDER BY c DESC NULLS LAST", ["Leave out NULLS"]),
+        ("SELECT * FROM t WHERE v ILIKE 'a%'", ["no ILIKE"]),
+        ("SELECT * FROM t WHERE a = 1 FOR UPDATE", ["no locks"]),
+        ("SELECT * FROM t ALLOW FILTERING LIMIT 1", ["clauses go in this order"]),
+        ("SELECT now();", ["FROM system.local"]),
+        ("EXPLAIN SELECT * FROM t", ["TRACING ON"]),
+        ("INSERT INTO t (a, l) VALUES (1, ARRAY[1])", ["without ARRAY"]),
+        ("INSERT INTO t (a, v) VALUES (1, DEFAULT)", ["leave the column out"]),
+        ("INSERT INTO t (a) SELECT a FROM u", ["cannot take rows from a query"]),
+        ("DELETE * FROM t WHERE a = 1", ["Leave out the *"]),
+        ("CREATE SEQUENCE s", ["no sequences"]),
+        ("CREATE VIEW w AS SELECT * FROM t", ["only a MATERIALIZED VIEW"]),
+        ("CREATE TYPE mood AS ENUM ('sad')", ["no enums"]),
     ],
 )
 def test_a_syntax_error_gives_the_place_and_a_hint(refusal, statement, phrases):

@@ -1,6 +1,7 @@
 """Three real nodes, RF 3, each reached through a session of its own."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
@@ -164,6 +165,26 @@ def test_a_missed_range_delete_holds_in_reverse_and_is_repaired(members, create)
         assert len(third.run(ONE, select)) == 6
         assert (second, third)[size % 2].run(QUORUM, select, size) == [(6,), (5,), (1,)]
         assert third.run(ONE, select) == [(6,), (5,), (1,)]
+
+
+def test_a_deletion_that_a_replica_missed_outlasts_its_grace_and_a_compaction(members, create):
+    first, second, third = members
+    marks = create("k int, c int, PRIMARY KEY (k, c)")
+    first.run(ONE, f"ALTER TABLE {marks} WITH gc_grace_seconds = 1")
+    for c in range(1, 7):
+        first.run(ALL, f"INSERT INTO {marks} (k, c) VALUES (1, {c})")
+    first.node.admin("disablehandoff")
+    third.node.stop()
+    first.run(QUORUM, f"DELETE FROM {marks} WHERE k = 1 AND c >= 2 AND c <= 4")
+    time.sleep(2)
+    for member in first, second:
+        member.node.flush(*marks.split("."))
+        member.node.compact(*marks.split("."))
+    third.start()
+    first.node.stop()
+    settle(members)
+    select = f"SELECT c FROM {marks} WHERE k = 1 ORDER BY c DESC"
+    assert third.run(QUORUM, select, 2) == [(6,), (5,), (1,)]
 
 
 def test_filtering_sees_the_merged_rows_of_diverged_replicas(members, create):

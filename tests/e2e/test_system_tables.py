@@ -6,6 +6,7 @@ from cassandra import InvalidRequest
 from cassandra.query import SimpleStatement
 
 from harness import unique_name, wait_for
+from queries import assert_invalid, rows
 
 
 def test_local_describes_the_node(cql, host):
@@ -30,6 +31,18 @@ def test_the_schema_version_follows_changes(cql, table):
 def test_an_unknown_system_table_is_invalid(cql):
     with pytest.raises(InvalidRequest):
         cql.execute("SELECT * FROM system_schema.scylla_tables")
+
+
+def test_only_a_virtual_table_is_filtered_unasked(cql):
+    assert rows(cql, "SELECT name FROM system_views.settings WHERE value = '9042'") == [
+        ("native_transport_port",)
+    ]
+    assert_invalid(cql, "SELECT * FROM system.local WHERE rack = 'rack1'", "ALLOW FILTERING")
+
+
+def test_a_view_cannot_be_written(cql):
+    update = "UPDATE system_views.settings SET value = '1' WHERE name = 'num_tokens'"
+    assert_invalid(cql, update, "Modification is not supported by table system_views.settings")
 
 
 def test_columns_and_dropped_columns(cql, keyspace, table):
@@ -98,12 +111,12 @@ def test_estimates_cover_the_ring_and_count_the_partitions(cql, node, keyspace, 
         cql.execute(f"INSERT INTO {name} (k, v) VALUES ({key}, 'value')")
     node.flush(keyspace)
     where = "WHERE keyspace_name = '{}' AND table_name = '{}'".format(*name.split("."))
-    rows = list(cql.execute(f"SELECT * FROM system.size_estimates {where}"))
+    found = list(cql.execute(f"SELECT * FROM system.size_estimates {where}"))
     tokens = sorted(cql.execute("SELECT tokens FROM system.local").one().tokens, key=int)
     ranges = set(zip(tokens, tokens[1:] + tokens[:1], strict=True))
-    assert {(row.range_start, row.range_end) for row in rows} == ranges
-    assert sum(row.partitions_count for row in rows) == 160
-    assert all(row.mean_partition_size > 0 for row in rows)
+    assert {(row.range_start, row.range_end) for row in found} == ranges
+    assert sum(row.partitions_count for row in found) == 160
+    assert all(row.mean_partition_size > 0 for row in found)
     assert cql.execute(f"SELECT count(*) FROM system.table_estimates {where}").one() == (32,)
     assert cql.execute(f"SELECT mebibytes FROM system_views.disk_usage {where}").one() == (1,)
 

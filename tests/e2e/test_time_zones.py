@@ -24,6 +24,10 @@ def millis_of(cql, literals):
         ("2021-01-15 12:00 CEST", "2021-01-15 11:00"),
         ("2021-07-15 12:00 EST", "2021-07-15 16:00"),
         ("2021-01-15 12:00 AEST", "2021-01-15 01:00"),
+        ("2021-01-15 12:00 ACDT", "2021-01-15 01:30"),
+        ("2021-07-15 12:00 MEST", "2021-07-15 10:00"),
+        ("2021-07-15 12:00 NPT", "2021-07-15 06:15"),
+        ("2021-07-15 12:00 WITA", "2021-07-15 04:00"),
         ("2021-07-15 12:00 UTC+01:00", "2021-07-15 11:00"),
         ("2021-07-15 12:00 GMT0", "2021-07-15 12:00"),
         ("2021-07-15 12:00 US/Pacific", "2021-07-15 19:00"),
@@ -73,6 +77,13 @@ def test_every_region_agrees_with_python(cql):
 def test_an_unknown_zone_is_refused(cql, zone):
     query = f"SELECT (timestamp)'2021-07-01 10:00 {zone}' FROM system.local"
     assert_invalid(cql, query, "Unable to parse a date/time")
+
+
+@pytest.mark.manto_only
+@pytest.mark.parametrize("zone", ["IST", "BST"])
+def test_an_ambiguous_zone_is_refused_as_such(cql, zone):
+    query = f"SELECT (timestamp)'2021-07-01 10:00 {zone}' FROM system.local"
+    assert_invalid(cql, query, f"{zone} is the name of several zones")
 
 
 def test_missing_or_damaged_tzdata_is_an_error_not_a_guess(new_node, tmp_path):

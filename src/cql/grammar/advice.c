@@ -34,6 +34,23 @@ static const struct {
 	{NULL, "COMMIT ROLLBACK TRANSACTION", NULL, ADVICE_TRANSACTIONS},
 	{"BEGIN", ";", NULL, ADVICE_TRANSACTIONS},
 	{NULL, "SHOW", NULL, "Use DESCRIBE KEYSPACES, DESCRIBE TABLES or DESCRIBE name"},
+	{NULL, "EXPLAIN", NULL, "CQL has no EXPLAIN: TRACING ON shows the steps of a query"},
+	{NULL, "INTERVAL", NULL,
+	 "Write a duration such as 1d or 2h30m, without INTERVAL or quotes"},
+	{NULL, "CURRENT_TIMESTAMP CURRENT_DATE CURRENT_TIME", NULL,
+	 "It is a function: put () after it"},
+	{NULL, "ARRAY", "[", "Write a list as [1, 2], without ARRAY"},
+	{"( ,", "DEFAULT", ", )", "CQL has no column defaults: leave the column out"},
+	{"CASE", NULL, NULL, "CQL has no CASE: choose the value in the client"},
+	{"TOP", NULL, NULL, "Write LIMIT after the WHERE clause"},
+	{"DISTINCT", NULL, ")", "DISTINCT can only follow SELECT, and only lists partitions"},
+	{NULL, "NULLS", "FIRST LAST", "Leave out NULLS: a clustering column has none"},
+	{NULL, "ILIKE", NULL, "CQL has no ILIKE: store the text in lower case as well"},
+	{NULL, "FOR", "UPDATE SHARE", "CQL has no locks: guard the write with IF"},
+	{")", "SELECT", NULL, "An INSERT cannot take rows from a query: read, then write them"},
+	{"DELETE", "*", NULL, "Leave out the *"},
+	{"CREATE", "VIEW", NULL, "CQL has only a MATERIALIZED VIEW, which is stored like a table"},
+	{NULL, "AS", "ENUM", "CQL has no enums: use text"},
 	{NULL, "NOT", "NULL", ADVICE_CONSTRAINTS},
 	{NULL, "UNIQUE REFERENCES CHECK CONSTRAINT FOREIGN", NULL, ADVICE_CONSTRAINTS},
 	{"UNIQUE CHECK", "(", NULL, ADVICE_CONSTRAINTS},
@@ -46,8 +63,9 @@ static const char *
 advice_for_habit(const struct cursor *cursor)
 {
 	const char *previous = arena_string(cursor->arena, cursor->previous);
+	const char *found = arena_string(cursor->arena, cursor->token.text);
 	for (size_t i = 0; i < ARRAY_SIZE(habits); i++)
-		if (word_is_among(cursor->token.spelling, habits[i].found) &&
+		if ((!habits[i].found || word_is_among(found, habits[i].found)) &&
 		    (!habits[i].previous || word_is_among(previous, habits[i].previous)) &&
 		    (!habits[i].next || cursor_ahead_is(cursor, 1, habits[i].next)))
 			return habits[i].advice;
@@ -102,6 +120,8 @@ advice_for_token(const struct cursor *cursor)
 		return habit;
 	if (cursor->advice)
 		return cursor->advice;
+	if (sees(cursor, "SEQUENCE"))
+		return cql_foreign_type_hint("serial");
 	if (reserved)
 		return arena_printf(cursor->arena,
 				    "%s is a reserved word: as a name it needs double quotes",

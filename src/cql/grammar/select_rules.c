@@ -23,11 +23,19 @@ rule_selection(struct cursor *cursor, struct ast_select *select)
 	} while (take(cursor, ","));
 }
 
+static bool
+is_at_end(const struct cursor *cursor)
+{
+	return cursor->token.kind == LEXEME_END || sees(cursor, ";");
+}
+
 void
 rule_view_query(struct cursor *cursor, struct ast_statement *statement)
 {
 	statement->kind = AST_SELECT;
 	rule_selection(cursor, &statement->select);
+	if (is_at_end(cursor))
+		cursor->advice = "To evaluate an expression alone, select it FROM system.local";
 	require(cursor, "FROM");
 	statement->name = cursor_qualified_name(cursor, "table");
 	if (take(cursor, "WHERE"))
@@ -78,4 +86,7 @@ rule_select(struct cursor *cursor, struct ast_statement *statement)
 	if (take(cursor, "LIMIT"))
 		select->limit = rule_limit(cursor);
 	select->allow_filtering = take_pair(cursor, "ALLOW", "FILTERING");
+	if (word_is_among(cursor->token.spelling, "WHERE GROUP ORDER PER LIMIT"))
+		cursor->advice = "The clauses go in this order: WHERE, GROUP BY, ORDER BY, PER "
+				 "PARTITION LIMIT, LIMIT, ALLOW FILTERING";
 }

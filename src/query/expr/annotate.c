@@ -10,10 +10,12 @@ struct error *
 undefined_column(struct compiler *compiler, const char *name)
 {
 	struct arena *arena = compiler->arena;
-	return error_invalid(arena, "Undefined column name %s in table %s.%s",
+	bool is_table = strcmp(name, compiler->table_name) == 0;
+	return error_invalid(arena, "Undefined column name %s in table %s.%s%s",
 			     identifier_quote(arena, name),
 			     identifier_quote(arena, compiler->keyspace),
-			     identifier_quote(arena, compiler->table_name));
+			     identifier_quote(arena, compiler->table_name),
+			     is_table ? ". Name a column without its table" : "");
 }
 
 struct error *

@@ -140,12 +140,16 @@ compile_term_call(struct compiler *compiler, struct node *node, const char *name
 	if (function->flags & FUNCTION_AGGREGATE)
 		return error_invalid(arena,
 				     "Aggregation function are not supported in the where clause");
-	if (type_fit(function->result, type) == FIT_NONE)
+	if (type_fit(function->result, type) == FIT_NONE) {
+		bool wants_time =
+			type->kind == TYPE_TIMESTAMP && strcmp(function->name, "now") == 0;
 		return error_invalid(arena,
 				     "Type error: cannot assign result of function system.%s (type "
-				     "%s) to %s (type %s)",
+				     "%s) to %s (type %s)%s",
 				     function->name, type_name(arena, function->result), name,
-				     type_name(arena, type));
+				     type_name(arena, type),
+				     wants_time ? ". Use current_timestamp()" : "");
+	}
 	return compile_function(compiler, node, function, expr);
 }
 

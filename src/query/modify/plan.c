@@ -1,6 +1,7 @@
 /* plan.c: checking an INSERT, UPDATE or DELETE, in Cassandra's order. */
 #include "query/modify/insert_json.h"
 #include "query/modify/modify.h"
+#include "query/system/system_tables.h"
 #include "schema/compact.h"
 
 static struct error *
@@ -276,6 +277,9 @@ modify_plan(struct planner *planner, const struct ast_statement *ast, struct sta
 	modify->statement.execute = modify_execute;
 	modify->kind = ast->kind;
 	TRY(planner_table(planner, ast->name.keyspace, ast->name.name, &modify->table));
+	if (modify->table->is_system && keyspace_is_virtual(modify->table->keyspace))
+		return error_invalid(planner->arena, "Modification is not supported by table %s.%s",
+				     modify->table->keyspace, modify->table->name);
 	if (modify->table->is_system)
 		return error_new(planner->arena, ERROR_UNAUTHORIZED,
 				 "%s keyspace is not user-modifiable.", modify->table->keyspace);

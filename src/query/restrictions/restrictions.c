@@ -5,6 +5,7 @@
 #include "query/restrictions/advice.h"
 #include "query/restrictions/operator.h"
 #include "query/restrictions/relation.h"
+#include "query/system/system_tables.h"
 
 struct analysis {
 	struct planner *planner;
@@ -14,6 +15,8 @@ struct analysis {
 	const char *verb;
 	struct restrictions *restrictions;
 	uint32_t key_end; /* The index of the first column after the primary key. */
+	/* A restriction that follows a range. Its advice waits for the rest of the clause. */
+	struct error *misfit;
 };
 
 static struct error *
@@ -52,12 +55,11 @@ check_nothing_follows_slice(const struct analysis *self, const struct restrictio
 	}
 	if (slice == NULL)
 		return NULL;
-	return advise_key(self->arena, self->table,
-			  error_invalid(self->arena,
-					"%s column \"%s\" cannot be restricted (preceding column "
-					"\"%s\" is restricted by a non-EQ relation)",
-					follower == added->column ? "Clustering" : "PRIMARY KEY",
-					follower->name, slice->name));
+	return error_invalid(self->arena,
+			     "%s column \"%s\" cannot be restricted (preceding column "
+			     "\"%s\" is restricted by a non-EQ relation)",
+			     follower == added->column ? "Clustering" : "PRIMARY KEY",
+			     follower->name, slice->name);
 }
 
 static struct error *
@@ -73,8 +75,8 @@ add_restriction(struct analysis *self, struct restriction *added)
 		}
 	}
 	if (added->column->kind == COLUMN_CLUSTERING && last != NULL &&
-	    !self->rules.allow_filtering)
-		TRY(check_nothing_follows_slice(self, last, added));
+	    !self->rules.allow_filtering && self->misfit == NULL)
+		self->misfit = check_nothing_follows_slice(self, last, added);
 	for (size_t i = 0; i < added->width; i++)
 		slots[i] = merged;
 	return NULL;
@@ -100,6 +102,30 @@ add_relation(struct analysis *self, const struct ast_relation *relation)
 		return restriction_merge(self->arena, self->restrictions->token, restriction, true);
 	self->restrictions->token = restriction;
 	return NULL;
+}
+
+static struct error *
+advise_statement(const struct analysis *self, struct error *error)
+{
+	return self->rules.statement == AST_SELECT
+		       ? advise_query(self->arena, self->restrictions, error)
+		       : advise_key(self->arena, self->table, error);
+}
+
+static struct error *
+add_relations(struct analysis *self, const ast_relations *where)
+{
+	struct error *error = NULL;
+	for (size_t i = 0; i < where->count && error == NULL; i++)
+		error = add_relation(self, &where->items[i]);
+	return self->misfit != NULL ? advise_statement(self, self->misfit) : error;
+}
+
+/* A virtual table is small, so Cassandra filters it unasked. */
+static bool
+may_filter(const struct analysis *self)
+{
+	return self->rules.allow_filtering || keyspace_is_virtual(self->table->keyspace);
 }
 
 static struct error *
@@ -145,7 +171,7 @@ analyse_partition_key(struct analysis *self)
 		return check_written_partition(self, restricted);
 	if (restrictions->names_partitions || restricted == 0)
 		return NULL;
-	if (!self->rules.allow_filtering && !self->table->is_system)
+	if (!may_filter(self))
 		return filtering_error(self->arena, restrictions);
 	for (size_t i = 0; i < self->table->partition_key_count; i++)
 		if (restrictions->by_column[i] != NULL)
@@ -190,9 +216,7 @@ check_clustering_has_no_gap(const struct analysis *self)
 					      "PRIMARY KEY column \"%s\" cannot be restricted as "
 					      "preceding column \"%s\" is not restricted",
 					      column->name, gap->name);
-			return self->rules.statement == AST_SELECT
-				       ? advise_query(self->arena, self->restrictions, error)
-				       : advise_key(self->arena, self->table, error);
+			return advise_statement(self, error);
 		}
 	}
 	return NULL;
@@ -266,7 +290,7 @@ analyse_other_columns(struct analysis *self)
 				     "Non PRIMARY KEY columns found in where clause: %s (to make a "
 				     "write depend on them, use IF)",
 				     buffer_string(&names));
-	if (!self->rules.allow_filtering && !self->table->is_system)
+	if (!may_filter(self))
 		return filtering_error(self->arena, restrictions);
 	return NULL;
 }
@@ -341,8 +365,7 @@ restrictions_plan(struct planner *planner, const struct table *table, const ast_
 		.restrictions = restrictions,
 		.key_end = table->partition_key_count + table->clustering_count,
 	};
-	vec_for_each(relation, where)
-		TRY(add_relation(&self, relation));
+	TRY(add_relations(&self, where));
 	TRY(analyse_partition_key(&self));
 	TRY(analyse_clustering(&self));
 	TRY(analyse_other_columns(&self));
@@ -359,7 +382,7 @@ restrictions_plan(struct planner *planner, const struct table *table, const ast_
 struct error *
 restrictions_refuse_filtering(struct arena *arena, const struct restrictions *restrictions)
 {
-	if (restrictions->names_partitions || restrictions->table->is_system ||
+	if (restrictions->names_partitions || keyspace_is_virtual(restrictions->table->keyspace) ||
 	    restrictions->restricted_clustering_count == 0)
 		return NULL;
 	return filtering_error(arena, restrictions);
