@@ -10,7 +10,7 @@ from cassandra import ConsistencyLevel, Unavailable
 from cassandra.query import SimpleStatement
 
 from harness import unique_name, wait_for
-from members import PATIENT, create_keyspace, restore, running_cluster, settle
+from members import PATIENT, create_keyspace, paused, restore, running_cluster, settle
 from queries import assert_in_order, trace_of
 
 pytestmark = pytest.mark.manto_only
@@ -255,6 +255,26 @@ def test_the_partitions_of_an_in_are_read_side_by_side(members, create):
     at_once, in_all = reads_sent(f"WHERE k IN {keys}")
     assert at_once > 1 and in_all == 10
     assert reads_sent(f"WHERE k IN {keys} LIMIT 1") == (1, 1)
+
+
+def test_reads_turn_away_from_a_replica_that_has_been_slow(members, create):
+    first, *others = members
+    table = create("k int PRIMARY KEY")
+    first.run(ONE, f"ALTER TABLE {table} WITH speculative_retry = 'NONE'")
+    select = f"SELECT k FROM {table} WHERE k = 0"
+
+    def asked():
+        trace = trace_of(first.session, SimpleStatement(select, consistency_level=QUORUM))
+        sent = [e.description.split() for e in trace.events if e.description.startswith("Sending")]
+        return [member for member in others if any(member.address in step[-1] for step in sent)]
+
+    (slow,) = asked()
+    with paused(slow):
+        reads = [first.send(ALL, select) for _ in range(32)]
+        time.sleep(2)
+    for read in reads:
+        read.result()
+    assert asked() == [member for member in others if member is not slow]
 
 
 def test_a_trace_follows_a_request_to_every_replica(members, create):
