@@ -13,6 +13,7 @@ struct merge {
 	struct source_list at_fragment;
 	struct row_scratch scratch;
 	struct buffer bound;
+	struct buffer candidate; /* Where a skip ends. */
 };
 
 #define for_each_source(source, list)                                                              \
@@ -160,6 +161,63 @@ merge_next(struct row_stream *stream)
 	return choose_fragment(merge_of(stream));
 }
 
+/*
+ * Each source but @fixed looks for its next live candidate. All then meet at the first of those,
+ * for what the others have passed may shadow it.
+ */
+static struct error *
+meet_at_candidate(struct merge *merge, struct dead_rule rule, const struct row_stream *fixed)
+{
+	for_each_source(source, merge->at_fragment)
+		if (source == fixed || source->ops->skip_fragments == NULL)
+			return NULL;
+	for_each_source(source, merge->in_partition)
+		if (source != fixed && source->ops->skip_fragments != NULL)
+			TRY(source->ops->skip_fragments(source, rule));
+	choose_position(merge);
+	if (slice_is_null(merge->stream.fragment.position))
+		return NULL;
+	buffer_set(&merge->candidate, merge->stream.fragment.position);
+	struct slice candidate = buffer_slice(&merge->candidate);
+	for_each_source(source, merge->in_partition)
+		if (!slice_equal(source->fragment.position, candidate))
+			TRY(source->ops->seek(source, candidate));
+	return choose_fragment(merge);
+}
+
+static struct error *
+merge_skip_fragments(struct row_stream *stream, struct dead_rule rule)
+{
+	struct merge *merge = merge_of(stream);
+	TRY(meet_at_candidate(merge, rule, NULL));
+	if (stream->range_tombstone.timestamp <= rule.shadowed_through)
+		return NULL;
+	/* A range tombstone lasts at least until the next fragment of its source. */
+	rule.shadowed_through = stream->range_tombstone.timestamp;
+	for_each_source(source, merge->in_partition)
+		if (!slice_is_null(source->fragment.position) &&
+		    source->range_tombstone.timestamp == rule.shadowed_through)
+			return meet_at_candidate(merge, rule, source);
+	return NULL;
+}
+
+static struct error *
+merge_skip_partitions(struct row_stream *stream, int64_t now)
+{
+	struct merge *merge = merge_of(stream);
+	for_each_source(source, merge->in_partition)
+		if (source->ops->skip_partitions == NULL)
+			return NULL;
+	for_each_source(source, merge->all)
+		if (source->ops->skip_partitions != NULL)
+			TRY(source->ops->skip_partitions(source, now));
+	choose_partition(merge);
+	if (slice_is_null(stream->partition))
+		return NULL;
+	buffer_set(&merge->candidate, stream->partition);
+	return merge_seek_partition(stream, buffer_slice(&merge->candidate));
+}
+
 static void
 merge_close(struct row_stream *stream)
 {
@@ -168,7 +226,8 @@ merge_close(struct row_stream *stream)
 }
 
 static const struct row_stream_ops merge_ops = {
-	merge_seek_partition, merge_next_partition, merge_seek, merge_next, merge_close,
+	merge_seek_partition, merge_next_partition,  merge_seek, merge_next, merge_close,
+	merge_skip_fragments, merge_skip_partitions,
 };
 
 struct row_stream *
@@ -187,5 +246,6 @@ stream_merge(struct arena *arena, struct row_stream *const *sources, size_t coun
 	merge->at_fragment.items = lists + 2 * count;
 	merge->scratch = row_scratch_in(arena);
 	merge->bound = buffer_in(arena);
+	merge->candidate.arena = arena;
 	return &merge->stream;
 }

@@ -6,6 +6,9 @@
 enum {
 	FIRST_IMAGE_BYTES = 384,
 	STEPS_PER_YIELD = 64,
+	/* A skip costs about as much as this many steps, and at its worst as the second. */
+	STREAK_BEFORE_SKIP = 4,
+	STEPS_PER_SKIP_MAX = 64,
 };
 
 struct read {
@@ -22,6 +25,7 @@ struct read {
 	/* Of the current partition. */
 	uint32_t partition_rows; /* Earlier pages' too. */
 	bool partition_done;
+	uint64_t dead_streak;  /* Fragments in a row that gave nothing. */
 	struct tombstone open; /* The range tombstone in force in the image. */
 };
 
@@ -30,6 +34,39 @@ count_step(struct read *read)
 {
 	if (++read->steps % STEPS_PER_YIELD == 0 && fiber_may_yield())
 		fiber_maybe_yield();
+}
+
+/* After @streak dead things in a row: count the last, and say whether to try a skip. */
+static NOINLINE bool
+note_dead(struct read *read, uint64_t streak)
+{
+	struct read_waste *waste = &read->result->waste;
+	if (streak > STREAK_BEFORE_SKIP && __builtin_popcountll(++waste->steps) == 1)
+		waste->partition = arena_copy(read->arena, read->stream->partition);
+	return !read->command->with_tombstones && streak >= STREAK_BEFORE_SKIP &&
+	       (__builtin_popcountll(streak) == 1 || streak % STEPS_PER_SKIP_MAX == 0);
+}
+
+static NOINLINE struct error *
+pass_dead_fragment(struct read *read)
+{
+	struct row_stream *stream = read->stream;
+	bool skips = note_dead(read, ++read->dead_streak) && stream->ops->skip_fragments != NULL;
+	TRY(stream->ops->next(stream));
+	if (!skips)
+		return NULL;
+	return stream->ops->skip_fragments(
+		stream,
+		(struct dead_rule){read->command->now, stream->partition_tombstone.timestamp});
+}
+
+static NOINLINE struct error *
+pass_dead_partition(struct read *read, uint64_t streak)
+{
+	struct row_stream *stream = read->stream;
+	bool skips = note_dead(read, streak) && stream->ops->skip_partitions != NULL;
+	TRY(stream->ops->next_partition(stream));
+	return skips ? stream->ops->skip_partitions(stream, read->command->now) : NULL;
 }
 
 static bool
@@ -121,6 +158,7 @@ read_range(struct read *read, struct slice near, struct slice far)
 		if (slice_is_null(position) || stream_compare(stream, position, far) >= 0)
 			return NULL;
 		bool is_bound = position_is_bound(position);
+		size_t image_bytes = read->image.len;
 		if (!is_bound && add_row(read))
 			count_row(read);
 		if (read->partition_done || is_full(read)) {
@@ -137,7 +175,12 @@ read_range(struct read *read, struct slice near, struct slice far)
 		} else if (touches(position, far)) {
 			return NULL;
 		}
-		TRY(stream->ops->next(stream));
+		if (unlikely(read->image.len == image_bytes)) {
+			TRY(pass_dead_fragment(read));
+		} else {
+			read->dead_streak = 0;
+			TRY(stream->ops->next(stream));
+		}
 	}
 }
 
@@ -256,6 +299,7 @@ read_key_range(struct read *read)
 	TRY(stream->ops->seek_partition(stream,
 					resumes ? command->after.partition : command->keys.start));
 
+	uint64_t dead_partitions = 0;
 	for (bool reached_known = false;; count_step(read)) {
 		struct slice partition = stream->partition;
 		bool ended = slice_is_null(partition) ||
@@ -275,6 +319,8 @@ read_key_range(struct read *read)
 		}
 		if (ended)
 			return NULL;
+		size_t image_bytes = read->image.len;
+		read->dead_streak = 0;
 		if (!cursor_covers(&command->after, partition))
 			TRY(read_partition(read));
 		if (!result->more && is_full(read))
@@ -283,7 +329,13 @@ read_key_range(struct read *read)
 			return NULL;
 		reached_known =
 			read->known != NULL && slice_equal(partition, read->known->partition);
-		TRY(stream->ops->next_partition(stream));
+		/* One that only has no rows in range is not dead. */
+		bool is_dead =
+			read->image.len == image_bytes &&
+			(read->dead_streak > 0 || tombstone_is_set(stream->partition_tombstone));
+		dead_partitions = is_dead ? dead_partitions + 1 : 0;
+		TRY(is_dead ? pass_dead_partition(read, dead_partitions)
+			    : stream->ops->next_partition(stream));
 	}
 }
 

@@ -42,6 +42,12 @@ struct read_result {
 	uint32_t rows;
 	bool more;		 /* It stopped at a limit; there may be nothing after. */
 	struct read_cursor last; /* If more: where to go on from. */
+	/* Not sent to other nodes: the dead things that no index could skip, and one place of many.
+	 */
+	struct read_waste {
+		uint64_t steps;
+		struct slice partition;
+	} waste;
 };
 
 /**

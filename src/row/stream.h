@@ -41,6 +41,12 @@ bound_read(struct slice body)
 
 struct row_stream;
 
+/** What a reader has no use for: tombstones, and data that has expired or is this old. */
+struct dead_rule {
+	int64_t now;
+	int64_t shadowed_through; /* A timestamp. */
+};
+
 /* Errors live in the arena that the stream was opened in. After one, only close is allowed. */
 struct row_stream_ops {
 	/* Enter the first partition at or after @key, from anywhere. Call seek before next. */
@@ -50,6 +56,11 @@ struct row_stream_ops {
 	MUST_USE struct error *(*seek)(struct row_stream *stream, struct slice position);
 	MUST_USE struct error *(*next)(struct row_stream *stream);
 	void (*close)(struct row_stream *stream);
+
+	/* Optional shortcuts, which pass any number of dead things, perhaps none, but no others. */
+	MUST_USE struct error *(*skip_fragments)(struct row_stream *stream, struct dead_rule rule);
+	/* Only on entering a partition, before any seek. */
+	MUST_USE struct error *(*skip_partitions)(struct row_stream *stream, int64_t now);
 };
 
 /** Begins nowhere: call seek_partition first. Never pass it a slice that it showed. */

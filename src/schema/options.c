@@ -156,54 +156,6 @@ table_options_read(struct reader *in, struct arena *arena, struct table_options 
 	options->speculative_retry = reader_text(in, arena);
 }
 
-/* Clamped, so that the caller's conversion to an integer is defined. */
-static double
-number_or(struct option_map map, const char *key, double fallback, double max)
-{
-	const char *text = option_map_get(map, key);
-	double number = text ? strtod(text, NULL) : fallback;
-	return number >= 0 ? MIN(number, max) : fallback;
-}
-
-static bool
-is_enabled(struct option_map map)
-{
-	const char *enabled = option_map_get(map, "enabled");
-	return enabled == NULL || strcasecmp(enabled, "false") != 0;
-}
-
-static enum compression
-parse_compression(struct option_map map)
-{
-	const char *class = option_map_get(map, "class");
-	if (class == NULL || !is_enabled(map) || strstr(class, "Noop") != NULL)
-		return COMPRESSION_NONE;
-	if (strstr(class, "Zstd") != NULL)
-		return COMPRESSION_ZSTD;
-	if (strstr(class, "Snappy") != NULL)
-		return COMPRESSION_SNAPPY;
-	return strstr(class, "Deflate") != NULL ? COMPRESSION_DEFLATE : COMPRESSION_LZ4;
-}
-
-struct storage_options
-storage_options_parse(const struct table_options *options)
-{
-	struct option_map compaction = options->compaction;
-	return (struct storage_options){
-		.gc_grace_seconds = options->gc_grace_seconds,
-		.default_time_to_live = options->default_time_to_live,
-		.bloom_filter_fp_chance = options->bloom_filter_fp_chance,
-		.compression = parse_compression(options->compression),
-		.compaction_enabled = is_enabled(compaction),
-		.min_threshold = (uint32_t)number_or(compaction, "min_threshold", 4, INT32_MAX),
-		.max_threshold = (uint32_t)number_or(compaction, "max_threshold", 32, INT32_MAX),
-		.bucket_low = number_or(compaction, "bucket_low", 0.5, INT32_MAX),
-		.bucket_high = number_or(compaction, "bucket_high", 1.5, INT32_MAX),
-		.min_sstable_size =
-			(uint64_t)number_or(compaction, "min_sstable_size", 50 * MIB, 0x1p62),
-	};
-}
-
 /* Takes "99p" or "10ms", and returns what follows it. */
 static const char *
 parse_threshold(const char *text, struct coordination_options *parsed)

@@ -53,30 +53,6 @@ extern const struct table_options table_options_default;
 void table_options_write(struct buffer *out, const struct table_options *options);
 void table_options_read(struct reader *in, struct arena *arena, struct table_options *options);
 
-enum compression {
-	COMPRESSION_NONE,
-	COMPRESSION_LZ4,
-	COMPRESSION_ZSTD,
-	COMPRESSION_SNAPPY,
-	COMPRESSION_DEFLATE,
-};
-
-/** The options that layers below query/ act on, parsed. */
-struct storage_options {
-	int32_t gc_grace_seconds;
-	int32_t default_time_to_live;
-	double bloom_filter_fp_chance;
-	enum compression compression;
-	bool compaction_enabled;
-	uint32_t min_threshold;
-	uint32_t max_threshold;
-	double bucket_low;
-	double bucket_high;
-	uint64_t min_sstable_size;
-};
-
-struct storage_options storage_options_parse(const struct table_options *options);
-
 enum speculation {
 	SPECULATE_NEVER,
 	SPECULATE_ALWAYS,

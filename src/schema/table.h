@@ -2,7 +2,7 @@
 #pragma once
 #include "base/arena.h"
 #include "base/uuid.h"
-#include "schema/options.h"
+#include "schema/storage_options.h"
 
 struct type;
 

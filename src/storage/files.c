@@ -22,6 +22,9 @@ add_counters(struct shard_files *shard)
 	counters_add(counters, "sstable_written_bytes", COUNTER_TOTAL, &sstables->written_bytes);
 	counters_add(counters, "compactions", COUNTER_TOTAL, &shard->compactions);
 	counters_add(counters, "compaction_input_bytes", COUNTER_TOTAL, &shard->compacted_bytes);
+	counters_add(counters, "compaction_expired_bytes", COUNTER_TOTAL, &shard->expired_bytes);
+	counters_add(counters, "compactions_for_reads", COUNTER_TOTAL,
+		     &shard->compactions_for_reads);
 	counters_add(counters, "compaction_backlog_runs", COUNTER_GAUGE, &shard->backlog);
 }
 
@@ -31,13 +34,14 @@ shard_files_open(struct arena *arena, const struct files_config *config, struct 
 	struct shard_files *shard = xcalloc(1, sizeof(*shard));
 	shard->config = *config;
 	shard->config.directory = xstrdup(config->directory);
-	if (config->file_bytes == 0)
-		shard->config.file_bytes = DEFAULT_FILE_BYTES;
+	shard->config.file_bytes = config->file_bytes ?: DEFAULT_FILE_BYTES;
+	shard->file_bytes_max = config->file_bytes ?: UINT64_MAX;
 	shard->sstables.cache.budget = config->memory_bytes;
 	shard->next_number = 1;
 	list_init(&shard->tables);
 	list_init(&shard->dropped);
 	list_init(&shard->candidates);
+	list_init(&shard->running);
 	add_counters(shard);
 
 	struct error *error = shard_files_recover(shard, arena);
@@ -60,6 +64,7 @@ shard_files_start(struct shard_files *shard)
 			compaction_consider(files);
 	}
 	shard_files_resume_deleting(shard);
+	compaction_start(shard);
 }
 
 void

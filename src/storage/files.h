@@ -1,7 +1,8 @@
 /* files.h: one shard's SSTables, with their manifest, cache and compaction. Used by the store. */
 #pragma once
 #include "base/vec.h"
-#include "row/stream.h"
+#include "row/read.h"
+#include "storage/shape.h"
 
 struct shard_files;
 struct table_files;
@@ -15,12 +16,26 @@ struct purge_facts {
 	int64_t min_unflushed_timestamp; /* In memtables; INT64_MAX if they are empty. */
 };
 
+/** How compaction reaches the memtables of an owner. */
+struct memtable_ops {
+	/* Append a stream for each that has something in @scope. Does not yield. */
+	void (*open_streams)(void *owner, struct arena *arena, struct stream_scope scope,
+			     stream_vec *streams);
+	size_t (*bytes)(void *owner);
+	/* Yields. */
+	MUST_USE struct error *(*flush)(void *context, void *owner, struct arena *arena);
+};
+
 struct files_config {
 	const char *directory; /* Exists. The store keeps its log in a sub-folder, "log". */
 	size_t memory_bytes;   /* For indexes, filters and the cache. Taken only as needed. */
 	/* Asked afresh for each partition compacted. @owner is what the table was attached with. */
 	struct purge_facts (*purge_facts)(void *owner);
-	uint64_t file_bytes; /* A file ends with the partition that passes this. 0 for 128 MiB. */
+	uint64_t file_bytes; /* A file ends with the partition that passes this. 0 for the table's.
+			      */
+	/* If NULL, nothing is flushed early, and the purge facts stand for every key. */
+	const struct memtable_ops *memtables;
+	void *context;
 };
 
 /** Read the manifest, open its files and delete strays. Yields. */
@@ -60,7 +75,18 @@ MUST_USE struct error *table_files_flush(struct table_files *files, struct arena
 /** Merge all the files there are now. Yields. */
 MUST_USE struct error *table_files_compact(struct table_files *files, struct arena *arena);
 
+/* See upkeep.h for these two. They yield. */
+MUST_USE struct error *table_files_collect_garbage(struct table_files *files, struct arena *arena);
+MUST_USE struct error *table_files_drop_ranges(struct table_files *files, struct arena *arena,
+					       const struct key_range *ranges, size_t count,
+					       const bool *cancelled);
+/** Enough of it brings on a flush or a compaction. Does not yield. */
+void table_files_note_waste(struct table_files *files, struct read_waste waste);
+
 /** Append a stream for each file, or run of files, that may matter. Does not yield. */
 void table_files_open_streams(struct table_files *files, struct arena *arena,
 			      struct stream_scope scope, stream_vec *streams);
+void table_files_add_shape(const struct table_files *files, struct table_shape *sum);
+void shard_files_list_compactions(const struct shard_files *files, struct arena *arena,
+				  compaction_reports *reports);
 void table_files_add_statistics(const struct table_files *files, struct table_statistics *sum);

@@ -21,6 +21,8 @@ manifest_encode(struct arena *arena, const struct manifest *manifest)
 	for (size_t i = 0; i < manifest->run_count; i++) {
 		const struct manifest_run *run = &manifest->runs[i];
 		buffer_put_sized(&out, run->floor);
+		buffer_put_u8(&out, (uint8_t)run->label.level);
+		buffer_put_u8(&out, (uint8_t)run->label.lane);
 		buffer_put_varint(&out, run->count);
 		for (size_t j = 0; j < run->count; j++) {
 			buffer_put_varint(&out, run->files[j].number);
@@ -36,8 +38,11 @@ static void
 read_run(struct reader *in, struct arena *arena, struct manifest_run *run)
 {
 	run->floor = reader_sized(in);
+	run->label = (struct run_label){.level = reader_u8(in)};
+	run->label.lane = reader_u8(in);
 	run->count = reader_count(in);
-	if (run->count == 0)
+	if (run->count == 0 || run->label.level >= COMPACTION_LEVELS ||
+	    run->label.lane > LANE_LASTING)
 		reader_fail(in);
 	run->files = arena_array(arena, struct sstable_id, run->count);
 	for (size_t i = 0; i < run->count; i++) {

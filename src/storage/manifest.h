@@ -3,12 +3,13 @@
  * however many tables there are. docs/storage.md has the format.
  */
 #pragma once
-#include "storage/sstable/sstable.h"
+#include "storage/sstable/run.h"
 
 struct manifest_run {
 	struct slice floor;
 	struct sstable_id *files;
 	size_t count;
+	struct run_label label;
 };
 
 struct manifest {

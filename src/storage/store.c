@@ -64,8 +64,9 @@ recover(struct store *store, struct arena *arena, const struct store_config *con
 	const struct table *const *tables, size_t count)
 {
 	TRY(disk_make_directory(arena, config->directory));
-	struct files_config files = {config->directory, config->memory_bytes,
-				     table_store_purge_facts, config->file_bytes};
+	struct files_config files = {config->directory,	      config->memory_bytes,
+				     table_store_purge_facts, config->file_bytes,
+				     &store_memtable_ops,     store};
 	TRY(shard_files_open(arena, &files, &store->files));
 	TRY(store_check_generation(store, arena, shard_files_max_generation(store->files)));
 	store_set_tables(store, tables, count);
@@ -198,6 +199,9 @@ store_read(struct store *store, struct arena *arena, const struct read_command *
 		      result->more ? ", and stopped at a limit" : "");
 	stream_close(&stream);
 	table_unref(definition);
+	/* The table may have gone while the read waited. */
+	if (unlikely(result->waste.steps > 0) && (table = store_find_table(store, command->table)))
+		table_files_note_waste(table->files, result->waste);
 	return error;
 }
 

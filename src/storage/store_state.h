@@ -44,6 +44,10 @@ store_find_table(struct store *store, struct uuid id)
 MUST_USE struct error *store_check_generation(const struct store *store, struct arena *arena,
 					      uint64_t generation);
 
+/* upkeep.c */
+
+extern const struct memtable_ops store_memtable_ops;
+
 /* apply.c: from log records to memtables. */
 
 /** For commit_log_config. */

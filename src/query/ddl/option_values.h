@@ -1,13 +1,10 @@
 /* option_values.h: reading the text of options, which Cassandra does with Java's parsers. */
 #pragma once
 #include "query/ddl/schema_edit.h"
+#include "schema/option_numbers.h"
 
-/* These are false unless all of @text has the form. */
+/** False unless all of @text is an integer in the range. */
 bool text_to_integer(const char *text, int64_t min, int64_t max, int64_t *value);
-/** A finite number. */
-bool text_to_number(const char *text, double *value);
-/** A size such as 100MiB or 1.5 GB. */
-bool text_to_bytes(const char *text, double *value);
 
 /** As Java prints it. */
 const char *number_text(struct arena *arena, double number);

@@ -103,8 +103,7 @@ may_grow(const struct cache *cache)
 {
 	if (cache->segments.count == 0)
 		return cache->budget > 0;
-	return cache->bytes + cache->reserved + SEGMENT_BYTES <= cache->budget &&
-	       budget_can_lend(SEGMENT_BYTES);
+	return cache->bytes + SEGMENT_BYTES <= cache->budget && budget_can_lend(SEGMENT_BYTES);
 }
 
 /* False, with nothing evicted, if an entry is pinned. */

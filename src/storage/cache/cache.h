@@ -34,7 +34,6 @@ struct cache_entry {
  */
 struct cache {
 	size_t budget;
-	size_t reserved; /* Of the budget, for what its users hold themselves. */
 	VEC(struct cache_segment *) segments;
 	struct budget_lender lender; /* Known to the core once there is a segment. */
 	size_t hand_segment;

@@ -1,6 +1,14 @@
 #include "storage/compaction/purge.h"
 
+#include "storage/sstable/run_stream.h"
+
 typedef VEC(struct sstable *) sstable_vec;
+
+static bool
+is_input(const struct run *run, const struct compaction *compaction)
+{
+	return run->compaction == compaction && !run->is_set_aside;
+}
 
 /*
  * The files whose timestamps limit the purge, with references. Another run may hold what a
@@ -8,17 +16,19 @@ typedef VEC(struct sstable *) sstable_vec;
  * is then no older than that file's data, so the same limit keeps it.
  */
 static void
-find_obstacles(const struct table_files *files, const struct compaction *compaction,
-	       struct slice partition, uint64_t horizon, sstable_vec *obstacles)
+find_obstacles(const struct compaction *compaction, struct slice partition, uint64_t horizon,
+	       int64_t grace_limit, sstable_vec *obstacles)
 {
 	uint64_t prefix = key_prefix(partition);
-	vec_for_each(item, &files->runs) {
+	vec_for_each(item, &compaction->files->runs) {
 		const struct run *run = *item;
 		size_t at = run_find(run, prefix, partition);
 		if (at == run->count || run_hides(run, partition))
 			continue;
 		struct sstable *sstable = run->files[at].sstable;
-		if (run->compaction != compaction || sstable->facts.sequence > horizon) {
+		if (is_input(run, compaction)
+			    ? sstable->facts.sequence > horizon
+			    : purge_could_reveal(&sstable->facts.summary, grace_limit)) {
 			RARE_PATH("compaction: another file limits the purge");
 			sstable->references++;
 			vec_push(NULL, obstacles, sstable);
@@ -27,19 +37,21 @@ find_obstacles(const struct table_files *files, const struct compaction *compact
 }
 
 struct error *
-purge_limit_for(struct table_files *files, const struct compaction *compaction, struct arena *arena,
-		struct slice partition, int64_t now, struct purge_limit *limit)
+purge_limit_for(const struct compaction *compaction, struct arena *arena, struct slice partition,
+		int64_t now, struct purge_limit *limit)
 {
+	const struct table_files *files = compaction->files;
 	*limit = PURGE_NOTHING;
 	if (files->dropped)
 		return NULL;
 	/* Memtables and files are seen in one instant, so a flush cannot hide data from both. */
 	struct purge_facts facts = files->shard->config.purge_facts(files->owner);
+	*limit = (struct purge_limit){purge_grace_limit(files->table, now), INT64_MAX};
+	if (memtables_may_hold(files, partition))
+		limit->written_before = facts.min_unflushed_timestamp;
 	sstable_vec obstacles = {0};
-	find_obstacles(files, compaction, partition, facts.horizon, &obstacles);
+	find_obstacles(compaction, partition, facts.horizon, limit->deleted_before, &obstacles);
 
-	*limit = (struct purge_limit){purge_grace_limit(files->table, now),
-				      facts.min_unflushed_timestamp};
 	struct error *error = NULL;
 	vec_for_each(sstable, &obstacles) {
 		int64_t timestamp = INT64_MIN;
@@ -50,4 +62,118 @@ purge_limit_for(struct table_files *files, const struct compaction *compaction, 
 	}
 	vec_free(&obstacles);
 	return error;
+}
+
+struct extent {
+	struct slice first;
+	struct slice last;
+	struct row_summary summary;
+	int64_t dies_at;
+	uint64_t sequence;
+};
+
+static struct extent
+extent_of(const run_vec *runs)
+{
+	struct extent extent = {run_first_partition(runs->items[0]), SLICE_EMPTY,
+				ROW_SUMMARY_EMPTY};
+	vec_for_each(run, runs) {
+		if (slice_compare(run_first_partition(*run), extent.first) < 0)
+			extent.first = run_first_partition(*run);
+		if (slice_compare(run_last_partition(*run), extent.last) > 0)
+			extent.last = run_last_partition(*run);
+		for (size_t i = 0; i < (*run)->count; i++) {
+			const struct sstable *sstable = (*run)->files[i].sstable;
+			summary_merge(&extent.summary, &sstable->facts.summary);
+			extent.dies_at = MAX(extent.dies_at, sstable_dies_at(sstable));
+			extent.sequence = MAX(extent.sequence, sstable->facts.sequence);
+		}
+	}
+	return extent;
+}
+
+/* Whether @run may hold what the inputs shadow, or if @sifts, what shadows them. */
+static bool
+is_concerned(const struct run *run, const struct extent *inputs, struct purge_limit limit,
+	     bool sifts)
+{
+	for (size_t i = run_find(run, key_prefix(inputs->first), inputs->first); i < run->count;
+	     i++) {
+		const struct sstable_facts *facts = &run->files[i].sstable->facts;
+		if (slice_compare(facts->first_partition, inputs->last) > 0)
+			break;
+		if ((sifts && facts->summary.max_timestamp >= inputs->summary.min_timestamp) ||
+		    (facts->summary.min_timestamp <= inputs->summary.max_timestamp &&
+		     purge_could_reveal(&facts->summary, limit.deleted_before)))
+			return true;
+	}
+	return false;
+}
+
+static struct row_stream *
+merge_any(struct arena *arena, const stream_vec *streams)
+{
+	return streams->count > 0 ? stream_merge(arena, streams->items, streams->count, false)
+				  : NULL;
+}
+
+struct purge_survey
+purge_survey_open(const struct compaction *compaction, struct arena *arena, int64_t now)
+{
+	const struct table_files *files = compaction->files;
+	const struct files_config *config = &files->shard->config;
+	struct purge_facts facts = config->purge_facts(files->owner);
+	struct extent inputs = extent_of(&compaction->inputs);
+	struct purge_survey survey = {.limit = {purge_grace_limit(files->table, now), INT64_MAX}};
+
+	stream_vec filed = {0}, unflushed = {0};
+	vec_for_each(run, &files->runs) {
+		if (!is_input(*run, compaction) &&
+		    is_concerned(*run, &inputs, survey.limit, compaction->job.method == JOB_SIFT))
+			vec_push(arena, &filed, run_stream_for_scan(*run, arena, false));
+	}
+	if (inputs.sequence > facts.horizon ||
+	    inputs.summary.min_deletion >= survey.limit.deleted_before)
+		survey.limit = PURGE_NOTHING;
+	else if (config->memtables == NULL)
+		survey.limit.written_before = facts.min_unflushed_timestamp;
+	else if (facts.min_unflushed_timestamp <= inputs.summary.max_timestamp)
+		config->memtables->open_streams(files->owner, arena, (struct stream_scope){0},
+						&unflushed);
+	survey.filed.stream = merge_any(arena, &filed);
+	survey.unflushed.stream = merge_any(arena, &unflushed);
+	survey.all_may_go =
+		purge_allows(survey.limit, inputs.summary.max_timestamp, inputs.dies_at);
+	return survey;
+}
+
+static void
+spare(struct purge_limit *limit, struct slice body)
+{
+	if (body.len == 0)
+		return;
+	struct row_summary summary = ROW_SUMMARY_EMPTY;
+	row_summary_add(&summary, body);
+	if (purge_could_reveal(&summary, limit->deleted_before))
+		limit->written_before = MIN(limit->written_before, summary.min_timestamp);
+}
+
+struct error *
+purge_survey_row(struct purge_survey *survey, struct slice position, struct purge_limit *limit,
+		 struct sighting *filed)
+{
+	struct sighting unflushed;
+	TRY(witness_look(&survey->filed, position, filed));
+	TRY(witness_look(&survey->unflushed, position, &unflushed));
+	*limit = survey->limit;
+	spare(limit, filed->body);
+	spare(limit, unflushed.body);
+	return NULL;
+}
+
+void
+purge_survey_close(struct purge_survey *survey)
+{
+	witness_close(&survey->filed);
+	witness_close(&survey->unflushed);
 }

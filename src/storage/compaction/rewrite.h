@@ -1,24 +1,22 @@
-/* rewrite.h: copying merged partitions to a new file, without what is dead. */
+/* rewrite.h: copying merged partitions to a compaction's output, without what is dead. */
 #pragma once
-#include "row/reconcile.h"
-#include "storage/tables/commit.h"
+#include "storage/compaction/purge.h"
 
-/** Set the first five fields, and zero the rest. */
+/** Set the fields before the gap, and zero the rest. */
 struct rewrite {
-	struct new_file file; /* Opened when there is something to write. */
-	const struct compaction *compaction;
+	struct compaction *compaction;
 	struct row_stream *source;
 	/* Its table is referenced by the caller. The cover and purge limit are set here. */
 	struct row_filter filter;
+	struct purge_survey *survey; /* NULL unless the compaction consults the other runs. */
+	bool has_deletions;	     /* Whether the source has any tombstone or expiry. */
 
-	bool has_deletions; /* Whether the source has any tombstone or expiry. */
 	struct row_scratch scratch;
-	struct buffer bound;
+	struct buffer body;
 	bool knows_purge_limit;
-	bool has_begun;
+	struct purge_limit purge_limit; /* For the whole partition. */
 };
 
 /** Copy the partition that the source has entered. Fails with ECANCELED if told to stop. Yields. */
 MUST_USE struct error *rewrite_partition(struct rewrite *rewrite);
-/** Deletes the file unless it was finished. Yields. */
 void rewrite_free(struct rewrite *rewrite);

@@ -1,14 +1,5 @@
-#include "storage/compaction/size_tiered.h"
-
-static int
-compare_sizes(const void *left, const void *right)
-{
-	const struct run *a = *(struct run *const *)left;
-	const struct run *b = *(struct run *const *)right;
-	if (a->bytes != b->bytes)
-		return COMPARE(a->bytes, b->bytes);
-	return COMPARE(a->files[0].sstable->id.number, b->files[0].sstable->id.number);
-}
+/* size_tiered.c: merging runs of about the same size. */
+#include "storage/compaction/strategy.h"
 
 /* How many of the ascending @runs belong with the first. */
 static size_t
@@ -28,30 +19,21 @@ bucket_length(const struct storage_options *options, struct run *const *runs, si
 	return length;
 }
 
-size_t
-size_tiered_select(const struct storage_options *options, run_vec *runs)
+void
+choice_propose_tiers(struct choice *choice, struct run **runs, size_t count, struct run_label label)
 {
-	if (runs->count == 0)
-		return 0;
-	qsort((void *)runs->items, runs->count, sizeof(struct run *), compare_sizes);
-	size_t due = 0;
-	size_t best_start = 0;
-	size_t best_length = 0;
-	for (size_t start = 0; start < runs->count;) {
-		size_t length = bucket_length(options, runs->items + start, runs->count - start);
-		if (length >= MAX(options->min_threshold, 2)) {
-			due += length;
-			/* The fullest bucket costs reads the most; of equals, the first is
-			 * cheapest. */
-			if (length > best_length) {
-				best_start = start;
-				best_length = length;
-			}
-		}
-		start += length;
+	const struct storage_options *options = &choice->files->table->storage;
+	runs_sort_by_size(runs, count);
+	for (size_t start = 0, length; start < count; start += length) {
+		length = bucket_length(options, runs + start, count - start);
+		if (length >= options->min_threshold)
+			choice_propose(choice, runs + start, length, label);
 	}
-	runs->count = MIN(best_length, MAX(options->max_threshold, 2));
-	memmove((void *)runs->items, (void *)(runs->items + best_start),
-		runs->count * sizeof(struct run *));
-	return due;
+}
+
+void
+size_tiered_choose(struct choice *choice)
+{
+	choice_propose_tiers(choice, choice->free_runs.items, choice->free_runs.count,
+			     (struct run_label){0});
 }

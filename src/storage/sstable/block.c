@@ -14,10 +14,23 @@ bytes_offset(const struct index_entry *entry)
 	return offsets_offset(entry) + entry->item_count * sizeof(uint32_t);
 }
 
+static size_t
+live_map_offset(const struct index_entry *entry)
+{
+	return align_up(bytes_offset(entry) + entry->bytes, sizeof(uint64_t));
+}
+
+static bool
+has_live_map(const struct index_entry *entry)
+{
+	return entry->summary.min_deletion != INT64_MAX;
+}
+
 size_t
 block_size(const struct index_entry *entry)
 {
-	return bytes_offset(entry) + entry->bytes;
+	size_t map_bytes = sizeof(struct live_map) + align_up(entry->item_count, 64) / 8;
+	return live_map_offset(entry) + (has_live_map(entry) ? map_bytes : 0);
 }
 
 uint8_t *
@@ -26,6 +39,11 @@ block_prepare(struct block *block, const struct index_entry *entry)
 	uint8_t *bytes = (uint8_t *)block + bytes_offset(entry);
 	block->fragment_offsets = (uint32_t *)((uint8_t *)block + offsets_offset(entry));
 	block->bytes = bytes;
+	block->live_map = NULL;
+	if (has_live_map(entry)) {
+		block->live_map = (struct live_map *)((uint8_t *)block + live_map_offset(entry));
+		block->live_map->as_of = INT64_MIN;
+	}
 	return bytes;
 }
 

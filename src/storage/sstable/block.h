@@ -14,10 +14,17 @@ struct piece {
 	uint16_t first_fragment;
 };
 
+/** Which fragments of a block are rows with live data. Made when it is first needed. */
+struct live_map {
+	int64_t as_of;
+	uint64_t bits[];
+};
+
 struct block {
 	struct cache_entry cached;
 	const uint8_t *bytes;
 	const uint32_t *fragment_offsets;
+	struct live_map *live_map; /* NULL if nothing in it ever dies. */
 	uint64_t first_prefix;
 	uint16_t piece_count;
 	uint8_t mark_shift;

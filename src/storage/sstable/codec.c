@@ -1,6 +1,6 @@
 #include "storage/sstable/codec.h"
 
-#include <lz4.h>
+#include <lz4hc.h>
 #include <snappy-c.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -10,25 +10,33 @@ codecs_free(struct codecs *codecs)
 {
 	ZSTD_freeCCtx(codecs->zstd_compressor);
 	ZSTD_freeDCtx(codecs->zstd_decompressor);
+	free(codecs->lz4_high_state);
 }
 
 /* 0 on failure. */
 static size_t
-compress_into(struct codecs *codecs, enum compression compression, struct slice bytes, uint8_t *out,
-	      size_t room)
+compress_into(struct codecs *codecs, enum compression compression, int level, struct slice bytes,
+	      uint8_t *out, size_t room)
 {
 	const char *chars = (const char *)bytes.ptr;
 	switch (compression) {
 	case COMPRESSION_NONE:
 		return 0;
 	case COMPRESSION_LZ4:
-		return (size_t)LZ4_compress_default(chars, (char *)out, (int)bytes.len, (int)room);
+		if (level == 0)
+			return (size_t)LZ4_compress_default(chars, (char *)out, (int)bytes.len,
+							    (int)room);
+		if (codecs->lz4_high_state == NULL)
+			codecs->lz4_high_state = xmalloc((size_t)LZ4_sizeofStateHC());
+		return (size_t)LZ4_compress_HC_extStateHC(codecs->lz4_high_state, chars,
+							  (char *)out, (int)bytes.len, (int)room,
+							  level);
 	case COMPRESSION_ZSTD: {
 		if (codecs->zstd_compressor == NULL)
 			codecs->zstd_compressor = ZSTD_createCCtx();
 		ASSERT(codecs->zstd_compressor != NULL);
 		size_t size = ZSTD_compressCCtx(codecs->zstd_compressor, out, room, chars,
-						bytes.len, ZSTD_CLEVEL_DEFAULT);
+						bytes.len, level);
 		return ZSTD_isError(size) ? 0 : size;
 	}
 	case COMPRESSION_SNAPPY:
@@ -43,13 +51,14 @@ compress_into(struct codecs *codecs, enum compression compression, struct slice 
 }
 
 bool
-codec_compress(struct codecs *codecs, enum compression compression, struct slice bytes,
+codec_compress(struct codecs *codecs, enum compression compression, int level, struct slice bytes,
 	       size_t limit, struct buffer *out)
 {
 	/* Snappy insists on its worst case, the largest of the four; LZ4 is faster with its own. */
 	size_t room = snappy_max_compressed_length(bytes.len);
 	out->len = 0;
-	out->len = compress_into(codecs, compression, bytes, buffer_reserve(out, room), room);
+	out->len =
+		compress_into(codecs, compression, level, bytes, buffer_reserve(out, room), room);
 	return out->len > 0 && out->len <= limit;
 }
 

@@ -53,12 +53,12 @@ block_encode(struct block_encoder *encoder, struct buffer *image, const uint32_t
 			entry->packed_bytes = (uint32_t)stored->len;
 		}
 	}
+	size_t limit = MIN(stored->len - stored->len / COMPRESSION_DIVISOR,
+			   (size_t)((double)image->len / encoder->min_ratio));
 	if (wanted && is_due(&encoder->compressing) &&
 	    record_outcome(&encoder->compressing,
-			   codec_compress(encoder->codecs, encoder->compression,
-					  buffer_slice(stored),
-					  stored->len - stored->len / COMPRESSION_DIVISOR,
-					  &encoder->compressed))) {
+			   codec_compress(encoder->codecs, encoder->compression, encoder->level,
+					  buffer_slice(stored), limit, &encoder->compressed))) {
 		stored = &encoder->compressed;
 		entry->compression = encoder->compression;
 	}

@@ -9,10 +9,12 @@ struct backoff {
 	unsigned penalty;
 };
 
-/** For one file. Set the first two fields, and zero the rest. */
+/** For one file. Set the first four fields, and zero the rest. */
 struct block_encoder {
 	struct codecs *codecs;
 	enum compression compression;
+	int level;
+	double min_ratio;
 	struct backoff packing;
 	struct backoff compressing;
 	struct buffer packed;

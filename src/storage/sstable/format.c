@@ -108,6 +108,9 @@ sstable_facts_write(struct buffer *out, const struct sstable_facts *facts)
 	buffer_put_varint(out, facts->partition_count);
 	buffer_put_varint(out, facts->fragment_count);
 	summary_write(out, &facts->summary);
+	time_write(out, facts->written_at);
+	buffer_put_varint(out, facts->data_bytes);
+	mortality_write(out, &facts->mortality);
 	buffer_put_sized(out, facts->first_partition);
 	buffer_put_varint(out, facts->page_count);
 }
@@ -121,6 +124,9 @@ sstable_facts_read(struct reader *in, struct sstable_facts *facts)
 	facts->partition_count = reader_varint(in);
 	facts->fragment_count = reader_varint(in);
 	summary_read(in, &facts->summary);
+	facts->written_at = time_read(in);
+	facts->data_bytes = reader_varint(in);
+	mortality_read(in, &facts->mortality);
 	facts->first_partition = reader_sized(in);
 	facts->page_count = (uint32_t)reader_count(in);
 }

@@ -9,6 +9,7 @@
 #pragma once
 #include "row/row.h"
 #include "schema/table.h"
+#include "storage/sstable/mortality.h"
 
 #define SSTABLE_MAGIC SLICE_LITERAL("MANTOSST")
 
@@ -83,6 +84,9 @@ struct sstable_facts {
 	struct row_summary summary;
 	struct slice first_partition;
 	uint32_t page_count;
+	int64_t written_at;  /* Unix seconds. */
+	uint64_t data_bytes; /* Of its blocks, decoded. */
+	struct mortality mortality;
 };
 
 void sstable_facts_write(struct buffer *out, const struct sstable_facts *facts);

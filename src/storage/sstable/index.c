@@ -16,7 +16,8 @@ slots_offset(void)
 static size_t
 bytes_offset(uint32_t count)
 {
-	return align_up(slots_offset() + count * (sizeof(struct cache_slot) + sizeof(uint32_t)),
+	return align_up(slots_offset() + count * (sizeof(struct cache_slot) + sizeof(int64_t) +
+						  sizeof(uint32_t)),
 			FILTER_LINE_BYTES);
 }
 
@@ -30,7 +31,8 @@ uint8_t *
 index_prepare(struct index *index, uint32_t count, size_t byte_count)
 {
 	index->cached.slots = (struct cache_slot *)((uint8_t *)index + slots_offset());
-	index->entry_offsets = (uint32_t *)(index->cached.slots + count);
+	index->live_until = (int64_t *)(index->cached.slots + count);
+	index->entry_offsets = (uint32_t *)(index->live_until + count);
 	index->bytes = (uint8_t *)index + bytes_offset(count);
 	index->byte_count = (uint32_t)byte_count;
 	index->filter = (struct filter){.lines = index->bytes};
@@ -50,6 +52,7 @@ index_parse(struct index *index, uint32_t count, struct slice entries)
 		if (in.failed || (i > 0 && index_key_compare(previous, entry.limit) >= 0))
 			return false;
 		slots[i] = (struct cache_slot){.prefix = key_prefix(entry.limit.partition)};
+		index->live_until[i] = entry.summary.live_until;
 		previous = entry.limit;
 	}
 	if (count == 0 || !reader_finished(&in))

@@ -10,6 +10,7 @@ struct index {
 	uint64_t first_prefix;
 	double slots_per_prefix;
 	struct filter filter; /* A page's: the partitions that begin in it. */
+	int64_t *live_until;  /* Of each entry, apart from it so that a skip is quick. */
 	uint32_t *entry_offsets;
 	uint8_t *bytes;
 	uint32_t byte_count;

@@ -1,14 +1,11 @@
 #include "storage/sstable/output.h"
 
-enum {
-	BUFFER_BYTES = 1 << 20
-};
-
 struct error *
-output_open(struct output *output, struct arena *arena, const char *path)
+output_open(struct output *output, struct arena *arena, const char *path, size_t buffer_bytes)
 {
+	output->buffer_bytes = buffer_bytes;
 	TRY(file_open(arena, path, FILE_EXCLUSIVE | FILE_DIRECT, &output->file));
-	output->filling = xaligned_alloc(DISK_ALIGNMENT, BUFFER_BYTES);
+	output->filling = xaligned_alloc(DISK_ALIGNMENT, output->buffer_bytes);
 	return NULL;
 }
 
@@ -47,11 +44,11 @@ struct error *
 output_append(struct output *output, struct arena *arena, struct slice bytes)
 {
 	while (bytes.len > 0) {
-		if (output->filled == BUFFER_BYTES)
+		if (output->filled == output->buffer_bytes)
 			TRY(start_write(output, arena));
 		if (output->filling == NULL)
-			output->filling = xaligned_alloc(DISK_ALIGNMENT, BUFFER_BYTES);
-		size_t count = MIN(bytes.len, BUFFER_BYTES - output->filled);
+			output->filling = xaligned_alloc(DISK_ALIGNMENT, output->buffer_bytes);
+		size_t count = MIN(bytes.len, output->buffer_bytes - output->filled);
 		memcpy(output->filling + output->filled, bytes.ptr, count);
 		output->filled += count;
 		output->size += count;

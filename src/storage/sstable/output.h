@@ -7,6 +7,7 @@
 struct output {
 	struct file *file;
 	uint64_t size; /* Appended so far. */
+	size_t buffer_bytes;
 	uint8_t *filling;
 	size_t filled;
 
@@ -18,8 +19,9 @@ struct output {
 	struct error *error;
 };
 
-/** Yields. */
-MUST_USE struct error *output_open(struct output *output, struct arena *arena, const char *path);
+/** @buffer_bytes is a multiple of DISK_ALIGNMENT. Yields. */
+MUST_USE struct error *output_open(struct output *output, struct arena *arena, const char *path,
+				   size_t buffer_bytes);
 /** Yields if the disk is behind. */
 MUST_USE struct error *output_append(struct output *output, struct arena *arena,
 				     struct slice bytes);

@@ -35,6 +35,7 @@ run_with_file(const struct run *run, struct sstable *sstable)
 	if (run == NULL)
 		return run_new(&sstable, 1, SLICE_EMPTY);
 	struct run *longer = allocate(run->count + 1, run->floor);
+	longer->label = run->label;
 	for (size_t i = 0; i < run->count; i++)
 		append(longer, run->files[i].sstable);
 	append(longer, sstable);
@@ -50,9 +51,45 @@ run_from(const struct run *run, struct slice floor)
 	if (first == run->count)
 		return NULL;
 	struct run *rest = allocate(run->count - first, floor);
+	rest->label = run->label;
 	for (size_t i = first; i < run->count; i++)
 		append(rest, run->files[i].sstable);
 	return rest;
+}
+
+struct run *
+run_part(const struct run *run, size_t first, size_t count)
+{
+	ASSERT(count > 0 && first + count <= run->count);
+	struct run *part = allocate(count, first == 0 ? run->floor : SLICE_EMPTY);
+	part->label = run->label;
+	for (size_t i = first; i < first + count; i++)
+		append(part, run->files[i].sstable);
+	return part;
+}
+
+struct run *
+run_joined(const struct run *lower, const struct run *upper)
+{
+	if (slice_compare(run_last_partition(lower), run_first_partition(upper)) >= 0 ||
+	    run_hides(upper, run_first_partition(upper)))
+		return NULL;
+	struct run *both = allocate(lower->count + upper->count, lower->floor);
+	both->label = lower->label;
+	for (size_t i = 0; i < lower->count; i++)
+		append(both, lower->files[i].sstable);
+	for (size_t i = 0; i < upper->count; i++)
+		append(both, upper->files[i].sstable);
+	return both;
+}
+
+struct row_summary
+run_summary(const struct run *run)
+{
+	struct row_summary summary = ROW_SUMMARY_EMPTY;
+	for (size_t i = 0; i < run->count; i++)
+		summary_merge(&summary, &run->files[i].sstable->facts.summary);
+	return summary;
 }
 
 void

@@ -1,6 +1,22 @@
 /* run.h: files whose partitions do not overlap, in order, which read as one. Immutable. */
 #pragma once
+#include "storage/shape.h"
 #include "storage/sstable/sstable.h"
+
+/** What TimeWindow keeps apart within a window. */
+enum lane {
+	LANE_NONE,
+	LANE_EXPIRING,
+	LANE_LATE, /* Expiring, but written well after its window, so it outlives the rest. */
+	LANE_LASTING,
+};
+
+/** A run's place in its table's strategy. No answer depends on it. */
+struct run_label {
+	unsigned level;
+	enum lane lane;
+	uint64_t family; /* Shared by the parts of a run that is split, or 0. Not stored. */
+};
 
 struct run {
 	size_t references;
@@ -8,7 +24,9 @@ struct run {
 	struct slice floor;
 	uint64_t bytes;
 	const struct compaction *compaction; /* That has claimed it, or NULL. */
-	size_t count;			     /* At least 1. */
+	bool is_set_aside;		     /* Claimed, but no input. */
+	struct run_label label;
+	size_t count; /* At least 1. */
 	struct run_file {
 		uint64_t last_prefix;
 		struct sstable *sstable;
@@ -21,6 +39,11 @@ struct run *run_new(struct sstable *const *sstables, size_t count, struct slice 
 struct run *run_with_file(const struct run *run, struct sstable *sstable);
 /** What is left of @run from @floor on; NULL if nothing is. */
 struct run *run_from(const struct run *run, struct slice floor);
+/** @count of its files, from @first. */
+struct run *run_part(const struct run *run, size_t first, size_t count);
+/** Both in one, or NULL unless @upper begins after @lower and its floor hides nothing. */
+struct run *run_joined(const struct run *lower, const struct run *upper);
+struct row_summary run_summary(const struct run *run);
 void run_free(struct run *run);
 
 static inline struct run *
@@ -54,6 +77,18 @@ run_find(const struct run *run, uint64_t prefix, struct slice key)
 			high = middle;
 	}
 	return low;
+}
+
+static inline struct slice
+run_first_partition(const struct run *run)
+{
+	return run->files[0].sstable->facts.first_partition;
+}
+
+static inline struct slice
+run_last_partition(const struct run *run)
+{
+	return run->files[run->count - 1].sstable->last_partition;
 }
 
 static inline bool

@@ -1,5 +1,7 @@
 #include "storage/sstable/run_stream.h"
 
+#include "storage/sstable/live.h"
+
 enum {
 	AHEAD_MIN_BYTES = 16 << 10,
 	AHEAD_MAX_BYTES = 256 << 10,
@@ -398,6 +400,91 @@ next(struct row_stream *base)
 	return show_beyond(stream, stream->fragment + !base->reversed);
 }
 
+/* To the partition's next block that may be live. If there is none, it stays where it is. */
+static struct error *
+enter_live_block(struct run_stream *stream, struct dead_rule rule, bool *found)
+{
+	bool reversed = stream->base.reversed;
+	struct block_search search = {
+		rule,
+		reversed,
+		{stream->base.partition, reversed ? POSITION_OF_STATIC_ROW : POSITION_LAST},
+		stream->page_at,
+		(int64_t)stream->block_at + (reversed ? -1 : 1)};
+	TRY(sstable_find_live_block(stream->sstable, stream->arena, load_for(stream).admission,
+				    &search));
+	*found = search.page != NOTHING_LIVE;
+	if (!*found)
+		return NULL;
+	keep_partition_key(stream);
+	stream->steps = 0;
+	TRY(enter_page(stream, search.page));
+	TRY(enter_block(stream, (uint32_t)search.block, reversed));
+	const struct block *block = stream->block;
+	stream->piece = reversed ? block->piece_count - 1U : 0;
+	if (!(reversed ? block->continues : block->continued) ||
+	    !slice_equal(block_partition(block, stream->piece), stream->base.partition))
+		return damaged_here(stream, "a partition cut short");
+	stream->fragment = reversed ? block->pieces[block->piece_count].first_fragment - 1U : 0;
+	return NULL;
+}
+
+static struct error *
+skip_fragments(struct row_stream *base, struct dead_rule rule)
+{
+	struct run_stream *stream = from_base(base);
+	for (bool goes_on = !slice_is_null(base->fragment.position); goes_on;) {
+		uint32_t live =
+			index_entry_is_dead(stream->page, stream->block_at, rule)
+				? NOTHING_LIVE
+				: block_find_live(stream->block, stream->piece, stream->fragment,
+						  base->reversed, rule.now);
+		if (live != NOTHING_LIVE) {
+			base->range_tombstone =
+				range_tombstone_below(stream, live + base->reversed);
+			return show_beyond(stream, live + base->reversed);
+		}
+		goes_on = base->reversed ? piece_is_continued(stream) : piece_continues(stream);
+		if (goes_on) {
+			RARE_PATH("read: dead blocks skipped");
+			TRY(enter_live_block(stream, rule, &goes_on));
+		}
+	}
+	base->fragment.position = SLICE_NULL;
+	base->range_tombstone = NO_TOMBSTONE;
+	return NULL;
+}
+
+static struct error *
+skip_partitions(struct row_stream *base, int64_t now)
+{
+	struct run_stream *stream = from_base(base);
+	struct block_search search = {{now, NO_TIMESTAMP}};
+	if (slice_is_null(base->partition) ||
+	    !index_entry_is_dead(stream->page, stream->block_at, search.rule))
+		return NULL;
+	search.page = stream->page_at;
+	search.block = stream->block_at + 1;
+	leave_partition(stream);
+	for (size_t at = stream->file_at; at < stream->run->count; at++) {
+		struct sstable *sstable = stream->run->files[at].sstable;
+		search.stop = (struct index_key){sstable->last_partition, SLICE_EMPTY};
+		TRY(sstable_find_live_block(sstable, stream->arena, load_for(stream).admission,
+					    &search));
+		if (search.page != NOTHING_LIVE) {
+			enter_file(stream, at);
+			stream->steps = 0;
+			TRY(enter_page(stream, search.page));
+			TRY(enter_block(stream, (uint32_t)search.block, false));
+			return seek_any_partition(
+				base, arena_copy(stream->arena, block_partition(stream->block, 0)));
+		}
+		search.page = 0;
+		search.block = 0;
+	}
+	return NULL;
+}
+
 static void
 close_stream(struct row_stream *base)
 {
@@ -410,10 +497,11 @@ close_stream(struct row_stream *base)
 	run_unref(stream->run);
 }
 
-static const struct row_stream_ops only_partition_ops = {seek_only_partition, next_only_partition,
-							 seek, next, close_stream};
-static const struct row_stream_ops any_partition_ops = {seek_any_partition, next_any_partition,
-							seek, next, close_stream};
+static const struct row_stream_ops only_partition_ops = {
+	seek_only_partition, next_only_partition, seek, next, close_stream, skip_fragments};
+static const struct row_stream_ops any_partition_ops = {
+	seek_any_partition, next_any_partition, seek,		next,
+	close_stream,	    skip_fragments,	skip_partitions};
 
 /* Sets only what is read before it is written: this is on the path of every read. */
 static inline struct run_stream *
@@ -479,5 +567,23 @@ run_stream_for_scan(struct run *run, struct arena *arena, bool reversed)
 struct row_stream *
 run_stream_for_compaction(struct run *run, struct arena *arena)
 {
-	return &open_stream(run, arena, FOR_COMPACTION, false)->base;
+	struct run_stream *stream = open_stream(run, arena, FOR_COMPACTION, false);
+	stream->page_at = 0;
+	return &stream->base;
+}
+
+uint64_t
+run_stream_bytes_passed(struct row_stream *base)
+{
+	const struct run_stream *stream = from_base(base);
+	const struct run_file *files = stream->run->files;
+	struct index_entry entry = {0};
+	if (stream->block != NULL)
+		index_entry_at(stream->page, stream->block_at, &entry);
+	else if (stream->page_at > 0)
+		index_entry_at(files[stream->file_at].sstable->root, stream->page_at - 1, &entry);
+	uint64_t bytes = entry.offset;
+	for (size_t i = 0; i < stream->file_at; i++)
+		bytes += files[i].sstable->id.bytes;
+	return bytes;
 }

@@ -23,3 +23,5 @@ struct row_stream *run_stream_of_partition(struct run *run, struct arena *arena,
 struct row_stream *run_stream_for_scan(struct run *run, struct arena *arena, bool reversed);
 /** Shows all of it, ascending, and leaves the cache as it is. */
 struct row_stream *run_stream_for_compaction(struct run *run, struct arena *arena);
+/** How far such a stream has come through the files of its run. */
+uint64_t run_stream_bytes_passed(struct row_stream *stream);

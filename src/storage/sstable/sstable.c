@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "runtime/budget.h"
 #include "runtime/trace.h"
 #include "storage/sstable/encoder.h"
 
@@ -138,7 +139,7 @@ parse_root(struct sstable *sstable, struct slice bytes)
 		return false;
 	}
 	sstable->root = root;
-	sstable->context->cache.reserved += root_size(root);
+	budget_add(MEMORY_INDEXES, (ptrdiff_t)root_size(root));
 	facts->first_partition.ptr = copy + (facts->first_partition.ptr - bytes.ptr);
 	sstable->first_prefix = key_prefix(facts->first_partition);
 	struct index_key last = index_limit(root, facts->page_count - 1);
@@ -194,7 +195,7 @@ sstable_unref(struct sstable *sstable)
 	if (--sstable->references > 0)
 		return;
 	if (sstable->root != NULL) {
-		sstable->context->cache.reserved -= root_size(sstable->root);
+		budget_add(MEMORY_INDEXES, -(ptrdiff_t)root_size(sstable->root));
 		cache_free_heap_entry(&sstable->root->cached);
 	}
 	file_close(sstable->file);

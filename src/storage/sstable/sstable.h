@@ -34,6 +34,11 @@ struct sstable {
 	size_t references;
 	size_t listings; /* In its table's current runs. */
 	bool has_failed; /* Its first failure is logged. */
+
+	/* Notes for compaction/triggers.c, which a restart forgets. */
+	bool wants_sifting;
+	uint64_t sifted_through; /* It has nothing that arrivals up to this sequence shadow. */
+	int64_t rests_until; /* If a purge left it as due as before: the time of the next try. */
 };
 
 /** With one reference. Yields. */

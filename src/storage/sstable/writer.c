@@ -8,8 +8,10 @@
 
 enum {
 	/* Small blocks make point reads cheap; the rows of one partition are read together. */
-	BLOCK_BYTES = 4 << 10,
-	WIDE_BLOCK_BYTES = 16 << 10,
+	BLOCKS_PER_CHUNK = 4,
+	CHUNK_BYTES_MAX = 128 << 10, /* A partition must begin in a block's first 64 KiB. */
+	BUFFER_BYTES = 1 << 20,
+	SMALL_BUFFER_BYTES = 64 << 10,
 	PAGE_BLOCKS = 256,
 	PAGE_BYTES = 32 << 10,
 	PAGE_PARTITIONS = 16 << 10,
@@ -21,6 +23,7 @@ struct sstable_writer {
 	const char *path;
 	struct sstable_id id;
 	double false_positive_chance;
+	size_t chunk_bytes;
 	struct block_encoder encoder;
 	struct output output;
 
@@ -41,6 +44,8 @@ struct sstable_writer {
 	struct buffer root;
 	struct sstable_facts facts;
 	struct buffer first_partition;
+	struct mortality_survey survey;
+	uint64_t partition_tombstones;
 
 	struct buffer scratch;
 };
@@ -64,7 +69,9 @@ sstable_writer_open(struct sstable_context *context, struct arena *arena,
 		.arena = arena,
 		.path = options->path,
 		.id = {options->number, random_u64()},
-		.encoder = {&context->codecs, table->storage.compression},
+		.encoder = {&context->codecs, table->storage.compression,
+			    table->storage.compression_level, table->storage.min_compress_ratio},
+		.chunk_bytes = MIN(table->storage.chunk_bytes, CHUNK_BYTES_MAX),
 		.false_positive_chance = table->storage.bloom_filter_fp_chance,
 		.block_entry = empty_entry(),
 		.range_tombstone = NO_TOMBSTONE,
@@ -74,7 +81,9 @@ sstable_writer_open(struct sstable_context *context, struct arena *arena,
 	};
 	uint8_t header[SSTABLE_HEADER_BYTES];
 	store_le32(slice_store(header, SSTABLE_MAGIC), SSTABLE_VERSION);
-	struct error *error = output_open(&writer->output, arena, options->path);
+	struct error *error =
+		output_open(&writer->output, arena, options->path,
+			    options->is_one_of_many ? SMALL_BUFFER_BYTES : BUFFER_BYTES);
 	if (error == NULL)
 		error = output_append(&writer->output, arena, slice_of(header, sizeof(header)));
 	if (error != NULL)
@@ -161,6 +170,7 @@ list_block(struct sstable_writer *writer, const struct index_entry *entry)
 	summary_merge(&page->summary, &entry->summary);
 	index_entry_write(&writer->page, entry);
 	writer->facts.fragment_count += entry->item_count;
+	writer->facts.data_bytes += entry->bytes;
 }
 
 /* Call it before taking slices of the block, which then stay put while it is written. */
@@ -222,7 +232,7 @@ begin_piece(struct sstable_writer *writer, struct tombstone tombstone)
 	writer->fragments_offset = writer->block.len;
 	/* Each piece repeats the key, so long keys get longer pieces. */
 	size_t header_bytes = writer->fragments_offset - writer->partition_offset;
-	writer->split_size = writer->fragments_offset + WIDE_BLOCK_BYTES + 4 * header_bytes;
+	writer->split_size = writer->fragments_offset + writer->chunk_bytes + 4 * header_bytes;
 	writer->block_entry.partition_count++;
 	if (tombstone_is_set(tombstone))
 		row_summary_add_tombstone(&writer->block_entry.summary, tombstone);
@@ -233,7 +243,7 @@ sstable_writer_begin_partition(struct sstable_writer *writer, struct slice parti
 			       struct tombstone tombstone)
 {
 	ASSERT(!tombstone_is_set(writer->range_tombstone));
-	if (writer->block.len >= BLOCK_BYTES) {
+	if (writer->block.len >= writer->chunk_bytes / BLOCKS_PER_CHUNK) {
 		seal_block(writer);
 		struct index_key limit = {separator(last_partition(writer), partition),
 					  SLICE_EMPTY};
@@ -248,6 +258,10 @@ sstable_writer_begin_partition(struct sstable_writer *writer, struct slice parti
 	image_begin_partition(&writer->block, partition, tombstone);
 	begin_piece(writer, tombstone);
 	vec_push(NULL, &writer->hashes, filter_hash(partition));
+	if (tombstone_is_set(tombstone)) {
+		writer->partition_tombstones++;
+		mortality_note_tombstone(&writer->survey, tombstone.deleted_at);
+	}
 	return NULL;
 }
 
@@ -286,12 +300,16 @@ sstable_writer_add(struct sstable_writer *writer, struct fragment fragment)
 	entry->item_count++;
 	if (likely(!position_is_bound(fragment.position))) {
 		row_summary_add(&entry->summary, fragment.body);
+		if (entry->summary.min_deletion != INT64_MAX)
+			mortality_note_row(&writer->survey, fragment.body);
 		return NULL;
 	}
 	/* A file that breaks this could not be read back. */
 	struct bound bound = bound_read(fragment.body);
 	ASSERT(tombstone_equal(bound.below, writer->range_tombstone));
 	writer->range_tombstone = bound.above;
+	mortality_note_tombstone(&writer->survey,
+				 MAX(bound.below.deleted_at, bound.above.deleted_at));
 	if (tombstone_is_set(bound.above))
 		row_summary_add_tombstone(&entry->summary, bound.above);
 	return NULL;
@@ -303,6 +321,9 @@ write_root_and_footer(struct sstable_writer *writer)
 	struct buffer *chunk = &writer->scratch;
 	chunk->len = 0;
 	writer->facts.first_partition = buffer_slice(&writer->first_partition);
+	writer->facts.written_at = clock_wall_us() / 1000000;
+	writer->facts.mortality = mortality_conclude(
+		&writer->survey, writer->facts.fragment_count + writer->partition_tombstones);
 	sstable_facts_write(chunk, &writer->facts);
 	buffer_put(chunk, buffer_slice(&writer->root));
 	uint64_t root_offset = writer->output.size;

@@ -9,6 +9,7 @@ struct sstable_options {
 	uint64_t number;
 	const struct table *table;
 	uint64_t sequence;
+	bool is_one_of_many; /* Then it has smaller buffers. */
 };
 
 /* Errors live in the arena that it was opened in. After one, only free it. All of these yield. */

@@ -68,7 +68,8 @@ list_run(struct arena *arena, struct manifest *manifest, const struct run *run)
 	struct sstable_id *ids = arena_array(arena, struct sstable_id, run->count);
 	for (size_t i = 0; i < run->count; i++)
 		ids[i] = run->files[i].sstable->id;
-	manifest->runs[manifest->run_count++] = (struct manifest_run){run->floor, ids, run->count};
+	manifest->runs[manifest->run_count++] =
+		(struct manifest_run){run->floor, ids, run->count, run->label};
 }
 
 static struct manifest
@@ -158,6 +159,7 @@ new_file_open(struct new_file *file)
 		.number = file->number,
 		.table = table,
 		.sequence = file->sequence,
+		.is_one_of_many = file->is_one_of_many,
 	};
 	struct error *error =
 		sstable_writer_open(&files->shard->sstables, file->arena, &options, &file->writer);

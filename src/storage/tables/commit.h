@@ -10,6 +10,7 @@ struct new_file {
 	uint64_t sequence;
 	struct sstable_writer *writer; /* NULL unless it is open. */
 	uint64_t number;
+	bool is_one_of_many; /* May be set: see sstable_options. */
 };
 
 MUST_USE struct error *new_file_open(struct new_file *file);

@@ -129,6 +129,7 @@ load_run(struct table_files *files, struct arena *arena, const struct manifest_r
 	}
 	if (error == NULL) {
 		struct run *run = run_new(sstables, listed->count, listed->floor);
+		run->label = listed->label;
 		table_files_add_run(files, run);
 		run_unref(run);
 	}

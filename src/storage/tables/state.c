@@ -6,7 +6,8 @@ struct table_files *
 table_files_new(struct shard_files *shard, struct table_key key, const char *stem)
 {
 	struct table_files *files = xmalloc(sizeof(*files));
-	*files = (struct table_files){.shard = shard, .key = key, .stem = xstrdup(stem)};
+	*files = (struct table_files){
+		.shard = shard, .key = key, .stem = xstrdup(stem), .review_at = INT64_MAX};
 	list_init(&files->link);
 	list_init(&files->candidate_link);
 	return files;
@@ -41,6 +42,20 @@ table_files_add_run(struct table_files *files, struct run *run)
 	vec_push(NULL, &files->runs, run_ref(run));
 	for (size_t i = 0; i < run->count; i++)
 		run->files[i].sstable->listings++;
+}
+
+bool
+memtables_may_hold(const struct table_files *files, struct slice partition)
+{
+	const struct memtable_ops *memtables = files->shard->config.memtables;
+	if (memtables == NULL)
+		return true;
+	SCOPED(arena_free) struct arena arena = {0};
+	stream_vec streams = {0};
+	memtables->open_streams(files->owner, &arena, (struct stream_scope){partition}, &streams);
+	vec_for_each(stream, &streams)
+		stream_close(stream);
+	return streams.count > 0;
 }
 
 const char *

@@ -40,10 +40,25 @@ struct table_files {
 	struct wait_group work; /* Flushes and compactions. */
 
 	struct list candidate_link;
-	unsigned backlog;	 /* Runs that are due to be compacted. */
+	unsigned backlog; /* Runs that are due to be compacted. */
+	size_t pending_jobs;
 	unsigned full_requests;	 /* Waiting for every run to be free. */
 	struct wait_queue freed; /* Woken when a compaction lets go of its runs. */
 	uint64_t retry_delay_ns;
+	uint64_t flush_bytes; /* A moving average; 0 before the first flush. */
+
+	unsigned
+		sifters; /* Compactions that consult other runs. Two must not rely on each other. */
+	int64_t review_at; /* The Unix second at which time alone may make work due. */
+	int64_t window;	   /* Under TimeWindow, the present one at the last review, or 0. */
+	bool wants_flush;
+	/* Steps that reads have wasted, and that no flush or compaction has answered. */
+	struct {
+		uint64_t unweighed;
+		uint64_t toward_flush;
+		uint64_t toward_sifting;
+		uint64_t next_flush_at;
+	} waste;
 };
 
 struct shard_files {
@@ -66,6 +81,12 @@ struct shard_files {
 	uint64_t backlog;
 	uint64_t compactions;
 	uint64_t compacted_bytes;
+	uint64_t expired_bytes;
+	uint64_t compactions_for_reads;
+	uint64_t file_bytes_max; /* Whatever a table's options say. */
+	struct list running;	 /* Compactions. */
+	uint64_t next_id;	 /* For those, and for families of runs. */
+	struct event review_wanted;
 };
 
 static inline struct slice
@@ -83,6 +104,9 @@ void table_files_free(struct table_files *files);
 void table_files_enlist(struct table_files *files);
 /** Takes a reference. */
 void table_files_add_run(struct table_files *files, struct run *run);
+
+/** Whether a memtable may hold some of @partition. The table is not dropped. */
+bool memtables_may_hold(const struct table_files *files, struct slice partition);
 
 const char *table_files_path(const struct table_files *files, struct arena *arena,
 			     const char *suffix);

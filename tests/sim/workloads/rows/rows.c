@@ -57,16 +57,55 @@ text_of_write(struct arena *arena, int32_t id)
 }
 
 static const char *
+any_strategy(struct session *session)
+{
+	struct run *run = session->run;
+	struct arena *arena = &session->arena;
+	int threshold = 2 + (int)pick(run, 3);
+	switch (pick(run, 4)) {
+	case 0:
+		return arena_printf(arena,
+				    "'SizeTieredCompactionStrategy', 'min_threshold': %d, "
+				    "'min_sstable_size': 8192",
+				    threshold);
+	case 1:
+		return arena_printf(arena,
+				    "'LeveledCompactionStrategy', 'min_threshold': %d, "
+				    "'fanout_size': %d",
+				    threshold, 2 + (int)pick(run, 3));
+	case 2:
+		return arena_printf(arena,
+				    "'UnifiedCompactionStrategy', 'scaling_parameters': '%s', "
+				    "'min_sstable_size': '0B'",
+				    pick_among(run, const char *, "T4", "N", "T3, L4"));
+	default:
+		/* Taken for milliseconds, timestamps pass through a window every 60 ms. */
+		return arena_printf(
+			arena,
+			"'TimeWindowCompactionStrategy', 'min_threshold': %d, "
+			"'compaction_window_unit': 'MINUTES', 'compaction_window_size': %s",
+			threshold,
+			pick_among(run, const char *, "1",
+				   "1, 'timestamp_resolution': 'MILLISECONDS'",
+				   "30, 'timestamp_resolution': 'MILLISECONDS'"));
+	}
+}
+
+static const char *
 any_options(struct session *session)
 {
 	struct run *run = session->run;
-	const char *compression = pick_among(run, const char *, "'class': 'LZ4Compressor'",
-					     "'class': 'SnappyCompressor'", "'enabled': false");
-	return arena_printf(&session->arena,
-			    "compression = {%s} AND compaction = {'class': "
-			    "'SizeTieredCompactionStrategy', 'min_threshold': %d, "
-			    "'min_sstable_size': 8192}",
-			    compression, 2 + (int)pick(run, 3));
+	const char *codec = pick_among(run, const char *, "'LZ4Compressor'", "'SnappyCompressor'",
+				       "'LZ4Compressor', 'lz4_compressor_type': 'high'",
+				       "'ZstdCompressor', 'compression_level': 1",
+				       "'DeflateCompressor'", "'NoopCompressor'");
+	int chunk = pick_among(run, int, 1, 1, 16, 64);
+	int interval = pick_among(run, int, 0, 2, 86400);
+	return arena_printf(
+		&session->arena,
+		"compression = {'class': %s, 'chunk_length_in_kb': %d} AND compaction = "
+		"{'class': %s, 'tombstone_compaction_interval': %d}",
+		codec, chunk, any_strategy(session), interval);
 }
 
 static void

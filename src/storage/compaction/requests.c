@@ -1,0 +1,180 @@
+/* requests.c: compactions of a whole table that someone asks for, and waits for. */
+#include "storage/compaction/purge.h"
+#include "storage/compaction/scheduler.h"
+#include "storage/compaction/strategy.h"
+#include "storage/sstable/run_stream.h"
+
+/** Holds every run, and hands them to one compaction after another. */
+struct request {
+	struct compaction waiting;
+	struct table_files *files;
+	struct arena *arena;
+	enum fiber_class former_class;
+};
+
+static void
+request_begin(struct request *request, struct table_files *files, struct arena *arena,
+	      const char *kind)
+{
+	*request = (struct request){.files = files, .arena = arena};
+	compaction_claim_all(&request->waiting, files, kind);
+	request->former_class = fiber_set_class(FIBER_BACKGROUND);
+}
+
+static struct error *
+request_end(struct request *request, struct error *error)
+{
+	fiber_set_class(request->former_class);
+	compaction_end(&request->waiting);
+	compaction_consider(request->files);
+	return request->files->dropped ? NULL : error;
+}
+
+/* Let go of the first @count runs that wait, and add them to @job unless it is NULL. */
+static void
+hand_over(struct request *request, size_t count, struct job *job)
+{
+	run_vec *runs = &request->waiting.inputs;
+	for (; count > 0; count--) {
+		struct run *run = runs->items[0];
+		vec_remove(runs, 0);
+		run->compaction = NULL;
+		if (job != NULL)
+			job_add_run(job, request->arena, run);
+		run->references--; /* The table has another. */
+	}
+}
+
+static struct error *
+run_job(struct request *request, size_t run_count, struct job job)
+{
+	struct table_files *files = request->files;
+	job.kind = request->waiting.job.kind;
+	hand_over(request, run_count, &job);
+	struct compaction compaction;
+	compaction_begin(&compaction, files, &job);
+	compaction.whole = &request->waiting;
+	struct error *error = compaction_run(&compaction, request->arena);
+	compaction_end(&compaction);
+	return error;
+}
+
+/* One run of everything could never expire, so each window is merged on its own. */
+static struct error *
+merge_each_window(struct request *request)
+{
+	struct time_window_options options = request->files->table->storage.time_window;
+	run_vec *runs = &request->waiting.inputs;
+	time_window_sort(options, request->arena, runs);
+	struct error *error = NULL;
+	request->files->sifters++;
+	while (runs->count > 0 && error == NULL)
+		error = run_job(request, time_window_group_length(options, runs, 0),
+				(struct job){.method = JOB_SIFT, .splits_windows = true});
+	request->files->sifters--;
+	return error;
+}
+
+struct error *
+table_files_compact(struct table_files *files, struct arena *arena)
+{
+	struct request request;
+	request_begin(&request, files, arena, "Major compaction");
+	enum compaction_strategy strategy = files->table->storage.strategy;
+	if (strategy == STRATEGY_TIME_WINDOW)
+		return request_end(&request, merge_each_window(&request));
+	if (strategy == STRATEGY_LEVELED)
+		request.waiting.writer.label.level =
+			leveled_level_for(files, request.waiting.total_bytes);
+	return request_end(&request, compaction_run(&request.waiting, arena));
+}
+
+static int
+compare_ages(const void *left, const void *right)
+{
+	const struct run *a = *(struct run *const *)left;
+	const struct run *b = *(struct run *const *)right;
+	return COMPARE(run_summary(a).max_timestamp, run_summary(b).max_timestamp)
+		       ?: COMPARE(a->files[0].sstable->id.number, b->files[0].sstable->id.number);
+}
+
+/* The oldest first, so that most tombstones find nothing left to shadow when their turn comes. */
+static struct error *
+rewrite_each_run(struct request *request, enum job_method method)
+{
+	struct table_files *files = request->files;
+	run_vec *runs = &request->waiting.inputs;
+	if (runs->count > 1)
+		qsort((void *)runs->items, runs->count, sizeof(struct run *), compare_ages);
+	struct error *error = NULL;
+	files->sifters++;
+	while (runs->count > 0 && error == NULL) {
+		int64_t grace_limit = purge_grace_limit(files->table, clock_wall_us() / 1000000);
+		if (method == JOB_SIFT || run_summary(runs->items[0]).min_deletion < grace_limit)
+			error = run_job(request, 1,
+					(struct job){.method = method, .is_in_place = true});
+		else
+			hand_over(request, 1, NULL);
+	}
+	files->sifters--;
+	return error;
+}
+
+struct error *
+table_files_collect_garbage(struct table_files *files, struct arena *arena)
+{
+	static const enum job_method passes[] = {JOB_SIFT, JOB_PURGE};
+	for (size_t i = 0; i < ARRAY_SIZE(passes) && !files->dropped; i++) {
+		struct request request;
+		request_begin(&request, files, arena, "Remove deleted data");
+		TRY(request_end(&request, rewrite_each_run(&request, passes[i])));
+	}
+	return NULL;
+}
+
+static struct error *
+find_in_ranges(struct run *run, struct arena *arena, const struct job *job, bool *found)
+{
+	SCOPED(stream_close) struct row_stream *stream = run_stream_for_scan(run, arena, false);
+	*found = false;
+	for (size_t i = 0; i < job->dropped_range_count && !*found; i++) {
+		struct key_range range = job->dropped_ranges[i];
+		TRY(stream->ops->seek_partition(stream, range.start));
+		if (slice_is_null(stream->partition))
+			break;
+		*found =
+			slice_is_null(range.end) || slice_compare(stream->partition, range.end) < 0;
+	}
+	return NULL;
+}
+
+static struct error *
+drop_from_each_run(struct request *request, struct job job)
+{
+	const run_vec *runs = &request->waiting.inputs;
+	while (runs->count > 0) {
+		bool found;
+		TRY(compaction_check_wanted(&request->waiting));
+		TRY(find_in_ranges(runs->items[0], request->arena, &job, &found));
+		if (found)
+			TRY(run_job(request, 1, job));
+		else
+			hand_over(request, 1, NULL);
+	}
+	return NULL;
+}
+
+struct error *
+table_files_drop_ranges(struct table_files *files, struct arena *arena,
+			const struct key_range *ranges, size_t count, const bool *cancelled)
+{
+	struct request request;
+	request_begin(&request, files, arena, "Cleanup");
+	struct job job = {.is_in_place = true,
+			  .dropped_ranges = ranges,
+			  .dropped_range_count = count,
+			  .cancelled = cancelled};
+	request.waiting.job.cancelled = cancelled;
+	request.waiting.writer.arena = arena;
+	return request_end(&request, drop_from_each_run(&request, job));
+}
