@@ -2,10 +2,6 @@
 
 #include "types/value.h"
 
-enum {
-	SEARCHES_BEFORE_INDEX = 8
-};
-
 static bool
 has_index(struct collection_search *search)
 {
@@ -25,33 +21,50 @@ items_per_entry(const struct collection_search *search)
 	return search->type->kind == TYPE_MAP ? 2 : 1;
 }
 
-/* The first item of the entry that begins with @wanted, or NULL. */
-static const struct slice *
-bisect(const struct type *type, const struct slice *items, size_t count, size_t step,
-       struct slice wanted)
+/* How many items come before the first entry that is not below @wanted. */
+static size_t
+items_below(const struct type *type, const struct slice *items, size_t count, size_t step,
+	    struct slice wanted)
 {
-	for (size_t low = 0, high = count / step; low < high;) {
+	size_t low = 0;
+	for (size_t high = count / step; low < high;) {
 		size_t middle = low + (high - low) / 2;
-		int order = value_compare(type, wanted, items[middle * step]);
-		if (order == 0)
-			return &items[middle * step];
-		if (order < 0)
-			high = middle;
-		else
+		if (value_compare(type, items[middle * step], wanted) < 0)
 			low = middle + 1;
+		else
+			high = middle;
 	}
-	return NULL;
+	return low * step;
+}
+
+struct composite_iterator
+collection_search_seek(struct collection_search *search, struct slice key)
+{
+	struct composite_iterator items = composite_iterate(search->type, search->value);
+	if (!has_index(search))
+		return items;
+	items.index = items_below(search->type->parameters[0], search->items, search->count,
+				  items_per_entry(search), key);
+	if (items.index > 0) {
+		struct slice last = search->items[items.index - 1];
+		items.reader = reader_of(slice_skip(
+			search->value, (size_t)(last.ptr - search->value.ptr) + last.len));
+	}
+	return items;
 }
 
 struct slice
 collection_search_key(struct collection_search *search, struct slice key)
 {
-	if (!has_index(search))
-		return composite_find(search->type, search->value, key);
-	size_t step = items_per_entry(search);
-	const struct slice *entry =
-		bisect(search->type->parameters[0], search->items, search->count, step, key);
-	return entry != NULL ? entry[step - 1] : SLICE_NULL;
+	struct composite_iterator items = collection_search_seek(search, key);
+	for (struct slice item; composite_next(&items, &item);) {
+		int order = value_compare(search->type->parameters[0], item, key);
+		if (order > 0 || (search->type->kind == TYPE_MAP && !composite_next(&items, &item)))
+			break;
+		if (order == 0)
+			return item;
+	}
+	return SLICE_NULL;
 }
 
 struct slice
@@ -88,5 +101,6 @@ collection_search_has_value(struct collection_search *search, struct slice wante
 		qsort_r(values, count, sizeof(*values), compare_values, (void *)type);
 		search->sorted_values = values;
 	}
-	return bisect(type, search->sorted_values, count, 1, wanted) != NULL;
+	size_t at = items_below(type, search->sorted_values, count, 1, wanted);
+	return at < count && value_compare(type, search->sorted_values[at], wanted) == 0;
 }

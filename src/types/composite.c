@@ -68,20 +68,6 @@ composite_item(const struct type *type, struct slice value, size_t index)
 	return SLICE_NULL;
 }
 
-struct slice
-composite_find(const struct type *type, struct slice value, struct slice key)
-{
-	struct composite_iterator iterator = composite_iterate(type, value);
-	for (struct slice item; composite_next(&iterator, &item);) {
-		int order = value_compare(type->parameters[0], item, key);
-		if (type->kind == TYPE_MAP && !composite_next(&iterator, &item))
-			break;
-		if (order == 0)
-			return item;
-	}
-	return SLICE_NULL;
-}
-
 struct composite_builder
 composite_begin(struct buffer *out, const struct type *type)
 {

@@ -24,8 +24,6 @@ struct slice *composite_items(struct arena *arena, const struct type *type, stru
 			      size_t *count);
 /** Item @index, or null. */
 struct slice composite_item(const struct type *type, struct slice value, size_t index);
-/** What a map holds under @key, or a set's element that equals @key; else null. */
-struct slice composite_find(const struct type *type, struct slice value, struct slice key);
 
 static inline const struct type *
 composite_item_type(const struct type *type, size_t index)

@@ -5,7 +5,7 @@ from cassandra import InvalidRequest
 from cassandra.query import BatchStatement
 
 from harness import unique_name
-from queries import assert_invalid, rows
+from queries import assert_invalid, rows, trace_of
 
 pytestmark = pytest.mark.manto_only
 
@@ -43,7 +43,23 @@ def test_list_operations_that_each_pass_over_a_long_list_are_bounded(cql, things
     rows(cql, f"INSERT INTO {things} (k, l) VALUES (3, ?)", [list(range(50_000))])
     update = f"UPDATE {things} SET {', '.join(['l = l - [7]'] * 100)} WHERE k = 3"
     assert_invalid(cql, update, "Too many list operations")
+    updates = f"UPDATE {things} SET l = l - [7] WHERE k = 3 " * 100
+    assert_invalid(cql, f"BEGIN BATCH {updates} APPLY BATCH", "Too many list operations")
     assert rows(cql, f"SELECT collection_count(l) FROM {things} WHERE k = 3") == [(50_000,)]
+
+
+def test_a_batch_reads_a_partition_once_for_all_its_list_operations(cql, table):
+    name = table("k int, c int, s list<int> STATIC, l list<int>, PRIMARY KEY (k, c)")
+    cql.execute(f"UPDATE {name} SET s = [1, 2], l = [1, 2, 3] WHERE k = 1 AND c IN (1, 2)")
+    updates = [
+        "l = l - [1] WHERE k = 1 AND c = 2",
+        "s[0] = 9 WHERE k = 1",
+        "l[2] = 8 WHERE k = 1 AND c IN (1, 2)",
+    ]
+    batch = " ".join(f"UPDATE {name} SET {update}" for update in updates)
+    steps = trace_of(cql, f"BEGIN BATCH {batch} APPLY BATCH").events
+    assert sum("Reading a partition" in step.description for step in steps) == 1
+    assert rows(cql, f"SELECT s, l FROM {name}") == [([9, 2], [1, 2, 8]), ([9, 2], [2, 8])]
 
 
 @pytest.fixture(scope="module")
@@ -83,3 +99,21 @@ def test_many_tests_of_one_collection_are_each_answered(cql, things):
             if not form.startswith("l["):
                 select = f"SELECT k FROM {things} WHERE k = 4 AND {tests} ALLOW FILTERING"
                 assert rows(cql, select) == [(4,)] * (last in evens), tests
+
+
+def test_many_selections_from_one_collection_follow_each_row(cql, things):
+    maps = {k: {n: k * n for n in range(0, 40, k)} for k in (5, 6, 7)}
+    for k, entries in maps.items():
+        for n, value in entries.items():
+            cql.execute(
+                f"UPDATE {things} USING TIMESTAMP {n + 1} SET m[{n}] = {value} WHERE k = {k}"
+            )
+    keys = range(41, -2, -1)
+    selectors = (f"m[{n}], writetime(m[{n}]), m[{n}..{n + 6}]" for n in keys)
+    found = rows(cql, f"SELECT {', '.join(selectors)} FROM {things} WHERE k IN (5, 6, 7)")
+    for row, entries in zip(found, maps.values(), strict=True):
+        assert list(row[0::3]) == [entries.get(n) for n in keys]
+        assert list(row[1::3]) == [n + 1 if n in entries else None for n in keys]
+        assert [list(part or ()) for part in row[2::3]] == [
+            [key for key in entries if n <= key <= n + 6] for n in keys
+        ]

@@ -1,7 +1,7 @@
 #include "query/expr/access.h"
 
 #include "base/vec.h"
-#include "types/composite.h"
+#include "types/collection_search.h"
 
 /* A run of the entries of a set or map. */
 struct selection {
@@ -24,6 +24,18 @@ evaluate_key(const struct expr *expr, size_t operand, const struct expr_context 
 			     expr->name);
 }
 
+static struct composite_iterator
+entries_near(const struct expr *owner, const struct expr_context *context, struct slice collection,
+	     struct slice key)
+{
+	if (context->searches == NULL || owner->kind != EXPR_COLUMN || value_is_unset(key))
+		return composite_iterate(owner->type, collection);
+	struct collection_search *search = &context->searches[owner->index];
+	if (search->type == NULL)
+		*search = (struct collection_search){context->arena, owner->type, collection};
+	return collection_search_seek(search, key);
+}
+
 static struct error *
 select_entries(const struct expr *expr, const struct expr_context *context,
 	       struct selection *selection)
@@ -40,7 +52,9 @@ select_entries(const struct expr *expr, const struct expr_context *context,
 
 	const struct type *type = expr->operands[0]->type;
 	selection->has_collection = true;
-	struct composite_iterator items = composite_iterate(type, collection);
+	struct composite_iterator items =
+		entries_near(expr->operands[0], context, collection, from);
+	selection->first = items.index / type->parameter_count;
 	for (struct slice key, mapped; composite_next(&items, &key);) {
 		bool has_mapped = type->kind == TYPE_MAP && composite_next(&items, &mapped);
 		if (!value_is_unset(from) && value_compare(type->parameters[0], key, from) < 0) {

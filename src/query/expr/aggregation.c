@@ -62,5 +62,6 @@ aggregation_finish(struct aggregation *aggregation, const struct expr_context *c
 			aggregate_finish(&aggregation->aggregates[i], context->arena);
 	*finished = *context;
 	finished->group = aggregation->results;
+	finished->searches = NULL;
 	return NULL;
 }

@@ -82,6 +82,7 @@ compile_access(struct compiler *compiler, struct node *node, const struct expr *
 	} else if (expr->kind == EXPR_FIELD) {
 		expr->index = (uint32_t)type_field_index(owner->type, node->syntax->name.name);
 	} else {
+		compiler->selectors->key_selections++;
 		TRY(compile_keys(compiler, node, expr, operands));
 	}
 	return NULL;

@@ -53,6 +53,8 @@ struct expr_context {
 
 	const struct slice
 		*group; /* Set by aggregation.h: the inputs' values over a whole group. */
+	/* By column index, if many elements are selected; zeroed for each row. Else NULL. */
+	struct collection_search *searches;
 	bool may_yield; /* Between the steps of a long evaluation. */
 };
 

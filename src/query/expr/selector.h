@@ -15,6 +15,7 @@ struct selectors {
 	const struct table *table;
 	uint8_t *column_uses; /* By column index. */
 	bool has_aggregate;
+	size_t key_selections; /* Of an element or a slice. */
 	/* All that reads rows: the aggregates, and the columns and cell times outside them. */
 	VEC(const struct expr *) inputs;
 };

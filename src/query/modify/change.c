@@ -174,6 +174,7 @@ write_row(struct write *write, const struct change *change, const operation_list
 		.ttl = change->ttl,
 		.stored = stored ? stored_rows_find(stored, position) : SLICE_EMPTY,
 		.list_clock = &write->list_clock,
+		.cells_visited = &write->cells_visited,
 	};
 	TRY(operations_apply(operations, &writer));
 	TRY(charge(write, writer.bytes + writer.cells.count * CELL_OVERHEAD));

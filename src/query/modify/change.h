@@ -14,8 +14,9 @@ struct write {
 	struct query_service *service;
 	struct request *request;
 	bool is_batch;
-	int64_t timestamp; /* For statements that have none. */
-	size_t bytes;	   /* Roughly what they write. It is held to MUTATION_MAX_BYTES. */
+	int64_t timestamp;    /* For statements that have none. */
+	size_t bytes;	      /* Roughly what they write. It is held to MUTATION_MAX_BYTES. */
+	size_t cells_visited; /* By the operations that read their rows. */
 	struct list_clock list_clock;
 	bool has_warned_of_future;
 };

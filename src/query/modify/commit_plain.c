@@ -35,17 +35,30 @@ compare_pieces(const void *a, const void *b)
 	return order ? order : COMPARE(left->change, right->change);
 }
 
+/* One read serves all the statements for a partition. */
 static struct error *
-read_stored_rows(struct assembly *assembly, const struct piece *piece, struct stored_rows *stored)
+read_stored_rows(struct assembly *assembly, const struct piece *pieces, size_t count,
+		 struct stored_rows *stored)
 {
 	struct request *request = assembly->write->request;
-	const struct table *table = piece->change->modify->table;
+	const struct table *table = pieces->change->modify->table;
+	VEC(struct row_key) rows = {0};
+	bool is_needed = false;
+	for (size_t i = 0; i < count; i++) {
+		const struct change *change = pieces[i].change;
+		is_needed |= change->modify->needs_stored_rows;
+		for (size_t j = 0; change->modify->needs_stored_rows && j < change->rows.count; j++)
+			vec_push(request->arena, &rows, change->rows.items[j]);
+	}
+	if (!is_needed)
+		return NULL;
 	if (request->consistency == CONSISTENCY_ANY)
 		return error_invalid(request->arena,
 				     "Write operation require a read but consistency "
 				     "ANY is not supported on reads");
 	struct read_command command = stored_rows_command(
-		table, piece->partition, ranges_of_rows(request->arena, piece->change->rows),
+		table, pieces->partition,
+		ranges_of_rows(request->arena, (struct row_keys){rows.items, rows.count}),
 		request->now);
 	struct read_result result;
 	do {
@@ -112,10 +125,9 @@ add_mutation(struct assembly *assembly, const struct piece *pieces, size_t count
 	struct arena *arena = assembly->write->request->arena;
 	const struct table *table = pieces->change->modify->table;
 	struct mutation_builder builder = mutation_begin(arena, table, pieces->partition);
+	struct stored_rows stored = {0};
+	TRY(read_stored_rows(assembly, pieces, count, &stored));
 	for (size_t i = 0; i < count; i++) {
-		struct stored_rows stored = {0};
-		if (pieces[i].change->modify->needs_stored_rows)
-			TRY(read_stored_rows(assembly, &pieces[i], &stored));
 		TRY(change_apply(assembly->write, pieces[i].change, &stored, &builder));
 		fiber_maybe_yield();
 	}

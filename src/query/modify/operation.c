@@ -133,13 +133,13 @@ current_cells(struct arena *arena, struct row_writer *writer, const struct colum
 	struct row_reader stored;
 	row_reader_open(&stored, writer->stored);
 	for (struct cell cell; row_reader_next(&stored, &cell);) {
-		writer->cells_visited++;
+		++*writer->cells_visited;
 		cell.timestamp = NO_TIMESTAMP;
 		if (cell.column == column->id)
 			vec_push(arena, &cells, cell);
 	}
 	size_t stored_count = cells.count;
-	writer->cells_visited += writer->cells.count;
+	*writer->cells_visited += writer->cells.count;
 	vec_for_each(cell, &writer->cells)
 		if (cell->column == column->id)
 			vec_push(arena, &cells, *cell);
@@ -225,11 +225,11 @@ static struct error *
 apply_to_stored(struct row_writer *writer, const struct operation *operation, struct slice value)
 {
 	/* Each operation sees those before it, so each goes through the row again. */
-	if (writer->cells_visited > CELLS_REVISITED_MAX)
+	if (*writer->cells_visited > CELLS_REVISITED_MAX)
 		return error_invalid(
 			writer->context->arena,
-			"Too many list operations for a row of this size: together they may "
-			"pass over %d cells. Assign the whole list, or split the statement",
+			"Too many list operations for rows of this size: together they may "
+			"pass over %d cells. Assign the whole list, or split the request",
 			CELLS_REVISITED_MAX);
 	SCOPED(arena_free) struct arena scratch = {0};
 	cell_list cells = current_cells(&scratch, writer, operation->column);
@@ -280,7 +280,7 @@ apply_operation(struct row_writer *writer, const struct operation *operation, st
 struct error *
 operations_apply(const operation_list *operations, struct row_writer *writer)
 {
-	writer->cells.count = writer->cells_visited = 0;
+	writer->cells.count = 0;
 	writer->cells.capacity = operations->count;
 	writer->cells.items =
 		arena_alloc(writer->context->arena, operations->count * sizeof(struct cell));

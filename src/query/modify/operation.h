@@ -60,10 +60,10 @@ struct row_writer {
 	uint32_t ttl;
 	struct slice stored; /* The row's live cells, if an operation needs them. */
 	struct list_clock *list_clock;
+	size_t *cells_visited; /* By all of the request's operations that read their rows. */
 
 	VEC(struct cell) cells;
-	size_t cells_visited; /* In this row, by the operations that read it. */
-	size_t bytes;	      /* Of their paths and values. */
+	size_t bytes; /* Of their paths and values. */
 };
 
 MUST_USE struct error *operations_apply(const operation_list *operations,

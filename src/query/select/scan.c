@@ -6,6 +6,7 @@
 #include "query/system/system_tables.h"
 #include "runtime/clock.h"
 #include "runtime/fiber.h"
+#include "types/collection_search.h"
 
 enum {
 	CHUNK_BYTES = 512 << 10,
@@ -122,6 +123,9 @@ scan_open(struct scan *scan, const struct select *select, struct query_service *
 	scan->row =
 		(struct expr_context){request->arena,	   request->values, scan->decoded.values,
 				      scan->decoded.cells, request->now,    .may_yield = true};
+	if (unlikely(select->selectors.key_selections > SEARCHES_BEFORE_INDEX))
+		scan->row.searches = arena_array(request->arena, struct collection_search,
+						 select->table->column_count);
 	scan->progress = *progress;
 	scan->select = select;
 	scan->service = service;
@@ -355,6 +359,9 @@ enter_row(struct scan *scan, struct fragment fragment, bool *admitted)
 			arena_reset(scan->row.arena);
 	}
 	scan->has_had_row = true;
+	if (unlikely(scan->row.searches != NULL))
+		memset(scan->row.searches, 0,
+		       scan->select->table->column_count * sizeof(*scan->row.searches));
 	TRY(decode_row(scan->row.arena, &scan->select->demand, fragment, &scan->decoded));
 	const struct filter *filter = &scan->filter;
 	*admitted = filter->row_tests.count == 0 ||
