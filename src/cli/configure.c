@@ -187,6 +187,10 @@ configure_coordinator(const struct settings *settings)
 		.counter_write_request_timeout_ms =
 			(uint32_t)settings->counter_write_request_timeout,
 		.cas_contention_timeout_ms = (uint32_t)settings->cas_contention_timeout,
+		.auto_repair = settings->auto_repair,
+		.repair_interval_ms = settings->repair_interval,
+		.repair_bytes_per_second = settings->repair_throughput,
+		.repair_step_bytes = COORDINATOR_CONFIG_DEFAULT.repair_step_bytes,
 		.hinted_handoff_enabled = settings->hinted_handoff_enabled,
 		.max_hint_window_ms = settings->max_hint_window,
 		.max_hints_bytes = settings->max_hints_size,

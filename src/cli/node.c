@@ -256,7 +256,7 @@ start_shard(void *arg, struct arena *arena)
 {
 	struct node *node = arg;
 	query_service_link(node->services[core_index()], node->services);
-	return coordinator_start(node->coordinators[core_index()], arena);
+	return coordinator_start(node->coordinators[core_index()], arena, node->coordinators);
 }
 
 struct error *

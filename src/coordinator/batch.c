@@ -2,6 +2,7 @@
 
 #include "coordinator/exchange.h"
 #include "coordinator/write.h"
+#include "replica/epoch.h"
 #include "replica/parallel.h"
 
 #define REPLAY_INTERVAL (500 * MILLISECOND)
@@ -84,6 +85,8 @@ batch_write(struct coordinator *coordinator, struct arena *arena,
 	struct cluster *cluster = coordinator->cluster;
 	uint64_t deadline = deadline_after_ms(coordinator->config.write_request_timeout_ms);
 	struct plan holders = plan_holders(cluster, arena, request->consistency);
+	SCOPED(work_end) struct work work;
+	work_begin(coordinator->replica, &work);
 	struct error *error;
 	do
 		error = log_batch(coordinator, arena, request, &holders, deadline);
@@ -137,6 +140,8 @@ struct replay {
 static struct error *
 replay_batch(struct coordinator *coordinator, struct arena *arena, struct slice key)
 {
+	SCOPED(work_end) struct work work;
+	work_begin(coordinator->replica, &work);
 	struct batch_log *log = &coordinator->replica->batches;
 	struct slice bytes;
 	TRY(batch_log_get(log, arena, key, &bytes));

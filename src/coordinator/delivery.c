@@ -38,6 +38,7 @@ delivery_finish(struct delivery *delivery, bool hinted)
 		watcher->delivery = NULL;
 		fiber_wake(watcher->fiber);
 	}
+	work_end(&delivery->work);
 	coordinator->delivery_bytes -= weight_of(delivery->message);
 	if (coordinator->spare_deliveries.count < SPARE_DELIVERIES_MAX) {
 		arena_reset(&delivery->arena);
@@ -261,9 +262,10 @@ send_to_datacenter(struct leg *first)
 		list_push_back(&coordinator->relayed, &delivery->link);
 	}
 	struct buffer payload = buffer_in(delivery->watcher->arena);
-	relay_write(&payload, &(struct relay){delivery->ticket, coordinator->cluster->self,
-					      (uint16_t)core_index(), delivery->token, others.items,
-					      others.count, delivery->message});
+	relay_write(&payload,
+		    &(struct relay){delivery->ticket, coordinator->cluster->self,
+				    (uint16_t)core_index(), delivery->token, others.items,
+				    others.count, delivery->message, coordinator->cluster->epoch});
 	first->is_relay = true;
 	send_leg(first, VERB_RELAY, buffer_slice(&payload));
 }
@@ -288,6 +290,7 @@ delivery_new(struct coordinator *coordinator, const struct write_order *order,
 	delivery->placement_position = coordinator->cluster->state->placement_position;
 	delivery->ticket = 0;
 	list_init(&delivery->straggler_link);
+	work_begin(coordinator->replica, &delivery->work);
 	delivery->watcher = watcher;
 	watcher->delivery = delivery;
 	coordinator->delivery_bytes += weight_of(order->message);
@@ -368,6 +371,8 @@ delivery_send(struct coordinator *coordinator, struct arena *arena, const struct
 	uint64_t deadline =
 		deadline_after_ms(order->is_counter ? config->counter_write_request_timeout_ms
 						    : config->write_request_timeout_ms);
+	SCOPED(work_end) struct work work;
+	work_begin(coordinator->replica, &work);
 	struct error *error = attempt(coordinator, arena, order, deadline, true);
 	while (faults_allow_replan(coordinator, arena, error, deadline))
 		error = attempt(coordinator, arena, order, deadline, false);

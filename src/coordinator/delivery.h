@@ -6,6 +6,7 @@
  */
 #pragma once
 #include "coordinator/faults.h"
+#include "replica/epoch.h"
 
 enum leg_state {
 	LEG_SENT,
@@ -36,6 +37,7 @@ struct delivery {
 	uint64_t ticket;	     /* 0 unless some leg is relayed. */
 	struct list link;	     /* Among the relayed, then the unhinted. */
 	struct list straggler_link;
+	struct work work;
 	struct watcher *watcher; /* NULL once the sender has gone. */
 };
 

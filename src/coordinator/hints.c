@@ -156,6 +156,7 @@ hints_write(void *arg)
 static struct error *
 count_earlier_hints(struct coordinator *coordinator, struct arena *arena)
 {
+	uint64_t *bytes = arena_array(arena, uint64_t, MEMBERS_MAX);
 	SCOPED(internal_scan_end)
 	struct internal_scan scan = {coordinator->store, coordinator->replica->hint_table,
 				     KEY_RANGE_ALL};
@@ -166,11 +167,13 @@ count_earlier_hints(struct coordinator *coordinator, struct arena *arena)
 			if (row->partition.len == KEY_BYTES &&
 			    load_be16(key) < coordinator->cluster->state->ring->member_count &&
 			    load_be64(key + KEY_RUN_AT) != coordinator->run_id)
-				count_bytes(coordinator, load_be16(key),
-					    (int64_t)hint_size(row->cell.value));
+				bytes[load_be16(key)] += hint_size(row->cells[0].value);
 		}
 		fiber_maybe_yield();
 	}
+	for (size_t i = 0; i < coordinator->cluster->state->ring->member_count; i++)
+		count_bytes(coordinator, (node_id)i, (int64_t)bytes[i]);
+	coordinator->knows_all_hints = scan.finished;
 	return NULL;
 }
 
@@ -207,8 +210,10 @@ deliver(struct coordinator *coordinator, struct arena *arena, node_id node, stru
 	struct write_request request = {.consistency = CONSISTENCY_ANY};
 	if (message.len > 0 && message.ptr[0] == REPLICA_WRITE)
 		TRY(write_parse(state, arena, slice_skip(message, 1), &request));
-	if (request.count > 0 && has_moved(state, &request, node))
+	if (request.count > 0 && has_moved(state, &request, node)) {
+		coordinator->hints_forwarded++;
 		return write_apply(coordinator, arena, &request);
+	}
 	struct slice reply;
 	return messaging_call(
 		cluster, arena, destination_of(cluster, node, token), VERB_REPLICA, message,
@@ -221,7 +226,7 @@ send_hint(void *context, struct arena *arena, size_t index)
 	struct handoff *handoff = context;
 	struct coordinator *coordinator = handoff->coordinator;
 	struct cluster *cluster = coordinator->cluster;
-	struct reader in = reader_of(handoff->page[index].cell.value);
+	struct reader in = reader_of(handoff->page[index].cells[0].value);
 	struct slice token = reader_sized(&in);
 	bool delivered = false;
 	if (cluster_member(cluster, handoff->node)->state != MEMBER_REMOVED) {
@@ -251,8 +256,8 @@ hand_off_page(struct coordinator *coordinator, struct arena *arena, node_id node
 			continue;
 		vec_push(arena, &deletions,
 			 internal_row_delete(arena, coordinator->replica->hint_table,
-					     page[i].partition, page[i].cell.timestamp));
-		bytes += hint_size(page[i].cell.value);
+					     page[i].partition, page[i].cells[0].timestamp));
+		bytes += hint_size(page[i].cells[0].value);
 	}
 	if (deletions.count > 0)
 		TRY(store_write(coordinator->store, arena, deletions.items, deletions.count));
@@ -263,6 +268,7 @@ hand_off_page(struct coordinator *coordinator, struct arena *arena, node_id node
 static struct error *
 hand_off(struct coordinator *coordinator, struct arena *arena, node_id node)
 {
+	uint64_t epoch = replica_oldest_epoch(coordinator->replica);
 	uint8_t first[sizeof(node)], last[sizeof(node)];
 	store_be16(first, node);
 	store_be16(last, node + 1);
@@ -272,10 +278,14 @@ hand_off(struct coordinator *coordinator, struct arena *arena, node_id node)
 		coordinator->replica->hint_table,
 		{slice_of(first, sizeof(first)), slice_of(last, sizeof(last))}};
 	while (!scan.finished && !coordinator->stopping.is_set) {
+		SCOPED(work_end) struct work work;
+		work_begin(coordinator->replica, &work);
 		arena_reset(arena);
 		TRY(internal_scan_next(&scan, arena));
 		TRY(hand_off_page(coordinator, arena, node, scan.page.items, scan.page.count));
 	}
+	if (scan.finished)
+		coordinator_peer(coordinator, node)->handed_epoch = epoch;
 	return NULL;
 }
 
@@ -304,10 +314,26 @@ hints_hand_off(void *arg)
 {
 	struct coordinator *coordinator = arg;
 	SCOPED(arena_free) struct arena arena = {0};
-	struct error *error = count_earlier_hints(coordinator, &arena);
-	if (error != NULL)
-		log_error("Cannot read the stored hints: %s", error->message);
+	for (bool is_first = true; !coordinator->knows_all_hints; is_first = false) {
+		struct error *error = count_earlier_hints(coordinator, &arena);
+		if (error != NULL && is_first)
+			log_error("Cannot read the stored hints: %s", error->message);
+		arena_reset(&arena);
+		if (event_wait_until(&coordinator->stopping,
+				     deadline_after(error ? HANDOFF_RETRY : 0)))
+			return;
+	}
 	while (!event_wait_until(&coordinator->stopping, deadline_after(HANDOFF_INTERVAL)))
 		for (size_t i = 0; i < coordinator->cluster->state->ring->member_count; i++)
 			look_after(coordinator, &arena, (node_id)i);
+}
+
+bool
+hints_are_delivered(const struct coordinator *coordinator, uint64_t epoch)
+{
+	vec_for_each(peer, &coordinator->peers) {
+		if (peer->hint_bytes > 0 && peer->handed_epoch < epoch)
+			return false;
+	}
+	return coordinator->knows_all_hints;
 }

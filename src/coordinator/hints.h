@@ -1,5 +1,8 @@
 /* hints.h: writes kept for replicas that missed them, and handed over when those are back. */
 #pragma once
+#include "base/base.h"
+
+struct coordinator;
 
 /* Both are fibers that take the coordinator. */
 
@@ -7,3 +10,6 @@
 void hints_write(void *coordinator);
 /** Send hints to the replicas that are up, until the coordinator is stopping. */
 void hints_hand_off(void *coordinator);
+
+/** Whether this shard has no hint left from work that began before @epoch, and has ended. */
+bool hints_are_delivered(const struct coordinator *coordinator, uint64_t epoch);

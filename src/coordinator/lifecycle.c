@@ -3,6 +3,7 @@
 #include "coordinator/batch.h"
 #include "coordinator/delivery.h"
 #include "coordinator/hints.h"
+#include "coordinator/repair/repair.h"
 
 #define TICK (100 * MILLISECOND)
 
@@ -31,6 +32,7 @@ coordinator_new(struct replica *replica, const struct coordinator_config *config
 	coordinator->config = *config;
 	random_bytes(&coordinator->run_id, sizeof(coordinator->run_id));
 	deliveries_init(coordinator);
+	coordinator->repair = repair_new(coordinator);
 	add_counters(&coordinator->statistics);
 	return coordinator;
 }
@@ -51,8 +53,10 @@ tick(void *arg)
 }
 
 struct error *
-coordinator_start(struct coordinator *coordinator, struct arena *arena)
+coordinator_start(struct coordinator *coordinator, struct arena *arena,
+		  struct coordinator *const *shards)
 {
+	coordinator->shards = shards;
 	wait_group_spawn(&coordinator->helpers, FIBER_FOREGROUND, tick, coordinator);
 	wait_group_spawn(&coordinator->helpers, FIBER_FOREGROUND, hints_write, coordinator);
 	if (coordinator->cluster->state->ring->member_count == 1) {
@@ -63,6 +67,7 @@ coordinator_start(struct coordinator *coordinator, struct arena *arena)
 	}
 	wait_group_spawn(&coordinator->replayers, FIBER_BACKGROUND, hints_hand_off, coordinator);
 	wait_group_spawn(&coordinator->replayers, FIBER_BACKGROUND, batches_replay, coordinator);
+	repair_start(coordinator->repair);
 	return NULL;
 }
 
@@ -70,6 +75,7 @@ void
 coordinator_stop(struct coordinator *coordinator)
 {
 	event_set(&coordinator->stopping);
+	repair_wake(coordinator->repair);
 	wait_group_wait(&coordinator->replayers);
 	wait_group_wait(&coordinator->deliveries);
 	coordinator->drained = true;
@@ -83,6 +89,7 @@ coordinator_free(struct coordinator *coordinator)
 {
 	counters_remove(core_counters(), &coordinator->statistics, sizeof(coordinator->statistics));
 	deliveries_destroy(coordinator);
+	repair_free(coordinator->repair);
 	hash_map_free(&coordinator->open_convoys);
 	vec_free(&coordinator->peers);
 	free(coordinator);

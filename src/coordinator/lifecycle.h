@@ -20,6 +20,10 @@ struct coordinator_config {
 	bool hinted_handoff_enabled;
 	uint64_t max_hint_window_ms; /* A node that has been down longer gets no more hints. */
 	uint64_t max_hints_bytes;    /* For this shard. */
+	bool auto_repair;
+	uint64_t repair_interval_ms;	  /* The least time between a table's rounds. */
+	uint64_t repair_bytes_per_second; /* For the node. */
+	uint64_t repair_step_bytes;
 };
 
 #define COORDINATOR_CONFIG_DEFAULT                                                                 \
@@ -30,12 +34,20 @@ struct coordinator_config {
 				     .cas_contention_timeout_ms = 5000,                            \
 				     .hinted_handoff_enabled = true,                               \
 				     .max_hint_window_ms = 3 * 3600 * 1000,                        \
-				     .max_hints_bytes = 4 * GIB})
+				     .max_hints_bytes = 4 * GIB,                                   \
+				     .auto_repair = true,                                          \
+				     .repair_interval_ms = 5000,                                   \
+				     .repair_bytes_per_second = 64 * MIB,                          \
+				     .repair_step_bytes = 2 * MIB})
 
 struct coordinator *coordinator_new(struct replica *replica,
 				    const struct coordinator_config *config);
-/** Begin replaying hints and batches. A node on its own first finishes its batches. Yields. */
-MUST_USE struct error *coordinator_start(struct coordinator *coordinator, struct arena *arena);
+/**
+ * Begin to replay hints and batches, and to repair. A node on its own first finishes its batches.
+ * Borrows @shards, the node's coordinators. Yields.
+ */
+MUST_USE struct error *coordinator_start(struct coordinator *coordinator, struct arena *arena,
+					 struct coordinator *const *shards);
 /** After the last request. Waits for background work, and hints unanswered writes. Yields. */
 void coordinator_stop(struct coordinator *coordinator);
 void coordinator_free(struct coordinator *coordinator);

@@ -8,6 +8,7 @@
 
 #include "coordinator/convoy.h"
 #include "coordinator/faults.h"
+#include "replica/epoch.h"
 #include "replica/read_parts.h"
 #include "runtime/trace.h"
 
@@ -61,6 +62,8 @@ plan_round(struct transaction *transaction)
 		cluster_state_placement(coordinator->cluster->state, transaction->table),
 		partition);
 	transaction->is_sole = set->count + set->pending_count == 1;
+	if (transaction->serial == CONSISTENCY_ALL)
+		round->read.plan.required = round->read.plan.needed[0] = set->count;
 	return plan_check(&round->read.plan, transaction->arena);
 }
 
@@ -195,7 +198,10 @@ finish_open_proposal(struct transaction *transaction)
 		return NULL;
 	}
 	transaction->own = (struct paxos_proposal){0};
-	return paxos_commit(round, &open, transaction->serial);
+	/* The next round spreads it to the rest. */
+	return paxos_commit(round, &open,
+			    transaction->serial == CONSISTENCY_ALL ? CONSISTENCY_ONE
+								   : transaction->serial);
 }
 
 /* A condition needs all of its rows, and tombstones may have cut the first answer short. */
@@ -251,7 +257,7 @@ propose(struct transaction *transaction, const struct mutation *mutation)
 	/* Once only: whatever is later than that was written while this transaction ran. */
 	int64_t latest = transaction->caught_up ? 0 : latest_recent_timestamp(round);
 	transaction->caught_up = true;
-	latest = MAX(latest, round->latest.committed.origin);
+	latest = MAX(latest, MAX(round->latest.committed.origin, round->latest.settled));
 	if (latest >= transaction->convoy->members[0]->timestamp) {
 		/* With these timestamps the mutation would lose to what it read. */
 		RARE_PATH("paxos: timestamp behind what was read");
@@ -310,8 +316,10 @@ run_round(struct transaction *transaction)
 
 	/* Values are chosen in the order of their origins, and committed before the next. */
 	struct paxos_vote accepted = round->latest.accepted, committed = round->latest.committed;
+	if (accepted.origin <= round->latest.settled)
+		accepted = (struct paxos_vote){0};
 	int64_t own = transaction->own.vote.origin;
-	if (own != 0 && committed.origin > own)
+	if (own != 0 && (committed.origin > own || round->latest.settled >= own))
 		return outcome_unknown(transaction);
 	if (own != 0 && committed.origin == own) {
 		RARE_PATH("paxos: own proposal finished by another");
@@ -373,6 +381,8 @@ run_transaction(struct transaction *transaction)
 static struct error *
 contend(const struct transaction *model, struct read_result *current)
 {
+	SCOPED(work_end) struct work work;
+	work_begin(model->coordinator->replica, &work);
 	struct contender self;
 	do {
 		self = (struct contender){model->arena, model->cas};
@@ -396,6 +406,21 @@ paxos_read(struct coordinator *coordinator, struct arena *arena, const struct ta
 {
 	struct transaction transaction = {coordinator, arena, table, command, consistency};
 	return contend(&transaction, result);
+}
+
+struct error *
+paxos_settle(struct coordinator *coordinator, struct arena *arena, const struct table *table,
+	     struct slice partition)
+{
+	struct read_command nothing = {.table = table->id,
+				       .generation = table->generation,
+				       .now = clock_wall_us() / 1000000,
+				       .partition = partition,
+				       .row_limit = 1,
+				       .partition_row_limit = 1,
+				       .byte_limit = READ_NO_LIMIT};
+	struct read_result result;
+	return paxos_read(coordinator, arena, table, &nothing, CONSISTENCY_ALL, &result);
 }
 
 struct error *

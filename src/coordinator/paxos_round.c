@@ -53,6 +53,7 @@ static void
 note_state(struct paxos_state *latest, const struct paxos_state *state)
 {
 	latest->promised = MAX(latest->promised, state->promised);
+	latest->settled = MAX(latest->settled, state->settled);
 	if (state->accepted.ballot > latest->accepted.ballot)
 		latest->accepted = state->accepted;
 	if (state->committed.ballot > latest->committed.ballot)
@@ -130,7 +131,9 @@ paxos_fetch(const struct paxos_round *round, int64_t origin, struct slice *mutat
 static bool
 lacks_commit(const struct paxos_round *round, size_t promise)
 {
-	return round->promises[promise].state.committed.origin != round->latest.committed.origin;
+	int64_t latest = round->latest.committed.origin;
+	return latest > round->latest.settled &&
+	       round->promises[promise].state.committed.origin != latest;
 }
 
 struct error *

@@ -4,6 +4,7 @@
 #include "coordinator/paxos.h"
 #include "coordinator/range_read.h"
 #include "coordinator/reconcile.h"
+#include "replica/epoch.h"
 #include "replica/read_parts.h"
 #include "runtime/trace.h"
 
@@ -162,6 +163,9 @@ read_in_full(struct round *round, struct read_result *result)
 	RARE_PATH("read: digest mismatch");
 	TRACE("Digest mismatch: reading in full from each replica");
 	read->coordinator->statistics.digest_mismatches++;
+	/* What it reads it may write back. */
+	SCOPED(work_end) struct work work;
+	work_begin(read->coordinator->replica, &work);
 	struct target *targets = read->plan.targets;
 	for (size_t i = 0, front = 0; i < read->plan.count; i++) {
 		if (counts(&round->exchange.calls[i])) {

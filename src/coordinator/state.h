@@ -11,6 +11,7 @@ struct peer_record {
 	uint64_t read_latency_ns; /* A moving average. */
 	uint64_t hint_bytes;
 	uint64_t next_handoff; /* No hints are sent to it before this. */
+	uint64_t handed_epoch; /* It has had the hints from before this one. */
 };
 
 struct coordinator_statistics {
@@ -29,6 +30,8 @@ struct coordinator {
 	struct cluster *cluster;
 	struct store *store;
 	struct replica *replica;
+	struct coordinator *const *shards;
+	struct repair *repair;
 	struct coordinator_config config;
 	VEC(struct peer_record) peers;
 	struct latency_histogram read_latency;
@@ -44,7 +47,9 @@ struct coordinator {
 	uint64_t next_ticket;
 	struct list unhinted; /* Those that replicas missed. */
 	struct wait_queue hint_writer;
-	uint64_t run_id; /* Tells this run's hints from earlier ones. */
+	bool knows_all_hints;	  /* Those of earlier runs have been counted. */
+	uint64_t hints_forwarded; /* To other replicas than they were for. */
+	uint64_t run_id;	  /* Tells this run's hints from earlier ones. */
 
 	struct hash_map open_convoys;
 

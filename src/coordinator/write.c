@@ -3,6 +3,7 @@
 #include "coordinator/batch.h"
 #include "coordinator/counter.h"
 #include "coordinator/delivery.h"
+#include "replica/epoch.h"
 #include "replica/parallel.h"
 
 int64_t
@@ -197,6 +198,8 @@ static struct error *
 write_in_parts(struct coordinator *coordinator, struct arena *arena,
 	       const struct write_request *request, bool is_local)
 {
+	SCOPED(work_end) struct work work;
+	work_begin(coordinator->replica, &work);
 	struct split_write write = {coordinator, is_local};
 	split(&write, arena, request);
 	return parallel_run(coordinator->replica, arena, write.parts.count, write_part, &write);

@@ -11,6 +11,7 @@
 	X(tablestats) \
 	X(flush) \
 	X(compact) \
+	X(repair) \
 	X(drain) \
 	X(init) \
 	X(enablehandoff) \

@@ -13,11 +13,13 @@ publish_oldest(struct batch_log *log)
 }
 
 static void
-remember(struct batch_log *log, struct slice key, int64_t timestamp, uint64_t stored_at)
+remember(struct batch_log *log, struct slice key, int64_t timestamp, uint64_t stored_at,
+	 uint64_t epoch)
 {
 	struct logged_batch *batch = xmalloc(sizeof(*batch) + key.len);
 	*batch = (struct logged_batch){.stored_at = stored_at,
 				       .tried_at = stored_at,
+				       .epoch = epoch,
 				       .timestamp = timestamp,
 				       .key_size = key.len};
 	slice_store(batch->key, key);
@@ -42,7 +44,7 @@ batch_log_recover(struct batch_log *log, struct arena *arena, struct store *stor
 	while (!scan.finished) {
 		TRY(internal_scan_next(&scan, arena));
 		vec_for_each(row, &scan.page)
-			remember(log, row->partition, row->cell.timestamp, 0);
+			remember(log, row->partition, row->cells[0].timestamp, 0, 0);
 	}
 	return NULL;
 }
@@ -58,12 +60,12 @@ batch_log_destroy(struct batch_log *log)
 
 struct error *
 batch_log_store(struct batch_log *log, struct arena *arena, struct slice key,
-		struct slice mutations, int64_t timestamp)
+		struct slice mutations, int64_t timestamp, uint64_t epoch)
 {
 	const struct logged_batch *known = hash_map_get(&log->by_key, key);
 	/* Remembered first: a write that fails may still turn up. */
 	if (known == NULL)
-		remember(log, key, timestamp, clock_monotonic_ns());
+		remember(log, key, timestamp, clock_monotonic_ns(), epoch);
 	else
 		timestamp = known->timestamp;
 	struct cell cell = {.timestamp = timestamp, .path = SLICE_EMPTY, .value = mutations};

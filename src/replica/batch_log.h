@@ -7,6 +7,7 @@ struct logged_batch {
 	struct list link;
 	uint64_t stored_at; /* Monotonic; 0 if it was found at start-up. */
 	uint64_t tried_at;  /* For whoever replays it; at first stored_at. */
+	uint64_t epoch;	    /* In which it was stored; 0 likewise. */
 	int64_t timestamp;
 	size_t key_size;
 	uint8_t key[];
@@ -30,7 +31,7 @@ void batch_log_destroy(struct batch_log *log);
 
 /** Durably keep @mutations, as mutations_write() gives them. A key is used once. Yields. */
 MUST_USE struct error *batch_log_store(struct batch_log *log, struct arena *arena, struct slice key,
-				       struct slice mutations, int64_t timestamp);
+				       struct slice mutations, int64_t timestamp, uint64_t epoch);
 /** @mutations is null if the batch is not there. Yields. */
 MUST_USE struct error *batch_log_get(struct batch_log *log, struct arena *arena, struct slice key,
 				     struct slice *mutations);

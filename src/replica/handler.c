@@ -1,6 +1,7 @@
 #include "replica/handler.h"
 
 #include "replica/counter.h"
+#include "replica/epoch.h"
 #include "replica/paxos.h"
 #include "replica/scan.h"
 #include "replica/shard.h"
@@ -83,12 +84,11 @@ handle_batch(struct replica *replica, struct arena *arena, enum replica_verb ver
 	if (verb == REPLICA_BATCH_REMOVE)
 		return batch_log_remove(&replica->batches, arena, key);
 	return batch_log_store(&replica->batches, arena, key, reader_bytes(in, reader_left(in)),
-			       replica_timestamp(replica));
+			       replica_timestamp(replica), replica->cluster->epoch);
 }
 
-struct error *
-replica_handle(struct replica *replica, struct arena *arena, struct slice message,
-	       struct buffer *reply)
+static struct error *
+dispatch(struct replica *replica, struct arena *arena, struct slice message, struct buffer *reply)
 {
 	struct reader in = reader_of(message);
 	unsigned verb = reader_u8(&in);
@@ -109,4 +109,26 @@ replica_handle(struct replica *replica, struct arena *arena, struct slice messag
 		return verb < REPLICA_VERB_COUNT ? paxos_handle(replica, arena, verb, &in, reply)
 						 : message_malformed(arena);
 	}
+}
+
+static bool
+carries_rows(struct slice message)
+{
+	const unsigned verbs = 1 << REPLICA_WRITE | 1 << REPLICA_BATCH_STORE |
+			       1 << REPLICA_PAXOS_ACCEPT | 1 << REPLICA_PAXOS_DECIDE |
+			       1 << REPLICA_PAXOS_COMMIT;
+	return message.len > 0 && message.ptr[0] < REPLICA_VERB_COUNT &&
+	       (verbs >> message.ptr[0] & 1);
+}
+
+struct error *
+replica_handle(struct replica *replica, struct arena *arena, node_id sender, uint64_t epoch,
+	       struct slice message, struct buffer *reply)
+{
+	if (!carries_rows(message))
+		return dispatch(replica, arena, message, reply);
+	TRY(replica_check_epoch(replica, arena, sender, epoch));
+	SCOPED(work_end) struct work work;
+	work_begin(replica, &work);
+	return dispatch(replica, arena, message, reply);
 }

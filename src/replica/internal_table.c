@@ -8,7 +8,7 @@ enum {
 	SCAN_PAGE_BYTES = 1 << 20,
 };
 
-const struct table *
+struct table *
 internal_table_new(const char *name, struct uuid id, uint64_t generation)
 {
 	struct table *table = table_describe("system", name, "a blob, b blob, c blob, k blob key");
@@ -98,10 +98,9 @@ internal_scan_next(struct internal_scan *scan, struct arena *arena)
 						   arena_copy(&scan->arena, result.last.position)};
 	for (struct image_reader image = image_reader_of(result.image);
 	     image_next_partition(&image);) {
-		struct cell cells[INTERNAL_TABLE_COLUMNS];
-		read_cells(&image, cells);
-		vec_push(&scan->arena, &scan->page,
-			 (struct internal_row){image.partition, cells[0]});
+		struct internal_row row = {image.partition};
+		read_cells(&image, row.cells);
+		vec_push(&scan->arena, &scan->page, row);
 	}
 	return NULL;
 }

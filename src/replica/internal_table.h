@@ -7,7 +7,7 @@ enum {
 };
 
 /** The caller holds its one reference. */
-const struct table *internal_table_new(const char *name, struct uuid id, uint64_t generation);
+struct table *internal_table_new(const char *name, struct uuid id, uint64_t generation);
 
 /** @cells are in the order of their columns. */
 struct mutation internal_row_put(struct arena *arena, const struct table *table,
@@ -20,10 +20,10 @@ MUST_USE struct error *internal_row_get(struct store *store, struct arena *arena
 					const struct table *table, struct slice partition,
 					struct cell cells[INTERNAL_TABLE_COLUMNS]);
 
-/** A partition, and the cell in its column 0. */
+/** A partition, and its cells by column. */
 struct internal_row {
 	struct slice partition;
-	struct cell cell;
+	struct cell cells[INTERNAL_TABLE_COLUMNS];
 };
 
 /** Walks the rows in keys, a page at a time. Set the first three fields. */

@@ -1,5 +1,6 @@
 #include "replica/paxos.h"
 
+#include "replica/floors.h"
 #include "replica/internal_table.h"
 #include "replica/shard.h"
 
@@ -67,12 +68,13 @@ vote_read(struct reader *in)
 	return (struct paxos_vote){ballot, ballot_read(in)};
 }
 
-static void
-state_write(struct buffer *out, const struct paxos_state *state)
+void
+paxos_state_write(struct buffer *out, const struct paxos_state *state)
 {
 	buffer_put_le64(out, (uint64_t)state->promised);
 	vote_write(out, state->accepted);
 	vote_write(out, state->committed);
+	buffer_put_le64(out, (uint64_t)state->settled);
 }
 
 struct paxos_state
@@ -81,6 +83,7 @@ paxos_state_read(struct reader *in)
 	struct paxos_state state = {.promised = ballot_read(in)};
 	state.accepted = vote_read(in);
 	state.committed = vote_read(in);
+	state.settled = ballot_read(in);
 	return state;
 }
 
@@ -98,12 +101,26 @@ paxos_cache_init(struct key_cache *cache)
 }
 
 const struct table *
-paxos_table_new(const struct table *table)
+paxos_table_new(const struct table *table, int64_t settled)
 {
 	uint8_t name[sizeof("paxos") + sizeof(table->id)] = "paxos";
 	memcpy(name + sizeof("paxos"), &table->id, sizeof(table->id));
-	return internal_table_new("paxos", uuid_from_name(slice_of(name, sizeof(name))),
-				  table->generation);
+	struct table *states = internal_table_new(
+		"paxos", uuid_from_name(slice_of(name, sizeof(name))), table->generation);
+	if (settled == 0)
+		return states;
+	/* As for a dropped column: reads do not see those cells, and compaction drops them. */
+	int64_t *void_through = arena_array(&states->arena, int64_t, states->next_column_id);
+	for (size_t i = 0; i < states->next_column_id; i++)
+		void_through[i] = settled;
+	states->void_through = void_through;
+	return states;
+}
+
+int64_t
+paxos_table_settled(const struct table *states)
+{
+	return states->void_through != NULL ? states->void_through[0] : 0;
 }
 
 static struct paxos_vote
@@ -111,6 +128,16 @@ vote_of_cell(const struct cell *cell)
 {
 	struct reader in = reader_of(cell->value);
 	return (struct paxos_vote){cell->timestamp, (int64_t)reader_le64(&in)};
+}
+
+struct paxos_state
+paxos_state_of_cells(const struct cell *cells)
+{
+	struct paxos_state state = {.accepted = vote_of_cell(&cells[COLUMN_ACCEPTED]),
+				    .committed = vote_of_cell(&cells[COLUMN_COMMITTED])};
+	state.promised = MAX(cells[COLUMN_PROMISED].timestamp,
+			     MAX(state.accepted.ballot, state.committed.ballot));
+	return state;
 }
 
 static struct cell
@@ -144,13 +171,22 @@ load(const struct paxos_request *request)
 		return NULL;
 	struct cell cells[INTERNAL_TABLE_COLUMNS];
 	TRY(read_stored(request, cells));
-	struct paxos_state *state = &acceptor->state;
-	state->accepted = vote_of_cell(&cells[COLUMN_ACCEPTED]);
-	state->committed = vote_of_cell(&cells[COLUMN_COMMITTED]);
-	state->promised = MAX(cells[COLUMN_PROMISED].timestamp,
-			      MAX(state->accepted.ballot, state->committed.ballot));
+	acceptor->state = paxos_state_of_cells(cells);
 	acceptor->key.loaded = true;
 	return NULL;
+}
+
+/* Take the acceptor's lock, and raise its state to the table's floors. */
+static void
+lock_acceptor(const struct paxos_request *request)
+{
+	struct paxos_state *state = &request->acceptor->state;
+	mutex_lock(&request->acceptor->key.lock);
+	const struct ballots *ballots = replica_ballots(request->replica, request->key.table);
+	if (ballots != NULL && ballots->closed > 0) {
+		state->promised = MAX(state->promised, ballots->closed + 1);
+		state->settled = ballots->settled;
+	}
 }
 
 /* Make @state the acceptor's, let go of its lock, and wait until @mutations are durable. */
@@ -160,6 +196,9 @@ change_and_unlock(const struct paxos_request *request, struct paxos_state state,
 {
 	struct acceptor *acceptor = request->acceptor;
 	struct store *store = request->replica->store;
+	struct ballots *ballots = replica_ballots(request->replica, request->key.table);
+	if (ballots != NULL)
+		ballots->latest = MAX(ballots->latest, state.promised);
 	struct store_write write = {mutations, count, .always_syncs = true};
 	struct error *error = store_write_begin(store, request->arena, &write);
 	if (error == NULL)
@@ -193,11 +232,11 @@ prepare(const struct paxos_request *request)
 	    !slice_equal(command.partition, request->key.partition))
 		return message_malformed(request->arena);
 
-	mutex_lock(&request->acceptor->key.lock);
+	lock_acceptor(request);
 	struct paxos_state state = request->acceptor->state;
 	bool promises = ballot > state.promised;
 	buffer_put_u8(request->reply, promises);
-	state_write(request->reply, &state);
+	paxos_state_write(request->reply, &state);
 	if (!promises) {
 		mutex_unlock(&request->acceptor->key.lock);
 		return NULL;
@@ -285,9 +324,9 @@ vote(const struct paxos_request *request, enum replica_verb verb)
 	    !(is_empty || value_parse(&request->key, proposal.mutation, &value)))
 		return message_malformed(request->arena);
 
-	mutex_lock(&request->acceptor->key.lock);
+	lock_acceptor(request);
 	if (verb == REPLICA_PAXOS_COMMIT) {
-		state_write(request->reply, &request->acceptor->state);
+		paxos_state_write(request->reply, &request->acceptor->state);
 	} else {
 		bool accepts = proposal.vote.ballot >= request->acceptor->state.promised;
 		buffer_put_u8(request->reply, accepts);
@@ -328,7 +367,7 @@ take_turn(const struct paxos_request *request)
 	bool granted =
 		wait_for_turn(request->acceptor, ticket, deadline_after(MIN(wait, TURN_WAIT_MAX)));
 	buffer_put_u8(request->reply, granted);
-	state_write(request->reply, &request->acceptor->state);
+	paxos_state_write(request->reply, &request->acceptor->state);
 	return NULL;
 }
 
@@ -372,6 +411,7 @@ paxos_handle(struct replica *replica, struct arena *arena, enum replica_verb ver
 	if (in->failed || !replica_owns(replica, request.key.partition))
 		return message_malformed(arena);
 
+	TRY(floors_await(replica, arena));
 	const struct replica_table *table = replica_find_table(replica, request.key.table);
 	if (table == NULL || table->paxos == NULL ||
 	    table->table->generation != request.key.generation) {

@@ -39,6 +39,7 @@ struct paxos_state {
 	int64_t promised;
 	struct paxos_vote accepted;
 	struct paxos_vote committed;
+	int64_t settled; /* The table's; see floors.h. The state up to it may be gone. */
 };
 
 struct paxos_proposal {
@@ -47,12 +48,17 @@ struct paxos_proposal {
 };
 
 void paxos_key_write(struct buffer *out, const struct paxos_key *key);
+void paxos_state_write(struct buffer *out, const struct paxos_state *state);
 struct paxos_state paxos_state_read(struct reader *in);
+/** From a row of the table below. */
+struct paxos_state paxos_state_of_cells(const struct cell *cells);
 void paxos_proposal_write(struct buffer *out, const struct paxos_proposal *proposal);
 
 void paxos_cache_init(struct key_cache *cache);
 /** The internal table that holds @table's Paxos state, and is truncated and dropped with it. */
-const struct table *paxos_table_new(const struct table *table);
+const struct table *paxos_table_new(const struct table *table, int64_t settled);
+/** It hides the state up to this ballot. */
+int64_t paxos_table_settled(const struct table *states);
 
 /** Answer the body of a Paxos message. Yields. */
 MUST_USE struct error *paxos_handle(struct replica *replica, struct arena *arena,

@@ -14,6 +14,7 @@ relay_write(struct buffer *out, const struct relay *relay)
 	for (size_t i = 0; i < relay->other_count; i++)
 		buffer_put_le16(out, relay->others[i]);
 	buffer_put_sized(out, relay->message);
+	buffer_put_le64(out, relay->epoch);
 }
 
 static node_id
@@ -40,6 +41,7 @@ relay_read(const struct cluster *cluster, struct reader *in, struct arena *arena
 		others[i] = node_read(cluster, in);
 	relay.others = others;
 	relay.message = reader_sized(in);
+	relay.epoch = reader_le64(in);
 	return relay;
 }
 
@@ -70,10 +72,12 @@ relay_handle(void *context, struct arena *arena, const struct message *message,
 	if (relay.other_count > 0) {
 		RARE_PATH("write: passed on within a data centre");
 		pass_on(cluster, arena, &relay, message->deadline);
-		return replica_handle(replica, arena, relay.message, reply);
+		return replica_handle(replica, arena, relay.coordinator, relay.epoch, relay.message,
+				      reply);
 	}
 
-	struct error *error = replica_handle(replica, arena, relay.message, reply);
+	struct error *error = replica_handle(replica, arena, relay.coordinator, relay.epoch,
+					     relay.message, reply);
 	uint8_t answer[sizeof(relay.ticket) + 1];
 	store_le64(answer, relay.ticket);
 	answer[sizeof(relay.ticket)] = error == NULL;

@@ -17,6 +17,7 @@ struct relay {
 	const node_id *others;
 	size_t other_count;
 	struct slice message;
+	uint64_t epoch; /* The coordinator's. */
 };
 
 /** The payload of a VERB_RELAY. */

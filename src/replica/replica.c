@@ -1,15 +1,18 @@
 #include "replica/replica.h"
 
 #include "replica/counter.h"
+#include "replica/floors.h"
 #include "replica/handler.h"
 #include "replica/internal_table.h"
 #include "replica/parallel.h"
 #include "replica/paxos.h"
 #include "replica/relay.h"
+#include "replica/repair.h"
 #include "replica/shard.h"
 
 enum {
-	CACHE_LINE_BYTES = 64
+	CACHE_LINE_BYTES = 64,
+	EPOCHS_PER_START_BITS = 36,
 };
 
 typedef VEC(const struct table *) table_vec;
@@ -24,16 +27,20 @@ forget_tables(struct replica *replica)
 	schema_unref(replica->schema);
 }
 
-static const struct table *
-paxos_table_for(const struct replica *replica, const struct table *table)
+static struct replica_table
+entry_for(const struct replica *replica, const struct table *table)
 {
-	if (table->is_counter)
-		return NULL;
 	const struct replica_table *known = replica_find_table(replica, table->id);
-	return known != NULL && known->paxos != NULL &&
-			       known->paxos->generation == table->generation
-		       ? table_ref(known->paxos)
-		       : paxos_table_new(table);
+	struct replica_table entry = {table,
+				      .ballots = known ? known->ballots : (struct ballots){0}};
+	if (table->is_counter)
+		return entry;
+	bool fits = known != NULL && known->paxos != NULL &&
+		    known->paxos->generation == table->generation &&
+		    paxos_table_settled(known->paxos) == entry.ballots.settled;
+	entry.paxos =
+		fits ? table_ref(known->paxos) : paxos_table_new(table, entry.ballots.settled);
+	return entry;
 }
 
 /* Take up @schema, and return every table that the store should have. */
@@ -47,14 +54,15 @@ adopt_schema(struct replica *replica, struct arena *arena, const struct schema *
 	vec_push(arena, &stored, replica->batches.table);
 	for (size_t i = 0; i < schema->table_count; i++) {
 		const struct table *table = schema->tables[i];
-		tables[i] = (struct replica_table){table, paxos_table_for(replica, table)};
+		tables[i] = entry_for(replica, table);
 		hash_map_put(&by_id, uuid_slice(&table->id), &tables[i]);
 		vec_push(arena, &stored, table);
 		if (tables[i].paxos != NULL)
 			vec_push(arena, &stored, tables[i].paxos);
 	}
+	schema_ref(schema);
 	forget_tables(replica);
-	replica->schema = schema_ref(schema);
+	replica->schema = schema;
 	replica->tables = tables;
 	replica->tables_by_id = by_id;
 	return stored;
@@ -68,14 +76,19 @@ let_internal_tables_purge(struct replica *replica)
 	store_set_purge_horizon(replica->store, replica->batches.table->id, UINT64_MAX);
 }
 
-static void
-follow_schema(struct replica *replica)
+void
+replica_renew_tables(struct replica *replica)
 {
-	if (replica->cluster->state->schema == replica->schema)
-		return;
 	SCOPED(arena_free) struct arena arena = {0};
 	table_vec stored = adopt_schema(replica, &arena, replica->cluster->state->schema);
 	store_set_tables(replica->store, stored.items, stored.count);
+}
+
+static void
+follow_schema(struct replica *replica)
+{
+	if (replica->cluster->state->schema != replica->schema)
+		replica_renew_tables(replica);
 }
 
 static void
@@ -111,6 +124,8 @@ open_store(struct replica *replica, struct arena *arena, const struct store_conf
 	let_internal_tables_purge(replica);
 	TRY(batch_log_recover(&replica->batches, arena, replica->store));
 	follow_schema(replica);
+	TRY(floors_load(replica, arena));
+	follow_schema(replica);
 	cluster_listen(replica->cluster, &replica->listener);
 	return NULL;
 }
@@ -128,6 +143,8 @@ free_replica(struct replica *replica)
 	if (core_index() == 0)
 		free((void *)replica->last_timestamp);
 	free((void *)replica->shards);
+	vec_free(&replica->epoch_floors);
+	free(replica->directory);
 	free(replica);
 }
 
@@ -138,6 +155,9 @@ replica_open(struct arena *arena, struct cluster *cluster, const struct store_co
 	struct replica *replica = xcalloc(1, sizeof(*replica));
 	replica->cluster = cluster;
 	replica->memory_bytes = config->memory_bytes;
+	replica->directory = xstrdup(config->directory);
+	list_init(&replica->open_work);
+	cluster->epoch = cluster_generation(cluster) << EPOCHS_PER_START_BITS;
 	replica->listener =
 		(struct cluster_listener){.on_state = on_state, .stored_bytes = stored_bytes};
 	replica->hint_table =
@@ -163,7 +183,8 @@ replica_open(struct arena *arena, struct cluster *cluster, const struct store_co
 static struct error *
 on_message(void *context, struct arena *arena, const struct message *message, struct buffer *reply)
 {
-	return replica_handle(context, arena, message->payload, reply);
+	return replica_handle(context, arena, message->sender, message->epoch, message->payload,
+			      reply);
 }
 
 void
@@ -178,6 +199,7 @@ replica_link(struct replica *replica, struct replica *const *shards)
 			   replica);
 	messaging_register(replica->cluster, VERB_RELAY, HANDLER_NEEDS_PLACEMENT, relay_handle,
 			   replica);
+	replica_serve_repair(replica);
 }
 
 void

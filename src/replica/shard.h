@@ -8,9 +8,20 @@
 #include "replica/replica.h"
 #include "runtime/runtime.h"
 
+/** A table's Paxos ballots, which outlast a TRUNCATE. floors.h explains the first two. */
+struct ballots {
+	int64_t closed;
+	int64_t settled;
+	int64_t latest;	   /* In this shard's state, */
+	bool is_surveyed;  /* also in what it had at the start. */
+	int64_t checked;   /* This shard has done its part towards settling up to here. */
+	int64_t reclaimed; /* Its files have no state up to here. */
+};
+
 struct replica_table {
 	const struct table *table;
 	const struct table *paxos; /* NULL for a counter table. */
+	struct ballots ballots;
 };
 
 struct replica {
@@ -18,6 +29,7 @@ struct replica {
 	struct store *store;
 	struct replica **shards;
 	size_t memory_bytes;
+	char *directory;
 	struct cluster_listener listener;
 
 	const struct schema *schema;
@@ -30,6 +42,12 @@ struct replica {
 	struct key_cache counter_shares;
 	struct uuid counter_writer;
 	size_t spare_workers; /* See parallel.h. */
+
+	/* See epoch.h and floors.h. */
+	struct list open_work; /* Oldest first. */
+	VEC(uint64_t) epoch_floors;
+	struct event floors_known;
+	struct mutex raising_floors;
 
 	uint64_t purge_horizon;
 	uint64_t sampled_sequence; /* The store's, at sampled_at. */
@@ -45,6 +63,17 @@ replica_find_table(const struct replica *replica, struct uuid id)
 {
 	return hash_map_get(&replica->tables_by_id, uuid_slice(&id));
 }
+
+/** Likewise. */
+static inline struct ballots *
+replica_ballots(struct replica *replica, struct uuid id)
+{
+	struct replica_table *table = hash_map_get(&replica->tables_by_id, uuid_slice(&id));
+	return table != NULL ? &table->ballots : NULL;
+}
+
+/** Void the Paxos state up to each table's settled ballot. */
+void replica_renew_tables(struct replica *replica);
 
 MAKES_ERROR struct error *replica_table_gone(struct arena *arena);
 

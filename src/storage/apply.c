@@ -7,6 +7,7 @@
 struct batch {
 	struct store *store;
 	struct table_store *table;
+	uint64_t sequence; /* Of the last. */
 	size_t count;
 	struct mutation mutations[TREE_PREFETCH_MAX];
 	uint64_t prefixes[TREE_PREFETCH_MAX];
@@ -19,6 +20,12 @@ apply_batch(struct batch *batch)
 		tree_prefetch(&batch->table->active->partitions, batch->prefixes, batch->count);
 	for (size_t i = 0; i < batch->count; i++)
 		memtable_apply(batch->table->active, &batch->store->scratch, &batch->mutations[i]);
+	if (batch->count > 0) {
+		struct memtable *memtable = batch->table->active;
+		table_store_note_arrival(batch->table, batch->sequence,
+					 memtable->min_recent_timestamp);
+		memtable->min_recent_timestamp = INT64_MAX;
+	}
 	batch->count = 0;
 }
 
@@ -38,6 +45,7 @@ add_mutation(struct batch *batch, struct slice bytes, uint64_t sequence, bool is
 	if (table->active == NULL)
 		table->active = memtable_new(sequence, &batch->store->memtable_bytes);
 	batch->table = table;
+	batch->sequence = sequence;
 	batch->prefixes[batch->count] = key_prefix(mutation.partition);
 	batch->mutations[batch->count++] = mutation;
 }

@@ -9,7 +9,10 @@ table_store_new(struct shard_files *files, const struct table *definition)
 	table->references = 1;
 	table->id = definition->id;
 	table->table = table_ref(definition);
+	table->arrived_from = INT64_MAX;
+	table->taken_from = INT64_MIN;
 	table->files = table_files_attach(files, definition, table);
+	table->last_sequence = table_files_sequence(table->files);
 	return table;
 }
 
@@ -63,7 +66,10 @@ table_store_purge_facts(void *owner)
 	const struct table_store *table = owner;
 	int64_t active = table->active ? table->active->min_timestamp : INT64_MAX;
 	int64_t frozen = table->frozen ? table->frozen->min_timestamp : INT64_MAX;
-	return (struct purge_facts){table->purge_horizon, MIN(active, frozen)};
+	/* A file takes the shard's sequence, which may be well past its table's last write. */
+	bool is_all = table->purge_horizon > 0 && table->purge_horizon >= table->last_sequence;
+	return (struct purge_facts){is_all ? UINT64_MAX : table->purge_horizon,
+				    MIN(active, frozen)};
 }
 
 uint64_t

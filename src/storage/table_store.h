@@ -13,6 +13,11 @@ struct table_store {
 	struct memtable *frozen;   /* Being flushed, or waiting for another try. */
 	uint64_t frozen_sequence;
 	uint64_t purge_horizon;
+	/* See arrivals.h. The least timestamps of what has come, and of what repair is at work on.
+	 */
+	uint64_t last_sequence;
+	int64_t arrived_from;
+	int64_t taken_from;
 	uint64_t writes;
 	struct mutex flushing;
 	bool is_listed; /* Scratch for store_set_tables(). */
@@ -39,3 +44,17 @@ struct row_stream *table_store_stream(struct table_store *table, struct arena *a
 /** Flush all that it holds now. *@applied is the sequence of the shard's latest write. Yields. */
 MUST_USE struct error *table_store_flush(struct table_store *table, struct arena *arena,
 					 const uint64_t *applied);
+
+/** Whatever adds rows to the table calls this, so that repair sees them. */
+static inline void
+table_store_note_arrival(struct table_store *table, uint64_t sequence, int64_t least_timestamp)
+{
+	table->last_sequence = MAX(table->last_sequence, sequence);
+	table->arrived_from = MIN(table->arrived_from, least_timestamp);
+}
+
+static inline int64_t
+table_store_repaired_below(const struct table_store *table)
+{
+	return MIN(table->arrived_from, table->taken_from);
+}

@@ -11,7 +11,7 @@ from .protocol import Connection
 
 STRETCHES = 10
 # Without hints, a node that was away stays behind until reads mend it.
-OPTIONS = ["--hinted-handoff-enabled", "false"]
+OPTIONS = ["--hinted-handoff-enabled", "false", "--auto-repair", "false"]
 for kind in ("read", "range", "write", "counter-write"):
     OPTIONS += [f"--{kind}-request-timeout", "60s"]
 

@@ -15,6 +15,8 @@ from harness import HTTP_PORT, PATIENCE_SECONDS, Node, wait_for
 REQUEST_TIMEOUTS = ("read-request", "range-request", "write-request", "counter-write-request")
 # A busy test machine must not look like a slow replica.
 PATIENT = [f"--{name}-timeout=100s" for name in (*REQUEST_TIMEOUTS, "cas-contention")]
+# For tests that look at replicas while they differ.
+UNREPAIRED = [*PATIENT, "--auto-repair=false"]
 
 
 def only_through(address):

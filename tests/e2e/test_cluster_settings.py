@@ -8,7 +8,7 @@ import pytest
 from cassandra import ConsistencyLevel as Level
 
 from harness import PATIENCE_SECONDS, manto, wait_for
-from members import PATIENT, Member, create_keyspace, restore, running_cluster, settle
+from members import PATIENT, UNREPAIRED, Member, create_keyspace, restore, running_cluster, settle
 
 pytestmark = pytest.mark.manto_only
 
@@ -77,7 +77,7 @@ def test_a_scan_pages_through_every_node_in_token_order(tmp_path_factory, partit
 
 def test_hint_settings_decide_which_missed_writes_arrive(tmp_path_factory):
     limits = ["--hinted-handoff-enabled=false", "--max-hint-window=1ms", "--max-hints-size=1MiB"]
-    options = [[*PATIENT, limit] for limit in limits] + [PATIENT]
+    options = [[*UNREPAIRED, limit] for limit in limits] + [UNREPAIRED]
     with running_cluster(tmp_path_factory, options) as members:
         disabled, forgetful, cramped, absent = members
         create_keyspace(absent, "ks", 4)

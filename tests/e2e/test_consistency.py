@@ -10,7 +10,7 @@ from cassandra import ConsistencyLevel, Unavailable
 from cassandra.query import SimpleStatement
 
 from harness import unique_name, wait_for
-from members import PATIENT, create_keyspace, paused, restore, running_cluster, settle
+from members import UNREPAIRED, create_keyspace, paused, restore, running_cluster, settle
 from queries import assert_in_order, trace_of
 
 pytestmark = pytest.mark.manto_only
@@ -21,7 +21,7 @@ ALL, SERIAL = ConsistencyLevel.ALL, ConsistencyLevel.SERIAL
 
 @pytest.fixture(scope="module")
 def members(tmp_path_factory):
-    with running_cluster(tmp_path_factory, [PATIENT] * 3, (2, 1, 3)) as members:
+    with running_cluster(tmp_path_factory, [UNREPAIRED] * 3, (2, 1, 3)) as members:
         create_keyspace(members[0], "ks", 3)
         yield members
 

@@ -9,14 +9,14 @@ from cassandra import WriteTimeout, WriteType
 
 import wire
 from harness import CQL_PORT, manto, wait_for
-from members import PATIENT, create_keyspace, paused, restore, running_cluster, settle
+from members import UNREPAIRED, create_keyspace, paused, restore, running_cluster, settle
 
 pytestmark = pytest.mark.manto_only
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    unhinted = [*PATIENT, "--hinted-handoff-enabled=false", "--phi-convict-threshold=16"]
+    unhinted = [*UNREPAIRED, "--hinted-handoff-enabled=false", "--phi-convict-threshold=16"]
     options = [["--dc", dc, *unhinted] for dc in ("east", "east", "west")]
     with running_cluster(tmp_path_factory, options, (2, 1, 3)) as members:
         create_keyspace(members[0], "ks", 3)

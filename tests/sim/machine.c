@@ -13,6 +13,8 @@ machine_add(struct run *run, unsigned shards, const char *datacenter, const char
 	config->store.log_total_bytes =
 		config->store.log_segment_bytes * shards * pick_among(run, size_t, 4, 8, 32);
 	config->store.file_bytes = pick_among(run, size_t, 1, 8, 64) * KIB;
+	config->coordinator.repair_interval_ms = pick_among(run, uint64_t, 200, 500, 1500);
+	config->coordinator.repair_step_bytes = pick_among(run, size_t, 2, 32, 2048) * KIB;
 	config->cluster.datacenter = datacenter;
 	config->cluster.rack = rack;
 	config->cluster.num_tokens = 4;
@@ -56,7 +58,8 @@ start_node(void *arg)
 	SCOPED(arena_free) struct arena arena = {0};
 	uint64_t disk_faults = disk_fault_count(run->sim);
 	/* Less than the last time makes the replay of the log flush. */
-	machine->config.store.memtable_bytes = core_count() * pick_among(run, size_t, 16, 32, 64, 256) * KIB;
+	machine->config.store.memtable_bytes =
+		core_count() * pick_among(run, size_t, 16, 32, 64, 256) * KIB;
 	machine->node = NULL;
 	struct error *error = node_open(&arena, &machine->config, &machine->node)
 				      ?: node_start(machine->node, &arena);

@@ -16,9 +16,9 @@ enum {
 };
 
 static const struct workload *const workloads[] = {
-	&rows_workload,	     &batches_workload,	 &counters_workload,
-	&registers_workload, &leases_workload,	 &alternation_workload,
-	&ties_workload,	     &creation_workload, &churn_workload,
+	&rows_workload,	  &batches_workload,	 &counters_workload, &registers_workload,
+	&leases_workload, &alternation_workload, &ties_workload,     &creation_workload,
+	&churn_workload,  &deletions_workload,
 };
 
 struct play {
@@ -54,6 +54,9 @@ build_cluster(struct run *run)
 	run->replicas[0] = MIN(wanted, nodes - in_second);
 	run->replicas[1] = MIN(3, in_second);
 	run->has_wild_clocks = chance(run, 5);
+	/* Then only repair brings a replica what it missed. */
+	for (unsigned i = chance(run, 3) ? 0 : nodes; i < nodes; i++)
+		run->machines[i].config.coordinator.hinted_handoff_enabled = false;
 }
 
 /* A few workloads at a time press harder on each than all of them would. */

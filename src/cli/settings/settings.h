@@ -60,6 +60,10 @@ struct settings {
 	uint64_t max_hint_window;
 	uint64_t max_hints_size;
 
+	bool auto_repair;
+	uint64_t repair_interval;
+	uint64_t repair_throughput;
+
 	uint64_t log_level;
 };
 

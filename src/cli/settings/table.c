@@ -78,5 +78,12 @@ const struct setting setting_rows[] = {
 	{KEY(max_hint_window), SETTING_DURATION, "TIME", "3h",
 	 "a node that is down for longer gets no more hints", 0, 365ULL * DAY_MS},
 	{KEY(max_hints_size), SETTING_SIZE, "SIZE", "16GiB", "the hints' room on disk", MIB, PIB},
+
+	{KEY(auto_repair), SETTING_SWITCH, "", "true",
+	 "repair by itself; if not, tombstones wait for manto repair", .heading = "Repair"},
+	{KEY(repair_interval), SETTING_DURATION, "TIME", "5s",
+	 "the least time between the rounds of a table that changes", 10, DAY_MS},
+	{KEY(repair_throughput), SETTING_SIZE, "SIZE", "64MiB",
+	 "what automatic repair may compare and send in a second", KIB, PIB},
 	{0},
 };

@@ -3,6 +3,7 @@
 #include "http/chosen_tables.h"
 #include "http/json_writer.h"
 #include "http/report.h"
+#include "http/verbs/repair.h"
 
 /** The part of the ring that ends at token @index. */
 static double
@@ -91,6 +92,7 @@ run_status(struct admin_call *call)
 {
 	json_open(call->out, NULL, '{');
 	TRY(add_nodes(call));
+	answer_with_repair_status(call);
 	json_close(call->out, '}');
 	return NULL;
 }
@@ -174,6 +176,7 @@ static void
 report_status(struct arena *arena, const struct json *answer)
 {
 	for_each_datacenter(arena, answer, "nodes", print_status_of);
+	report_repair_status(arena, answer);
 }
 
 static void

@@ -12,6 +12,7 @@ memtable_new(uint64_t first_sequence, size_t *bytes_total)
 	*memtable = (struct memtable){
 		.references = 1,
 		.min_timestamp = INT64_MAX,
+		.min_recent_timestamp = INT64_MAX,
 		.first_sequence = first_sequence,
 	};
 	memtable->bytes_total = bytes_total;
@@ -77,7 +78,9 @@ static void
 apply_row(struct memtable *memtable, struct row_scratch *scratch, struct partition_entry *partition,
 	  struct fragment row)
 {
-	memtable->min_timestamp = MIN(memtable->min_timestamp, row_min_timestamp(row.body));
+	int64_t least = row_min_timestamp(row.body);
+	memtable->min_timestamp = MIN(memtable->min_timestamp, least);
+	memtable->min_recent_timestamp = MIN(memtable->min_recent_timestamp, least);
 	struct fragment_entry *entry = claim_fragment(memtable, &partition->rows, row.position);
 	struct version *layer = entry->newest;
 	for (; layer != NULL && layer->len <= MAX(LAYERED_ROW_BYTES, 2 * row.body.len);
@@ -131,6 +134,8 @@ static void
 apply_range(struct memtable *memtable, struct row_scratch *scratch, struct tree *bounds,
 	    struct range_deletion deletion)
 {
+	memtable->min_recent_timestamp =
+		MIN(memtable->min_recent_timestamp, deletion.tombstone.timestamp);
 	struct slice at = deletion.range.start, end = deletion.range.end;
 	struct fragment ahead = bound_from(memtable, bounds, at, false);
 	struct tombstone former = bound_read(ahead.body).below;
@@ -165,6 +170,8 @@ memtable_apply(struct memtable *memtable, struct row_scratch *scratch,
 		partition_entry_of(claim_entry(memtable, &memtable->partitions, image.partition,
 					       offsetof(struct partition_entry, key)));
 	if (tombstone_is_set(image.partition_tombstone)) {
+		memtable->min_recent_timestamp =
+			MIN(memtable->min_recent_timestamp, image.partition_tombstone.timestamp);
 		struct tombstone later = tombstone_max(version_tombstone(partition->deletion),
 						       image.partition_tombstone);
 		set_version(memtable, &partition->deletion, slice_of(&later, sizeof(later)), NULL);

@@ -16,7 +16,8 @@ struct memtable {
 	struct tree partitions;
 	uint64_t partition_count;
 	int64_t min_timestamp;
-	uint64_t first_sequence; /* The log is needed from here on. */
+	int64_t min_recent_timestamp; /* Of tombstones too, since the owner last reset it. */
+	uint64_t first_sequence;      /* The log is needed from here on. */
 
 	uint64_t stamp;		  /* Counts mutations. A stream sees those up to its opening. */
 	uint64_t newest_snapshot; /* Of the open streams; 0 if there are none. */

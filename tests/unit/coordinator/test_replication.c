@@ -126,6 +126,7 @@ TEST(scans_of_diverged_replicas_match_one_node)
 	struct prng prng = {5};
 	for (size_t i = 0; i < cluster->count; i++) {
 		cluster->nodes[i].config.coordinator.hinted_handoff_enabled = false;
+		cluster->nodes[i].config.coordinator.auto_repair = false;
 		scripted_stop(&cluster->nodes[i]);
 		scripted_start(&cluster->nodes[i]);
 	}

@@ -1,0 +1,26 @@
+/* peer.h: bringing one replica up to this shard's view of some spans. */
+#pragma once
+#include "coordinator/repair/spans.h"
+#include "coordinator/repair/state.h"
+
+struct peer_repair {
+	struct repair *repair;
+	struct view *view;
+	node_id node;
+	uint16_t shard_count; /* The peer's. */
+	struct repair_totals *totals;
+};
+
+/** Those of the peer's shards that can own a partition of this one. */
+struct shard_range {
+	uint16_t first;
+	uint16_t last;
+};
+
+struct shard_range overlapping_shards(unsigned peer_shard_count);
+
+/** Narrow @spans, which it leaves as they are, to those that the peer does not have. Yields. */
+MUST_USE struct error *peer_find_differences(const struct peer_repair *peer, const span_vec *spans,
+					     span_vec *differences);
+/** Durably write what the view shows in @spans to the peer. Yields. */
+MUST_USE struct error *peer_send(const struct peer_repair *peer, const span_vec *spans);

@@ -1,0 +1,144 @@
+#include "coordinator/repair/spans.h"
+
+enum {
+	SPANS_PER_STEP = 4,
+	FIRST_STRIDE_WEIGHT = 1024,
+};
+
+#define PARTITION_OVERRUN_WEIGHT (4 * MIB)
+
+static bool
+is_under_tombstone(const struct view *view)
+{
+	return tombstone_is_set(view_in_force(view));
+}
+
+static bool
+shows_nothing(const struct view *view)
+{
+	return view->body.len == 0 && !is_under_tombstone(view);
+}
+
+/* At the view's item, or at @sought if a range tombstone covers the way from there. */
+static struct span
+span_begin(struct view *view, struct place sought)
+{
+	bool reaches_back = is_under_tombstone(view) && sought.position.len > 0 &&
+			    (position_is_bound(sought.position) ||
+			     position_kind(sought.position) == POSITION_ROW);
+	return (struct span){place_copy(view->arena, reaches_back ? sought : view->at),
+			     .digest = digest_begin(view)};
+}
+
+/* Add items, one at least, until the span weighs @weight or the view is at @limit. */
+static struct error *
+extend(struct view *view, struct span *span, uint64_t weight, struct place limit)
+{
+	for (span->end = limit; place_is_before(view->at, limit);) {
+		digest_add(&span->digest, view);
+		bool is_last = span->digest.weight >= weight;
+		if (is_last)
+			span->end = place_after(view->arena, view->at);
+		TRY(view_next(view));
+		if (!is_last)
+			continue;
+		if (is_under_tombstone(view))
+			span->end = place_copy(view->arena, view->at);
+		break;
+	}
+	return NULL;
+}
+
+struct error *
+spans_split(struct view *view, const struct span *span, uint64_t weight, span_vec *spans)
+{
+	TRY(view_seek(view, span->start));
+	for (struct place sought = span->start; place_is_before(view->at, span->end);
+	     sought = view->at) {
+		if (shows_nothing(view)) {
+			TRY(view_next(view));
+			continue;
+		}
+		struct span part = span_begin(view, sought);
+		TRY(extend(view, &part, weight, span->end));
+		vec_push(view->arena, spans, part);
+	}
+	return NULL;
+}
+
+/* A partition that is sent whole is never seen half-written. */
+static bool
+should_stop(const struct cutting *cutting, struct place place)
+{
+	return cutting->weight >=
+	       cutting->step_weight + (place.position.len > 0 ? PARTITION_OVERRUN_WEIGHT : 0);
+}
+
+/*
+ * Bring the changes to the first new item from @start on, the limit, or a place to stop. @start
+ * itself is that place if a new range tombstone covers it.
+ */
+static struct error *
+find_change(struct cutting *cutting, struct place start, struct place *found)
+{
+	struct view *changes = cutting->changes;
+	TRY(view_seek(changes, start));
+	*found = start;
+	if (is_under_tombstone(changes))
+		return NULL;
+	while (place_is_before(changes->at, cutting->limit) && shows_nothing(changes) &&
+	       !should_stop(cutting, changes->at)) {
+		cutting->weight += changes->weight;
+		TRY(view_next(changes));
+	}
+	*found = place_copy(changes->arena, changes->at);
+	return NULL;
+}
+
+/*
+ * Add a span from the view's item. It grows by strides that double for as long as each holds
+ * something new, so a lone change costs little and a dense run is sought in the changes but rarely.
+ */
+static struct error *
+add_span(struct cutting *cutting, struct place *next)
+{
+	struct view *view = cutting->view;
+	struct span span = span_begin(view, *next);
+	uint64_t most = cutting->step_weight / SPANS_PER_STEP;
+	TRY(extend(view, &span, 0, cutting->limit));
+	for (uint64_t stride = MIN(FIRST_STRIDE_WEIGHT, most);; stride *= 2) {
+		TRY(find_change(cutting, span.end, next));
+		if (span.digest.weight >= most || !place_is_before(*next, cutting->limit) ||
+		    !place_is_before(view->at, cutting->limit))
+			break;
+		struct span longer = span;
+		TRY(extend(view, &longer, MIN(span.digest.weight + stride, most), cutting->limit));
+		if (!place_is_before(*next, longer.end))
+			break;
+		span = longer;
+	}
+	cutting->weight += span.digest.weight;
+	if (span.digest.shown > 0)
+		vec_push(view->arena, &cutting->spans, span);
+	return NULL;
+}
+
+struct error *
+spans_cover_changes(struct cutting *cutting, struct place start)
+{
+	struct place next;
+	TRY(find_change(cutting, start, &next));
+	while (place_is_before(next, cutting->limit) && !should_stop(cutting, next)) {
+		if (cutting->weight >= cutting->step_weight)
+			cutting->limit = place_of_key(
+				slice_of(arena_string(cutting->view->arena, next.partition),
+					 next.partition.len + 1));
+		TRY(view_seek(cutting->view, next));
+		if (place_is_before(cutting->view->at, cutting->limit))
+			TRY(add_span(cutting, &next));
+		else
+			next = cutting->limit;
+	}
+	cutting->next = place_is_before(next, cutting->limit) ? next : cutting->limit;
+	return NULL;
+}

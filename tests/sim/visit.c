@@ -1,0 +1,75 @@
+#include "sim/visit.h"
+
+#include "replica/shard.h"
+
+#define POLL_INTERVAL (20 * MILLISECOND)
+
+struct visit {
+	struct machine *machine;
+	const char *table;
+	visit_fn *fn;
+	void *context;
+	const char *complaint;
+	bool is_over;
+};
+
+static struct error *
+visit_shard(void *arg, struct arena *arena)
+{
+	const struct visit *visit = arg;
+	struct replica *replica = visit->machine->node->replicas[core_index()];
+	const struct table *found = schema_table(replica->schema, "ks", visit->table);
+	if (found == NULL)
+		return NULL;
+	SCOPED(table_release) const struct table *table = table_ref(found);
+	return visit->fn(visit->context, arena, replica, table);
+}
+
+static void
+run_visit(void *arg)
+{
+	struct visit *visit = arg;
+	struct machine *machine = visit->machine;
+	if (machine->state == MACHINE_SERVING &&
+	    machine->crashes_seen == sim_crash_count(machine->host)) {
+		/* A node that stops waits for this lock. */
+		SCOPED(mutex_release) struct mutex *lock = mutex_lock(&machine->node->changing);
+		SCOPED(arena_free) struct arena arena = {0};
+		struct error *error = core_try_all(&arena, visit_shard, visit);
+		if (error != NULL)
+			visit->complaint = arena_strdup(&machine->run->arena, error->message);
+	}
+	visit->is_over = true;
+}
+
+static const struct visit *
+spawn(struct machine *machine, const char *table, visit_fn *fn, void *context)
+{
+	struct visit *visit = arena_new(&machine->run->arena, struct visit);
+	*visit = (struct visit){machine, table, fn, context};
+	sim_spawn(machine->host, run_visit, visit);
+	return visit;
+}
+
+void
+visit_begin(struct machine *machine, const char *table, visit_fn *fn, void *context)
+{
+	spawn(machine, table, fn, context);
+}
+
+const char *
+visit(struct machine *machine, const char *table, visit_fn *fn, void *context)
+{
+	const struct visit *begun = spawn(machine, table, fn, context);
+	while (!begun->is_over)
+		fiber_sleep(POLL_INTERVAL);
+	return begun->complaint;
+}
+
+struct error *
+visit_compact(__attribute__((unused)) void *context, struct arena *arena, struct replica *replica,
+	      const struct table *table)
+{
+	TRY(store_flush(replica->store, arena, table->id));
+	return store_compact(replica->store, arena, table->id);
+}
