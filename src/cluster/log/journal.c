@@ -10,8 +10,9 @@
 
 enum {
 	FORMAT_VERSION = 1,
-	FILE_HEADER_BYTES = 24,
-	RECORD_HEADER_BYTES = 25,
+	FILE_HEADER_BYTES = 32,
+	CHECK_BYTES = 8,
+	RECORD_HEADER_BYTES = CHECK_BYTES + 5,
 	RESERVE_BYTES = 16 << 10,
 };
 
@@ -22,32 +23,38 @@ journal_path(const struct journal *journal, struct arena *arena)
 }
 
 static void
-put_record(struct buffer *out, uint64_t seed, uint64_t durable, struct journal_record record)
+put_header(struct buffer *out, uint64_t salt, uint64_t durable)
 {
-	uint8_t *header = buffer_extend(out, RECORD_HEADER_BYTES);
-	store_le32(header + 4, (uint32_t)record.body.len);
-	header[8] = record.kind;
-	store_le64(header + 9, durable);
-	store_le64(header + 17, XXH3_64bits_withSeed(record.body.ptr, record.body.len, seed));
-	store_le32(header,
-		   (uint32_t)XXH3_64bits_withSeed(header + 4, RECORD_HEADER_BYTES - 4, seed));
+	buffer_put(out, MAGIC);
+	buffer_put_le32(out, FORMAT_VERSION);
+	buffer_put_le64(out, salt);
+	buffer_put_le64(out, durable);
+	buffer_put_le32(out, (uint32_t)XXH3_64bits(out->data, out->len));
+}
+
+static void
+put_record(struct buffer *out, uint64_t seed, struct journal_record record)
+{
+	size_t start = out->len;
+	buffer_put_le64(out, 0);
+	buffer_put_le32(out, (uint32_t)record.body.len);
+	buffer_put_u8(out, record.kind);
 	buffer_put(out, record.body);
+	store_le64(out->data + start, XXH3_64bits_withSeed(out->data + start + CHECK_BYTES,
+							   out->len - start - CHECK_BYTES, seed));
 }
 
 static bool
-parse_record(struct slice contents, uint64_t salt, size_t offset, struct journal_record *record,
-	     uint64_t *durable)
+parse_record(struct slice contents, uint64_t salt, size_t offset, struct journal_record *record)
 {
 	struct reader in = reader_of(slice_skip(contents, offset));
-	uint32_t check = reader_le32(&in), length = reader_le32(&in);
+	uint64_t check = reader_le64(&in);
+	const uint8_t *checked = in.at;
+	uint32_t length = reader_le32(&in);
 	record->kind = reader_u8(&in);
-	*durable = reader_le64(&in);
-	uint64_t body_check = reader_le64(&in), seed = salt + offset;
 	record->body = reader_bytes(&in, length);
-	return !in.failed && body_check != 0 &&
-	       check == (uint32_t)XXH3_64bits_withSeed(contents.ptr + offset + 4,
-						       RECORD_HEADER_BYTES - 4, seed) &&
-	       body_check == XXH3_64bits_withSeed(record->body.ptr, record->body.len, seed);
+	return !in.failed && record->kind != 0 &&
+	       check == XXH3_64bits_withSeed(checked, (size_t)(in.at - checked), salt + offset);
 }
 
 static struct error *
@@ -59,6 +66,7 @@ parse_file(struct journal *journal, struct arena *arena, struct slice contents,
 	bool has_magic = slice_equal(reader_bytes(&in, MAGIC.len), MAGIC);
 	uint32_t version = reader_le32(&in);
 	journal->salt = reader_le64(&in);
+	uint64_t durable = reader_le64(&in);
 	uint32_t check = reader_le32(&in);
 	if (in.failed || !has_magic ||
 	    check != (uint32_t)XXH3_64bits(contents.ptr, FILE_HEADER_BYTES - 4))
@@ -66,23 +74,25 @@ parse_file(struct journal *journal, struct arena *arena, struct slice contents,
 	if (version != FORMAT_VERSION)
 		return error_corrupt(arena, "%s has format %u, and this program reads format %d",
 				     path, version, FORMAT_VERSION);
-	struct journal_record record;
-	uint64_t durable;
 	size_t end = FILE_HEADER_BYTES;
-	while (parse_record(contents, journal->salt, end, &record, &durable)) {
-		if (record.kind != 0)
-			vec_push(arena, records, record);
+	for (struct journal_record record; parse_record(contents, journal->salt, end, &record);) {
+		vec_push(arena, records, record);
 		end += RECORD_HEADER_BYTES + record.body.len;
 	}
-	bool is_damaged = records->count == 0;
-	for (size_t at = end + 1; at < contents.len && !is_damaged; at++)
-		is_damaged = parse_record(contents, journal->salt, at, &record, &durable) &&
-			     durable > end;
-	if (is_damaged)
+	if (end < durable)
 		return error_corrupt(arena, "%s is damaged at byte %zu", path, end);
 	journal->end = end;
 	journal->size = contents.len;
 	return NULL;
+}
+
+struct error *
+journal_read(struct arena *arena, const char *directory, journal_records *records)
+{
+	struct journal journal = {arena_strdup(arena, directory)};
+	struct slice contents;
+	TRY(disk_read_file(arena, journal_path(&journal, arena), &contents));
+	return slice_is_null(contents) ? NULL : parse_file(&journal, arena, contents, records);
 }
 
 static bool
@@ -116,7 +126,6 @@ journal_open(struct journal *journal, struct arena *arena, const char *directory
 	TRY(file_open(arena, journal_path(journal, arena), FILE_WRITE, &journal->file));
 	TRY(file_write(journal->file, arena, 0, contents));
 	TRY(file_sync(journal->file, arena));
-	journal->durable = journal->end;
 	return disk_sync_directory(arena, directory);
 }
 
@@ -138,16 +147,25 @@ static struct error *
 write_record(struct journal *journal, struct arena *arena, struct journal_record record)
 {
 	struct buffer bytes = buffer_in(arena);
-	put_record(&bytes, journal->salt + journal->end, journal->durable, record);
+	put_record(&bytes, journal->salt + journal->end, record);
 	TRY(file_write(journal->file, arena, journal->end, buffer_slice(&bytes)));
 	journal->end += bytes.len;
-	return NULL;
+	return file_sync(journal->file, arena);
+}
+
+static struct error *
+vouch_for_records(struct journal *journal, struct arena *arena)
+{
+	struct buffer header = buffer_in(arena);
+	put_header(&header, journal->salt, journal->end);
+	TRY(file_write(journal->file, arena, 0, buffer_slice(&header)));
+	return file_sync(journal->file, arena);
 }
 
 static struct error *
 reserve_space(struct journal *journal, struct arena *arena, size_t body_bytes)
 {
-	uint64_t needed = journal->end + body_bytes + 2 * (uint64_t)RECORD_HEADER_BYTES;
+	uint64_t needed = journal->end + body_bytes + RECORD_HEADER_BYTES;
 	if (needed + RESERVE_BYTES <= journal->size)
 		return NULL;
 	uint64_t size = needed + 2 * (uint64_t)RESERVE_BYTES;
@@ -162,33 +180,23 @@ journal_append(struct journal *journal, struct arena *arena, struct journal_reco
 {
 	TRY(reserve_space(journal, arena, record.body.len));
 	struct error *error = write_record(journal, arena, record);
-	if (error == NULL)
-		error = file_sync(journal->file, arena);
-	if (error != NULL) {
+	/* The record is safe even if the header cannot be written. */
+	if (error != NULL || vouch_for_records(journal, arena) != NULL)
 		abandon_file(journal);
-		return error;
-	}
-	journal->durable = journal->end;
-	/* The record is safe even if the one that vouches for it cannot be written. */
-	if (write_record(journal, arena, (struct journal_record){0}) != NULL)
-		abandon_file(journal);
-	return NULL;
+	return error;
 }
 
 static struct slice
 format_file(struct arena *arena, struct journal *journal, const journal_records *records)
 {
 	struct buffer out = buffer_in(arena);
-	buffer_put(&out, MAGIC);
-	buffer_put_le32(&out, FORMAT_VERSION);
-	buffer_put_le64(&out, journal->salt);
-	buffer_put_le32(&out, (uint32_t)XXH3_64bits(out.data, out.len));
-	/* The file gets its name only once it is synced, so each record vouches for those before.
-	 */
+	journal->end = FILE_HEADER_BYTES;
 	vec_for_each(record, records)
-		put_record(&out, journal->salt + out.len, out.len, *record);
-	put_record(&out, journal->salt + out.len, out.len, (struct journal_record){0});
-	journal->end = journal->durable = out.len;
+		journal->end += RECORD_HEADER_BYTES + record->body.len;
+	/* The file gets its name only once it is synced. */
+	put_header(&out, journal->salt, journal->end);
+	vec_for_each(record, records)
+		put_record(&out, journal->salt + out.len, *record);
 	memset(buffer_extend(&out, 2 * (size_t)RESERVE_BYTES), 0, 2 * (size_t)RESERVE_BYTES);
 	journal->size = out.len;
 	return buffer_slice(&out);

@@ -1,12 +1,12 @@
 /*
  * journal.h: a file of records, each synced before the next is written.
  *
- *   file   = "MANTOLOG" le32(version) le64(salt) le32(check) record* zeros
- *   record = le32(check) le32(length) u8(kind) le64(durable) le64(body check) body
+ *   file   = "MANTOLOG" le32(version) le64(salt) le64(durable) le32(check) record* zeros
+ *   record = le64(check) le32(length) u8(kind) body
  *
- * Checks are seeded with the salt and the record's offset. "durable" is how much of the file was
- * synced when the record was written, and after each sync an empty record says so. A bad record
- * is therefore a torn tail unless a later one vouches for it, and then it is damage.
+ * A record's check is seeded with the salt and its offset. Once it is synced, the header is written
+ * and synced again with the new end as "durable". So a bad record before that is damage, whatever
+ * else its sector held, and one beyond it is a torn tail.
  */
 #pragma once
 #include "base/error.h"
@@ -25,7 +25,6 @@ struct journal {
 	struct file *file; /* NULL if it is missing or a write failed: only replacing it helps. */
 	uint64_t salt;
 	uint64_t end;
-	uint64_t durable;
 	uint64_t size; /* Space is reserved ahead, so that a full disk can still record a DROP. */
 };
 
@@ -33,6 +32,9 @@ struct journal {
  */
 MUST_USE struct error *journal_open(struct journal *journal, struct arena *arena,
 				    const char *directory, journal_records *records);
+/** The same without changing it. Yields. */
+MUST_USE struct error *journal_read(struct arena *arena, const char *directory,
+				    journal_records *records);
 void journal_close(struct journal *journal);
 /** Durably; it needs a file. After an error the record may still be read back. Yields. */
 MUST_USE struct error *journal_append(struct journal *journal, struct arena *arena,

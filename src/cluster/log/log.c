@@ -259,6 +259,25 @@ metadata_log_open(struct local_node *node, struct arena *arena)
 	return NULL;
 }
 
+struct error *
+metadata_log_read(struct arena *arena, const char *directory, const struct cluster_state **result)
+{
+	journal_records records = {0};
+	TRY(journal_read(arena, directory, &records));
+	SCOPED(cluster_state_release)
+	const struct cluster_state *state = cluster_state_new(PARTITIONER_MURMUR3);
+	vec_for_each(record, &records) {
+		if (record->kind != RECORD_ENTRY && record->kind != RECORD_SNAPSHOT)
+			continue;
+		const struct cluster_state *next;
+		TRY(apply_record(arena, state, *record, &next));
+		cluster_state_unref(state);
+		state = next;
+	}
+	*result = state->position > 0 ? cluster_state_ref(state) : NULL;
+	return NULL;
+}
+
 void
 metadata_log_close(struct metadata_log *log)
 {

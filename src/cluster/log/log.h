@@ -30,6 +30,10 @@ struct metadata_log {
  */
 MUST_USE struct error *metadata_log_open(struct local_node *node, struct arena *arena);
 void metadata_log_close(struct metadata_log *log);
+/** For tools: what the log in @directory adds up to, with a reference; NULL if there is none.
+ * Yields. */
+MUST_USE struct error *metadata_log_read(struct arena *arena, const char *directory,
+					 const struct cluster_state **state);
 
 /** Take @entry as chosen for @position, unless that is not the next one. Yields. */
 MUST_USE struct error *metadata_log_learn(struct metadata_log *log, struct arena *arena,

@@ -77,14 +77,15 @@ TEST(acknowledged_records_survive_power_cuts_and_errors)
 
 TEST(damage_to_any_record_is_reported)
 {
-	/* The last 25 bytes only vouch for the last record. */
 	for (uint64_t offset = 0, end = 1; offset < end; offset += 17) {
 		struct sim *sim = simulation_begin(offset);
 		struct sim_host *host = sim_add_host(sim, 1);
 		struct run run = {.target = 4};
 		assert_true(sim_call(host, run_journal, &run));
-		end = run.end - 25;
-		assert_true(sim_disk_damage(host, PATH, offset, SIM_DAMAGE_FLIP_BIT));
+		end = run.end;
+		assert_true(
+			sim_disk_damage(host, PATH, offset,
+					offset % 2 ? SIM_DAMAGE_FLIP_BIT : SIM_DAMAGE_ZERO_SECTOR));
 		assert_true(sim_call(host, run_journal, &run));
 		assert_int_equal(run.os_error, EBADMSG);
 		simulation_end(sim);
