@@ -32,11 +32,11 @@ static unsigned
 default_shards(struct arena *arena, const struct settings *settings)
 {
 	/* If the layout is there but unreadable, opening the node says so. */
-	struct slice layout;
-	if (read_small_file(arena, node_layout_path(arena, settings->data_directory), &layout) ==
-		    NULL &&
-	    node_layout_shards(layout) > 0)
-		return node_layout_shards(layout);
+	struct slice text;
+	struct layout layout;
+	if (read_small_file(arena, layout_path(arena, settings->data_directory), &text) == NULL &&
+	    layout_parse(text, &layout))
+		return layout.shards;
 	uint64_t affordable = MAX(settings->memory / SHARD_MEMORY_BY_DEFAULT_MIN, 1);
 	return (unsigned)MIN(host_usable_cores(), affordable);
 }
@@ -208,6 +208,7 @@ configure_node(struct arena *arena, struct settings *settings, struct node_confi
 	*config = (struct node_config){
 		.directory = settings->data_directory,
 		.memory_bytes = settings->memory,
+		.scrubs_at_start = settings->scrub_at_start,
 		.store = {.sync_period_ms =
 				  is_periodic ? (uint32_t)settings->commitlog_sync_period : 0,
 			  .log_total_bytes = settings->commitlog_total_space,

@@ -15,6 +15,7 @@ static const struct verb {
 	{"cluster", local_cluster_main, "run several nodes on this machine"},
 	{"cql", cql_main, "run CQL from the command line, a file or standard input"},
 	{"bench", bench_main, "put load on any CQL server, and check its answers"},
+	{"sstabledump", sstabledump_main, "print an SSTable as JSON"},
 };
 
 static void

@@ -1,9 +1,8 @@
 #include "cli/node.h"
 
+#include "cli/startup/startup.h"
 #include "replica/replica.h"
 #include "runtime/budget.h"
-
-#define LAYOUT_PREFIX "manto data format 1, shards "
 
 struct node_config
 node_config_default(const char *directory, struct address address, size_t memory_bytes)
@@ -23,24 +22,6 @@ node_config_default(const char *directory, struct address address, size_t memory
 	};
 }
 
-const char *
-node_layout_path(struct arena *arena, const char *directory)
-{
-	return arena_printf(arena, "%s/layout", directory);
-}
-
-unsigned
-node_layout_shards(struct slice layout)
-{
-	SCOPED(arena_free) struct arena arena = {0};
-	if (!slice_starts_with(layout, SLICE_LITERAL(LAYOUT_PREFIX)))
-		return 0;
-	char *end;
-	unsigned long shards =
-		strtoul(arena_string(&arena, layout) + strlen(LAYOUT_PREFIX), &end, 10);
-	return strcmp(end, "\n") == 0 && shards <= CORES_MAX ? (unsigned)shards : 0;
-}
-
 static struct error *
 lock_directory(struct node *node, struct arena *arena)
 {
@@ -54,91 +35,6 @@ lock_directory(struct node *node, struct arena *arena)
 				 "directory with --data",
 				 directory);
 	return error;
-}
-
-static const char *
-shard_path(const struct node *node, struct arena *arena, unsigned shard)
-{
-	return arena_printf(arena, "%s/shard-%u", node->config.directory, shard);
-}
-
-static struct error *
-part_is_missing(const struct node *node, struct arena *arena, const char *path)
-{
-	return error_new(arena, ERROR_CONFIG,
-			 "%s is missing, though there is data. Put it back, or empty %s to start "
-			 "as a new node",
-			 path, node->config.directory);
-}
-
-/** @path is missing, which is harmless only while the node has no data. */
-static struct error *
-check_no_data(struct node *node, struct arena *arena, const char *path)
-{
-	for (unsigned shard = 0; shard < core_count(); shard++) {
-		disk_listing entries;
-		struct error *error = disk_list(arena, shard_path(node, arena, shard), &entries);
-		if (error != NULL && error->os_error != ENOENT)
-			return error;
-		if (entries.count > 0)
-			return part_is_missing(node, arena, path);
-	}
-	return NULL;
-}
-
-/** Without the layout, data that is there could be dealt to the wrong shards. */
-static struct error *
-create_layout(struct node *node, struct arena *arena, const char *path)
-{
-	TRY(check_no_data(node, arena, path));
-	const char *layout = arena_printf(arena, LAYOUT_PREFIX "%u\n", core_count());
-	return disk_replace_file(arena, path, slice_of_string(layout));
-}
-
-static struct error *
-check_layout(struct node *node, struct arena *arena)
-{
-	const char *path = node_layout_path(arena, node->config.directory);
-	struct slice layout;
-	TRY(disk_read_file(arena, path, &layout));
-	if (slice_is_null(layout))
-		return create_layout(node, arena, path);
-	unsigned shards = node_layout_shards(layout);
-	if (shards == 0)
-		return error_new(arena, ERROR_CONFIG, "%s is damaged, or from a newer Manto", path);
-	if (shards != core_count())
-		return error_new(arena, ERROR_CONFIG,
-				 "%s was made with --shards %u, and changing that to %u is not "
-				 "supported yet; leave --shards out",
-				 node->config.directory, shards, core_count());
-	return NULL;
-}
-
-/* The shards' directories are made before the metadata log has an entry, and filled after it. */
-static struct error *
-prepare_new_node(struct node *node, struct arena *arena)
-{
-	/* A new cluster would know none of the tables, and so delete their data. */
-	TRY(check_no_data(node, arena,
-			  arena_printf(arena, "%s/metadata.log", node->config.cluster.directory)));
-	for (unsigned shard = 0; shard < core_count(); shard++)
-		TRY(disk_make_directory(arena, shard_path(node, arena, shard)));
-	return NULL;
-}
-
-/** A shard that began again with nothing would answer as if its rows had never been written. */
-static struct error *
-check_shards(struct node *node, struct arena *arena)
-{
-	for (unsigned shard = 0; shard < core_count(); shard++) {
-		const char *path = shard_path(node, arena, shard);
-		disk_listing entries;
-		struct error *error = disk_list(arena, path, &entries);
-		if (error != NULL)
-			return error->os_error == ENOENT ? part_is_missing(node, arena, path)
-							 : error;
-	}
-	return NULL;
 }
 
 static struct error *
@@ -196,14 +92,17 @@ node_open(struct arena *arena, const struct node_config *config, struct node **o
 	struct node *node = new_node(config);
 	core_call_all(limit_memory, node);
 	struct error *error = lock_directory(node, arena)
-				      ?: check_layout(node, arena)
+				      ?: layout_open(arena, config->directory, &node->layout)
 				      ?: cluster_open(arena, &node->config.cluster, node->clusters);
 	if (error != NULL)
 		node->clusters[0] = NULL;
 	else if (node->clusters[0]->state->position == 0)
-		error = prepare_new_node(node, arena);
+		error = layout_prepare_new(
+			arena, config->directory,
+			arena_printf(arena, "%s/metadata.log", node->config.cluster.directory),
+			&node->layout);
 	else
-		error = check_shards(node, arena);
+		error = layout_check(arena, config->directory, node->layout);
 	if (error != NULL) {
 		node_close(node);
 		return error;
@@ -218,7 +117,7 @@ open_replica(void *arg, struct arena *arena)
 	struct node *node = arg;
 	unsigned shard = core_index();
 	struct store_config store = node->config.store;
-	store.directory = shard_path(node, arena, shard);
+	store.directory = layout_shard_path(arena, node->config.directory, shard);
 	struct replica *replica;
 	TRY(replica_open(arena, node->clusters[shard], &store, &replica));
 	node->replicas[shard] = replica;
@@ -269,6 +168,11 @@ node_start(struct node *node, struct arena *arena)
 	if (error != NULL || node->closing)
 		return error ?: error_new(arena, ERROR_SERVER, "the node was stopped");
 
+	struct startup startup = {node->config.directory, node->layout, node->clusters,
+				  node->config.store, &node->closing};
+	if (node->config.scrubs_at_start)
+		TRY(startup_scrub(&startup, arena));
+	TRY(startup_reshard(&startup, arena));
 	TRY(core_try_all(arena, open_replica, node));
 	core_call_all(build_shard, node);
 	node->coordinators_started = true;

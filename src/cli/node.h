@@ -1,5 +1,6 @@
 /* node.h: the layers of one node, put together on a real or a simulated host. All on core 0. */
 #pragma once
+#include "cli/startup/layout.h"
 #include "cluster/cluster.h"
 #include "coordinator/lifecycle.h"
 #include "http/admin.h"
@@ -12,6 +13,7 @@
 struct node_config {
 	const char *directory;
 	size_t memory_bytes;
+	bool scrubs_at_start;
 	/* The node fills in the directories, memory_bytes and native_port of these. */
 	struct cluster_config cluster;
 	struct store_config store;
@@ -33,20 +35,16 @@ struct node {
 	struct query_service **services;
 
 	struct file *lock;
+	struct layout layout; /* As it was found. */
 	struct native_server *native;
 	bool coordinators_started;
-	bool closing;
+	_Atomic bool closing;
 	struct mutex changing; /* Held while it starts, drains or closes. */
 };
 
 /** The defaults, on the usual ports of @address. Borrows @directory. */
 struct node_config node_config_default(const char *directory, struct address address,
 				       size_t memory_bytes);
-
-/** The file that records, as a line of text, how many shards the data in @directory has. */
-const char *node_layout_path(struct arena *arena, const char *directory);
-/** 0 if @layout is not what that file holds. */
-unsigned node_layout_shards(struct slice layout);
 
 /** Lock the directory and listen for peers. What @config points to outlives the node. Yields. */
 MUST_USE struct error *node_open(struct arena *arena, const struct node_config *config,

@@ -1,4 +1,4 @@
-/* verbs.h: the verbs that run nodes. @argv[0] is the verb, and they return the exit status. */
+/* verbs.h: the verbs that need no node. @argv[0] is the verb, and they return the exit status. */
 #pragma once
 
 enum {
@@ -7,3 +7,4 @@ enum {
 
 int serve_main(int argc, char **argv);
 int local_cluster_main(int argc, char **argv);
+int sstabledump_main(int argc, char **argv);

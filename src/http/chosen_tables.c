@@ -49,6 +49,15 @@ choose_in_keyspace(chosen_tables *chosen, struct arena *arena, const struct sche
 	return NULL;
 }
 
+chosen_tables
+admin_all_tables(const struct admin_call *call)
+{
+	const struct schema *schema = current_schema(call->target);
+	chosen_tables tables = {0};
+	choose(&tables, call->arena, schema->tables, schema->table_count);
+	return tables;
+}
+
 struct error *
 admin_choose_tables(const struct admin_call *call, chosen_tables *tables)
 {
@@ -60,7 +69,7 @@ admin_choose_tables(const struct admin_call *call, chosen_tables *tables)
 	if (keyspace == NULL && names != NULL)
 		return error_invalid(arena, "tables need a keyspace");
 	if (keyspace == NULL) {
-		choose(tables, arena, schema->tables, schema->table_count);
+		*tables = admin_all_tables(call);
 		return NULL;
 	}
 	if (strchr(keyspace, '.') != NULL) {
@@ -96,7 +105,8 @@ work_on_shard(void *arg, struct arena *arena)
 	const struct chosen_table *table = work->table;
 	struct error *error =
 		work->task(work->context, arena, admin_store(work->target), table->id);
-	if (error == NULL || admin_table(work->target, table->id) == NULL)
+	if (error == NULL ||
+	    (admin_table(work->target, table->id) == NULL && error->code == ERROR_INVALID))
 		return NULL;
 	return error_prefix(arena, error, "%s.%s", table->keyspace, table->name);
 }

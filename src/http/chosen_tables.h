@@ -14,6 +14,7 @@ struct chosen_table {
 
 typedef VEC(struct chosen_table) chosen_tables;
 
+chosen_tables admin_all_tables(const struct admin_call *call);
 /** By the arguments keyspace, and tables or table. The keyspace may be "KEYSPACE.TABLE". */
 MUST_USE struct error *admin_choose_tables(const struct admin_call *call, chosen_tables *tables);
 

@@ -4,8 +4,8 @@
 
 #include "types/json.h"
 
-static void
-begin_value(struct buffer *out, const char *key)
+void
+json_begin_value(struct buffer *out, const char *key)
 {
 	if (out->len > 0 && out->data[out->len - 1] != '{' && out->data[out->len - 1] != '[')
 		buffer_put_u8(out, ',');
@@ -18,7 +18,7 @@ begin_value(struct buffer *out, const char *key)
 void
 json_open(struct buffer *out, const char *key, char bracket)
 {
-	begin_value(out, key);
+	json_begin_value(out, key);
 	buffer_put_u8(out, (uint8_t)bracket);
 }
 
@@ -31,7 +31,7 @@ json_close(struct buffer *out, char bracket)
 void
 json_add_string(struct buffer *out, const char *key, const char *text)
 {
-	begin_value(out, key);
+	json_begin_value(out, key);
 	if (text != NULL)
 		json_put_string(out, slice_of_string(text));
 	else
@@ -41,20 +41,20 @@ json_add_string(struct buffer *out, const char *key, const char *text)
 void
 json_add_count(struct buffer *out, const char *key, uint64_t count)
 {
-	begin_value(out, key);
+	json_begin_value(out, key);
 	buffer_printf(out, "%" PRIu64, count);
 }
 
 void
 json_add_fraction(struct buffer *out, const char *key, double fraction)
 {
-	begin_value(out, key);
+	json_begin_value(out, key);
 	buffer_printf(out, "%.6f", fraction);
 }
 
 void
 json_add_boolean(struct buffer *out, const char *key, bool value)
 {
-	begin_value(out, key);
+	json_begin_value(out, key);
 	buffer_put_string(out, value ? "true" : "false");
 }

@@ -2,6 +2,8 @@
 #pragma once
 #include "base/buffer.h"
 
+/** The caller then appends the value. */
+void json_begin_value(struct buffer *out, const char *key);
 /** @bracket is '{' or '['. */
 void json_open(struct buffer *out, const char *key, char bracket);
 /** @bracket is '}' or ']'. */

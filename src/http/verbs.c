@@ -9,9 +9,15 @@
 	X(describecluster) \
 	X(getendpoints) \
 	X(tablestats) \
+	X(tablehistograms) \
+	X(toppartitions) \
+	X(compactionstats) \
 	X(flush) \
 	X(compact) \
 	X(repair) \
+	X(garbagecollect) \
+	X(verify) \
+	X(scrub) \
 	X(drain) \
 	X(init) \
 	X(enablehandoff) \

@@ -148,6 +148,12 @@ free_replica(struct replica *replica)
 	free(replica);
 }
 
+const struct table *
+replica_hint_table_new(void)
+{
+	return internal_table_new("hints", uuid_from_name(SLICE_LITERAL("hints")), 1);
+}
+
 struct error *
 replica_open(struct arena *arena, struct cluster *cluster, const struct store_config *config,
 	     struct replica **opened)
@@ -160,8 +166,7 @@ replica_open(struct arena *arena, struct cluster *cluster, const struct store_co
 	cluster->epoch = cluster_generation(cluster) << EPOCHS_PER_START_BITS;
 	replica->listener =
 		(struct cluster_listener){.on_state = on_state, .stored_bytes = stored_bytes};
-	replica->hint_table =
-		internal_table_new("hints", uuid_from_name(SLICE_LITERAL("hints")), 1);
+	replica->hint_table = replica_hint_table_new();
 	replica->counter_writer = cluster_member(cluster, cluster->self)->host_id;
 	replica->spare_workers = PARALLEL_WORKERS_PER_NODE / core_count();
 	batch_log_init(&replica->batches);

@@ -16,5 +16,8 @@ void replica_link(struct replica *replica, struct replica *const *shards);
 /** After every shard's coordinator and the cluster's messaging have stopped. Yields. */
 void replica_close(struct replica *replica);
 
+/** The table of hints, which every store has. The caller holds its one reference. */
+const struct table *replica_hint_table_new(void);
+
 /** For flushes, compactions and statistics. */
 struct store *replica_store(struct replica *replica);

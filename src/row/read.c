@@ -161,6 +161,8 @@ read_range(struct read *read, struct slice near, struct slice far)
 		size_t image_bytes = read->image.len;
 		if (!is_bound && add_row(read))
 			count_row(read);
+		else
+			read->result->dead_rows++;
 		if (read->partition_done || is_full(read)) {
 			change_open_tombstone(read, position, NO_TOMBSTONE);
 			if (!read->partition_done && !slice_equal(position, POSITION_OF_ONLY_ROW))

@@ -42,6 +42,8 @@ struct read_result {
 	uint32_t rows;
 	bool more;		 /* It stopped at a limit; there may be nothing after. */
 	struct read_cursor last; /* If more: where to go on from. */
+	uint32_t
+		dead_rows; /* Rows and range bounds that it passed over. Not sent to other nodes. */
 	/* Not sent to other nodes: the dead things that no index could skip, and one place of many.
 	 */
 	struct read_waste {

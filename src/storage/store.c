@@ -148,6 +148,8 @@ store_write_begin(struct store *store, struct arena *arena, struct store_write *
 		struct table_store *table;
 		TRY(find_table(store, arena, mutation->table, mutation->generation, &table));
 		bytes += mutation->bytes.len;
+		if (sampler_is_due(&table->sampling.writes))
+			sampling_begin_write(table, mutation, write);
 		table->writes += mutation->generation == table->table->generation;
 	}
 	if (unlikely(bytes > RECORD_MAX_BYTES))
@@ -166,6 +168,8 @@ store_write_wait(struct store *store, struct arena *arena, struct store_write *w
 	write->waiter = fiber_self();
 	while (!write->done)
 		fiber_park();
+	if (unlikely(write->sample.weight > 0))
+		sampling_end_write(store, write);
 	if (write->error == NULL)
 		TRACE(store->syncs_each_write ? "Commit log synced; the write is visible"
 					      : "The write is visible; the commit log syncs later");
@@ -190,10 +194,17 @@ store_read(struct store *store, struct arena *arena, const struct read_command *
 	commit_log_catch_up(store->log);
 	struct table_store *table;
 	TRY(find_table(store, arena, command->table, command->generation, &table));
+	bool is_of_partition = !slice_is_null(command->partition);
+	struct sample sample = {0};
+	if (is_of_partition && sampler_is_due(&table->sampling.reads))
+		sample = sampling_begin_read(table, command->partition);
 	const struct table *definition = table_ref(table->table);
 	struct row_stream *stream = table_store_stream(
 		table, arena, (struct stream_scope){command->partition, command->reversed});
+	size_t runs = table->sampling.runs_opened;
 	struct error *error = read_execute(arena, stream, definition, command, NULL, result);
+	if (unlikely(sample.weight | result->dead_rows) && is_of_partition)
+		sampling_end_read(store, command->table, sample, runs, result->dead_rows);
 	if (error == NULL)
 		TRACE("Read %u live rows, %zu bytes%s", result->rows, result->image.len,
 		      result->more ? ", and stopped at a limit" : "");

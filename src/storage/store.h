@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "row/mutation.h"
 #include "row/read.h"
+#include "storage/sampling.h"
 
 struct store;
 
@@ -44,6 +45,8 @@ struct store_write {
 	struct fiber *waiter;
 	bool done;
 	const struct error *error;
+	struct sample sample;
+	struct uuid sampled_table;
 };
 
 /**

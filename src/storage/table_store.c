@@ -39,6 +39,7 @@ table_store_unref(struct table_store **reference)
 		return;
 	release_memtables(table);
 	table_unref(table->table);
+	sampling_free(&table->sampling);
 	free(table);
 }
 
@@ -103,6 +104,7 @@ table_store_stream(struct table_store *table, struct arena *arena, struct stream
 	add_memtable(table->frozen, arena, scope, &streams);
 	size_t memtables = streams.count;
 	table_files_open_streams(table->files, arena, scope, &streams);
+	table->sampling.runs_opened = streams.count - memtables;
 	TRACE("%s %s.%s: merging %zu memtables and %zu SSTable runs",
 	      slice_is_null(scope.only_partition) ? "Scanning" : "Reading a partition of",
 	      table->table->keyspace, table->table->name, memtables, streams.count - memtables);

@@ -3,6 +3,7 @@
 #include "runtime/sync.h"
 #include "storage/files.h"
 #include "storage/memtable/memtable.h"
+#include "storage/sampling.h"
 
 struct table_store {
 	size_t references;
@@ -19,6 +20,7 @@ struct table_store {
 	int64_t arrived_from;
 	int64_t taken_from;
 	uint64_t writes;
+	struct sampling sampling;
 	struct mutex flushing;
 	bool is_listed; /* Scratch for store_set_tables(). */
 };

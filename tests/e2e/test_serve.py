@@ -69,10 +69,6 @@ def test_a_second_server_is_refused_the_directory_and_the_ports(new_node):
 def test_the_directory_remembers_its_shards(new_node):
     node = new_node(shards=3)
     node.stop()
-    result = manto(*node.serve_arguments(), "--shards", 2, check=False)
-    assert result.returncode == 1
-    assert "was made with --shards 3" in result.stderr
-
     arguments = node.serve_arguments()
     at = arguments.index("--shards")
     node.serve_arguments = lambda: arguments[:at] + arguments[at + 2 :]

@@ -78,6 +78,20 @@ stop_cleanly(__attribute__((unused)) struct faults *faults, struct machine *vict
 	machine_stop(victim);
 }
 
+static void
+restart_with_other_shards(struct faults *faults, struct machine *victim)
+{
+	struct run *run = faults->run;
+	victim->next_shards = pick_among(run, unsigned, 1, 2, 3, 5);
+	if (chance(run, 2))
+		machine_stop(victim);
+	else
+		sim_power_cut(victim->host);
+	/* Moving the data takes many more disk operations than a recovery. */
+	if (chance(run, 2))
+		arm_death(victim, 1500);
+}
+
 static unsigned
 any_disk_operations(struct run *run)
 {
@@ -203,6 +217,7 @@ static const struct fault all_faults[] = {
 	{"death", die_now},
 	{"death at a disk operation", die_at_the_disk},
 	{"clean stop", stop_cleanly},
+	{"restart with other shards", restart_with_other_shards},
 	{"a disk error", fail_disk_once},
 	{"many disk errors", fail_disk_often},
 	{"full disk", fill_disk},

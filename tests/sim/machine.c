@@ -1,5 +1,7 @@
 #include "sim/machine.h"
 
+#define SHARD_MEMORY_BYTES (16 * MIB)
+
 struct machine *
 machine_add(struct run *run, unsigned shards, const char *datacenter, const char *rack)
 {
@@ -7,7 +9,7 @@ machine_add(struct run *run, unsigned shards, const char *datacenter, const char
 	struct sim_host *host = sim_add_host(run->sim, shards);
 	*machine = (struct machine){
 		run, run->machine_count, host,
-		node_config_default("/data", sim_host_address(host), 16 * MIB * shards)};
+		node_config_default("/data", sim_host_address(host), SHARD_MEMORY_BYTES * shards)};
 	struct node_config *config = &machine->config;
 	config->store.log_segment_bytes = pick_among(run, size_t, 64, 128, 256) * KIB;
 	config->store.log_total_bytes =
@@ -68,7 +70,7 @@ start_node(void *arg)
 		machine->state = MACHINE_SERVING;
 		return;
 	}
-	if (disk_fault_count(run->sim) == disk_faults)
+	if (disk_fault_count(run->sim) == disk_faults && error->os_error != ENOSPC)
 		fail(run, "node %u does not start: %s", machine->number, error->message);
 	trace(run, "node %u does not start: %s", machine->number, error->message);
 	sim_tally(run->sim, "fault: disk error during recovery");
@@ -93,10 +95,27 @@ notice_crash(struct machine *machine)
 	/* Spares clients the wait for a silent peer, so that any wait that ends in nothing is a
 	 * hang. */
 	sim_net_reset(machine->host, run->client_host);
-	if (machine->state == MACHINE_STARTING)
+	if (machine->state == MACHINE_STARTING) {
 		sim_tally(run->sim, "fault: death during recovery");
+		/* Perhaps in the middle of a change of shards. */
+		if (chance(run, 4))
+			machine->next_shards = 1 + (unsigned)pick(run, 4);
+	}
 	if (machine->state != MACHINE_DOWN)
 		note_end(machine);
+}
+
+static void
+change_shards(struct machine *machine)
+{
+	struct node_config *config = &machine->config;
+	size_t before = config->memory_bytes / SHARD_MEMORY_BYTES;
+	trace(machine->run, "node %u gets %u shards", machine->number, machine->next_shards);
+	config->memory_bytes = SHARD_MEMORY_BYTES * machine->next_shards;
+	config->store.log_total_bytes =
+		config->store.log_total_bytes / before * machine->next_shards;
+	sim_set_cores(machine->host, machine->next_shards);
+	machine->next_shards = 0;
 }
 
 void
@@ -108,6 +127,8 @@ machines_supervise(struct run *run)
 			notice_crash(machine);
 		if (machine->state == MACHINE_DOWN && machine->starts_at <= now(run)) {
 			machine->state = MACHINE_STARTING;
+			if (machine->next_shards != 0)
+				change_shards(machine);
 			sim_spawn(machine->host, start_node, machine);
 		}
 	}

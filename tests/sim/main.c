@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "sim/batch/batch.h"
+#include "sim/disks/disks.h"
 
 enum {
 	DEFAULT_COUNT = 100,
@@ -13,9 +14,9 @@ enum {
 __attribute__((noreturn)) static void
 usage(void)
 {
-	(void)fputs("usage: scripts/simulate node|cluster [OPTION...]\n"
+	(void)fputs("usage: scripts/simulate node|cluster|disks [OPTION...]\n"
 		    "  --first N    the first seed (1)\n"
-		    "  --count N    how many seeds (100, or no limit with --seconds)\n"
+		    "  --count N    how many seeds (100; no limit with --seconds; all for disks)\n"
 		    "  --seconds N  start no seed after this long\n"
 		    "  --jobs N     how many to run at once\n"
 		    "  --seed N     just this seed\n"
@@ -62,8 +63,14 @@ parse_options(int argc, char **argv)
 	options.scenario_name = optind == argc - 1 ? argv[optind] : "";
 	if (strcmp(options.scenario_name, "cluster") == 0)
 		options.scenario = SCENARIO_CLUSTER;
+	else if (strcmp(options.scenario_name, "disks") == 0 && !options.twice)
+		options.scenario = SCENARIO_DISKS;
 	else if (strcmp(options.scenario_name, "node") != 0)
 		usage();
+	if (options.scenario == SCENARIO_DISKS) {
+		uint64_t cases = disks_prepare();
+		options.count = options.count ?: cases;
+	}
 	options.count = options.count ?: options.seconds ? UINT64_MAX : DEFAULT_COUNT;
 	options.seconds = options.seconds ?: UINT64_MAX;
 	return options;

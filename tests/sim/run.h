@@ -33,7 +33,8 @@ struct machine {
 	enum machine_state state;
 	uint64_t life; /* Goes up when its process has ended. */
 	uint64_t crashes_seen;
-	uint64_t starts_at; /* While it is down. */
+	unsigned next_shards; /* For its next start, or 0 for as many as before. */
+	uint64_t starts_at;   /* While it is down. */
 };
 
 struct run {

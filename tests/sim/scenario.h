@@ -5,6 +5,8 @@
 enum scenario {
 	SCENARIO_NODE,
 	SCENARIO_CLUSTER,
+	SCENARIO_DISKS, /* Played by disks/disks.h. */
+	SCENARIO_COUNT,
 };
 
 /** Returns only if every check held. The caller sets the seed and logs, and reads the results. */

@@ -50,6 +50,7 @@ struct settings {
 	uint64_t commitlog_total_space;
 	uint64_t memtable_space;
 	uint64_t disk_io;
+	bool scrub_at_start;
 
 	uint64_t read_request_timeout;
 	uint64_t range_request_timeout;

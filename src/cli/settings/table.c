@@ -18,7 +18,7 @@ const struct setting setting_rows[] = {
 	 "datacenter1, unless the snitch names another", .short_flag = "dc"},
 	{KEY(rack), SETTING_TEXT, "NAME", NULL, "rack1, unless the snitch names another"},
 	{KEY(shards), SETTING_COUNT, "N", NULL,
-	 "threads; as many as the data was made with, at first the usable cores", 1, CORES_MAX},
+	 "threads; as at the last start, at first the usable cores", 1, CORES_MAX},
 	{KEY(memory), SETTING_SIZE, "SIZE", NULL,
 	 "for memtables, caches and requests; half of RAM or of the cgroup's limit", 32 * MIB, PIB},
 	{KEY(config), SETTING_TEXT, "FILE", NULL, "a YAML file of settings"},
@@ -64,6 +64,8 @@ const struct setting setting_rows[] = {
 	 "for writes that are not yet in files; a quarter of the memory", MIB, PIB},
 	{KEY(disk_io), SETTING_CHOICE, "auto|io_uring|threads", "auto",
 	 "auto takes io_uring where it is allowed"},
+	{KEY(scrub_at_start), SETTING_SWITCH, "", "false",
+	 "scrub --skip-corrupted first, where a damaged file stops the start"},
 
 	{KEY(read_request_timeout), SETTING_DURATION, "TIME", "5s", "for reads by key", 10, DAY_MS,
 	 .heading = "Requests"},

@@ -3,44 +3,7 @@
 #include "http/chosen_tables.h"
 #include "http/json_writer.h"
 #include "http/report.h"
-#include "row/key.h"
-#include "types/literal.h"
-
-/** The text up to the next colon that has no backslash before it; NULL after the last. */
-static const char *
-next_component(struct arena *arena, const char **rest)
-{
-	if (*rest == NULL)
-		return NULL;
-	struct buffer component = buffer_in(arena);
-	const char *at = *rest;
-	for (; *at != '\0' && *at != ':'; at++) {
-		at += at[0] == '\\' && at[1] == ':';
-		buffer_put_u8(&component, (uint8_t)*at);
-	}
-	*rest = *at == ':' ? at + 1 : NULL;
-	return buffer_string(&component);
-}
-
-static struct error *
-parse_key(struct arena *arena, const struct table *table, const char *text, struct slice *values)
-{
-	uint32_t count = table->partition_key_count;
-	for (uint32_t index = 0; index < count; index++) {
-		const struct column *column = &table->columns[index];
-		const char *component = count == 1 ? text : next_component(arena, &text);
-		if (component == NULL || (count > 1 && index == count - 1 && text != NULL))
-			return error_invalid(arena,
-					     "the partition key of %s.%s has %u parts; put colons "
-					     "between them, and write \\: for a colon in one",
-					     table->keyspace, table->name, count);
-		if (column->type->parameter_count > 0)
-			return error_invalid(arena, "key column %s is not of a native type",
-					     column->name);
-		TRY(value_parse(arena, column->type, slice_of_string(component), &values[index]));
-	}
-	return NULL;
-}
+#include "row/key_text.h"
 
 static struct error *
 run_get_endpoints(struct admin_call *call)
@@ -54,10 +17,8 @@ run_get_endpoints(struct admin_call *call)
 	const struct table *table = admin_table(call->target, tables.items[0].id);
 	const char *key = admin_argument(call, "key");
 
-	struct slice *values = arena_array(arena, struct slice, table->partition_key_count);
 	struct slice partition;
-	TRY(parse_key(arena, table, key, values));
-	TRY(partition_encode(arena, cluster->partitioner, table, values, &partition));
+	TRY(partition_parse(arena, cluster->partitioner, table, key, &partition));
 	const struct replica_set *replicas =
 		placement_replicas(cluster_state_placement(cluster->state, table), partition);
 

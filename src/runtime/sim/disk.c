@@ -208,6 +208,8 @@ sim_disk_perform(const struct disk_request *request)
 	fiber_sleep(sim_latency(host->sim, typical_ns));
 
 	bool loses_power = host->disk.operation_count++ == host->disk.cut_power_at;
+	if (host->disk.operation_count == host->disk.fills_after)
+		host->disk.capacity = sim_disk_bytes_used(host);
 	int failure = choose_failure(host, kinds);
 	int64_t result = -failure;
 	if (failure != 0) {
@@ -285,6 +287,12 @@ void
 sim_disk_set_capacity(struct sim_host *host, uint64_t bytes)
 {
 	host->disk.capacity = bytes;
+}
+
+void
+sim_disk_fill_after(struct sim_host *host, uint64_t skip)
+{
+	host->disk.fills_after = host->disk.operation_count + skip + 1;
 }
 
 uint64_t

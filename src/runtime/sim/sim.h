@@ -77,6 +77,8 @@ void sim_disk_cut_power_after(struct sim_host *host, uint64_t skip);
 void sim_disk_crash_after(struct sim_host *host, uint64_t skip);
 /** Growth past @bytes in all gets ENOSPC. */
 void sim_disk_set_capacity(struct sim_host *host, uint64_t bytes);
+/** Let @skip operations pass, then set the capacity to what is in use. */
+void sim_disk_fill_after(struct sim_host *host, uint64_t skip);
 uint64_t sim_disk_bytes_used(const struct sim_host *host);
 uint64_t sim_disk_operation_count(const struct sim_host *host);
 

@@ -28,6 +28,7 @@ struct sim_disk {
 	uint64_t operation_count;
 	uint64_t cut_power_at; /* An operation count. */
 	bool cut_spares_kernel;
+	uint64_t fills_after; /* An operation count, or 0. */
 
 	unsigned fail_once_operations;
 	uint64_t fail_once_skip;

@@ -63,33 +63,41 @@ codec_compress(struct codecs *codecs, enum compression compression, int level, s
 }
 
 bool
-codec_decompress(struct codecs *codecs, enum compression compression, struct slice stored,
-		 uint8_t *out, size_t size)
+codec_decompress_up_to(struct codecs *codecs, enum compression compression, struct slice stored,
+		       uint8_t *out, size_t *size)
 {
 	const char *chars = (const char *)stored.ptr;
+	size_t room = *size;
 	switch (compression) {
 	case COMPRESSION_NONE:
-		if (stored.len == size)
+		*size = stored.len;
+		if (stored.len <= room)
 			slice_store(out, stored);
-		return stored.len == size;
-	case COMPRESSION_LZ4:
-		return LZ4_decompress_safe(chars, (char *)out, (int)stored.len, (int)size) ==
-		       (int)size;
+		return stored.len <= room;
+	case COMPRESSION_LZ4: {
+		int got = LZ4_decompress_safe(chars, (char *)out, (int)stored.len, (int)room);
+		*size = (size_t)got;
+		return got >= 0;
+	}
 	case COMPRESSION_ZSTD:
 		if (codecs->zstd_decompressor == NULL)
 			codecs->zstd_decompressor = ZSTD_createDCtx();
 		ASSERT(codecs->zstd_decompressor != NULL);
-		return ZSTD_decompressDCtx(codecs->zstd_decompressor, out, size, chars,
-					   stored.len) == size;
-	case COMPRESSION_SNAPPY: {
-		size_t got = size;
-		return snappy_uncompress(chars, stored.len, (char *)out, &got) == SNAPPY_OK &&
-		       got == size;
-	}
-	case COMPRESSION_DEFLATE: {
-		uLongf got = size;
-		return uncompress(out, &got, stored.ptr, stored.len) == Z_OK && got == size;
-	}
+		*size = ZSTD_decompressDCtx(codecs->zstd_decompressor, out, room, chars,
+					    stored.len);
+		return !ZSTD_isError(*size);
+	case COMPRESSION_SNAPPY:
+		return snappy_uncompress(chars, stored.len, (char *)out, size) == SNAPPY_OK;
+	case COMPRESSION_DEFLATE:
+		return uncompress(out, size, stored.ptr, stored.len) == Z_OK;
 	}
 	UNREACHABLE();
+}
+
+bool
+codec_decompress(struct codecs *codecs, enum compression compression, struct slice stored,
+		 uint8_t *out, size_t size)
+{
+	size_t got = size;
+	return codec_decompress_up_to(codecs, compression, stored, out, &got) && got == size;
 }

@@ -18,6 +18,9 @@ void codecs_free(struct codecs *codecs);
  */
 bool codec_compress(struct codecs *codecs, enum compression compression, int level,
 		    struct slice bytes, size_t limit, struct buffer *out);
+/** @out has room for *@size bytes, which becomes how many it holds. Safe on any bytes. */
+bool codec_decompress_up_to(struct codecs *codecs, enum compression compression,
+			    struct slice stored, uint8_t *out, size_t *size);
 /** False unless @stored gives exactly @size bytes. Safe on any bytes. */
 bool codec_decompress(struct codecs *codecs, enum compression compression, struct slice stored,
 		      uint8_t *out, size_t size);

@@ -111,6 +111,7 @@ sstable_facts_write(struct buffer *out, const struct sstable_facts *facts)
 	time_write(out, facts->written_at);
 	buffer_put_varint(out, facts->data_bytes);
 	mortality_write(out, &facts->mortality);
+	buffer_put_sized(out, facts->partition_sizes);
 	buffer_put_sized(out, facts->first_partition);
 	buffer_put_varint(out, facts->page_count);
 }
@@ -127,6 +128,7 @@ sstable_facts_read(struct reader *in, struct sstable_facts *facts)
 	facts->written_at = time_read(in);
 	facts->data_bytes = reader_varint(in);
 	mortality_read(in, &facts->mortality);
+	facts->partition_sizes = reader_sized(in);
 	facts->first_partition = reader_sized(in);
 	facts->page_count = (uint32_t)reader_count(in);
 }

@@ -87,6 +87,7 @@ struct sstable_facts {
 	int64_t written_at;  /* Unix seconds. */
 	uint64_t data_bytes; /* Of its blocks, decoded. */
 	struct mortality mortality;
+	struct slice partition_sizes; /* Two distributions, written out: of bytes and of rows. */
 };
 
 void sstable_facts_write(struct buffer *out, const struct sstable_facts *facts);

@@ -90,12 +90,12 @@ pack(struct slice bytes, const uint32_t *ends, size_t count, struct buffer *out,
 }
 
 bool
-unpack(struct slice packed, uint8_t *out, size_t size)
+unpack_up_to(struct slice packed, uint8_t *out, size_t *size)
 {
 	struct reader whole = reader_of(packed);
 	struct reader steps = reader_of(reader_bytes(&whole, reader_le32(&whole)));
 	const uint8_t *literals = whole.at;
-	const uint8_t *end = out + size;
+	const uint8_t *end = out + *size;
 	const uint8_t *record = out;
 	size_t size_before = 0;
 	while (steps.at < steps.end) {
@@ -130,5 +130,13 @@ unpack(struct slice packed, uint8_t *out, size_t size)
 			record = out;
 		}
 	}
-	return !whole.failed && !steps.failed && out == end && literals == whole.end;
+	*size -= (size_t)(end - out);
+	return !whole.failed && !steps.failed && literals == whole.end;
+}
+
+bool
+unpack(struct slice packed, uint8_t *out, size_t size)
+{
+	size_t got = size;
+	return unpack_up_to(packed, out, &got) && got == size;
 }

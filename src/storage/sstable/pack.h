@@ -23,5 +23,7 @@ enum {
  */
 void pack(struct slice bytes, const uint32_t *ends, size_t count, struct buffer *out,
 	  struct buffer *scratch);
+/** @out has room for *@size bytes, which becomes how many it holds. Safe on any bytes. */
+bool unpack_up_to(struct slice packed, uint8_t *out, size_t *size);
 /** False unless @packed gives exactly @size bytes. Safe on any bytes. */
 bool unpack(struct slice packed, uint8_t *out, size_t size);

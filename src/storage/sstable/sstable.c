@@ -141,6 +141,7 @@ parse_root(struct sstable *sstable, struct slice bytes)
 	sstable->root = root;
 	budget_add(MEMORY_INDEXES, (ptrdiff_t)root_size(root));
 	facts->first_partition.ptr = copy + (facts->first_partition.ptr - bytes.ptr);
+	facts->partition_sizes.ptr = copy + (facts->partition_sizes.ptr - bytes.ptr);
 	sstable->first_prefix = key_prefix(facts->first_partition);
 	struct index_key last = index_limit(root, facts->page_count - 1);
 	sstable->last_partition = last.partition;
@@ -174,19 +175,30 @@ read_root(struct sstable *sstable, struct arena *arena)
 }
 
 struct error *
-sstable_open(struct sstable_context *context, struct arena *arena, const char *path,
-	     struct sstable_id id, struct sstable **opened)
+sstable_open_with_root(struct sstable_context *context, struct arena *arena, const char *path,
+		       struct sstable_id id, struct slice root, struct sstable **opened)
 {
 	struct file *file;
 	TRY(file_open(arena, path, FILE_READ | FILE_DIRECT, &file));
 	struct sstable *sstable = xmalloc(sizeof(*sstable));
 	*sstable = (struct sstable){.id = id, .context = context, .file = file, .references = 1};
-	struct error *error = read_root(sstable, arena);
+	struct error *error = NULL;
+	if (slice_is_null(root))
+		error = read_root(sstable, arena);
+	else if (!parse_root(sstable, root))
+		error = sstable_damaged(sstable, arena, "a malformed root", 0);
 	if (error != NULL)
 		sstable_unref(sstable);
 	else
 		*opened = sstable;
 	return error;
+}
+
+struct error *
+sstable_open(struct sstable_context *context, struct arena *arena, const char *path,
+	     struct sstable_id id, struct sstable **sstable)
+{
+	return sstable_open_with_root(context, arena, path, id, SLICE_NULL, sstable);
 }
 
 void

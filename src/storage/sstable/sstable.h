@@ -45,6 +45,10 @@ struct sstable {
 MUST_USE struct error *sstable_open(struct sstable_context *context, struct arena *arena,
 				    const char *path, struct sstable_id id,
 				    struct sstable **sstable);
+/** The same with a @root from elsewhere; null for the file's own. */
+MUST_USE struct error *sstable_open_with_root(struct sstable_context *context, struct arena *arena,
+					      const char *path, struct sstable_id id,
+					      struct slice root, struct sstable **sstable);
 void sstable_unref(struct sstable *sstable);
 
 /** One reader's latest bytes from the disk. Zeroed, it is empty. */

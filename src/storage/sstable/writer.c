@@ -1,5 +1,6 @@
 #include "storage/sstable/writer.h"
 
+#include "base/distribution.h"
 #include "row/image.h"
 #include "runtime/random.h"
 #include "storage/sstable/encoder.h"
@@ -46,6 +47,12 @@ struct sstable_writer {
 	struct buffer first_partition;
 	struct mortality_survey survey;
 	uint64_t partition_tombstones;
+
+	/* Of the last partition, and of those before it. */
+	uint64_t bytes;
+	uint64_t rows;
+	struct distribution partition_bytes;
+	struct distribution partition_rows;
 
 	struct buffer scratch;
 };
@@ -238,11 +245,22 @@ begin_piece(struct sstable_writer *writer, struct tombstone tombstone)
 		row_summary_add_tombstone(&writer->block_entry.summary, tombstone);
 }
 
+static void
+count_partition(struct sstable_writer *writer)
+{
+	distribution_add(&writer->partition_bytes, writer->bytes, 1);
+	distribution_add(&writer->partition_rows, writer->rows, 1);
+}
+
 struct error *
 sstable_writer_begin_partition(struct sstable_writer *writer, struct slice partition,
 			       struct tombstone tombstone)
 {
 	ASSERT(!tombstone_is_set(writer->range_tombstone));
+	if (writer->block.len > 0)
+		count_partition(writer);
+	writer->bytes = partition.len;
+	writer->rows = 0;
 	if (writer->block.len >= writer->chunk_bytes / BLOCKS_PER_CHUNK) {
 		seal_block(writer);
 		struct index_key limit = {separator(last_partition(writer), partition),
@@ -298,7 +316,9 @@ sstable_writer_add(struct sstable_writer *writer, struct fragment fragment)
 	writer->position_offset = writer->block.len;
 	image_add_fragment(&writer->block, fragment);
 	entry->item_count++;
+	writer->bytes += fragment.position.len + fragment.body.len;
 	if (likely(!position_is_bound(fragment.position))) {
+		writer->rows++;
 		row_summary_add(&entry->summary, fragment.body);
 		if (entry->summary.min_deletion != INT64_MAX)
 			mortality_note_row(&writer->survey, fragment.body);
@@ -324,6 +344,11 @@ write_root_and_footer(struct sstable_writer *writer)
 	writer->facts.written_at = clock_wall_us() / 1000000;
 	writer->facts.mortality = mortality_conclude(
 		&writer->survey, writer->facts.fragment_count + writer->partition_tombstones);
+	SCOPED(buffer_free) struct buffer sizes = {0};
+	count_partition(writer);
+	distribution_write(&sizes, &writer->partition_bytes);
+	distribution_write(&sizes, &writer->partition_rows);
+	writer->facts.partition_sizes = buffer_slice(&sizes);
 	sstable_facts_write(chunk, &writer->facts);
 	buffer_put(chunk, buffer_slice(&writer->root));
 	uint64_t root_offset = writer->output.size;

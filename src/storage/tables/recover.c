@@ -1,6 +1,8 @@
 #include "storage/tables/recover.h"
 
+#include "base/log.h"
 #include "storage/manifest.h"
+#include "storage/sstable/stand_in.h"
 #include "storage/tables/commit.h"
 #include "storage/tables/drop.h"
 
@@ -114,27 +116,76 @@ check_sstable(const struct table_files *files, struct arena *arena, const struct
 	return NULL;
 }
 
+static void
+add_run(struct table_files *files, struct sstable *const *sstables, size_t count,
+	const struct manifest_run *listed)
+{
+	struct run *run = run_new(sstables, count, listed->floor);
+	run->label = listed->label;
+	table_files_add_run(files, run);
+	run_unref(run);
+}
+
+/* In a run of its own, since all that is known of its keys is that they lie between the others'. */
+static struct error *
+add_stand_in(struct table_files *files, struct arena *arena, const struct manifest_run *listed,
+	     struct sstable *const *sstables, size_t at)
+{
+	struct slice first = SLICE_EMPTY, last = SLICE_NULL;
+	for (size_t i = 0; i < listed->count && slice_is_null(last); i++) {
+		if (sstables[i] != NULL && i < at)
+			first = sstables[i]->last_partition;
+		else if (sstables[i] != NULL)
+			last = sstables[i]->facts.first_partition;
+	}
+	struct sstable *stand_in;
+	TRY(sstable_open_stand_in(
+		&files->shard->sstables, arena,
+		table_files_sstable_path(files, arena, listed->files[at].number), listed->files[at],
+		(struct sstable_facts){files->key.id, files->key.generation, files->sequence},
+		first, last, &stand_in));
+	add_run(files, &stand_in, 1, listed);
+	sstable_unref(stand_in);
+	return NULL;
+}
+
+static struct error *
+open_run(struct table_files *files, struct arena *arena, const struct manifest_run *listed,
+	 struct sstable **sstables)
+{
+	VEC(struct sstable *) sound = {0};
+	for (size_t i = 0; i < listed->count; i++) {
+		const char *path = table_files_sstable_path(files, arena, listed->files[i].number);
+		struct error *error = sstable_open(&files->shard->sstables, arena, path,
+						   listed->files[i], &sstables[i]);
+		if (error != NULL && error->os_error == EBADMSG) {
+			log_error("reads that need %s fail until it is repaired or scrubbed: %s",
+				  path, error->message);
+			continue;
+		}
+		TRY(error);
+		TRY(check_sstable(files, arena, sstables[i],
+				  sound.count > 0 ? sound.items[sound.count - 1] : NULL));
+		vec_push(arena, &sound, sstables[i]);
+	}
+	if (sound.count > 0)
+		add_run(files, sound.items, sound.count, listed);
+	for (size_t i = 0; i < listed->count; i++) {
+		if (sstables[i] == NULL)
+			TRY(add_stand_in(files, arena, listed, sstables, i));
+	}
+	return NULL;
+}
+
 static struct error *
 load_run(struct table_files *files, struct arena *arena, const struct manifest_run *listed)
 {
 	struct sstable **sstables = arena_array(arena, struct sstable *, listed->count);
-	struct error *error = NULL;
-	for (size_t i = 0; i < listed->count && error == NULL; i++) {
-		const char *path = table_files_sstable_path(files, arena, listed->files[i].number);
-		error = sstable_open(&files->shard->sstables, arena, path, listed->files[i],
-				     &sstables[i]);
-		if (error == NULL)
-			error = check_sstable(files, arena, sstables[i],
-					      i ? sstables[i - 1] : NULL);
+	struct error *error = open_run(files, arena, listed, sstables);
+	for (size_t i = 0; i < listed->count; i++) {
+		if (sstables[i] != NULL)
+			sstable_unref(sstables[i]);
 	}
-	if (error == NULL) {
-		struct run *run = run_new(sstables, listed->count, listed->floor);
-		run->label = listed->label;
-		table_files_add_run(files, run);
-		run_unref(run);
-	}
-	for (size_t i = 0; i < listed->count && sstables[i] != NULL; i++)
-		sstable_unref(sstables[i]);
 	return error;
 }
 
@@ -145,6 +196,9 @@ note_strays(struct table_files *files, const struct group *group)
 	vec_for_each(run, &files->runs) {
 		for (size_t i = 0; i < (*run)->count; i++) {
 			struct sstable *sstable = (*run)->files[i].sstable;
+			/* Then it may be the manifest that is out of place. */
+			if (sstable->has_failed)
+				return;
 			hash_map_put(&listed, slice_of(&sstable->id.number, sizeof(uint64_t)),
 				     sstable);
 		}
@@ -163,9 +217,12 @@ load_group(struct shard_files *shard, struct arena *arena, struct group *group)
 		return error_corrupt(arena,
 				     "%s" MANIFEST_SUFFIX " is missing, but its SSTables are not",
 				     stem_path);
+	const char *path = arena_printf(arena, "%s%s", stem_path, group->manifest_suffix);
 	struct manifest manifest;
-	TRY(manifest_read(arena, arena_printf(arena, "%s%s", stem_path, group->manifest_suffix),
-			  &manifest));
+	TRY(manifest_read(arena, path, &manifest));
+	if (!slice_starts_with(slice_of_string(group->stem),
+			       slice_of_string(uuid_format(manifest.table).text)))
+		return error_corrupt(arena, "%s belongs to another table", path);
 	struct table_files *files = table_files_new(
 		shard, (struct table_key){manifest.table, manifest.generation}, group->stem);
 	group->files = files;

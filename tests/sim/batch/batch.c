@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "sim/disks/disks.h"
+
 enum {
 	FAILURES_MAX = 5,
 	TALLIES_MAX = 512,
@@ -39,7 +41,10 @@ play_in_child(const struct batch_options *options, struct job *job)
 {
 	setrlimit(RLIMIT_CPU, &(struct rlimit){SEED_CPU_SECONDS_MAX, SEED_CPU_SECONDS_MAX});
 	struct run run = {job->seed, options->logs};
-	scenario_play(&run, options->scenario);
+	if (options->scenario == SCENARIO_DISKS)
+		disks_play(&run);
+	else
+		scenario_play(&run, options->scenario);
 	if (options->twice) {
 		/* The first run's memory is still there, so the second has other addresses. */
 		struct run again = {job->seed};

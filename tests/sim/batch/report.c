@@ -6,7 +6,7 @@
 /** After how many seeds of each scenario a zero fails. 0 if the scenario cannot reach it. */
 struct goal {
 	const char *name;
-	uint64_t seeds[2];
+	uint64_t seeds[SCENARIO_COUNT];
 };
 
 static const struct goal goals[] = {
@@ -31,6 +31,11 @@ static const struct goal goals[] = {
 	{"fault: slow link", {0, 100}},
 	{"fault: torn write", {100, 100}},
 
+	{"checked: a restart and reads on a full disk", {0, 0, 40}},
+	{"checked: an error names its file", {0, 0, 40}},
+	{"checked: scrub loses only what it says", {0, 0, 40}},
+	{"checked: scrub waits for consent", {0, 0, 500}},
+	{"checked: scrub warned of a deleted row that returned", {0, 0, 2000}},
 	{"checked: DROP of a column", {100, 100}},
 	{"checked: TRUNCATE", {100, 100}},
 	{"checked: a coordinator's timestamp", {100, 100}},
@@ -89,6 +94,9 @@ static const struct goal goals[] = {
 	{"read: short at a partition's limit", {0, 100}},
 	{"read: speculative retry", {0, 100}},
 	{"replica: write to a dropped table", {0, 500}},
+	{"reshard: finished", {100, 100, 40}},
+	{"reshard: resumed", {100, 100, 40}},
+	{"reshard: run moved in part", {100, 100, 40}},
 	{"store: flush during replay", {100, 100}},
 	{"store: flush failed", {100, 100}},
 	{"store: memtable flushed", {1, 1}},

@@ -1,0 +1,201 @@
+#include "storage/integrity/inspect.h"
+
+#include "storage/integrity/scrub.h"
+#include "storage/integrity/survey.h"
+#include "storage/store_state.h"
+
+struct examination {
+	struct table_files *files;
+	struct arena *arena;
+	struct inspection *inspection;
+	struct sstable *sstable;
+	struct damaged_file *found;
+};
+
+struct error *
+inspection_check_wanted(const struct table_files *files, struct arena *arena)
+{
+	if (files->dropped || files->shard->stopping.is_set)
+		return error_os(arena, ECANCELED, "the node is stopping");
+	return NULL;
+}
+
+struct run *
+table_files_run_of(const struct table_files *files, uint64_t number, struct sstable **sstable)
+{
+	vec_for_each(run, &files->runs) {
+		for (size_t i = 0; i < (*run)->count; i++) {
+			*sstable = (*run)->files[i].sstable;
+			if ((*sstable)->id.number == number)
+				return *run;
+		}
+	}
+	return NULL;
+}
+
+static bool
+another_file_overlaps(const struct examination *examination, struct key_range keys)
+{
+	vec_for_each(run, &examination->files->runs) {
+		for (size_t i = 0; i < (*run)->count; i++) {
+			const struct sstable *other = (*run)->files[i].sstable;
+			if (other != examination->sstable &&
+			    slice_compare(other->last_partition, keys.start) >= 0 &&
+			    (slice_is_null(keys.end) ||
+			     slice_compare(other->facts.first_partition, keys.end) < 0))
+				return true;
+		}
+	}
+	return false;
+}
+
+static struct error *
+skip_block(void *context, struct slice image, const struct tombstone *in_force)
+{
+	(void)image;
+	(void)in_force;
+	const struct examination *examination = context;
+	const _Atomic bool *cancelled = examination->inspection->cancelled;
+	if (cancelled != NULL && *cancelled)
+		return error_os(examination->arena, ECANCELED, "the node is stopping");
+	return inspection_check_wanted(examination->files, examination->arena);
+}
+
+static struct error *
+note_flaw(void *context, const struct flaw *flaw)
+{
+	struct examination *examination = context;
+	struct arena *arena = examination->inspection->arena;
+	struct damaged_file *found = examination->found;
+	struct damage *last =
+		found->damage.count ? &found->damage.items[found->damage.count - 1] : NULL;
+	if (last == NULL || !last->loses_data || !flaw->loses_data ||
+	    last->offset + last->bytes != flaw->offset) {
+		vec_push(arena, &found->damage,
+			 (struct damage){flaw->part,
+					 flaw->offset,
+					 0,
+					 flaw->loses_data,
+					 {arena_copy(arena, flaw->keys.start)},
+					 true});
+		last = &found->damage.items[found->damage.count - 1];
+	} else {
+		last->part = "blocks";
+	}
+	last->bytes += flaw->bytes;
+	last->keys.end = arena_copy(arena, flaw->keys.end);
+	last->is_counted &= flaw->is_counted;
+	last->partitions += flaw->partitions;
+	last->fragments += flaw->fragments;
+	bool overlaps = flaw->loses_data && another_file_overlaps(examination, flaw->keys);
+	last->uncovers_older |= overlaps;
+	last->uncovers_deleted |= overlaps && flaw->may_hold_deletions;
+	return NULL;
+}
+
+struct error *
+inspection_examine(struct table_files *files, struct arena *arena, struct inspection *inspection,
+		   struct sstable *sstable, struct file *bytes, struct damaged_file *found)
+{
+	struct examination examination = {files, arena, inspection, sstable, found};
+	SCOPED(survey_free)
+	struct survey survey = {
+		.arena = arena,
+		.codecs = &files->shard->sstables.codecs,
+		.file = bytes,
+		.id = sstable->id,
+		.progress = bytes == sstable->file ? inspection->progress : NULL,
+		.on_block = skip_block,
+		.on_flaw = note_flaw,
+		.context = &examination,
+	};
+	found->damage.count = 0;
+	return survey_run(&survey);
+}
+
+static struct error *
+inspect_file(struct table_files *files, struct arena *arena, struct inspection *inspection,
+	     struct sstable *sstable)
+{
+	struct damaged_file found = {0};
+	struct error *error =
+		inspection_examine(files, arena, inspection, sstable, sstable->file, &found);
+	if (error != NULL && error->os_error != EIO)
+		return error;
+	if (error != NULL)
+		vec_push(inspection->arena, &found.damage,
+			 (struct damage){"unreadable sectors", 0, sstable->id.bytes, true,
+					 KEY_RANGE_ALL});
+	inspection->file_count++;
+	inspection->file_bytes += sstable->id.bytes;
+	if (found.damage.count == 0)
+		return NULL;
+
+	found.path = arena_strdup(inspection->arena, file_path(sstable->file));
+	error = sstable_damaged(sstable, arena, found.damage.items[0].part,
+				found.damage.items[0].offset);
+	ASSERT(error != NULL);
+	error = inspection->scrubs ? scrub_file(files, arena, inspection, sstable, &found) : NULL;
+	if (found.damage.count > 0)
+		vec_push(inspection->arena, &inspection->damaged, found);
+	return error;
+}
+
+/* A file that is compacted meanwhile has been read, and its successor is new. */
+static struct error *
+inspect_files(struct table_files *files, struct arena *arena, struct inspection *inspection)
+{
+	VEC(struct sstable_id) ids = {0};
+	vec_for_each(run, &files->runs) {
+		for (size_t i = 0; i < (*run)->count; i++)
+			vec_push(arena, &ids, (*run)->files[i].sstable->id);
+	}
+	vec_for_each(id, &ids) {
+		struct sstable *sstable;
+		if (table_files_run_of(files, id->number, &sstable) == NULL) {
+			progress_advance(inspection->progress, id->bytes);
+			continue;
+		}
+		SCOPED(arena_free) struct arena scratch = {0};
+		sstable->references++;
+		struct error *error = inspect_file(files, &scratch, inspection, sstable);
+		sstable_unref(sstable);
+		TRY(error_copy(arena, error));
+	}
+	return NULL;
+}
+
+struct error *
+table_files_inspect(struct table_files *files, struct arena *arena, struct inspection *inspection)
+{
+	wait_group_add(&files->work);
+	enum fiber_class class = fiber_set_class(FIBER_BACKGROUND);
+	struct error *error = inspect_files(files, arena, inspection);
+	fiber_set_class(class);
+	if (files->dropped)
+		error = NULL;
+	wait_group_done(&files->work);
+	return error;
+}
+
+struct error *
+store_inspect(struct store *store, struct arena *arena, struct uuid id,
+	      struct inspection *inspection)
+{
+	struct table_store *table = store_find_table(store, id);
+	return table != NULL ? table_files_inspect(table->files, arena, inspection) : NULL;
+}
+
+stored_tables
+store_list_tables(const struct store *store, struct arena *arena)
+{
+	stored_tables tables = {0};
+	hash_map_for_each(entry, &store->tables) {
+		const struct table *table = ((const struct table_store *)entry->value)->table;
+		vec_push(arena, &tables,
+			 (struct stored_table){table->id, arena_strdup(arena, table->keyspace),
+					       arena_strdup(arena, table->name),
+					       table_is_internal(table)});
+	}
+	return tables;
+}
