@@ -73,7 +73,7 @@ type_put_name(struct buffer *out, const struct type *type)
 	if (says_frozen)
 		buffer_put_string(out, "frozen<");
 	if (type->kind == TYPE_UDT) {
-		identifier_put(out, type->name);
+		udt_name_put(out, type->name);
 	} else {
 		buffer_put_string(out, kind_names[type->kind]);
 		put_parameters(out, type);
@@ -144,6 +144,20 @@ identifier_put(struct buffer *out, const char *name)
 		buffer_put(out, word);
 	else
 		put_quoted(out, word, '"');
+}
+
+void
+udt_name_put(struct buffer *out, const char *name)
+{
+	/* Sorted. Bare, these are keywords or are kept for future types. */
+	static const char *const taken[] = {
+		"bitstring", "byte", "cast",	"complex",	"count", "distinct", "enum",
+		"interval",  "json", "macaddr", "maxwritetime", "ttl",	 "writetime"};
+	if (type_native_named(name) != NULL ||
+	    bsearch(name, (const void *)taken, ARRAY_SIZE(taken), sizeof(*taken), compare_words))
+		put_quoted(out, slice_of_string(name), '"');
+	else
+		identifier_put(out, name);
 }
 
 const char *

@@ -23,6 +23,8 @@ MUST_USE struct error *type_parse_class_name(struct arena *arena, struct slice t
 bool identifier_is_reserved(struct slice word);
 /** @name as CQL must spell it: in double quotes unless it is lower-case, plain and unreserved. */
 void identifier_put(struct buffer *out, const char *name);
+/** The same for a user type, whose name has more words to avoid. */
+void udt_name_put(struct buffer *out, const char *name);
 const char *identifier_quote(struct arena *arena, const char *name);
 /** @text in single quotes, with those inside it doubled. */
 void string_literal_put(struct buffer *out, struct slice text);

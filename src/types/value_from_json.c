@@ -2,6 +2,7 @@
 #include "types/composite.h"
 #include "types/literal.h"
 #include "types/scanner.h"
+#include "types/type_name.h"
 #include "types/value.h"
 #include "types/value_json.h"
 
@@ -101,6 +102,7 @@ native_from_json(struct arena *arena, const struct type *type, const struct json
 		error = value_parse(arena, type, json->text, value);
 	if (error == NULL)
 		return NULL;
+	error->name = type_kind_name(type->kind);
 	if (type->kind == TYPE_BLOB)
 		return error_prefix(arena, error, "Value '%s' is not a valid blob representation",
 				    spelled(arena, json));

@@ -8,6 +8,7 @@ void value_put_json(struct buffer *out, const struct type *type, struct slice va
  */
 MUST_USE bool value_put_json_within(struct buffer *out, const struct type *type, struct slice value,
 				    size_t limit);
+/** An error about the spelling of a native value has the name of its type. */
 MUST_USE struct error *value_from_json(struct arena *arena, const struct type *type,
 				       const struct json *json, struct slice *value);
 

@@ -19,6 +19,10 @@ DEFINITIONS = [
     "ALTER TABLE notes DROP (gone, back) USING TIMESTAMP 7",
     "ALTER TABLE notes ADD back blob",
 ]
+ODD_NAMES = (
+    "date int varchar json count ttl writetime maxwritetime cast distinct enum interval byte "
+    "bitstring complex macaddr key list map frozen tuple vector token true nan p1d pt1h x0"
+)
 VISITS = """CREATE TABLE {keyspace}."Visits" (
     site text,
     day date,
@@ -136,6 +140,26 @@ def test_the_output_recreates_a_compact_table(cql, table, columns):
     replay(cql, original)
     assert texts(cql, f"DESCRIBE {name}") == original
     cql.execute(f"DROP TABLE {name}")
+
+
+@pytest.mark.manto_only
+def test_the_output_recreates_names_that_look_like_something_else(cql):
+    words = ODD_NAMES.split()
+    name = unique_name("odd")
+    cql.execute(
+        f"CREATE KEYSPACE {name} WITH replication = "
+        "{'class': 'SimpleStrategy', 'replication_factor': 1}"
+    )
+    for word in words:
+        cql.execute(f'CREATE TYPE {name}."{word}" ("{word}" int)')
+    columns = ", ".join(f'"{word}" "{word}"' for word in words)
+    cql.execute(f"CREATE TABLE {name}.t (k int PRIMARY KEY, {columns})")
+    original = texts(cql, f"DESCRIBE KEYSPACE {name}")
+    cql.execute(f"DROP KEYSPACE {name}")
+    replay(cql, original)
+    fields = ", ".join(f'"{word}"."{word}"' for word in words)
+    assert not list(cql.execute(f"SELECT {fields} FROM {name}.t"))
+    cql.execute(f"DROP KEYSPACE {name}")
 
 
 def test_listings_follow_the_current_keyspace(new_session, keyspace):

@@ -200,6 +200,12 @@ def test_a_function_that_fails_says_which(cql, rows):
         cql.execute(f"UPDATE {rows} SET i = from_json('true') WHERE k = 2 AND c = 0")
 
 
+def test_a_misspelled_duration_in_json_is_an_invalid_request(cql, table):
+    update = f"UPDATE {table('k int PRIMARY KEY, l list<duration>')} SET l = from_json('[\"zz\"]')"
+    with pytest.raises(InvalidRequest, match="Unable to convert 'zz' to a duration"):
+        cql.execute(f"{update} WHERE k = 1")
+
+
 def test_the_clock_is_read_at_each_execution(cql, rows):
     query = cql.prepare(
         f"SELECT now(), currentTimeUUID(), uuid(), current_timestamp() FROM {rows} WHERE k = 0"

@@ -4,6 +4,7 @@
 
 #include "query/expr/type_syntax.h"
 #include "types/type.h"
+#include "types/type_name.h"
 
 struct error *
 edit_refuse_existing(struct schema_edit *edit, const char *table)
@@ -65,7 +66,7 @@ edit_column_type(struct schema_edit *edit, const struct ast_column *column,
 				edit->arena,
 				"Non-frozen UDTs with nested non-frozen collections are "
 				"not supported for column %s: use frozen<%s>",
-				column->name, (*type)->name);
+				column->name, type_name(edit->arena, *type));
 	return NULL;
 }
 

@@ -74,7 +74,9 @@ void
 create_text_type(struct buffer *out, const struct type *udt)
 {
 	buffer_put_string(out, "CREATE TYPE ");
-	put_qualified(out, udt->keyspace, udt->name);
+	identifier_put(out, udt->keyspace);
+	buffer_put_u8(out, '.');
+	udt_name_put(out, udt->name);
 	for (size_t i = 0; i < udt->parameter_count; i++) {
 		buffer_put_string(out, i ? ",\n    " : " (\n    ");
 		put_declaration(out, udt->field_names[i], udt->parameters[i], false);

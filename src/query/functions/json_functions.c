@@ -1,6 +1,7 @@
 /* json_functions.c: to_json() and from_json(). */
 #include "query/computed.h"
 #include "query/functions/family.h"
+#include "types/type_name.h"
 #include "types/value_json.h"
 
 static struct error *
@@ -27,6 +28,9 @@ from_json(const struct call *call, struct slice *result)
 				     SLICE_PRINT(call->arguments[0]));
 	else
 		error = value_from_json(call->arena, call->function->result, json, result);
+	/* As in Cassandra, a misspelled duration alone is an invalid request. */
+	if (error != NULL && error->name == type_kind_name(TYPE_DURATION))
+		return error;
 	return call_failure(call, error);
 }
 
