@@ -12,6 +12,9 @@ import subprocess
 import sys
 import time
 
+import benchmark_memory
+import benchmark_overload
+
 import benchmark_cluster
 from markdown import print_table
 from servers import MANTO, Server, pinned, running
@@ -164,6 +167,9 @@ PARTS = {
     "footprint": measure_footprint,
     "cluster": benchmark_cluster.compare,
     "tables": benchmark_cluster.time_schema_changes,
+    "large": benchmark_memory.measure_large_data,
+    "growth": benchmark_memory.measure_growth,
+    "overload": benchmark_overload.measure_overload,
 }
 
 
@@ -192,6 +198,8 @@ def parse_options() -> argparse.Namespace:
     add("--server-core", type=int, default=cores[0], help="where the server runs")
     add("--load-core", type=int, default=cores[-1], help="where the load generator runs")
     benchmark_cluster.add_options(parser, cores)
+    benchmark_memory.add_options(parser)
+    benchmark_overload.add_options(parser)
     options = parser.parse_args()
     if options.server_core == options.load_core:
         parser.error("the server and the load generator need a core each")

@@ -1,19 +1,22 @@
 """Running Manto or Cassandra on an empty directory, to measure it."""
 
 import os
+import re
 import socket
 import struct
 import subprocess
 import tempfile
 import time
+import urllib.request
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 MANTO = str(ROOT / "build/release/manto")
 CQL_PORT = 9042
+HTTP_PORT = 8181
 PATIENCE_SECONDS = 900
 
 
@@ -27,15 +30,25 @@ def cpu_seconds_in(stat: str) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
+def request(opcode: int, body: bytes, stream: int = 0) -> bytes:
+    return struct.pack(">BBhBi", 4, 0, stream, opcode, len(body)) + body
+
+
+STARTUP = request(1, b"\0\1\0\x0bCQL_VERSION\0\x053.0.0")
+
+
+def number_after(label: str, text: str) -> int:
+    return int(re.findall(rf"^{label}\s+(\d+)", text, re.MULTILINE)[0])
+
+
 def answers_a_query(address: str) -> bool:
-    startup = b"\0\1\0\x0bCQL_VERSION\0\x053.0.0"
     text = b"SELECT key FROM system.local"
     query = struct.pack(">i", len(text)) + text + b"\0\1\0"
     with socket.socket() as connection:
         if connection.connect_ex((address, CQL_PORT)) != 0:
             return False
-        for opcode, body in ((1, startup), (7, query)):
-            connection.sendall(struct.pack(">BBhBi", 4, 0, 0, opcode, len(body)) + body)
+        for message in (STARTUP, request(7, query)):
+            connection.sendall(message)
             reply = connection.recv(4096)
     return b"local" in reply and reply[4] == 8
 
@@ -72,6 +85,24 @@ class Server:
         pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
         return pages * os.sysconf("SC_PAGE_SIZE")
 
+    def take_peak_resident_bytes(self) -> int:
+        """The most since the last call, as the kernel records it."""
+        peak = number_after("VmHWM:", Path(f"/proc/{self.pid}/status").read_text())
+        Path(f"/proc/{self.pid}/clear_refs").write_text("5")
+        return peak * 1024
+
+    def disk_read_bytes(self) -> int:
+        return number_after("read_bytes:", Path(f"/proc/{self.pid}/io").read_text())
+
+    def directory_bytes(self) -> int:
+        return int(subprocess.check_output(["du", "-sB1", self.directory]).split()[0])
+
+    def metric(self, name: str) -> int:
+        """One of Manto's counters."""
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(f"http://{self.address}:{HTTP_PORT}/metrics") as response:
+            return number_after(f"manto_{name}(?:_total)?", response.read().decode())
+
     def flush(self) -> None:
         command = [self.admin_tool, "-h", self.address, "flush"]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
@@ -93,14 +124,19 @@ def running(
     prefix: Sequence[str] = (),
     options: Sequence[str] = (),
     seeds: Sequence[str] = (),
+    directory: Path | None = None,
 ) -> Iterator[Server]:
     """Run "manto" or "cassandra" under the command `prefix`, with its data under build/.
 
-    `options` are for Manto. The first of `seeds` founds the cluster.
+    `options` are for Manto. The first of `seeds` founds the cluster. A `directory` outlives it.
     """
     if answers_a_query(address):
         raise SystemExit(f"{address} already has a CQL server; choose another with --address")
-    with tempfile.TemporaryDirectory(prefix="benchmark-", dir=ROOT / "build") as directory:
+    with (
+        nullcontext(str(directory))
+        if directory
+        else tempfile.TemporaryDirectory(prefix="benchmark-", dir=ROOT / "build")
+    ) as place:
         if name == "manto":
             admin_tool = MANTO
             command = [MANTO, "serve", "--data", "data", "--listen", address, *options]
@@ -112,7 +148,7 @@ def running(
         log_path = ROOT / f"build/benchmark-{name}-{address}.log"
         with log_path.open("w") as log:
             start = time.monotonic()
-            process = subprocess.Popen([*prefix, *command], cwd=directory, stdout=log, stderr=log)
+            process = subprocess.Popen([*prefix, *command], cwd=place, stdout=log, stderr=log)
         try:
             while not answers_a_query(address):
                 waited = time.monotonic() - start
@@ -120,7 +156,7 @@ def running(
                     raise SystemExit(f"{name} did not start; see {log_path}")
                 time.sleep(max(0.0005, waited / 100))
             waited = time.monotonic() - start
-            server = Server(address, process.pid, Path(directory), admin_tool, waited)
+            server = Server(address, process.pid, Path(place), admin_tool, waited)
             server.favour_compilers()
             yield server
         finally:

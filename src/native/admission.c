@@ -57,6 +57,8 @@ admit_request(struct native_shard *shard, const struct envelope *envelope, uint6
 			return NULL;
 		if (is_late)
 			return &overloaded;
+		if (shard_is_crowded(shard, CROWDING_FULL))
+			wait_queue_wake_all(&shard->warden_wanted);
 		wait_queue_wait_until(&shard->room_freed, deadline_for(shard, arrived_at));
 	}
 }

@@ -8,6 +8,7 @@
 /* The connections in line share this much for a turn each, so that a round is short. */
 #define ROUND_BYTES (256 * KIB)
 #define TURN_BYTES_MIN (4 * KIB)
+#define TIGHT_BACKLOG_BYTES (16 * KIB)
 #define SHEDDING_TURN_BYTES (64 * KIB)
 
 enum {
@@ -32,21 +33,18 @@ end_turn(struct turn *turn, enum connection_state next_state)
 }
 
 static bool
-is_behind(const struct connection *connection)
-{
-	return connection->response_bytes > CONNECTION_BACKLOG_BYTES ||
-	       (connection->unsent.len > 0 && shard_is_crowded(connection->shard, CROWDING_TIGHT));
-}
-
-static bool
 must_pause(struct connection *connection)
 {
 	if (unlikely(connection->requests_in_flight >= CONNECTION_REQUESTS_MAX))
 		return true;
-	if (likely(!is_behind(connection)))
+	if (likely(connection->response_bytes <= TIGHT_BACKLOG_BYTES &&
+		   connection->unsent.len == 0))
+		return false;
+	if (connection->response_bytes <= CONNECTION_BACKLOG_BYTES &&
+	    !shard_is_crowded(connection->shard, CROWDING_TIGHT))
 		return false;
 	connection_flush(connection);
-	return is_behind(connection);
+	return connection->unsent.len > 0;
 }
 
 /* Refusing costs so little that it needs large reads, or system calls would be most of it. */
@@ -189,7 +187,7 @@ intake_run(void *arg)
 {
 	struct native_shard *shard = arg;
 	SCOPED(arena_free) struct arena arena = {0};
-	while (!shard->closing.is_set) {
+	while (!shard->closing) {
 		struct connection *next = list_first(&shard->queue, struct connection, queue_link);
 		if (next == NULL) {
 			wait_queue_wait(&shard->queue_filled);

@@ -173,7 +173,8 @@ close_shard(void *arg)
 {
 	struct native_server *server = arg;
 	struct native_shard *shard = server->shards[core_index()];
-	event_set(&shard->closing);
+	shard->closing = true;
+	wait_queue_wake_all(&shard->warden_wanted);
 	wait_queue_wake_all(&shard->queue_filled);
 	wait_group_wait(&shard->fibers);
 	shard->service->clients = NULL;

@@ -11,7 +11,8 @@ struct native_shard {
 	struct cluster_listener listener;
 	struct exchange *idle_exchanges;
 	bool stopping; /* Requests are refused. */
-	struct event closing;
+	bool closing;  /* The fibers end. */
+	struct wait_queue warden_wanted;
 	struct wait_group fibers;
 
 	struct list queue; /* Connections that wait for their turn, oldest first. */

@@ -4,9 +4,9 @@
 #include "runtime/runtime.h"
 
 #define PERIOD SECOND
-#define PERIOD_WHEN_TIGHT (100 * MILLISECOND)
+#define PERIOD_WHEN_FULL (50 * MILLISECOND)
 #define STALL_TIMEOUT (60 * SECOND)
-#define STALL_TIMEOUT_WHEN_FULL SECOND
+#define STALL_TIMEOUT_WHEN_FULL (250 * MILLISECOND)
 #define SURPLUS_TIMEOUT SECOND
 #define IDLE_TIME (5 * SECOND) /* After which a connection gives up its buffers. */
 
@@ -68,8 +68,7 @@ warden_run(void *arg)
 {
 	struct native_shard *shard = arg;
 	uint64_t counted_at = clock_monotonic_ns(), run = 0, refused = 0;
-	for (uint64_t period = PERIOD;
-	     !event_wait_until(&shard->closing, deadline_after(period));) {
+	while (!shard->closing) {
 		if (time_since(counted_at) >= PERIOD) {
 			shard->is_swamped =
 				shard->overloads_total - refused > shard->requests_total - run;
@@ -81,6 +80,9 @@ warden_run(void *arg)
 		list_for_each(link, &shard->connections)
 			inspect(container_of(link, struct connection, link), is_full);
 		wait_queue_wake_all(&shard->room_freed);
-		period = shard_is_crowded(shard, CROWDING_TIGHT) ? PERIOD_WHEN_TIGHT : PERIOD;
+		if (is_full)
+			fiber_sleep(PERIOD_WHEN_FULL);
+		else
+			wait_queue_wait_until(&shard->warden_wanted, deadline_after(PERIOD));
 	}
 }

@@ -1,8 +1,11 @@
 #include "replica/shard.h"
 
+#include "runtime/budget.h"
 #include "runtime/trace.h"
 
 #define CATCH_UP_TIMEOUT (10 * SECOND)
+#define LARGE_RESULT_BYTES (16 * KIB)
+#define UNCOLLECTED_SHARE_DIVISOR 64
 
 struct error *
 replica_table_gone(struct arena *arena)
@@ -68,6 +71,7 @@ replica_run_on(struct replica *replica, unsigned shard, struct arena *arena, rep
 struct shard_read {
 	const struct read_command *command;
 	struct read_result *result;
+	size_t uncollected_bytes;
 };
 
 static struct error *
@@ -77,12 +81,34 @@ read_task(struct replica *replica, struct arena *arena, void *context)
 	return store_read(replica->store, arena, read->command, read->result);
 }
 
+/* A batch of mail is served before any reply leaves, and could hold a thousand large rows. */
+static struct error *
+paced_read_task(struct replica *replica, struct arena *arena, void *context)
+{
+	struct shard_read *read = context;
+	while (unlikely(atomic_load(&replica->uncollected_bytes) >
+			budget_limit() / UNCOLLECTED_SHARE_DIVISOR))
+		fiber_sleep(100 * MICROSECOND);
+	TRY(read_task(replica, arena, read));
+	if (unlikely(read->result->image.len > LARGE_RESULT_BYTES)) {
+		read->uncollected_bytes = read->result->image.len;
+		atomic_fetch_add(&replica->uncollected_bytes, read->uncollected_bytes);
+	}
+	return NULL;
+}
+
 struct error *
 replica_read_on(struct replica *replica, unsigned shard, struct arena *arena,
 		const struct read_command *command, struct read_result *result)
 {
-	return replica_run_on(replica, shard, arena, read_task,
-			      &(struct shard_read){command, result});
+	struct shard_read read = {command, result};
+	if (shard == core_index())
+		return read_task(replica, arena, &read);
+	struct error *error = replica_run_on(replica, shard, arena, paced_read_task, &read);
+	if (unlikely(read.uncollected_bytes > 0))
+		atomic_fetch_sub(&replica->shards[shard]->uncollected_bytes,
+				 read.uncollected_bytes);
+	return error;
 }
 
 struct shard_write {

@@ -49,6 +49,9 @@ struct replica {
 	struct event floors_known;
 	struct mutex raising_floors;
 
+	/* Large results of this shard that the shards which asked have yet to pick up. */
+	_Atomic size_t uncollected_bytes;
+
 	uint64_t purge_horizon;
 	uint64_t sampled_sequence; /* The store's, at sampled_at. */
 	uint64_t sampled_at;

@@ -31,7 +31,7 @@ def bench(host, bench_keyspace):
 
 @pytest.mark.threads
 def test_every_workload(bench):
-    passes = ["load", "verify", "scan", "load-series"]
+    passes = ["load", "verify", "scan", "load-series", "load-wide", "wide-up", "wide-down"]
     others = ["read", "write", "mixed", "latest", "append", "lwt"]
     reports, _ = bench("--requests", "200", *passes, *others)
     assert [reports[name]["rows"] for name in passes] == [600] * len(passes)
@@ -83,6 +83,20 @@ def test_lost_and_misplaced_values_are_noticed(bench, cql, bench_keyspace):
     assert "passed over" in bench("latest", "--requests", "1", check=False)[1]
 
 
+def test_a_gap_in_the_wide_partition_is_noticed(bench, cql, bench_keyspace):
+    bench("load-wide")
+    cql.execute(f"DELETE FROM {bench_keyspace}.wide WHERE k = 0 AND c = 0")
+    assert "key 0: the row is missing" in bench("wide-up", check=False)[1]
+    assert "ended early" in bench("wide-down", check=False)[1]
+
+
+def test_with_a_deadline_the_late_and_the_unsent_are_counted_apart(bench):
+    reports, _ = bench("write", "--rate", "10000000", "--requests", "2000", "--deadline", "1e-9")
+    report = reports["write"]
+    assert (report["requests"], report["late"] + report["unsent"]) == (0, 2000)
+    assert report["late"] > 0 and report["unsent"] > 0
+
+
 def test_stale_reads_are_noticed(bench, cql, bench_keyspace):
     bench("load", "--rows", "1")
     (row,) = cql.execute(f"SELECT v, writetime(v) AS at FROM {bench_keyspace}.kv")
@@ -99,6 +113,7 @@ def test_stale_reads_are_noticed(bench, cql, bench_keyspace):
         (["reed"], "no workload is named reed"),
         (["read", "--depth", "0"], "--depth 0: expected a whole number from 1 to 32767"),
         (["read", "--duration", "soon"], "--duration soon: expected seconds"),
+        (["read", "--deadline", "2"], "--deadline needs --rate"),
         (["read", "--rows"], "--rows needs a value"),
         (["read", "--colour"], "--colour is not an option"),
     ],

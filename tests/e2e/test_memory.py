@@ -1,18 +1,23 @@
-"""A burst of requests that each need megabytes does not take the node past its memory."""
+"""Neither bursts, stalled clients, many clients nor large partitions take a node past --memory."""
 
 import random
 import re
-from contextlib import closing
+import resource
+import subprocess
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
 import wire
+from harness import BINARY, PATIENCE_SECONDS, manto, wait_for
 
 pytestmark = pytest.mark.manto_only
 
 MEMORY_MIB = 128
 ROWS = 500
+# AddressSanitizer would otherwise hold on to what is freed.
+FRUGAL = {"ASAN_OPTIONS": "quarantine_size_mb=1"}
 
 
 def peak_mib(node):
@@ -22,8 +27,7 @@ def peak_mib(node):
 
 @pytest.mark.parametrize("where", ["", "WHERE k = 1"])
 def test_large_reads_take_turns(new_node, where):
-    # AddressSanitizer would otherwise hold on to what is freed.
-    node = new_node(memory=f"{MEMORY_MIB}M", environment={"ASAN_OPTIONS": "quarantine_size_mb=1"})
+    node = new_node(memory=f"{MEMORY_MIB}M", environment=FRUGAL)
     value = random.Random(1).randbytes(2000)
     with closing(wire.Connection(node.address, 4).start()) as connection:
         for text in (
@@ -51,3 +55,73 @@ def test_large_reads_take_turns(new_node, where):
                 answered += 1
     assert answered > 0
     assert peak_mib(node) - before < MEMORY_MIB
+
+
+def bench(node, rows, value_bytes, *arguments):
+    manto("bench", "--host", node.address, "--rows", rows, "--value-bytes", value_bytes, *arguments)
+
+
+def queries(connection, text, count):
+    body = wire.sized(text) + connection.parameters()
+    return b"".join(connection.envelope(wire.QUERY, body, stream) for stream in range(count))
+
+
+def test_a_partition_of_three_times_the_memory(new_node):
+    node = new_node(memory="64M", shards=1, environment=FRUGAL)
+    before = peak_mib(node)
+    size = (24_000, 8192)
+    bench(node, *size, "load-wide", "wide-down")
+    node.flush()
+    node.compact()
+    bench(node, *size, "wide-up")
+    assert peak_mib(node) - before < 64
+
+
+def test_large_rows_from_another_shard_take_turns(new_node):
+    node = new_node(memory=f"{MEMORY_MIB}M", shards=2, environment=FRUGAL)
+    before = peak_mib(node)
+    bench(node, 8, 400_000, "load")
+    with closing(wire.Connection(node.address, 4).start()) as connection:
+        select = connection.prepare("SELECT v FROM bench.kv WHERE k = ?")
+        bodies = [connection.execute_body(select, key.to_bytes(8, "big")) for key in range(8)]
+        connection.socket.sendall(
+            b"".join(connection.envelope(wire.EXECUTE, bodies[n % 8], n) for n in range(600))
+        )
+        responses = [connection.receive().opcode for _ in range(600)]
+    assert wire.RESULT in responses
+    assert peak_mib(node) - before < MEMORY_MIB
+
+
+def test_clients_that_never_read(new_node):
+    node = new_node(memory="64M", shards=1, environment=FRUGAL)
+    before = peak_mib(node)
+    bench(node, 1, 100_000, "load")
+    select = "SELECT v FROM bench.kv WHERE k = 0"
+    with ExitStack() as stack:
+        deaf = [stack.enter_context(closing(wire.Connection(node.address, 4))) for _ in range(200)]
+        for connection in deaf:
+            connection.start()
+        for connection in deaf:
+            connection.socket.sendall(queries(connection, select, 99))
+        reader = stack.enter_context(closing(wire.Connection(node.address, 4).start()))
+        wait_for(lambda: reader.query(select).opcode == wire.RESULT, "a read to be served")
+    assert peak_mib(node) - before < 64
+
+
+def test_ten_thousand_connections_by_default(new_node):
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if most_files < 16384:
+        pytest.skip(f"this machine allows a process only {most_files} open files")
+    node = new_node(memory=f"{MEMORY_MIB}M", environment=FRUGAL)
+    bench(node, 100, 200, "load")
+    before = peak_mib(node)
+    bench(node, 100, 200, "read", "--connections", 10_000, "--depth", 1, "--requests", 10_000)
+    assert peak_mib(node) - before < MEMORY_MIB
+
+
+def test_more_connections_than_open_files_allow_are_refused(tmp_path):
+    command = [BINARY, "serve", "--data", tmp_path, "--native-transport-max-concurrent-connections"]
+    limited = ["prlimit", "--nofile=1000", *command, "800"]
+    result = subprocess.run(limited, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+    assert result.returncode == 2
+    assert "at most 750, 3/4 of the hard limit of 1000 open files" in result.stderr

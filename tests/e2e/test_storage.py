@@ -65,6 +65,8 @@ def test_data_newer_than_the_metadata_log_is_refused_and_left_alone(new_node, fl
     node.stop()
     if flushed:
         shutil.rmtree(node.data / "shard-0/log")
+        (roster,) = node.data.glob("shard-0/log-needs-*")
+        roster.unlink()
 
     after = log.read_bytes()
     log.write_bytes(before)
@@ -73,6 +75,21 @@ def test_data_newer_than_the_metadata_log_is_refused_and_left_alone(new_node, fl
     assert "the metadata log ends at entry" in result.stderr
 
     log.write_bytes(after)
+    assert rows(session_with(node.start()), "SELECT k FROM ks.t") == [(1,)]
+
+
+def test_a_lost_commit_log_is_noticed(new_node):
+    node = new_node(shards=1)
+    session = session_with(node, KEYSPACE, "CREATE TABLE ks.t (k int PRIMARY KEY)")
+    run(session, "INSERT INTO ks.t (k) VALUES (1)")
+    node.kill()
+    log = node.data / "shard-0/log"
+    aside = log.rename(node.data.parent / "aside")
+    result = manto(*node.serve_arguments(), check=False)
+    assert result.returncode == 1
+    assert f"{log}/{0:016x}-*.log is missing" in result.stderr
+
+    aside.replace(log)
     assert rows(session_with(node.start()), "SELECT k FROM ks.t") == [(1,)]
 
 

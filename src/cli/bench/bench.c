@@ -38,6 +38,8 @@ print_json(const char *name, const struct run_report *report)
 	printf("\"p50_ms\": %.3f, \"p99_ms\": %.3f, \"p999_ms\": %.3f, \"max_ms\": %.3f, ",
 	       latency_ms(report, 0.5), latency_ms(report, 0.99), latency_ms(report, 0.999),
 	       latency_ms(report, 1));
+	printf("\"late\": %" PRIu64 ", \"overloaded\": %" PRIu64 ", \"unsent\": %" PRIu64 ", ",
+	       report->late, report->overloaded, report->unsent);
 	printf("\"errors\": %" PRIu64 ", \"retries\": %" PRIu64 ", \"wrong\": %" PRIu64
 	       ", \"completed_prefix\": %" PRIu64 "}\n",
 	       report->errors, report->retries, report->wrong, report->completed_prefix);
@@ -75,6 +77,9 @@ run_and_print(const struct bench_options *options, size_t index)
 		print_heading();
 	(options->json ? print_json : print_row)(workload->name, report);
 	fflush(stdout);
+	if (options->deadline_ns > 0 && !options->json)
+		printf("%-13s and %" PRIu64 " late, %" PRIu64 " Overloaded, %" PRIu64 " unsent\n",
+		       "", report->late, report->overloaded, report->unsent);
 	if (report->retries > 0)
 		fprintf(stderr,
 			"manto bench: %s: %" PRIu64 " retries after timeouts or overloads\n",

@@ -71,14 +71,6 @@ bind_verify(struct workload_state *state, struct operation *operation, struct bo
 }
 
 static const char *
-check_write(struct workload_state *state, struct operation *operation, const struct reply *reply)
-{
-	(void)operation;
-	state->rows++;
-	return reply->kind == WIRE_RESULT_VOID ? NULL : "a write gave a result";
-}
-
-static const char *
 check_read(struct workload_state *state, struct operation *operation, const struct reply *reply)
 {
 	if (reply->row_count == 0)
@@ -128,7 +120,7 @@ check_mixed(struct workload_state *state, struct operation *operation, const str
 	uint64_t *acknowledged = (uint64_t *)state->own + operation->key;
 	if (reads_see_every_write(state->options))
 		*acknowledged = MAX(*acknowledged, operation->stamp);
-	return check_write(state, operation, reply);
+	return workload_check_write(state, operation, reply);
 }
 
 /* It keeps which keys it has seen. */
@@ -188,7 +180,7 @@ const struct workload workload_load = {
 	.statements = {WRITE},
 	.begin = begin_pass_over_rows,
 	.bind = bind_load,
-	.check = check_write,
+	.check = workload_check_write,
 };
 
 const struct workload workload_write = {
@@ -197,7 +189,7 @@ const struct workload workload_write = {
 	.table = TABLE,
 	.statements = {WRITE},
 	.bind = bind_write,
-	.check = check_write,
+	.check = workload_check_write,
 };
 
 const struct workload workload_read = {

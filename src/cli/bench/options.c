@@ -37,7 +37,7 @@ static const struct bench_option {
 	 PATTERN_BYTES_MIN, 8 * MIB},
 	{"series", "1000", "time series that share the rows", OPTION_COUNT, FIELD(series), 1,
 	 1000000000},
-	{"connections", "8", "connections in all", OPTION_COUNT, FIELD(connections), 1, 4096},
+	{"connections", "8", "connections in all", OPTION_COUNT, FIELD(connections), 1, 12000},
 	{"depth", "32", "requests in flight on each", OPTION_COUNT, FIELD(depth), 1, 32767},
 	{"duration", "10", "seconds to measure a timed workload", OPTION_SECONDS,
 	 FIELD(duration_ns), MILLISECOND},
@@ -46,6 +46,10 @@ static const struct bench_option {
 	 FIELD(requests), 0, TRILLION},
 	{"rate", "0", "if not 0, requests a second; latency counts from when each was due",
 	 OPTION_COUNT, FIELD(rate), 0, 1000000000},
+	{"deadline", "0",
+	 "if not 0, overload at --rate: count answers within these seconds, and "
+	 "the late, Overloaded and unsent apart",
+	 OPTION_SECONDS, FIELD(deadline_ns)},
 	{"consistency", "ONE", "consistency level", OPTION_CONSISTENCY},
 	{"keyspace", "bench", "made if it is missing, as are its tables", OPTION_KEYSPACE},
 	{"replication", "1", "replication factor of a new keyspace", OPTION_COUNT,
@@ -196,6 +200,8 @@ bench_options_parse(struct arena *arena, int argc, char **argv, struct bench_opt
 		TRY(add_workload(arena, argv[i], options));
 	if (options->workloads.count == 0 && !options->help)
 		return error_invalid(arena, "name a workload, as in: manto bench load read");
+	if (options->deadline_ns > 0 && options->rate == 0)
+		return error_invalid(arena, "--deadline needs --rate");
 	if (options->requests > 0 && options->warm_up_ns > 0)
 		return error_invalid(arena,
 				     "--warm-up goes by time, so it does not fit --requests");

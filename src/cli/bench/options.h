@@ -14,8 +14,9 @@ struct bench_options {
 	uint64_t series;
 	uint64_t connections;
 	uint64_t depth;
-	uint64_t rate;	   /* 0 for a closed loop. */
-	uint64_t requests; /* 0 to go by duration. */
+	uint64_t rate;	      /* 0 for a closed loop. */
+	uint64_t deadline_ns; /* If not 0, the rate is meant to be more than the server can take. */
+	uint64_t requests;    /* 0 to go by duration. */
 	uint64_t duration_ns;
 	uint64_t warm_up_ns;
 	uint64_t seed;

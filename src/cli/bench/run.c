@@ -11,6 +11,7 @@
 enum {
 	PAGE_ROWS = 5000,
 	ATTEMPTS_MAX = 20,
+	OPENERS = 64, /* Connections that are made side by side. */
 };
 
 /** Its index in the lane is its stream. */
@@ -37,6 +38,8 @@ struct run {
 	struct run_report *report;
 	struct lane *lanes;
 	size_t depth;
+	size_t lanes_opened;
+	struct error *open_error;
 
 	uint64_t started; /* Operations. */
 	uint64_t limit;
@@ -102,12 +105,29 @@ note_incomplete(struct run *run, const struct operation *operation)
 	run->report->completed_prefix = MIN(run->report->completed_prefix, operation->number);
 }
 
+static bool
+is_overloading(const struct run *run)
+{
+	return run->options->deadline_ns > 0 && run->state.total == 0;
+}
+
+static bool
+is_measured(const struct run *run, uint64_t now)
+{
+	return now >= run->measure_ns && now < run->end_ns;
+}
+
 /* A pass must be complete to be of use, so it tries again. Returns whether it did. */
 static bool
 handle_error(struct lane *lane, struct slot *slot, const struct error *error)
 {
 	struct run *run = lane->run;
 	slot->operation.follows_error = true;
+	if (error->code == ERROR_OVERLOADED && is_overloading(run)) {
+		run->report->overloaded += is_measured(run, clock_monotonic_ns());
+		note_incomplete(run, &slot->operation);
+		return false;
+	}
 	bool passing = error->code == ERROR_OVERLOADED || error->code == ERROR_WRITE_TIMEOUT ||
 		       error->code == ERROR_READ_TIMEOUT;
 	if (passing && run->state.total > 0 && slot->attempts++ < ATTEMPTS_MAX) {
@@ -137,10 +157,13 @@ handle_result(struct lane *lane, struct slot *slot, const struct reply *reply, u
 		note_incomplete(run, operation);
 		return false;
 	}
-	if (now >= run->measure_ns) {
+	if (now >= run->measure_ns)
 		histogram_add(&report->latency_ns, now - slot->start_ns);
-		report->requests += now < run->end_ns;
-		report->rows += now < run->end_ns ? run->state.rows : 0;
+	if (is_overloading(run) && now - slot->start_ns > run->options->deadline_ns) {
+		report->late += is_measured(run, now);
+	} else if (is_measured(run, now)) {
+		report->requests++;
+		report->rows += run->state.rows;
 	}
 	if (likely(slice_is_null(reply->paging_state)))
 		return false;
@@ -235,6 +258,9 @@ start_due_operations(struct run *run, size_t *next_lane)
 			wait_queue_wake_one(&lane->has_work);
 		}
 	}
+	/* As a driver does, when its connections are full. */
+	for (; is_overloading(run) && has_more(run, now) && next_due_ns(run) <= now; run->started++)
+		run->report->unsent += is_measured(run, now);
 	for (size_t i = 0; i < count; i++)
 		client_flush(run->lanes[i].session.client);
 	return full < count;
@@ -246,7 +272,11 @@ pace(struct run *run)
 {
 	size_t next_lane = 0;
 	while (has_more(run, clock_refresh())) {
-		if (!start_due_operations(run, &next_lane))
+		bool has_slots = start_due_operations(run, &next_lane);
+		/* Sent one by one, the requests would cost more than the generator has. */
+		if (is_overloading(run))
+			fiber_sleep(MILLISECOND);
+		else if (!has_slots)
 			wait_queue_wait(&run->slot_freed);
 		else if (next_due_ns(run) > clock_monotonic_ns() + SPIN_TIME)
 			fiber_sleep_until(next_due_ns(run) - SPIN_TIME);
@@ -290,6 +320,20 @@ drive(struct run *run)
 	}
 }
 
+static void
+open_sessions(void *arg)
+{
+	struct run *run = arg;
+	const struct bench_options *options = run->options;
+	while (run->lanes_opened < options->connections && run->open_error == NULL) {
+		size_t i = run->lanes_opened++;
+		struct error *error = session_open(run->state.arena, options, run->workload,
+						   options->hosts.items[i % options->hosts.count],
+						   &run->lanes[i].session);
+		run->open_error = run->open_error ?: error;
+	}
+}
+
 static struct error *
 open_lanes(struct run *run, struct arena *arena)
 {
@@ -302,10 +346,12 @@ open_lanes(struct run *run, struct arena *arena)
 			lane->slots[slot].operation.paging_state = buffer_in(arena);
 			vec_push(arena, &lane->idle, &lane->slots[slot]);
 		}
-		TRY(session_open(arena, options, run->workload,
-				 options->hosts.items[i % options->hosts.count], &lane->session));
 	}
-	return NULL;
+	struct wait_group openers = {0};
+	for (size_t i = 0; i < MIN(options->connections, OPENERS); i++)
+		wait_group_spawn(&openers, FIBER_FOREGROUND, open_sessions, run);
+	wait_group_wait(&openers);
+	return run->open_error;
 }
 
 struct error *

@@ -9,6 +9,10 @@ struct run_report {
 	uint64_t requests; /* That succeeded. */
 	uint64_t rows;
 	struct histogram latency_ns;
+	/* With a deadline, these are neither successes nor errors. */
+	uint64_t late;
+	uint64_t overloaded;
+	uint64_t unsent; /* Due while every connection was full. */
 
 	/* Of the whole run. */
 	uint64_t errors;

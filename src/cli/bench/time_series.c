@@ -52,14 +52,6 @@ bind_latest(struct workload_state *state, struct operation *operation, struct bo
 }
 
 static const char *
-check_append(struct workload_state *state, struct operation *operation, const struct reply *reply)
-{
-	(void)operation;
-	state->rows++;
-	return reply->kind == WIRE_RESULT_VOID ? NULL : "a write gave a result";
-}
-
-static const char *
 check_latest(struct workload_state *state, struct operation *operation, const struct reply *reply)
 {
 	uint64_t loaded = state->options->rows / state->options->series;
@@ -92,7 +84,7 @@ const struct workload workload_load_series = {
 	.statements = {APPEND},
 	.begin = begin_load,
 	.bind = bind_load,
-	.check = check_append,
+	.check = workload_check_write,
 };
 
 const struct workload workload_append = {
@@ -101,7 +93,7 @@ const struct workload workload_append = {
 	.table = TABLE,
 	.statements = {APPEND},
 	.bind = bind_append,
-	.check = check_append,
+	.check = workload_check_write,
 };
 
 const struct workload workload_latest = {

@@ -3,9 +3,11 @@
 #include "runtime/clock.h"
 
 const struct workload *const all_workloads[] = {
-	&workload_load,	  &workload_write, &workload_read,	    &workload_mixed,
-	&workload_verify, &workload_scan,  &workload_load_series,   &workload_append,
-	&workload_latest, &workload_lwt,   &workload_lwt_contended, NULL,
+	&workload_load,	       &workload_write,		&workload_read,
+	&workload_mixed,       &workload_verify,	&workload_scan,
+	&workload_load_series, &workload_append,	&workload_latest,
+	&workload_load_wide,   &workload_wide_up,	&workload_wide_down,
+	&workload_lwt,	       &workload_lwt_contended, NULL,
 };
 
 uint64_t
@@ -14,4 +16,13 @@ workload_next_stamp(struct workload_state *state)
 	uint64_t now = (uint64_t)clock_wall_us();
 	state->last_stamp = MAX(now, state->last_stamp + 1);
 	return state->last_stamp;
+}
+
+const char *
+workload_check_write(struct workload_state *state, struct operation *operation,
+		     const struct reply *reply)
+{
+	(void)operation;
+	state->rows++;
+	return reply->kind == WIRE_RESULT_VOID ? NULL : "a write gave a result";
 }

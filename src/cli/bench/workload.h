@@ -59,12 +59,16 @@ struct workload {
 
 extern const struct workload workload_load, workload_write, workload_read, workload_mixed,
 	workload_verify, workload_scan, workload_load_series, workload_append, workload_latest,
-	workload_lwt, workload_lwt_contended;
+	workload_load_wide, workload_wide_up, workload_wide_down, workload_lwt,
+	workload_lwt_contended;
 /** Ends with NULL. */
 extern const struct workload *const all_workloads[];
 
 /** A write timestamp, as a driver would give, later than every one before. */
 uint64_t workload_next_stamp(struct workload_state *state);
+/** The check of a plain write. */
+const char *workload_check_write(struct workload_state *state, struct operation *operation,
+				 const struct reply *reply);
 
 static inline void
 bind_bytes(struct bound_values *values, struct slice bytes)

@@ -64,7 +64,8 @@ reply_parse(struct arena *arena, const struct envelope *envelope, struct reply *
 	if (envelope->opcode == OPCODE_ERROR) {
 		enum error_code code = reader_be32(&reader);
 		struct slice message = wire_read_short_bytes(&reader);
-		reply->error = error_new(arena, code, "%.*s", SLICE_PRINT(message));
+		reply->error = arena_new(arena, struct error);
+		*reply->error = (struct error){code, arena_string(arena, message)};
 	} else if (envelope->opcode == OPCODE_RESULT) {
 		reply->kind = reader_be32(&reader);
 		if (reply->kind == WIRE_RESULT_ROWS) {

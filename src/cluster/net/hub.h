@@ -3,9 +3,14 @@
 #include "cluster/local.h"
 #include "cluster/messaging.h"
 #include "cluster/net/link.h"
+#include "runtime/budget.h"
 
-/* How much may wait in one connection, or be in one shard's handlers, before more is refused. */
-#define BACKLOG_MAX_BYTES (32 * MIB)
+/** How much may wait in one connection, or be in one shard's handlers, before more is refused. */
+static inline size_t
+backlog_max_bytes(void)
+{
+	return MIN(MAX(budget_limit() / 16, 4 * MIB), 32 * MIB);
+}
 
 struct handler {
 	message_handler_fn *run;

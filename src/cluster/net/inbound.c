@@ -133,10 +133,10 @@ run_job(void *arg)
 static bool
 has_room(const struct messaging *messaging, unsigned verb)
 {
-	size_t limit = JOBS_PER_HOST_MAX / core_count();
+	size_t limit = MIN(JOBS_PER_HOST_MAX / core_count(), budget_requests_max());
 	if (verb < VERB_FIRST_FREE)
 		return messaging->jobs.pending < limit + JOBS_KEPT_FOR_THE_CLUSTER;
-	return messaging->jobs.pending < limit && messaging->job_bytes < BACKLOG_MAX_BYTES;
+	return messaging->jobs.pending < limit && messaging->job_bytes < backlog_max_bytes();
 }
 
 static bool
@@ -170,7 +170,7 @@ read_requests(struct inbound *inbound, struct arena *arena)
 {
 	struct messaging *messaging = inbound->messaging;
 	for (;;) {
-		if (unlikely(link_backlog(&inbound->link) > BACKLOG_MAX_BYTES)) {
+		if (unlikely(link_backlog(&inbound->link) > backlog_max_bytes())) {
 			fiber_yield();
 			wait_group_wait(&inbound->link.writer);
 		}

@@ -151,7 +151,7 @@ transmit(struct cluster *cluster, struct destination to, unsigned verb, struct s
 			       ? 0
 			       : ENOBUFS;
 	struct link *link = channel_open(cluster->messaging, to, &request->channel);
-	if (unlikely(link_backlog(link) > BACKLOG_MAX_BYTES))
+	if (unlikely(link_backlog(link) > backlog_max_bytes()))
 		return ENOBUFS;
 	link_put(link, &frame);
 	return 0;

@@ -12,6 +12,43 @@ segment_path(const struct segments *segments, struct arena *arena, struct segmen
 			    segment.id, segment.salt);
 }
 
+static struct error *
+check_roster(struct segments *segments, struct arena *arena, const segment_vec *found)
+{
+	struct roster *roster = &segments->roster;
+	roster->log_directory = segments->directory;
+	TRY(roster_read(roster, arena));
+	for (size_t i = 0; i < roster->ids.count; i++) {
+		bool is_there = false;
+		vec_for_each(segment, found)
+			is_there |= segment->id == roster->ids.items[i];
+		if (!is_there)
+			return error_new(arena, ERROR_SERVER,
+					 "%s/%016" PRIx64
+					 "-*.log is missing, and may hold acknowledged "
+					 "writes. Put it back, or delete %s to start without them",
+					 segments->directory, roster->ids.items[i], roster->path);
+	}
+	return NULL;
+}
+
+/* The two ends of the finished segments, the taken one and, @with_next, the one to follow it. */
+static struct error *
+update_roster(struct segments *segments, struct arena *arena, bool with_next)
+{
+	struct roster_ids ids = {0};
+	const segment_vec *finished = &segments->finished;
+	if (finished->count > 0) {
+		roster_ids_add(&ids, finished->items[0].id);
+		roster_ids_add(&ids, finished->items[finished->count - 1].id);
+	}
+	if (segments->has_taken)
+		roster_ids_add(&ids, segments->taken_id);
+	if (with_next)
+		roster_ids_add(&ids, segments->spares.items[0].id);
+	return roster_write(&segments->roster, arena, ids);
+}
+
 struct error *
 segments_list(struct segments *segments, struct arena *arena, segment_vec *found)
 {
@@ -31,7 +68,7 @@ segments_list(struct segments *segments, struct arena *arena, segment_vec *found
 		vec_push(arena, found, segment);
 		segments->next_id = segment.id + 1;
 	}
-	return NULL;
+	return check_roster(segments, arena, found);
 }
 
 static struct segment
@@ -75,6 +112,9 @@ create_spare(struct segments *segments, struct arena *arena)
 static struct error *
 recycle(struct segments *segments, struct arena *arena)
 {
+	if (!segments->roster.is_durable ||
+	    roster_ids_contain(&segments->roster.ids, segments->stale.items[0].id))
+		TRY(update_roster(segments, arena, segments->next_file != NULL));
 	const char *path = segment_path(segments, arena, segments->stale.items[0]);
 	struct segment renamed = new_identity(segments);
 	bool keep = segments->finished.count + segments->spares.count < segments->count_max;
@@ -97,6 +137,7 @@ recycle(struct segments *segments, struct arena *arena)
 static struct error *
 open_next(struct segments *segments, struct arena *arena)
 {
+	TRY(update_roster(segments, arena, true));
 	struct file *file;
 	TRY(file_open(arena, segment_path(segments, arena, segments->spares.items[0]),
 		      FILE_WRITE | FILE_DIRECT, &file));
@@ -169,6 +210,7 @@ segments_stop(struct segments *segments)
 	vec_free(&segments->stale);
 	vec_free(&segments->spares);
 	arena_free(&segments->failure_arena);
+	roster_free(&segments->roster);
 	free(segments->directory);
 }
 
@@ -189,6 +231,8 @@ segments_take(struct segments *segments, struct segment *segment, struct file **
 		*segment = segments->spares.items[0];
 		vec_remove(&segments->spares, 0);
 		segments->next_file = NULL;
+		segments->has_taken = true;
+		segments->taken_id = segment->id;
 	} else if (segments->failure != NULL) {
 		/* Reported once, so that the next write gets a new attempt. */
 		struct error *failure = segments->failure;
@@ -202,6 +246,7 @@ segments_take(struct segments *segments, struct segment *segment, struct file **
 void
 segments_finish(struct segments *segments, struct segment segment)
 {
+	segments->has_taken = false;
 	vec_push(NULL, segment.last_sequence ? &segments->finished : &segments->stale, segment);
 	segments_release(segments, segments->released_sequence);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 #include "runtime/runtime.h"
+#include "storage/log/roster.h"
 
 /** Named "ID-SALT.log", both in hexadecimal. Segments are written in the order of their ids. */
 struct segment {
@@ -24,6 +25,9 @@ struct segments {
 	segment_vec stale;    /* Hold nothing needed, and must be renamed before use. */
 	segment_vec spares;
 	struct file *next_file; /* Open on the first spare. */
+	bool has_taken;
+	uint64_t taken_id;
+	struct roster roster;
 	uint64_t next_id;
 	uint64_t released_sequence;
 	bool wants_spare;
@@ -40,7 +44,10 @@ struct segments {
 const char *segment_path(const struct segments *segments, struct arena *arena,
 			 struct segment segment);
 
-/** Find the files in the directory, which is made if missing, and order them by id. Yields. */
+/**
+ * Find the files in the directory, which is made if missing, and order them by id. Fails if one
+ * that the roster names is not there. Yields.
+ */
 MUST_USE struct error *segments_list(struct segments *segments, struct arena *arena,
 				     segment_vec *found);
 /** Once finished and stale are filled in. */

@@ -8,9 +8,15 @@
 #include "native/server.h"
 #include "query/query.h"
 #include "query/service.h"
+#include "runtime/budget.h"
 #include "support/simulate.h"
 
 #define BUDGET_BYTES (2 * MIB)
+
+enum {
+	FLOOD_CAPACITY = 20, /* A second. */
+	FLOOD_REQUESTS = 4000,
+};
 
 struct scripted {
 	struct prepared prepared;
@@ -71,6 +77,12 @@ query_execute_batch(struct query_service *service, struct request *request,
 	UNREACHABLE();
 }
 
+size_t
+prepared_bytes(const struct prepared *prepared)
+{
+	return 0;
+}
+
 void
 prepared_release(struct prepared **prepared)
 {
@@ -100,7 +112,7 @@ static void
 rig_start(struct rig *rig)
 {
 	rig->address = address_with_port(sim_host_address(sim_running_host()), PROTOCOL_PORT);
-	struct native_options options = {rig->address, 3 * BUDGET_BYTES, BUDGET_BYTES, 10};
+	struct native_options options = {rig->address, 3 * BUDGET_BYTES, BUDGET_BYTES, 1000};
 	assert_ok(native_server_start(&rig->arena, &options,
 				      &(struct query_service *){&rig->service}, &rig->server));
 }
@@ -240,6 +252,106 @@ FIBER_TEST(a_stalled_large_request_gives_its_room_up)
 	assert_in_range(clock_monotonic_ns() - start, 49 * SECOND, 55 * SECOND);
 }
 
+/* Each of its requests takes a second and a twentieth of the budget. */
+struct flood {
+	struct client *client;
+	uint64_t sent_at[FLOOD_REQUESTS];
+	size_t useful; /* Of the second half: answered within two seconds. */
+};
+
+static void
+take_flood_answers(void *arg)
+{
+	struct flood *flood = arg;
+	SCOPED(arena_free) struct arena arena = {0};
+	for (size_t i = 0; i < FLOOD_REQUESTS; i++) {
+		struct reply reply;
+		assert_ok(client_receive(flood->client, &arena, &reply));
+		assert_true(reply.error == NULL || reply.error->code == ERROR_OVERLOADED);
+		flood->useful += reply.error == NULL && reply.stream >= FLOOD_REQUESTS / 2 &&
+				 clock_monotonic_ns() - flood->sent_at[reply.stream] <= 2 * SECOND;
+	}
+}
+
+FIBER_TEST(ten_times_the_capacity_leaves_it_useful)
+{
+	SCOPED(rig_stop) struct rig rig = {0};
+	rig_start(&rig);
+	struct flood *flood = arena_new(&rig.arena, struct flood);
+	flood->client = connect_client(&rig);
+	struct wait_group reader = {0};
+	wait_group_spawn(&reader, FIBER_FOREGROUND, take_flood_answers, flood);
+
+	struct client_statement statement = {.text = SLICE_LITERAL("1 0 100000")};
+	uint64_t start = clock_monotonic_ns();
+	for (int stream = 0; stream < FLOOD_REQUESTS; stream++) {
+		fiber_sleep_until(start + stream * SECOND / (10 * FLOOD_CAPACITY));
+		flood->sent_at[stream] = clock_monotonic_ns();
+		client_put(flood->client, (int16_t)stream, &(struct client_request){&statement});
+		client_flush(flood->client);
+		assert_true(counter("native_in_flight_requests") <= FLOOD_CAPACITY + 1);
+	}
+	wait_group_wait(&reader);
+	assert_true(flood->useful >= FLOOD_REQUESTS / 2 / 10 * 8 / 10);
+
+	fiber_sleep(3 * SECOND);
+	send_many(flood->client, "1 0 100000", 2 * FLOOD_CAPACITY);
+	assert_int_equal(count_overloaded(&rig, flood->client, 2 * FLOOD_CAPACITY), 0);
+}
+
+FIBER_TEST(many_clients_that_never_read_make_way_for_one_that_does)
+{
+	SCOPED(rig_stop) struct rig rig = {0};
+	rig_start(&rig);
+	struct client *other = connect_client(&rig);
+	for (int i = 0; i < 40; i++)
+		send_many(connect_client(&rig), "0 50000", 40);
+	for (int i = 0; i < 200; i++) {
+		fiber_sleep(100 * MILLISECOND);
+		assert_true(counter("memory_connection_bytes") <= 5 * BUDGET_BYTES);
+	}
+	assert_true(counter("native_dropped_connections") > 0);
+	for (int i = 0; i < 50; i++) {
+		send_many(other, "0 100000", 2);
+		assert_int_equal(count_overloaded(&rig, other, 2), 0);
+	}
+}
+
+FIBER_TEST(many_unfinished_requests_are_capped)
+{
+	SCOPED(rig_stop) struct rig rig = {0};
+	rig_start(&rig);
+	struct client *other = connect_client(&rig);
+	struct slice announces_128_kib = SLICE_LITERAL("\4\0\0\0\5\0\2\0\0");
+	struct slice most_of_it = slice_of_string(padded(&rig, "", 120 * KIB));
+	struct socket *sockets[100];
+	for (size_t i = 0; i < ARRAY_SIZE(sockets); i++) {
+		assert_ok(socket_connect(&rig.arena, NULL, rig.address, NO_DEADLINE, &sockets[i]));
+		assert_ok(socket_write(sockets[i], &rig.arena, announces_128_kib, NO_DEADLINE));
+		assert_ok(socket_write(sockets[i], &rig.arena, most_of_it, NO_DEADLINE));
+	}
+	fiber_sleep(5 * SECOND);
+	assert_true(counter("memory_connection_bytes") + counter("memory_request_bytes") <=
+		    3 * BUDGET_BYTES);
+	send_many(other, "0 0", 50);
+	assert_int_equal(count_overloaded(&rig, other, 50), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(sockets); i++)
+		socket_close(sockets[i]);
+}
+
+FIBER_TEST(a_node_out_of_memory_still_serves_a_few_at_a_time)
+{
+	SCOPED(rig_stop) struct rig rig = {0};
+	budget_set_limit(64 * MIB);
+	rig_start(&rig);
+	struct client *client = connect_client(&rig);
+	budget_add(MEMORY_INDEXES, 65 * MIB);
+	send_many(client, "1 0", 50);
+	fiber_sleep(SECOND / 2);
+	assert_int_equal(counter("native_in_flight_requests"), 32);
+	assert_int_equal(count_overloaded(&rig, client, 50), 0);
+}
+
 FIBER_TEST(stopping_answers_what_is_under_way)
 {
 	SCOPED(rig_stop) struct rig rig = {0};
@@ -263,6 +375,10 @@ main(void)
 		cmocka_unit_test(short_requests_that_take_much_memory_wait_their_turn),
 		cmocka_unit_test(a_client_that_never_reads_is_capped_then_dropped),
 		cmocka_unit_test(a_stalled_large_request_gives_its_room_up),
+		cmocka_unit_test(ten_times_the_capacity_leaves_it_useful),
+		cmocka_unit_test(many_clients_that_never_read_make_way_for_one_that_does),
+		cmocka_unit_test(many_unfinished_requests_are_capped),
+		cmocka_unit_test(a_node_out_of_memory_still_serves_a_few_at_a_time),
 		cmocka_unit_test(stopping_answers_what_is_under_way),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -143,6 +143,39 @@ FIBER_TEST(pinned_entries_stay_whole)
 	fixture_free(fixture);
 }
 
+static void
+resize_memtables(ptrdiff_t bytes)
+{
+	budget_add(MEMORY_MEMTABLES, bytes);
+	fiber_sleep(MILLISECOND);
+}
+
+FIBER_TEST(has_what_the_other_uses_leave)
+{
+	budget_set_limit(12 * MIB);
+	struct fixture *fixture = fixture_new(GIB);
+	fill(fixture, 0, SLOTS, CACHE_ALWAYS);
+	assert_int_equal(fixture->cache.bytes, 10 * MIB);
+
+	struct item *pinned = get(fixture, 1100, BLOCK, CACHE_ALWAYS);
+	resize_memtables(6 * MIB);
+	assert_int_equal(fixture->cache.bytes, 4 * MIB);
+	assert_in_range(count_cached(fixture, 0, SLOTS), 900, 1024);
+	assert_int_equal(pinned->bytes[BLOCK - 1], (uint8_t)1100);
+	cache_unpin(&pinned->cached);
+	assert_false(budget_is_exhausted());
+
+	resize_memtables(7 * MIB);
+	fill(fixture, 0, SLOTS, CACHE_ALWAYS);
+	assert_int_equal(fixture->cache.bytes, 2 * MIB);
+	assert_true(budget_is_exhausted());
+
+	resize_memtables(-(ptrdiff_t)(13 * MIB));
+	fill(fixture, 0, SLOTS, CACHE_ALWAYS);
+	assert_int_equal(fixture->cache.bytes, 10 * MIB);
+	fixture_free(fixture);
+}
+
 struct contest {
 	struct fixture *fixture;
 	unsigned loads;
@@ -187,6 +220,7 @@ main(void)
 		cmocka_unit_test(keeps_what_is_used),
 		cmocka_unit_test(scans_and_compaction_evict_nothing),
 		cmocka_unit_test(pinned_entries_stay_whole),
+		cmocka_unit_test(has_what_the_other_uses_leave),
 		cmocka_unit_test(one_waiter_takes_over_a_failed_load),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

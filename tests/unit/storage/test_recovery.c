@@ -227,6 +227,62 @@ TEST(damage_before_the_last_group_is_reported_with_its_file)
 	}
 }
 
+static void
+expect_a_missing_segment(struct world *world, const char *name)
+{
+	assert_false(open_store(world));
+	assert_error(world->open_error, ERROR_SERVER,
+		     arena_printf(&world->arena, "/shard/log/%.16s", name));
+}
+
+static void
+remove_each_segment(void *arg)
+{
+	struct world *world = arg;
+	struct arena *arena = &world->arena;
+	disk_listing listing = {0};
+	assert_ok(disk_list(arena, "/shard/log", &listing));
+	assert_true(listing.count >= 4);
+	vec_for_each(entry, &listing) {
+		const char *path = arena_printf(arena, "/shard/log/%s", entry->name);
+		assert_ok(disk_rename(arena, path, "/aside"));
+		if (entry == listing.items || entry == &listing.items[listing.count - 1])
+			expect_a_missing_segment(world, entry->name);
+		else
+			assert_false(open_store(world));
+		assert_ok(disk_rename(arena, "/aside", path));
+	}
+	open_and_check(world);
+}
+
+static void
+remove_the_log(void *arg)
+{
+	struct world *world = arg;
+	assert_ok(disk_remove_tree(&world->arena, "/shard/log"));
+	expect_a_missing_segment(world, "");
+
+	char *roster =
+		arena_strdup(&world->arena, strstr(world->open_error->message, "delete ") + 7);
+	*strchr(roster, ' ') = '\0';
+	assert_ok(disk_unlink(&world->arena, roster));
+	assert_true(open_store(world));
+	store_close(world->store);
+}
+
+TEST(a_missing_segment_or_directory_is_reported)
+{
+	for (uint64_t seed = 1; seed < 8; seed += 2) {
+		struct world world;
+		world_begin(&world, seed);
+		world.config = (struct store_config){"/shard", 64 * MIB, 0, 64 * KIB};
+		sim_call(world.host, open_write_close, &world);
+		sim_call(world.host, remove_each_segment, &world);
+		sim_call(world.host, remove_the_log, &world);
+		world_end(&world);
+	}
+}
+
 TEST(periodic_sync_keeps_all_through_a_clean_stop)
 {
 	struct world world;
@@ -258,6 +314,7 @@ main(void)
 		cmocka_unit_test(no_acknowledgement_rests_on_a_failed_write_or_sync),
 		cmocka_unit_test(a_failed_write_that_a_restart_finds_in_a_cache_is_made_durable),
 		cmocka_unit_test(damage_before_the_last_group_is_reported_with_its_file),
+		cmocka_unit_test(a_missing_segment_or_directory_is_reported),
 		cmocka_unit_test(periodic_sync_keeps_all_through_a_clean_stop),
 		cmocka_unit_test(the_log_stays_within_its_limit),
 	};
