@@ -4,6 +4,7 @@
 #include "coordinator/exchange.h"
 #include "coordinator/reconcile.h"
 #include "replica/read_parts.h"
+#include "row/reconcile.h"
 
 enum {
 	MESSAGE_BYTES_USUAL = 192
@@ -67,6 +68,7 @@ take_promise(struct paxos_round *round, struct call *call)
 	struct reader in = reader_of(call->reply);
 	bool promised = reader_u8(&in) == 1;
 	struct promise promise = {(size_t)(call - call->exchange->calls), paxos_state_read(&in)};
+	int64_t repaired_below = promised ? (int64_t)reader_le64(&in) : INT64_MAX;
 	promise.answer = slice_of(in.at, reader_left(&in));
 	if (promised)
 		read_result_read(&in, round->read.command->reversed,
@@ -76,6 +78,7 @@ take_promise(struct paxos_round *round, struct call *call)
 		return true;
 	}
 	note_state(&round->latest, &promise.state);
+	round->repaired_below = MIN(round->repaired_below, repaired_below);
 	if (promised)
 		round->promises[round->promise_count++] = promise;
 	return promised;
@@ -97,6 +100,7 @@ paxos_prepare(struct paxos_round *round, bool *promised)
 	SCOPED(exchange_end) struct exchange exchange = begin(round);
 	send_to_all(&exchange, buffer_slice(&message));
 	*promised = true;
+	round->repaired_below = INT64_MAX;
 	while (*promised && round->promise_count < plan->required) {
 		if (round->promise_count + exchange.unreported < plan->required)
 			return shortfall(round, &exchange, (uint32_t)round->promise_count);
@@ -222,5 +226,19 @@ paxos_current(struct paxos_round *round, struct read_result *result)
 	node_id *nodes = arena_array(read->arena, node_id, round->promise_count);
 	for (size_t i = 0; i < round->promise_count; i++)
 		nodes[i] = read->plan.targets[round->promises[i].target].node;
-	return reconcile(read, nodes, round->results, round->promise_count, result);
+	/* Or those that one replica has purged would be written back to it. */
+	struct read_command recent = *read->command;
+	recent.with_tombstones = true;
+	recent.omitted = &(struct purge_limit){INT64_MAX, round->repaired_below};
+	struct read_result *parts =
+		arena_array(read->arena, struct read_result, round->promise_count);
+	for (size_t i = 0; i < round->promise_count; i++)
+		TRY(read_parts_merge(read->arena, read->table, &recent, &round->results[i], 1,
+				     &parts[i]));
+	bool needs_all;
+	TRY(reconcile(read, nodes, parts, round->promise_count, round->repaired_below, &needs_all,
+		      result));
+	return needs_all ? reconcile(read, nodes, round->results, round->promise_count, INT64_MIN,
+				     &needs_all, result)
+			 : NULL;
 }

@@ -18,6 +18,7 @@ struct paxos_round {
 	struct promise *promises;
 	struct read_result *results; /* One for each promise, and room for one more. */
 	size_t promise_count;
+	int64_t repaired_below;	   /* The least among the promises. */
 	struct paxos_state latest; /* The latest of each field, among refusals too. */
 };
 

@@ -20,7 +20,9 @@ struct round {
 	struct replica_read *read;
 	struct exchange exchange;
 	struct tally tally;
-	uint8_t *message; /* Its verb is set for each replica. */
+	struct read_command command;
+	int64_t repaired_below; /* The least among the answers. */
+	uint8_t *message;	/* Its verb is set for each replica. */
 	size_t message_size;
 	const struct call *data;     /* The first full answer. */
 	struct read_result *results; /* By target, for the full answers. */
@@ -83,6 +85,15 @@ speculate(struct round *round)
 static void
 take_answer(struct round *round, struct call *call)
 {
+	if (call->state == CALL_ANSWERED && round->command.omission != OMIT_NONE) {
+		call->reply.len -= MIN(call->reply.len, sizeof(int64_t));
+		if (call->reply.len == 0) {
+			exchange_reject(call);
+		} else {
+			int64_t below = (int64_t)load_le64(call->reply.ptr + call->reply.len);
+			round->repaired_below = MIN(round->repaired_below, below);
+		}
+	}
 	if (call->state == CALL_ANSWERED && call->verb == REPLICA_READ) {
 		struct reader in = reader_of(call->reply);
 		read_result_read(&in, round->read->command->reversed,
@@ -108,6 +119,12 @@ run_round(struct round *round, enum replica_verb verb)
 	round->exchange = exchange_begin(read->coordinator, read->arena, plan, read->deadline);
 	round->tally = tally_begin(read->arena, plan);
 	round->data = NULL;
+	round->repaired_below = INT64_MAX;
+	struct buffer message = message_begin(read->arena, REPLICA_READ, COMMAND_BYTES_USUAL);
+	read_command_write(&message, &round->command);
+	round->message = message.data;
+	round->message_size = message.len;
+
 	struct tally asked = tally_begin(read->arena, plan);
 	for (size_t i = 0; asked.missing > 0; i++)
 		if (tally_add(&asked, &plan->targets[i]))
@@ -157,15 +174,9 @@ answers_agree(const struct round *round)
 }
 
 static struct error *
-read_in_full(struct round *round, struct read_result *result)
+read_in_full(struct round *round, bool *needs_all, struct read_result *result)
 {
 	struct replica_read *read = round->read;
-	RARE_PATH("read: digest mismatch");
-	TRACE("Digest mismatch: reading in full from each replica");
-	read->coordinator->statistics.digest_mismatches++;
-	/* What it reads it may write back. */
-	SCOPED(work_end) struct work work;
-	work_begin(read->coordinator->replica, &work);
 	struct target *targets = read->plan.targets;
 	for (size_t i = 0, front = 0; i < read->plan.count; i++) {
 		if (counts(&round->exchange.calls[i])) {
@@ -184,7 +195,32 @@ read_in_full(struct round *round, struct read_result *result)
 			round->results[count++] = round->results[i];
 		}
 	}
-	return reconcile(read, nodes, round->results, count, result);
+	int64_t omitted_below =
+		round->command.omission == OMIT_NONE ? INT64_MIN : round->command.omits_below;
+	return reconcile(read, nodes, round->results, count, omitted_below, needs_all, result);
+}
+
+/*
+ * All now leave out the same tombstones, so those that one has purged are not written back. They
+ * are asked for only if they might cover a value that another replica has.
+ */
+static struct error *
+resolve_mismatch(struct round *round, struct read_result *result)
+{
+	struct replica_read *read = round->read;
+	RARE_PATH("read: digest mismatch");
+	TRACE("Digest mismatch: reading in full from each replica");
+	read->coordinator->statistics.digest_mismatches++;
+	/* What it reads it may write back. */
+	SCOPED(work_end) struct work work;
+	work_begin(read->coordinator->replica, &work);
+
+	round->command.omission = OMIT_ALL;
+	round->command.omits_below = round->repaired_below;
+	bool needs_all;
+	TRY(read_in_full(round, &needs_all, result));
+	round->command.omission = OMIT_NONE;
+	return needs_all ? read_in_full(round, &needs_all, result) : NULL;
 }
 
 struct error *
@@ -193,12 +229,14 @@ read_from_replicas(struct replica_read *read, struct read_result *result)
 	TRY(plan_check(&read->plan, read->arena));
 	struct read_command command = *read->command;
 	command.with_tombstones = read->plan.required > 1;
-	struct buffer message = message_begin(read->arena, REPLICA_READ, COMMAND_BYTES_USUAL);
-	read_command_write(&message, &command);
+	if (command.with_tombstones) {
+		/* What counts as many in a scan would depend on the number of shards. */
+		command.omission = slice_is_null(command.partition) ? OMIT_ALL : OMIT_OLD_OR_MANY;
+		command.omits_below = INT64_MAX;
+	}
 	struct round round = {
 		.read = read,
-		.message = message.data,
-		.message_size = message.len,
+		.command = command,
 		.results = arena_alloc(read->arena, read->plan.count * sizeof(struct read_result)),
 	};
 	TRY(run_round(&round, REPLICA_DIGEST));
@@ -209,7 +247,7 @@ read_from_replicas(struct replica_read *read, struct read_result *result)
 		return NULL;
 	}
 	if (unlikely(!answers_agree(&round)))
-		return read_in_full(&round, result);
+		return resolve_mismatch(&round, result);
 	return read_parts_merge(read->arena, read->table, read->command, data, 1, result);
 }
 

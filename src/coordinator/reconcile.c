@@ -14,13 +14,41 @@ struct repairs {
 	const struct replica_read *read;
 	VEC(struct repair) all;
 	struct buffer image;
+	int64_t omitted_below;
+	bool needs_all;
 };
 
-/* Set @image to what @own lacks of @merged's partition, and @lacks to whether that is anything. */
+/* Whether @merged has a value with a timestamp below @limit that @own lacks. */
+static bool
+lacks_old_value(struct slice merged, struct slice own, int64_t limit)
+{
+	if (row_min_timestamp(merged) >= limit)
+		return false;
+	struct row_reader all, had;
+	row_reader_open(&all, merged);
+	row_reader_open(&had, own);
+	int64_t liveness = all.header.liveness.timestamp;
+	if (liveness < limit && liveness != had.header.liveness.timestamp)
+		return true;
+	struct cell old;
+	bool has_old = row_reader_next(&had, &old);
+	for (struct cell cell; row_reader_next(&all, &cell);) {
+		while (has_old && cell_compare(&old, &cell) < 0)
+			has_old = row_reader_next(&had, &old);
+		if (cell.kind == CELL_VALUE && cell.timestamp < limit &&
+		    !(has_old && cell_compare(&old, &cell) == 0 && old.timestamp == cell.timestamp))
+			return true;
+	}
+	return false;
+}
+
+/* Set the image to what @own lacks of @merged's partition, and @lacks to whether that is anything.
+ */
 static struct error *
-find_difference(struct row_stream *merged, struct row_stream *own, struct buffer *image,
+find_difference(struct repairs *repairs, struct row_stream *merged, struct row_stream *own,
 		bool *lacks)
 {
+	struct buffer *image = &repairs->image;
 	bool has_partition = slice_equal(own->partition, merged->partition);
 	*lacks = !tombstone_equal(merged->partition_tombstone,
 				  has_partition ? own->partition_tombstone : NO_TOMBSTONE);
@@ -31,9 +59,13 @@ find_difference(struct row_stream *merged, struct row_stream *own, struct buffer
 		struct fragment fragment = merged->fragment;
 		if (has_partition)
 			TRY(own->ops->seek(own, fragment.position));
-		bool has_it = has_partition &&
-			      slice_equal(own->fragment.position, fragment.position) &&
-			      slice_equal(own->fragment.body, fragment.body);
+		bool has_position =
+			has_partition && slice_equal(own->fragment.position, fragment.position);
+		bool has_it = has_position && slice_equal(own->fragment.body, fragment.body);
+		if (!has_it && !position_is_bound(fragment.position))
+			repairs->needs_all |= lacks_old_value(
+				fragment.body, has_position ? own->fragment.body : SLICE_EMPTY,
+				repairs->omitted_below);
 		/* A bound means nothing without its neighbours, so they all go. */
 		if (!has_it || position_is_bound(fragment.position))
 			image_add_fragment(image, fragment);
@@ -57,7 +89,7 @@ plan_repairs(struct repairs *repairs, struct slice merged_image, node_id node, s
 		       slice_compare(own->partition, merged->partition) < 0)
 			TRY(own->ops->next_partition(own));
 		bool lacks;
-		TRY(find_difference(merged, own, &repairs->image, &lacks));
+		TRY(find_difference(repairs, merged, own, &lacks));
 		if (lacks)
 			vec_push(arena, &repairs->all,
 				 (struct repair){node,
@@ -94,7 +126,7 @@ send_repair(void *context, struct arena *arena, size_t index)
 
 struct error *
 reconcile(const struct replica_read *read, const node_id *nodes, struct read_result *parts,
-	  size_t count, struct read_result *result)
+	  size_t count, int64_t omitted_below, bool *needs_all, struct read_result *result)
 {
 	struct arena *arena = read->arena;
 	struct read_command command = *read->command;
@@ -108,10 +140,15 @@ reconcile(const struct replica_read *read, const node_id *nodes, struct read_res
 	if (merged.more && merged.rows < command.row_limit)
 		RARE_PATH("read: short after merging");
 
+	struct repairs repairs = {read, .image = buffer_in(arena), .omitted_below = omitted_below};
+	for (size_t i = 0; i < count; i++)
+		TRY(plan_repairs(&repairs, merged.image, nodes[i], parts[i].image));
+	*needs_all = repairs.needs_all;
+	if (*needs_all) {
+		RARE_PATH("read: repaired tombstones are needed");
+		return NULL;
+	}
 	if (read->table->coordination.blocking_read_repair) {
-		struct repairs repairs = {read, .image = buffer_in(arena)};
-		for (size_t i = 0; i < count; i++)
-			TRY(plan_repairs(&repairs, merged.image, nodes[i], parts[i].image));
 		TRY(parallel_run(read->coordinator->replica, arena, repairs.all.count, send_repair,
 				 &repairs));
 	}

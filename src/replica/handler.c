@@ -6,6 +6,7 @@
 #include "replica/scan.h"
 #include "replica/shard.h"
 #include "runtime/trace.h"
+#include "storage/arrivals.h"
 
 static struct error *
 handle_write(struct replica *replica, struct arena *arena, struct reader *in)
@@ -29,8 +30,35 @@ handle_write(struct replica *replica, struct arena *arena, struct reader *in)
 	return kept < count ? replica_table_gone(arena) : NULL;
 }
 
+struct repair_survey {
+	struct replica *const *shards;
+	struct uuid table;
+	int64_t *repaired_below; /* By shard. */
+};
+
+static void
+survey_shard(void *arg)
+{
+	struct repair_survey *survey = arg;
+	survey->repaired_below[core_index()] =
+		store_repaired_below(survey->shards[core_index()]->store, survey->table);
+}
+
+static int64_t
+node_repaired_below(struct replica *replica, struct arena *arena, struct uuid table)
+{
+	struct repair_survey survey = {replica->shards, table,
+				       arena_array(arena, int64_t, core_count())};
+	core_call_all(survey_shard, &survey);
+	int64_t least = INT64_MAX;
+	for (unsigned i = 0; i < core_count(); i++)
+		least = MIN(least, survey.repaired_below[i]);
+	return least;
+}
+
 static struct error *
-handle_read(struct replica *replica, struct arena *arena, struct reader *in, struct buffer *reply)
+handle_read(struct replica *replica, struct arena *arena, struct reader *in, bool as_digest,
+	    struct buffer *reply)
 {
 	struct read_command command;
 	read_command_read(in, arena, &command);
@@ -48,16 +76,15 @@ handle_read(struct replica *replica, struct arena *arena, struct reader *in, str
 	} else {
 		TRY(store_read(replica->store, arena, &command, &result));
 	}
-	read_result_write(reply, &result);
-	return NULL;
-}
-
-static struct error *
-handle_digest(struct replica *replica, struct arena *arena, struct reader *in, struct buffer *reply)
-{
-	struct buffer result = buffer_in(arena);
-	TRY(handle_read(replica, arena, in, &result));
-	message_digest(buffer_slice(&result), buffer_extend(reply, DIGEST_BYTES));
+	struct buffer bytes = buffer_in(arena);
+	read_result_write(as_digest ? &bytes : reply, &result);
+	if (as_digest)
+		message_digest(buffer_slice(&bytes), buffer_extend(reply, DIGEST_BYTES));
+	if (command.omission != OMIT_NONE)
+		buffer_put_le64(
+			reply,
+			(uint64_t)(is_scan ? node_repaired_below(replica, arena, command.table)
+					   : store_repaired_below(replica->store, command.table)));
 	return NULL;
 }
 
@@ -97,9 +124,8 @@ dispatch(struct replica *replica, struct arena *arena, struct slice message, str
 	case REPLICA_WRITE:
 		return handle_write(replica, arena, &in);
 	case REPLICA_READ:
-		return handle_read(replica, arena, &in, reply);
 	case REPLICA_DIGEST:
-		return handle_digest(replica, arena, &in, reply);
+		return handle_read(replica, arena, &in, verb == REPLICA_DIGEST, reply);
 	case REPLICA_INCREMENT:
 		return handle_increment(replica, arena, &in, reply);
 	case REPLICA_BATCH_STORE:

@@ -9,7 +9,8 @@ enum replica_verb {
 	REPLICA_WRITE,
 	/* read command -> read result. Any shard answers a range read for its whole node. */
 	REPLICA_READ,
-	/* read command -> the digest of that result's bytes */
+	/* read command -> the digest of that result's bytes. If the command omits tombstones, both
+	 * answers end with le64(store_repaired_below()). */
 	REPLICA_DIGEST,
 	/* sized(mutation of increments) -> the mutation that the other replicas need */
 	REPLICA_INCREMENT,

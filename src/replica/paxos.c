@@ -3,6 +3,7 @@
 #include "replica/floors.h"
 #include "replica/internal_table.h"
 #include "replica/shard.h"
+#include "storage/arrivals.h"
 
 /* Longer than a healthy transaction takes; a holder that died stalls the queue this long. */
 #define TURN_LEASE (500 * MILLISECOND)
@@ -251,6 +252,8 @@ prepare(const struct paxos_request *request)
 	/* The promise came after every commit in the state, so this read sees them. */
 	struct read_result result;
 	TRY(store_read(request->replica->store, request->arena, &command, &result));
+	buffer_put_le64(request->reply,
+			(uint64_t)store_repaired_below(request->replica->store, command.table));
 	read_result_write(request->reply, &result);
 	return NULL;
 }

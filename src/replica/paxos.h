@@ -7,7 +7,8 @@
  *
  *   TAKE_TURN  ticket, wait in ns     -> u8 granted, paxos_state
  *   END_TURN   ticket                 -> nothing
- *   PREPARE    ballot, read command   -> u8 promised, paxos_state, and if promised a read result
+ *   PREPARE    ballot, read command   -> u8 promised, paxos_state, and if promised
+ *                                        le64(store_repaired_below()) and a read result
  *   FETCH      origin                 -> that value's mutation, or nothing if it is gone
  *   ACCEPT     paxos_proposal         -> u8 accepted
  *   DECIDE     paxos_proposal         -> u8 accepted; a sole replica commits what it accepts

@@ -51,6 +51,8 @@ answer_spans(struct replica *replica, struct arena *arena, const struct message 
 	struct reader in = reader_of(message->payload);
 	SCOPED(table_release) const struct table *table = NULL;
 	TRY(repair_message_table(replica, arena, &in, &table));
+	if (replica->rebuilding != NULL && uuid_equal(replica->rebuilding->id, table->id))
+		return error_os(arena, EAGAIN, "it is rebuilding a damaged range");
 	struct view_rule rule = view_rule_read(&in);
 	if (in.failed)
 		return message_malformed(arena);

@@ -48,6 +48,7 @@ struct replica {
 	VEC(uint64_t) epoch_floors;
 	struct event floors_known;
 	struct mutex raising_floors;
+	const struct table *rebuilding; /* It may yet drop what it shows of this one; or NULL. */
 
 	/* Large results of this shard that the shards which asked have yet to pick up. */
 	_Atomic size_t uncollected_bytes;

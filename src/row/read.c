@@ -36,6 +36,27 @@ count_step(struct read *read)
 		fiber_maybe_yield();
 }
 
+/* Tombstones can be skipped where none of them would be given. */
+static bool
+may_skip(const struct read *read)
+{
+	return !read->command->with_tombstones || read->filter.purge.deleted_before == INT64_MAX;
+}
+
+static bool
+spares_recent(const struct read *read)
+{
+	return read->command->with_tombstones && read->filter.purge.written_before != INT64_MAX;
+}
+
+static struct tombstone
+unless_omitted(const struct read *read, struct tombstone tombstone)
+{
+	return purge_allows(read->filter.purge, tombstone.timestamp, tombstone.deleted_at)
+		       ? NO_TOMBSTONE
+		       : tombstone;
+}
+
 /* After @streak dead things in a row: count the last, and say whether to try a skip. */
 static NOINLINE bool
 note_dead(struct read *read, uint64_t streak)
@@ -43,7 +64,7 @@ note_dead(struct read *read, uint64_t streak)
 	struct read_waste *waste = &read->result->waste;
 	if (streak > STREAK_BEFORE_SKIP && __builtin_popcountll(++waste->steps) == 1)
 		waste->partition = arena_copy(read->arena, read->stream->partition);
-	return !read->command->with_tombstones && streak >= STREAK_BEFORE_SKIP &&
+	return may_skip(read) && streak >= STREAK_BEFORE_SKIP &&
 	       (__builtin_popcountll(streak) == 1 || streak % STEPS_PER_SKIP_MAX == 0);
 }
 
@@ -57,14 +78,16 @@ pass_dead_fragment(struct read *read)
 		return NULL;
 	return stream->ops->skip_fragments(
 		stream,
-		(struct dead_rule){read->command->now, stream->partition_tombstone.timestamp});
+		(struct dead_rule){read->command->now, stream->partition_tombstone.timestamp,
+				   spares_recent(read), read->filter.purge.written_before});
 }
 
 static NOINLINE struct error *
 pass_dead_partition(struct read *read, uint64_t streak)
 {
 	struct row_stream *stream = read->stream;
-	bool skips = note_dead(read, streak) && stream->ops->skip_partitions != NULL;
+	bool skips = note_dead(read, streak) && stream->ops->skip_partitions != NULL &&
+		     !spares_recent(read);
 	TRY(stream->ops->next_partition(stream));
 	return skips ? stream->ops->skip_partitions(stream, read->command->now) : NULL;
 }
@@ -102,7 +125,10 @@ change_open_tombstone(struct read *read, struct slice position, struct tombstone
 {
 	if (tombstone.timestamp <= read->stream->partition_tombstone.timestamp)
 		tombstone = NO_TOMBSTONE;
-	if (!read->command->with_tombstones || tombstone_equal(tombstone, read->open))
+	if (!read->command->with_tombstones)
+		return;
+	tombstone = unless_omitted(read, tombstone);
+	if (tombstone_equal(tombstone, read->open))
 		return;
 	struct buffer *body = &read->scratch.spare;
 	body->len = 0;
@@ -161,8 +187,9 @@ read_range(struct read *read, struct slice near, struct slice far)
 		size_t image_bytes = read->image.len;
 		if (!is_bound && add_row(read))
 			count_row(read);
-		else
-			read->result->dead_rows++;
+		else if (++read->result->dead_rows == read->command->dead_limit &&
+			 read->command->dead_limit > 0)
+			read->partition_done = true;
 		if (read->partition_done || is_full(read)) {
 			change_open_tombstone(read, position, NO_TOMBSTONE);
 			if (!read->partition_done && !slice_equal(position, POSITION_OF_ONLY_ROW))
@@ -241,8 +268,9 @@ read_partition(struct read *read)
 
 	size_t start = read->image.len;
 	uint32_t rows_before = read->result->rows;
-	struct tombstone tombstone =
-		command->with_tombstones ? stream->partition_tombstone : NO_TOMBSTONE;
+	struct tombstone tombstone = command->with_tombstones
+					     ? unless_omitted(read, stream->partition_tombstone)
+					     : NO_TOMBSTONE;
 	image_begin_partition(&read->image, stream->partition, tombstone);
 	size_t first_fragment = read->image.len;
 
@@ -356,7 +384,8 @@ read_execute(struct arena *arena, struct row_stream *stream, const struct table 
 		.result = result,
 		.image = buffer_in(arena),
 		.scratch = row_scratch_in(arena),
-		.filter = {table, command->now, NO_TOMBSTONE, PURGE_NOTHING,
+		.filter = {table, command->now, NO_TOMBSTONE,
+			   command->omitted ? *command->omitted : PURGE_NOTHING,
 			   !command->with_tombstones},
 		.open = NO_TOMBSTONE,
 	};

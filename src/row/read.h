@@ -9,7 +9,18 @@ struct read_cursor {
 	uint32_t rows;		/* Live rows given from that partition so far. */
 };
 
+struct purge_limit;
+
 #define READ_NO_LIMIT UINT32_MAX
+
+/** Which tombstones a store leaves out, of those that it knows every replica to have. */
+enum omission {
+	OMIT_NONE,
+	/* Replicas learn of a repair at different times, so this agrees more often than the next.
+	 */
+	OMIT_OLD_OR_MANY,
+	OMIT_ALL,
+};
 
 struct read_command {
 	struct uuid table;
@@ -26,6 +37,11 @@ struct read_command {
 	bool static_row_alone;
 	/* Also give tombstones and expired cells, so that results can be merged. */
 	bool with_tombstones;
+	enum omission omission;
+	int64_t omits_below; /* Only those with an earlier timestamp. */
+	/* Not sent: the tombstones to leave out, whatever is known of them. May be NULL. */
+	const struct purge_limit *omitted;
+	uint32_t dead_limit; /* Likewise: if not 0, give up on a partition at so many dead_rows. */
 
 	struct read_cursor after;
 	uint32_t row_limit;	      /* Live rows; at least 1. */
@@ -47,6 +63,7 @@ struct read_result {
 	/* Not sent to other nodes: the dead things that no index could skip, and one place of many.
 	 */
 	struct read_waste {
+
 		uint64_t steps;
 		struct slice partition;
 	} waste;

@@ -5,6 +5,7 @@ enum command_flags {
 	WITH_STATIC_ROW = 1 << 1,
 	STATIC_ROW_ALONE = 1 << 2,
 	WITH_TOMBSTONES = 1 << 3,
+	OMISSION_UNIT = 1 << 4,
 };
 
 /* For keys that are null or have bytes. */
@@ -58,7 +59,10 @@ read_command_write(struct buffer *out, const struct read_command *command)
 	buffer_put_u8(out, (command->reversed ? REVERSED : 0) |
 				   (command->with_static_row ? WITH_STATIC_ROW : 0) |
 				   (command->static_row_alone ? STATIC_ROW_ALONE : 0) |
-				   (command->with_tombstones ? WITH_TOMBSTONES : 0));
+				   (command->with_tombstones ? WITH_TOMBSTONES : 0) |
+				   command->omission * OMISSION_UNIT);
+	if (command->omission != OMIT_NONE)
+		buffer_put_le64(out, (uint64_t)command->omits_below);
 	buffer_put_sized(out, command->partition);
 	if (command->partition.len == 0) {
 		buffer_put_sized(out, command->keys.start);
@@ -97,6 +101,12 @@ read_command_read(struct reader *in, struct arena *arena, struct read_command *c
 	command->with_static_row = flags & WITH_STATIC_ROW;
 	command->static_row_alone = flags & STATIC_ROW_ALONE;
 	command->with_tombstones = flags & WITH_TOMBSTONES;
+	command->omission = flags / OMISSION_UNIT;
+	if (command->omission > OMIT_ALL)
+		reader_fail(in);
+	command->omits_below = command->omission != OMIT_NONE ? (int64_t)reader_le64(in) : 0;
+	command->omitted = NULL;
+	command->dead_limit = 0;
 	command->partition = read_optional(in);
 	command->keys = KEY_RANGE_ALL;
 	if (slice_is_null(command->partition)) {

@@ -45,6 +45,9 @@ struct row_stream;
 struct dead_rule {
 	int64_t now;
 	int64_t shadowed_through; /* A timestamp. */
+	/* Unless they are shadowed, it wants the dead things from this timestamp on. */
+	bool spares_recent;
+	int64_t recent_from;
 };
 
 /* Errors live in the arena that the stream was opened in. After one, only close is allowed. */

@@ -4,6 +4,7 @@
 #include "storage/log/group.h"
 #include "storage/store_state.h"
 
+#define FEW_TOMBSTONES 64
 #define DEFAULT_SEGMENT_BYTES (32 * MIB)
 #define DEFAULT_LOG_BYTES_MIN (128 * MIB)
 #define DEFAULT_LOG_BYTES_MAX (2 * GIB)
@@ -187,6 +188,27 @@ store_stream(struct store *store, struct arena *arena, struct uuid id, struct st
 	return NULL;
 }
 
+static NOINLINE struct error *
+read_omitting(struct arena *arena, struct row_stream *stream, const struct table *table,
+	      const struct read_command *command, int64_t repaired_below,
+	      struct read_result *result)
+{
+	struct purge_limit omitted = {command->now - table->storage.gc_grace_seconds,
+				      MIN(command->omits_below, repaired_below)};
+	struct read_command omitting = *command;
+	omitting.omitted = &omitted;
+	if (command->omission == OMIT_OLD_OR_MANY) {
+		omitting.dead_limit = FEW_TOMBSTONES;
+		TRY(read_execute(arena, stream, table, &omitting, NULL, result));
+		if (likely(result->dead_rows < FEW_TOMBSTONES))
+			return NULL;
+		RARE_PATH("read: many tombstones, so the repaired are left out");
+		omitting.dead_limit = 0;
+	}
+	omitted.deleted_before = INT64_MAX;
+	return read_execute(arena, stream, table, &omitting, NULL, result);
+}
+
 struct error *
 store_read(struct store *store, struct arena *arena, const struct read_command *command,
 	   struct read_result *result)
@@ -202,7 +224,11 @@ store_read(struct store *store, struct arena *arena, const struct read_command *
 	struct row_stream *stream = table_store_stream(
 		table, arena, (struct stream_scope){command->partition, command->reversed});
 	size_t runs = table->sampling.runs_opened;
-	struct error *error = read_execute(arena, stream, definition, command, NULL, result);
+	struct error *error =
+		command->omission == OMIT_NONE
+			? read_execute(arena, stream, definition, command, NULL, result)
+			: read_omitting(arena, stream, definition, command,
+					table_store_repaired_below(table), result);
 	if (unlikely(sample.weight | result->dead_rows) && is_of_partition)
 		sampling_end_read(store, command->table, sample, runs, result->dead_rows);
 	if (error == NULL)

@@ -1,5 +1,6 @@
 /* lifecycle.c: starting and stopping a shard's repair. */
 #include "coordinator/repair/confirm.h"
+#include "coordinator/repair/heal.h"
 #include "coordinator/repair/request.h"
 #include "coordinator/repair/rounds.h"
 #include "coordinator/repair/settle.h"
@@ -66,8 +67,10 @@ static void
 look_after_files(void *arg)
 {
 	struct repair *repair = arg;
-	while (repair_rest(repair, MIN(repair->interval, SECOND)))
+	while (repair_rest(repair, MIN(repair->interval, SECOND))) {
+		heal_damage(repair);
 		settle_reclaim(repair);
+	}
 }
 
 static void

@@ -25,6 +25,7 @@ enum kind_flags {
 	KIND_ROUNDS = 1 << 0,
 	KIND_FULL = 1 << 1,
 	KIND_PREVIEW = 1 << 2,
+	KIND_SEND_ALL = 1 << 3,
 };
 
 struct job {
@@ -38,6 +39,7 @@ struct command {
 	const struct table *table;
 	const struct repair_request *request;
 	uint8_t kind;
+	uint64_t placement_position; /* That the jobs were planned by. */
 	VEC(struct job) jobs;
 	struct repair_totals *totals;
 };
@@ -89,9 +91,13 @@ take_step(struct repair *repair, struct arena *arena, const struct table *table,
 	if (kind & KIND_ROUNDS)
 		return advance_rounds(repair, arena, record, job);
 
-	struct step step = {table,	  kind & KIND_FULL ? SINCE_EVER : record->unrepaired,
-			    &job->cursor, end,
-			    &peers,	  kind & KIND_PREVIEW};
+	struct step step = {table,
+			    kind & KIND_FULL ? SINCE_EVER : record->unrepaired,
+			    &job->cursor,
+			    end,
+			    &peers,
+			    kind & KIND_PREVIEW,
+			    kind & KIND_SEND_ALL};
 	TRY(step_run(repair, arena, &step));
 	if (step.down != NO_NODE)
 		return error_new(arena, ERROR_SERVER, "%s is down",
@@ -165,6 +171,9 @@ run_job(void *context, struct arena *arena, size_t index)
 	while (!progress.is_done) {
 		if (cancelled != NULL && cancelled->is_set)
 			return repair_stopped(arena);
+		if (command->repair->cluster->state->placement_position !=
+		    command->placement_position)
+			return error_os(arena, ESTALE, "the ring has changed");
 		SCOPED(arena_free) struct arena scratch = {0};
 		TRY(error_copy(arena, ask_for_step(command, &scratch, job, &progress)));
 	}
@@ -197,10 +206,14 @@ add_jobs(struct command *command, struct arena *arena, const struct replica_set 
 		if (cluster->peers[node].alive)
 			vec_push(arena, &nodes, node);
 		else if (!request->skips_dead_nodes)
-			return error_new(arena, ERROR_SERVER,
-					 "%s is down; --force repairs among the other replicas",
-					 cluster_member_name(cluster, node).text);
+			return error_new(arena, ERROR_SERVER, "%s is down%s",
+					 cluster_member_name(cluster, node).text,
+					 command->kind & KIND_SEND_ALL
+						 ? ""
+						 : "; --force repairs among the other replicas");
 	}
+	if (command->kind & KIND_SEND_ALL && nodes.count < 2)
+		return error_new(arena, ERROR_SERVER, "there is no other replica");
 	vec_for_each(node, &nodes) {
 		if (command->kind & KIND_ROUNDS ? has_job(command, *node)
 						: request->pulls && *node == cluster->self)
@@ -230,6 +243,10 @@ plan_keys(struct command *command, struct arena *arena, struct key_range keys)
 {
 	const struct placement *placement =
 		cluster_state_placement(command->repair->cluster->state, command->table);
+	if (placement == NULL)
+		return replica_table_gone(arena);
+	if (placement->is_changing)
+		return error_os(arena, EAGAIN, "its ranges are moving");
 	const struct ring *ring = placement->ring;
 	while (place_is_before(place_of_key(keys.start), place_of_key(keys.end))) {
 		struct slice end;
@@ -259,6 +276,7 @@ run_command(struct command *command, struct arena *arena)
 {
 	const struct repair_request *request = command->request;
 	memset(&command->jobs, 0, sizeof(command->jobs));
+	command->placement_position = command->repair->cluster->state->placement_position;
 	if (request->key_range_count == 0)
 		TRY(plan_keys(command, arena, KEY_RANGE_ALL));
 	for (size_t i = 0; i < request->key_range_count; i++)
@@ -289,6 +307,17 @@ repair_table(struct coordinator *coordinator, struct arena *arena, struct uuid i
 		return NULL;
 	/* Only rounds count for purging. */
 	command.kind = KIND_ROUNDS;
+	return run_command(&command, arena);
+}
+
+struct error *
+request_copies(struct repair *repair, struct arena *arena, const struct table *table,
+	       struct key_range keys)
+{
+	struct repair_request request = {.pulls = true, .keys = {keys}, .key_range_count = 1};
+	struct repair_totals totals = {0};
+	struct command command = {repair, table, &request, KIND_FULL | KIND_SEND_ALL,
+				  .totals = &totals};
 	return run_command(&command, arena);
 }
 

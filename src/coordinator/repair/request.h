@@ -1,6 +1,10 @@
-/* request.h: the side of `manto repair` that runs on the other replicas. */
+/* request.h: repair that one node asks of the others. */
 #pragma once
-#include "cluster/messaging.h"
+#include "coordinator/repair/state.h"
+
+/** Have every other replica of @keys send this node all that it has of them. Yields. */
+MUST_USE struct error *request_copies(struct repair *repair, struct arena *arena,
+				      const struct table *table, struct key_range keys);
 
 /* The handlers of VERB_REPAIR_ON_REQUEST, and on core 0 of VERB_CONFIRM_ON_REQUEST. */
 MUST_USE struct error *request_handle_step(void *repair, struct arena *arena,

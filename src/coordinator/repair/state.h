@@ -33,6 +33,8 @@ struct repair {
 	struct buffer saved;	     /* The ledger's file, as last written. */
 	int failed_peer;	     /* That of repair_call()'s last error. */
 	struct mutex settling;
+	unsigned heal_failures; /* In a row. */
+	uint64_t next_heal_at;
 	struct list calls; /* Under way. */
 
 	/* On core 0. */

@@ -52,6 +52,8 @@ repair_peer(struct repair *repair, struct step *step, struct cutting *cutting, n
 {
 	struct peer_repair peer = {repair, cutting->view, node,
 				   repair->cluster->peers[node].shard_count, &step->totals};
+	if (step->sends_all)
+		return peer_send(&peer, &cutting->spans);
 	span_vec differences;
 	TRY(peer_find_differences(&peer, &cutting->spans, &differences));
 	vec_for_each(span, &differences)

@@ -9,6 +9,7 @@ struct step {
 	struct slice end;      /* The partition to stop at, or null. */
 	const node_vec *only;  /* The peers to repair; NULL for all. */
 	bool is_preview;       /* Send no rows. */
+	bool sends_all;	       /* Without comparing. */
 	bool passes_failures;  /* Go on without a peer that fails. */
 
 	bool is_last;

@@ -3,13 +3,23 @@
 bool
 index_entry_is_dead(const struct index *index, uint32_t at, struct dead_rule rule)
 {
-	if (index->live_until[at] <= rule.now)
-		return true;
-	if (rule.shadowed_through == NO_TIMESTAMP)
+	bool has_no_values = index->live_until[at] <= rule.now;
+	if (has_no_values ? !rule.spares_recent : rule.shadowed_through == NO_TIMESTAMP)
+		return has_no_values;
+	struct index_entry entry;
+	index_entry_at(index, at, &entry);
+	int64_t latest = entry.summary.max_timestamp;
+	return latest <= rule.shadowed_through || (has_no_values && latest < rule.recent_from);
+}
+
+bool
+index_entry_is_spared(const struct index *index, uint32_t at, struct dead_rule rule)
+{
+	if (!rule.spares_recent)
 		return false;
 	struct index_entry entry;
 	index_entry_at(index, at, &entry);
-	return entry.summary.max_timestamp <= rule.shadowed_through;
+	return entry.summary.max_timestamp >= rule.recent_from;
 }
 
 static void

@@ -6,6 +6,8 @@
 
 /** Whether the index shows that entry @at holds only what is dead. */
 bool index_entry_is_dead(const struct index *index, uint32_t at, struct dead_rule rule);
+/** Whether it may hold dead things that the reader wants. */
+bool index_entry_is_spared(const struct index *index, uint32_t at, struct dead_rule rule);
 
 /** The first fragment of @piece from @fragment on that may be live at @now, or NOTHING_LIVE. */
 uint32_t block_find_live(struct block *block, uint32_t piece, uint32_t fragment, bool reversed,

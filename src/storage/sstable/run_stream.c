@@ -435,8 +435,9 @@ skip_fragments(struct row_stream *base, struct dead_rule rule)
 	struct run_stream *stream = from_base(base);
 	for (bool goes_on = !slice_is_null(base->fragment.position); goes_on;) {
 		uint32_t live =
-			index_entry_is_dead(stream->page, stream->block_at, rule)
-				? NOTHING_LIVE
+			index_entry_is_dead(stream->page, stream->block_at, rule) ? NOTHING_LIVE
+			: index_entry_is_spared(stream->page, stream->block_at, rule)
+				? stream->fragment
 				: block_find_live(stream->block, stream->piece, stream->fragment,
 						  base->reversed, rule.now);
 		if (live != NOTHING_LIVE) {

@@ -1,7 +1,8 @@
 /*
  * deletions.c: a deleted row never returns, though its tombstone is purged within seconds (hazards
- * 1, 2 and 4), and replicas come to agree by themselves. Each row is written once, by a plain
- * statement, a logged batch or a transaction, and most are deleted soon after.
+ * 1, 2 and 4), and replicas come to agree by themselves, also where one has damaged files (hazard
+ * 23). Each row is written once, by a plain statement, a logged batch or a transaction, and most
+ * are deleted soon after.
  */
 #include "replica/shard.h"
 #include "row/image.h"
@@ -33,6 +34,7 @@ struct deletions {
 	size_t first_kept;     /* Those before have been deleted, or are to stay. */
 	int graced;	       /* Keys that have been deleted from the table with a long grace. */
 	bool is_deleting_graced;
+	struct machine *fragile; /* The one whose files are damaged, or NULL. */
 };
 
 static int64_t
@@ -42,8 +44,12 @@ timestamp_now(const struct run *run)
 }
 
 static void
-create(struct session *session, __attribute__((unused)) void *state)
+create(struct session *session, void *state)
 {
+	struct deletions *deletions = state;
+	if (replica_count(session->run) > 1 && chance(session->run, 3))
+		deletions->fragile = session->machine;
+
 	session_run(session, CONSISTENCY_ONE,
 		    "CREATE TABLE ks.deletions (k int, c int, v text, PRIMARY KEY (k, c)) "
 		    "WITH gc_grace_seconds = %d",
@@ -53,9 +59,12 @@ create(struct session *session, __attribute__((unused)) void *state)
 		"CREATE TABLE ks.graced (k int PRIMARY KEY, v int) WITH gc_grace_seconds = 86400");
 }
 
+/* Damage may take a write that only one replica has. */
 static enum consistency
-any_level(struct run *run)
+any_level(struct run *run, const struct deletions *deletions)
 {
+	if (deletions->fragile != NULL)
+		return CONSISTENCY_QUORUM;
 	return pick_among(run, enum consistency, CONSISTENCY_ANY, CONSISTENCY_ONE,
 			  CONSISTENCY_QUORUM, CONSISTENCY_QUORUM);
 }
@@ -89,7 +98,7 @@ insert(struct session *session, struct deletions *deletions)
 		text = arena_printf(&session->arena, "%s USING TIMESTAMP %" PRId64, text,
 				    timestamp_now(run));
 	size_t end = deletions->rows.count;
-	enum outcome outcome = session_run(session, any_level(run), "%s", text).outcome;
+	enum outcome outcome = session_run(session, any_level(run, deletions), "%s", text).outcome;
 	for (size_t i = first; i < end; i++) {
 		deletions->rows.items[i].insert = outcome;
 		deletions->rows.items[i].deletable_at =
@@ -118,7 +127,7 @@ delete_rows(struct session *session, struct deletions *deletions)
 	for (size_t i = first; i < end; i++)
 		deletions->rows.items[i].may_be_deleted |=
 			deletions->rows.items[i].partition == partition;
-	enum consistency level = any_level(run);
+	enum consistency level = any_level(run, deletions);
 	const char *rows = end == first + 1 ? arena_printf(&session->arena, "c = %zu", first)
 					    : arena_printf(&session->arena, "c >= %zu AND c < %zu",
 							   first, end);
@@ -174,6 +183,30 @@ delete_graced(struct session *session, struct deletions *deletions)
 	deletions->is_deleting_graced = false;
 }
 
+/* Spoil a byte or a sector of one of the table's files. */
+static struct error *
+damage_file(void *context, struct arena *arena, struct replica *replica, const struct table *table)
+{
+	struct run *run = context;
+	disk_listing entries;
+	TRY(disk_list(arena, replica->directory, &entries));
+	vec_for_each(entry, &entries) {
+		if (strstr(entry->name, uuid_format(table->id).text) == NULL ||
+		    strstr(entry->name, ".sst") == NULL || !chance(run, 3))
+			continue;
+		const char *path = arena_printf(arena, "%s/%s", replica->directory, entry->name);
+		SCOPED(file_release) struct file *file = NULL;
+		uint64_t size;
+		TRY(file_open(arena, path, FILE_READ, &file));
+		TRY(file_size(file, arena, &size));
+		if (sim_disk_damage(sim_running_host(), path, pick_scaled(run, size + 64, 4),
+				    chance(run, 2) ? SIM_DAMAGE_FLIP_BIT : SIM_DAMAGE_ZERO_SECTOR))
+			sim_tally(run->sim, "fault: damaged file");
+		break;
+	}
+	return NULL;
+}
+
 static void
 step(struct session *session, void *state)
 {
@@ -181,6 +214,8 @@ step(struct session *session, void *state)
 	struct run *run = session->run;
 	if (chance(run, 30))
 		delete_graced(session, deletions);
+	else if (deletions->fragile != NULL && chance(run, 25))
+		visit_begin(deletions->fragile, "deletions", damage_file, run);
 	else if (chance(run, 8))
 		visit_begin(session->machine, "deletions", visit_compact, NULL);
 	else if (chance(run, 8))
@@ -243,14 +278,13 @@ find_tombstones(void *context, struct arena *arena, struct replica *replica,
 }
 
 static void
-await_purge(struct run *run, struct machine *machine)
+await_visit(struct run *run, struct machine *machine, visit_fn *fn, const char *otherwise)
 {
 	uint64_t deadline = now(run) + PURGE_TIME_MAX;
-	for (const char *complaint;
-	     (complaint = visit(machine, "deletions", find_tombstones, NULL)) != NULL;
+	for (const char *complaint; (complaint = visit(machine, "deletions", fn, NULL)) != NULL;
 	     fiber_sleep(2 * SECOND))
 		if (now(run) > deadline)
-			fail(run, "deletions: node %u does not purge: %s", machine->number,
+			fail(run, "deletions: node %u %s: %s", machine->number, otherwise,
 			     complaint);
 }
 
@@ -278,9 +312,14 @@ finish(struct session *session, void *state)
 	struct run *run = session->run;
 	for (int partition = 0; partition < PARTITIONS; partition++)
 		check_replicas(session, deletions, partition);
+	if (deletions->fragile != NULL) {
+		await_visit(run, deletions->fragile, visit_compact, "does not heal");
+		for (int partition = 0; partition < PARTITIONS; partition++)
+			check_replicas(session, deletions, partition);
+	}
 	/* Under wild clocks the grace may take hours to pass. */
 	for (unsigned i = 0; i < run->machine_count && !run->has_wild_clocks; i++) {
-		await_purge(run, &run->machines[i]);
+		await_visit(run, &run->machines[i], find_tombstones, "does not purge");
 		sim_tally(run->sim, "checked: every tombstone is purged");
 	}
 	session_choose_machine(session);
