@@ -21,6 +21,7 @@ MIB = 1 << 20
 DATA_BYTES = 20e9
 PARTITION_BYTES = 4e9
 LARGE_VALUE_BYTES = 1000
+PASS_DEPTH = 256
 COLD_READS = 200_000
 
 
@@ -78,7 +79,7 @@ class LargeData:
         return generate(self.server, self.options, workload, *shape, *arguments)
 
     def make_pass(self, workload: str) -> str | None:
-        run = self.run(workload)
+        run = self.run(workload, "--depth", PASS_DEPTH)
         if not succeeded(run):
             return None
         if workload.startswith("load"):

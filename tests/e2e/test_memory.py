@@ -113,10 +113,21 @@ def test_ten_thousand_connections_by_default(new_node):
     if most_files < 16384:
         pytest.skip(f"this machine allows a process only {most_files} open files")
     node = new_node(memory=f"{MEMORY_MIB}M", environment=FRUGAL)
-    bench(node, 100, 200, "load")
     before = peak_mib(node)
-    bench(node, 100, 200, "read", "--connections", 10_000, "--depth", 1, "--requests", 10_000)
-    assert peak_mib(node) - before < MEMORY_MIB
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    with ExitStack() as stack:
+        crowd = [
+            stack.enter_context(closing(wire.Connection(node.address, 4))) for _ in range(10_000)
+        ]
+        startup = crowd[0].envelope(wire.STARTUP, wire.string_map({"CQL_VERSION": "3.0.0"}), 1)
+        for connection in crowd:
+            connection.socket.sendall(startup + queries(connection, "USE system", 1))
+        for connection in crowd:
+            connection.receive().body(wire.READY)
+            if (response := connection.receive()).opcode != wire.RESULT:
+                response.error(wire.OVERLOADED)
+        assert crowd[-1].query("SELECT key FROM system.local").rows()[1] == [[b"local"]]
+    assert peak_mib(node) - before < MEMORY_MIB / 2
 
 
 def test_more_connections_than_open_files_allow_are_refused(tmp_path):

@@ -160,6 +160,9 @@ retire_released(struct segments *segments)
 static struct error *
 do_chores(struct segments *segments, struct arena *arena)
 {
+	/* Of two unsynced renames of a file a power cut may keep the later, and so two names. */
+	if (segments->failed && !segments->stopping)
+		TRY(disk_sync_directory(arena, segments->directory));
 	for (; !segments->stopping; arena_reset(arena)) {
 		if (segments->next_file == NULL && segments->spares.count > 0)
 			TRY(open_next(segments, arena));

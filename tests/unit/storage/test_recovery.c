@@ -1,4 +1,5 @@
 #include "storage/log/group.h"
+#include "storage/log/segments.h"
 #include "storage/store.h"
 #include "support/random_rows.h"
 #include "support/simulate.h"
@@ -283,6 +284,48 @@ TEST(a_missing_segment_or_directory_is_reported)
 	}
 }
 
+static void
+recycle_amid_failing_syncs(void *arg)
+{
+	struct world *world = arg;
+	struct core_hook on_change = {.run = core_hook_disarm};
+	struct segments segments = {xstrdup("/shard/log"), 32 * KIB, 4, &on_change};
+	assert_ok(disk_make_directory(&world->arena, segments.directory));
+	vec_push(NULL, &segments.stale, (struct segment){0});
+	assert_ok(disk_replace_file(&world->arena,
+				    segment_path(&segments, &world->arena, segments.stale.items[0]),
+				    SLICE_EMPTY));
+	assert_ok(segments_list(&segments, &world->arena, &(segment_vec){0}));
+	assert_ok(roster_write(&segments.roster, &world->arena, (struct roster_ids){0}));
+	sim_disk_fail_randomly(world->host, SIM_DISK_SYNC, 1);
+	segments_start(&segments);
+	fiber_sleep(SECOND);
+	segments_stop(&segments);
+	core_hook_disarm(&on_change);
+	sim_disk_fail_randomly(world->host, 0, 0);
+}
+
+static void
+expect_one_segment(void *arg)
+{
+	struct world *world = arg;
+	disk_listing listing = {0};
+	assert_ok(disk_list(&world->arena, "/shard/log", &listing));
+	assert_int_equal(listing.count, 1);
+}
+
+TEST(a_segment_never_gets_two_names)
+{
+	for (uint64_t seed = 0; seed < 20; seed++) {
+		struct world world;
+		world_begin(&world, seed);
+		sim_call(world.host, recycle_amid_failing_syncs, &world);
+		sim_power_cut(world.host);
+		sim_call(world.host, expect_one_segment, &world);
+		world_end(&world);
+	}
+}
+
 TEST(periodic_sync_keeps_all_through_a_clean_stop)
 {
 	struct world world;
@@ -315,6 +358,7 @@ main(void)
 		cmocka_unit_test(a_failed_write_that_a_restart_finds_in_a_cache_is_made_durable),
 		cmocka_unit_test(damage_before_the_last_group_is_reported_with_its_file),
 		cmocka_unit_test(a_missing_segment_or_directory_is_reported),
+		cmocka_unit_test(a_segment_never_gets_two_names),
 		cmocka_unit_test(periodic_sync_keeps_all_through_a_clean_stop),
 		cmocka_unit_test(the_log_stays_within_its_limit),
 	};
