@@ -91,6 +91,16 @@ describe_result(struct prepared *prepared, struct arena *scratch)
 	md5(buffer_slice(&shape), prepared->result_id);
 }
 
+/* Drivers can route only if every column of the key has a marker. */
+static size_t
+routing_key_count(const struct planner *planner)
+{
+	vec_for_each(index, &planner->partition_key_indexes)
+		if (*index == NO_MARKER)
+			return 0;
+	return planner->partition_key_indexes.count;
+}
+
 /* Takes over the planner's arena. */
 static struct plan *
 plan_new(struct planner *planner, const struct statement *statement)
@@ -99,7 +109,7 @@ plan_new(struct planner *planner, const struct statement *statement)
 	plan->prepared = (struct prepared){
 		.variables = {planner->variables, planner->variable_count},
 		.partition_key_indexes = planner->partition_key_indexes.items,
-		.partition_key_count = planner->partition_key_indexes.count,
+		.partition_key_count = routing_key_count(planner),
 		.result_columns = statement->result_columns,
 		.statement = statement,
 	};

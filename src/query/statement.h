@@ -17,6 +17,8 @@ struct statement {
 	bool result_follows_table; /* SELECT *: adding a column changes result_columns. */
 };
 
+#define NO_MARKER UINT16_MAX
+
 /** What a planner works with. The syntax tree and the plan both live in arena. */
 struct planner {
 	struct arena *arena;
@@ -28,7 +30,7 @@ struct planner {
 	VEC(const struct table *) uses; /* Held by the plan, which is void once one changes. */
 	struct column_spec *variables;	/* One for each bind marker, zeroed at first. */
 	size_t variable_count;
-	VEC(uint16_t) partition_key_indexes;
+	VEC(uint16_t) partition_key_indexes; /* For each column, a marker's or NO_MARKER. */
 	VEC(const char *) warnings;
 	bool uses_default_keyspace;
 };

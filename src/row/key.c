@@ -91,7 +91,8 @@ position_original(struct arena *arena, const struct table *table, const struct s
 	if (!lossy)
 		return SLICE_NULL;
 	struct buffer out = buffer_in(arena);
-	for (size_t i = 0; i < table->clustering_count; i++)
+	/* In a compact table the last ones may be null. */
+	for (size_t i = 0; i < table->clustering_count && !slice_is_null(values[i]); i++)
 		buffer_put_sized(&out, values[i]);
 	return buffer_slice(&out);
 }
@@ -103,9 +104,11 @@ position_decode(struct arena *arena, const struct table *table, struct slice pos
 	struct reader in = reader_of(original.len ? original : position);
 	for (size_t i = 0; i < table->clustering_count; i++) {
 		const struct column *column = clustering_column(table, i);
-		values[i] = original.len
-				    ? reader_sized(&in)
-				    : ordered_decode(arena, column->type, &in, column->descending);
+		if (original.len == 0)
+			values[i] = ordered_decode(arena, column->type, &in, column->descending);
+		else
+			values[i] = table->is_compact && reader_left(&in) == 0 ? SLICE_NULL
+									       : reader_sized(&in);
 	}
 	return (original.len || reader_u8(&in) == POSITION_ROW) && reader_finished(&in);
 }

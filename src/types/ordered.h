@@ -1,7 +1,8 @@
 /*
  * ordered.h: the order-preserving form of a value, for keys. memcmp() orders the forms as
  * value_compare() orders the values, equal values have equal forms, no form is a prefix of
- * another, and the first byte is within 0x30..0xCF. Descending inverts every byte.
+ * another, and the first byte is within 0x30..0xCF. Descending inverts every byte, except
+ * that null stays first, as in Cassandra.
  */
 #pragma once
 #include "base/buffer.h"

@@ -189,12 +189,20 @@ decode_composite(struct buffer *out, const struct type *type, struct reader *rea
 		buffer_free(&item);
 }
 
+/* A null is inverted only as an item of a composite. */
+static inline uint8_t
+read_header(struct reader *reader, uint8_t mask)
+{
+	uint8_t byte = reader_u8(reader);
+	return byte == ORDERED_NULL ? byte : byte ^ mask;
+}
+
 bool
 ordered_decode_into(struct buffer *out, const struct type *type, struct reader *reader,
 		    bool descending)
 {
 	uint8_t mask = descending ? 0xff : 0;
-	uint8_t header = reader_u8(reader) ^ mask;
+	uint8_t header = read_header(reader, mask);
 	if (unlikely(header <= ORDERED_EMPTY)) {
 		if (header < ORDERED_NULL)
 			reader_fail(reader);
@@ -255,7 +263,7 @@ void
 ordered_skip(const struct type *type, struct reader *reader, bool descending)
 {
 	uint8_t mask = descending ? 0xff : 0;
-	uint8_t header = reader_u8(reader) ^ mask;
+	uint8_t header = read_header(reader, mask);
 	if (header < ORDERED_NULL)
 		reader_fail(reader);
 	if (header <= ORDERED_EMPTY || header == ORDERED_ZERO)

@@ -188,7 +188,7 @@ ordered_encode(struct buffer *out, const struct type *type, struct slice value, 
 		put_value(out, type, value);
 	else
 		buffer_put_u8(out, slice_is_null(value) ? ORDERED_NULL : ORDERED_EMPTY);
-	if (descending)
+	if (descending && !slice_is_null(value))
 		ordered_invert(out->data + start, out->len - start);
 }
 

@@ -68,10 +68,14 @@ def descending_column(case):
     if not case.history.descending:
         return False
     name = rf"\b({'|'.join(case.history.descending)})\b"
+    if case.only_they_refuse("Ambiguous '.' operation"):
+        return case.mentions(rf"{name} [<>]=? \S+ [-+*/%] ")
+    if case.only_they_refuse("none of its type|cannot be cast"):
+        return case.mentions(rf"\w\({name}")
     return case.only_they_refuse(
-        rf"non-(collection|map) column {name}|found argument {name}|^{name} cannot be cast"
+        rf"non-(collection|map) column {name}|found argument {name}"
         rf"|Type error: {name} cannot be passed|operation is not supported between .*{name}"
-    ) or (case.only_they_refuse("none of its type") and case.mentions(rf"\w\({name}"))
+    )
 
 
 def unfrozen_value(case):
@@ -141,6 +145,23 @@ def shortest_float(case):
     return case.values_differ_only(lambda kind, a, b: normal(a) == normal(b))
 
 
+def zero_duration(case):
+    """a zero duration is 0s in JSON"""
+    return case.values_differ_only(lambda kind, a, b: a == b.replace(b'"0s', b'"'))
+
+
+def absent_choice(case):
+    """null or unset in a filter's IN matches nothing"""
+    values = iter(case.statement.values)
+    text = re.sub(
+        r"\?|:p\d+",
+        lambda _: "?" if isinstance(next(values, b""), bytes) else "null",
+        case.statement.text,
+    )
+    has_absent = re.search(r'[\d"] IN \(((?! AND ).)*\bnull[,)].* ALLOW FILTERING', text, re.DOTALL)
+    return has_absent and case.both_give_rows() and case.theirs.metadata == case.ours.metadata
+
+
 def one_nan(case):
     """arithmetic makes one NaN"""
 
@@ -159,6 +180,8 @@ RULES = [
     row_of_static_condition,
     wrong_column_type,
     shortest_float,
+    zero_duration,
+    absent_choice,
     one_nan,
 ]
 
@@ -167,7 +190,8 @@ def is_withheld(history, statement, theirs):
     """A write that only Manto would carry out is not sent: the tables would part for good."""
     if statement.is_read or not theirs.is_error:
         return False
-    return theirs.is_crash or bool(unfrozen_value(Case(history, statement, theirs, WITHHELD)))
+    case = Case(history, statement, theirs, Answer("done"))
+    return theirs.is_crash or bool(unfrozen_value(case) or descending_column(case))
 
 
 def excuse(case):

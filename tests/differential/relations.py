@@ -1,5 +1,6 @@
 """Random WHERE clauses and IF conditions. Each function gives a list of relations."""
 
+import copy
 import struct
 
 from .datatypes import COLLECTIONS, sized
@@ -96,22 +97,34 @@ def token_range(draft):
     return [f"token({names}) {operator} {bound()}" for operator in operators]
 
 
+def _among_distinct(draft, column):
+    halves = [copy.copy(column.type) for _ in range(2)]
+    for start, half in enumerate(halves):
+        half.pool = half.pool[start::2]
+    terms = [draft.known(half) for half in halves if half.pool]
+    return f"{column.name} IN ({', '.join(terms)})"
+
+
 def clustering_range(draft, in_share):
     """Equalities on the first columns, then perhaps a slice."""
     left = draft.table.clustering
     relations = []
+    # Cassandra loses rows if an IN has one value twice and a slice of tuples follows.
+    as_tuples = draft.random() < 0.4
+    free_share = 0 if as_tuples else in_share
     while left and draft.random() < 0.45:
         width = draft.rng.randint(1, len(left)) if draft.random() < 0.25 else 0
         if width:
-            operator = "IN" if draft.random() < 2 * in_share else "="
+            operator = "IN" if draft.random() < 3 * free_share else "="
             relations.append(_tuple(draft, left[:width], operator))
+        elif as_tuples and draft.random() < in_share:
+            relations.append(_among_distinct(draft, left[0]))
         else:
-            relations += exact(draft, left[:1], in_share)
+            relations += exact(draft, left[:1], free_share)
         left = left[width or 1 :]
     if left and draft.random() < 0.7:
-        as_tuples = draft.random() < 0.4
         for operator in _bounds(draft):
-            if as_tuples != draft.slips():
+            if as_tuples != (not relations and draft.slips()):
                 relations.append(_tuple(draft, left[: draft.rng.randint(1, len(left))], operator))
             else:
                 relations.append(f"{draft.name(left[0])} {operator} {draft.any(left[0].type)}")

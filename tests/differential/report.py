@@ -49,9 +49,9 @@ def _rows_difference(expected, actual):
     _, name, kind = expected.columns()[position]
     where = f"row {index}, {name}: "
     label = f"value of {_shape(name)} {kind.split('<')[0].split('(')[0]}"
-    if name == "[json]" and left and right:
+    if kind == "text" and left and right:
         start = max(0, _first_unequal(left, right)[0] - 60)
-        left, right = (side.decode()[start:].encode() for side in (left, right))
+        left, right = (repr(side[start:].decode(errors="replace")) for side in (left, right))
     return label, where + _show(left), where + _show(right)
 
 

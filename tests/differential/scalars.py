@@ -163,7 +163,9 @@ def _time(rng, _):
 def _uuid(rng, name):
     tail = rng.choice((0x8080808080808080, 0x7F7F7F7F7F7F7F7F, rng.getrandbits(64)))
     if name == "timeuuid" or rng.random() < 0.4:
-        ticks = _milliseconds(rng) * 10_000 + TICKS_AT_1970 + rng.choice((0, 1, 9999))
+        # Before 1970 Cassandra rounds a fraction of a millisecond up.
+        moment = _milliseconds(rng)
+        ticks = moment * 10_000 + TICKS_AT_1970 + rng.choice((0, 1, 9999)) * (moment > 0)
         head = (ticks & 0xFFFFFFFF) << 32 | (ticks >> 32 & 0xFFFF) << 16 | 0x1000 | ticks >> 48
         order = (1, ticks, tail ^ 0x8080808080808080 if name == "timeuuid" else tail)
     else:

@@ -5,7 +5,7 @@ statements happen to be valid.
 """
 
 from .protocol import Statement
-from .table_options import compaction, random_options
+from .table_options import random_option
 
 # A customary type and a value of it.
 COLUMNS = {
@@ -21,6 +21,9 @@ COLUMNS = {
     '"select"': ("tuple<int, text>", "(1, 'x')"),
 }
 KEYS = ("k", "k", "k, c", "k, c", "k, c", "(k, j), c", 'k, c, "D"', "(k, j)", "k, f")
+PLAIN = "(k int, c int, n bigint, l list<int>, f frozen<e0>, PRIMARY KEY (k, c))"
+# The default strategy is a setting of the server, so every table names its own.
+TIERED = "compaction = {'class': 'SizeTieredCompactionStrategy'}"
 FIELDS = ("a", "b", '"C"', "d")
 SCALARS = ("int", "text", "varchar", "blob", "bigint", "varint", "duration", "counter", "timeuuid")
 TYPES = ("e0", "e0", "e1")
@@ -40,17 +43,28 @@ class Architect:
         self.random, self.choice = rng.random, rng.choice
 
     def compose(self, length):
-        statements = []
-        changes = [self._create_table] * 3 + [self._alter_table] * 8 + [self._clear_table]
-        while len(statements) < length:
-            if self.random() < 0.25:
-                texts = self._change_type(self.choice(TYPES))
+        texts = []
+        while len(texts) < length:
+            texts += self._life_of_table(f"d{len(texts)}")
+        return [Statement(text.split()[0], text) for text in texts[:length]]
+
+    def _life_of_table(self, name):
+        table = f"{self.keyspace}.{name}"
+        yield f"CREATE TYPE IF NOT EXISTS {self.keyspace}.e0 (a int)"
+        yield self._create_table(table)
+        yield f"DESCRIBE TABLE {table}"
+        if self.random() < 0.6:
+            return
+        yield f"CREATE TABLE {self._maybe('IF NOT EXISTS ', 0.5)}{table} {PLAIN} WITH {TIERED}"
+        for _ in range(self.rng.randrange(12)):
+            if self.random() < 0.3:
+                yield from self._change_type(self.choice(TYPES))
             else:
-                name = self.choice(("d0", "d1"))
-                table = f"{self.keyspace}.{name}"
-                texts = [self.choice(changes)(table), self._insert(table), self._read(name)]
-            statements += [Statement(text.split()[0], text) for text in texts]
-        return statements[:length]
+                yield self._alter_table(table) if self.random() < 0.98 else f"TRUNCATE {table}"
+            yield self._insert(table)
+            yield self._read(name)
+        if self.random() < 0.2:
+            yield from [f"DROP TABLE {self._maybe('IF EXISTS ', 0.5)}{table}"] * 2
 
     def _maybe(self, text, share=0.2):
         return text if self.random() < share else ""
@@ -72,15 +86,18 @@ class Architect:
         return self.rng.sample(list(pool), self.rng.randint(1, most))
 
     def _create_table(self, table):
+        """It takes a chance on its columns or on one option, so as not to have two faults."""
+        if self.random() < 0.4:
+            option = random_option(self.rng)
+            rest = "" if option.startswith("compaction") else f" AND {TIERED}"
+            return f"CREATE TABLE {table} {PLAIN} WITH {option}{rest}"
         key = self.choice(KEYS) if self.random() < 0.9 else ", ".join(self._names(COLUMNS, 2))
         keys = key.replace("(", "").replace(")", "").split(", ")
         columns = [self._column(name, 0.02) for name in keys if self.random() < 0.98]
         for name in self._names(COLUMNS, 4):
             if name not in keys or self.random() < 0.05:
                 columns.append(self._column(name))
-        # The default strategy is a setting of the server.
-        options = [f"compaction = {compaction(self.rng)}"]
-        options += random_options(self.rng, self.choice((0, 0, 1, 2)))
+        options = [TIERED]
         if self.random() < 0.3:
             ordered = keys[1:] if self.random() < 0.8 else self._names(COLUMNS, 2)
             orders = (f"{name} {self.choice(('ASC', 'DESC'))}" for name in ordered)
@@ -91,7 +108,7 @@ class Architect:
 
     def _renames(self, pool):
         pairs = (f"{old} TO {self.choice(list(pool))}" for old in self._names(pool, 2))
-        return f"RENAME {self._maybe('IF EXISTS ')}{' AND '.join(pairs)}"
+        return " AND ".join(pairs)
 
     def _alter_table(self, table):
         roll, names = self.random(), self._names(COLUMNS, 2)
@@ -100,20 +117,16 @@ class Architect:
         elif roll < 0.45:
             change = f"DROP {self._maybe('IF EXISTS ')}({', '.join(names)})"
         elif roll < 0.55:
-            change = self._renames(("k", "j", "c", '"D"', "n"))
+            # Here Cassandra takes no notice of IF EXISTS.
+            change = "RENAME " + self._renames(("k", "j", "c", '"D"', "n"))
         elif roll < 0.58:
             change = f"ALTER {self._maybe('IF EXISTS ')}{names[0]} TYPE {self._type()}"
-        elif roll < 0.72:
-            change = f"WITH compaction = {compaction(self.rng)}"
         else:
-            change = "WITH " + " AND ".join(random_options(self.rng, self.choice((1, 1, 2))))
+            change = f"WITH {random_option(self.rng)}"
         return f"ALTER TABLE {self._maybe('IF EXISTS ')}{table} {change}"
 
-    def _clear_table(self, table):
-        return self.choice(("DROP TABLE ", "DROP TABLE IF EXISTS ", "TRUNCATE ")) + table
-
     def _insert(self, table):
-        names = list(dict.fromkeys(["k", *["c"] * (self.random() < 0.7), *self._names(COLUMNS, 1)]))
+        names = list(dict.fromkeys(["k", "c", self.choice(("n", "l", "f", *COLUMNS))]))
         values = ", ".join(COLUMNS[name][1] for name in names)
         return f"INSERT INTO {table} ({', '.join(names)}) VALUES ({values})"
 
@@ -133,7 +146,8 @@ class Architect:
         elif roll < 0.88:
             added = f"ADD {self._maybe('IF NOT EXISTS ')}{self.choice(FIELDS)} {self._type()}"
             change = f"ALTER TYPE {self._maybe('IF EXISTS ')}{udt} "
-            change += added if roll < 0.7 else self._renames(FIELDS)
+            renamed = f"RENAME {self._maybe('IF EXISTS ')}{self._renames(FIELDS)}"
+            change += added if roll < 0.7 else renamed
         else:
             change = f"DROP TYPE {self._maybe('IF EXISTS ')}{udt}"
         listed = f"SELECT * FROM system_schema.types WHERE keyspace_name = '{self.keyspace}'"

@@ -59,10 +59,12 @@ def _json(draft, text, _):
 
 
 def _cast(draft, text, kind):
-    targets = [*STRINGS, *(PLAIN_NUMBERS if kind.kind in NUMBERS else [kind.kind])]
+    targets = ["text", "ascii", *(PLAIN_NUMBERS if kind.kind in NUMBERS else [kind.kind])]
     if kind.kind in MOMENTS:
         targets += ["date", "timestamp"]
     target = draft.choice(NATIVES if kind.parts or draft.slips() else targets)
+    # Cassandra has no casts under that name.
+    target = target.replace("varchar", "text")
     # Cassandra keeps 64 bits of it.
     if (kind.kind, target) == ("decimal", "varint"):
         text = f"({text}) % 1000000"
@@ -179,12 +181,17 @@ def _similarity(draft, text, kind):
     return _call(draft, name, text, draft.known(kind)), None
 
 
+def _descends(draft, text):
+    return any(name in text for name in draft.table.descending_names)
+
+
 def _enclose(draft, text, kind):
     other = draft.choice(draft.table.columns).name
     forms = [f"({text}, {other})", f"[{text}]", f"({text})"]
     if not kind.is_multi_cell or draft.slips():
         forms.append(f"({kind.cql}) {text}")
-    if not kind.has_duration:
+    # After a set of a descending column, Cassandra may sort that type's sets backwards for good.
+    if not kind.has_duration and not _descends(draft, text):
         forms += [f"{{{text}}}", f"{{{text}: {other}}}"]
     return draft.choice(forms), None
 
@@ -253,6 +260,9 @@ def aggregate(draft):
     if (kind and kind.kind in NUMBERS) or draft.slips():
         names += ["sum", "avg"] * 2
     name = draft.choice(names)
+    # Cassandra's min and max change places for a literal that holds a descending column.
+    if text[0] in "([{" and _descends(draft, text):
+        name = "count"
     text, kind = _call(draft, name, text), NATIVE["bigint"] if name == "count" else kind
     if kind and draft.random() < 0.15:
         return draft.choice(WRAPPERS[kind.kind])(draft, text, kind)

@@ -72,17 +72,12 @@ def _class_and_options(rng, classes, suffix, common):
     return "{" + ", ".join(entries) + "}"
 
 
-def compaction(rng):
-    return _class_and_options(rng, STRATEGIES, "CompactionStrategy", ANY_STRATEGY)
-
-
-def random_options(rng, count):
-    """Of all but compaction."""
-
-    def value(name):
-        if name == "compression":
-            return _class_and_options(rng, COMPRESSORS, "Compressor", ANY_COMPRESSOR)
-        return _value(rng, SIMPLE.get(name, STRAYS))
-
-    names = rng.sample([*SIMPLE, *["compression"] * 4, "missing"], count)
-    return [f"{name} = {value(name)}" for name in names]
+def random_option(rng):
+    name = rng.choice([*SIMPLE, *["compaction"] * 12, *["compression"] * 6, "missing"])
+    if name == "compaction":
+        value = _class_and_options(rng, STRATEGIES, "CompactionStrategy", ANY_STRATEGY)
+    elif name == "compression":
+        value = _class_and_options(rng, COMPRESSORS, "Compressor", ANY_COMPRESSOR)
+    else:
+        value = _value(rng, SIMPLE.get(name, STRAYS))
+    return f"{name} = {value}"

@@ -53,6 +53,11 @@ class Table:
     def columns(self):
         return self.partition + self.clustering + self.statics + self.regulars
 
+    @property
+    def descending_names(self):
+        pairs = zip(self.clustering, self.descending, strict=True)
+        return [column.name for column, is_down in pairs if is_down]
+
     def _keys(self, prefix, count, combinations):
         columns = []
         for i in range(count):

@@ -165,10 +165,8 @@ class Workload:
                 continue
             table = Table(rng, f"{self.keyspace}.t{number}", user_types)
             create = table.create()
-            pairs = zip(table.clustering, table.descending, strict=True)
-            descending = [column.name for column, is_down in pairs if is_down]
             statements = Author(rng, table, length).compose()
-            self.histories.append(History(number, create, descending, statements))
+            self.histories.append(History(number, create, table.descending_names, statements))
 
     def _create_type(self, udt):
         fields = (f"{name} {part.cql}" for name, part in zip(udt.fields, udt.parts, strict=True))

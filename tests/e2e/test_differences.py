@@ -8,7 +8,7 @@ from cassandra.protocol import SyntaxException
 from cassandra.query import UNSET_VALUE
 
 from harness import wait_for
-from queries import assert_invalid, rows, run, warnings_of
+from queries import assert_invalid, rows, run, storage_stages, warnings_of
 
 
 @pytest.fixture(scope="module")
@@ -18,6 +18,11 @@ def t(cql, keyspace, table):
         "k int, c int, s int STATIC, tags set<int> STATIC, v text, l list<int>, m map<int, int>, "
         "u pair, PRIMARY KEY (k, c)"
     )
+
+
+@pytest.fixture(scope="module")
+def grid(table):
+    return table("k int, c int, d int, PRIMARY KEY (k, c, d)")
 
 
 @pytest.mark.parametrize(
@@ -106,6 +111,105 @@ def test_a_batch_that_is_spread_wide_draws_a_warning(cql, t):
     assert "Unlogged batch covering 11 partitions" in warnings("UNLOGGED", eleven, 1)
     assert warnings("", eleven, 1) == warnings("UNLOGGED", eleven[1:], 1) == ""
     assert warnings("", (100, 100), 6000) == ""
+
+
+@pytest.mark.parametrize(("deleted", "left"), [("", [1]), ("AND c > 0", [0, 1])])
+def test_a_transaction_can_clear_rows_and_write_them_anew(cql, t, deleted, left):
+    run(cql, *(f"INSERT INTO {t} (k, c, v) VALUES (6, {c}, 'old')" for c in range(3)))
+    cql.execute(
+        f"BEGIN BATCH DELETE FROM {t} WHERE k = 6 {deleted}; "
+        f"UPDATE {t} SET v = 'new' WHERE k = 6 AND c = 1 IF v = 'old'; APPLY BATCH"
+    )
+    expected = [(c, "new" if c == 1 else "old") for c in left]
+    assert rows(cql, f"SELECT c, v FROM {t} WHERE k = 6") == expected
+
+
+def test_a_static_column_changes_once_for_each_row_named(cql, table):
+    counts = table("k int, c int, s counter STATIC, n counter, PRIMARY KEY (k, c)")
+    lists = table("k int, c int, s list<int> STATIC, n int, PRIMARY KEY (k, c)")
+    run(
+        cql,
+        f"UPDATE {counts} SET s = s + 3, n = n + 1 WHERE k = 0 AND c IN (1, 2, 2)",
+        f"UPDATE {lists} SET s = s + [3], n = 1 WHERE k = 0 AND c IN (1, 2, 2)",
+    )
+    assert rows(cql, f"SELECT s, n FROM {counts}") == [(6, 1)] * 2
+    assert rows(cql, f"SELECT s, n FROM {lists}") == [([3, 3], 1)] * 2
+
+
+@pytest.mark.parametrize(("order", "values"), [("ASC", ["", "a"]), ("DESC", ["a", ""])])
+def test_a_compact_row_may_lack_its_last_clustering_value(cql, node, table, order, values):
+    t = table(
+        "k int, c decimal, d text, v int, PRIMARY KEY (k, c, d)",
+        f"WITH COMPACT STORAGE AND CLUSTERING ORDER BY (c ASC, d {order})",
+    )
+    run(cql, *(f"INSERT INTO {t} (k, c, d, v) VALUES (0, 1.50, '{d}', 0)" for d in values))
+    cql.execute(f"INSERT INTO {t} (k, c, v) VALUES (0, 1.50, 0)")
+    for _ in storage_stages(node, t):
+        found = rows(cql, f"SELECT CAST(c AS text), d FROM {t} GROUP BY k, c, d")
+        assert found == [("1.50", d) for d in (None, *values)]
+
+
+def test_a_tuple_of_one_string_can_be_the_key_of_a_map(cql, table):
+    t = table("k int PRIMARY KEY, m map<tuple<text>, text>")
+    cql.execute(f"INSERT INTO {t} (k, m) VALUES (0, {{('a'): 'b', ('c'): blob_as_text(0x64)}})")
+    assert rows(cql, f"SELECT to_json(map_values(m)) FROM {t}") == [('["b", "d"]',)]
+
+
+def test_the_routing_key_of_a_batch_may_come_from_several_statements(cql, table):
+    t = table("a int, b int, v int, PRIMARY KEY ((a, b))")
+    updates = (f"UPDATE {t} SET v = 0 WHERE a = {a} AND b = {b};" for a, b in ("0?", "?0"))
+    assert cql.prepare(f"BEGIN BATCH {' '.join(updates)} APPLY BATCH").routing_key_indexes == [1, 0]
+
+
+@pytest.mark.parametrize("where", ["k IN () AND c > ?", "k = 0 AND c IN () AND d > ?"])
+def test_a_value_after_an_empty_in_list_is_not_looked_at(cql, grid, where):
+    assert rows(cql, f"SELECT * FROM {grid} WHERE {where}", [UNSET_VALUE]) == []
+
+
+def test_an_empty_batch_does_not_look_at_its_timestamp(cql):
+    assert rows(cql, "BEGIN BATCH USING TIMESTAMP ? APPLY BATCH", [None]) == []
+
+
+def test_no_named_rows_beside_static_columns_cannot_be_ordered_and_paged(cql, t):
+    query = f"FROM {t} WHERE k IN (1, 2) AND c IN () ORDER BY c DESC"
+    assert rows(cql, f"SELECT v {query}", page_size=2) == []
+    with pytest.raises(InvalidRequest, match="Cannot page queries"):
+        rows(cql, f"SELECT s, v {query}", page_size=2)
+
+
+def test_a_misspelled_duration_in_json_is_an_invalid_request(cql, table):
+    t = table("k int PRIMARY KEY, l list<duration>")
+    assert_invalid(cql, f"UPDATE {t} SET l = from_json('[\"x\"]') WHERE k = 0", "to a duration")
+
+
+def test_describe_lists_columns_that_are_not_frozen_last(cql, t):
+    [(*_, text)] = rows(cql, f"DESCRIBE TABLE {t}")
+    names = [line.split()[0] for line in text.splitlines()[1:9]]
+    assert names == ["k", "c", "s", "tags", "v", "l", "m", "u"]
+
+
+@pytest.mark.manto_only
+@pytest.mark.parametrize("absent", [None, UNSET_VALUE])
+def test_an_absent_choice_in_a_filter_matches_nothing(cql, t, absent):
+    run(cql, *(f"INSERT INTO {t} (k, c, v) VALUES (7, {len(v)}, '{v}')" for v in ("", "a")))
+    query = f"SELECT v FROM {t} WHERE k = 7 AND v IN (?, 'a') ALLOW FILTERING"
+    assert rows(cql, query, [absent]) == [("a",)]
+
+
+@pytest.mark.manto_only
+def test_a_descending_column_keeps_its_type(cql, table):
+    t = table("k int, c bigint, PRIMARY KEY (k, c)", "WITH CLUSTERING ORDER BY (c DESC)")
+    run(cql, *(f"INSERT INTO {t} (k, c) VALUES (0, {c})" for c in range(4)))
+    query = f"SELECT max((c, k)), CAST(c AS varchar) FROM {t} WHERE k = 0 AND c < 1 + 2"
+    assert rows(cql, query) == [((2, 0), "2")]
+
+
+@pytest.mark.manto_only
+def test_a_slice_of_tuples_may_follow_an_in_list_with_a_repeat(cql, table):
+    t = table("k int, c int, d int, e int, PRIMARY KEY (k, c, d, e)")
+    cql.execute(f"INSERT INTO {t} (k, c, d, e) VALUES (0, 0, 1, 0)")
+    where = "k = 0 AND c IN (0, 0) AND (d) <= (1) AND (d, e) > (0, 0)"
+    assert rows(cql, f"SELECT d FROM {t} WHERE {where}") == [(1,)]
 
 
 @pytest.mark.manto_only

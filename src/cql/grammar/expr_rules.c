@@ -131,9 +131,14 @@ begins_primary(struct slice rest, enum dialect dialect)
 {
 	struct lexeme token;
 	lexer_next(&rest, &token);
-	if (token.kind == LEXEME_CONSTANT || word_is_among(token.spelling, "( [ { ? : NULL") ||
+	if (token.kind == LEXEME_CONSTANT || word_is_among(token.spelling, "( [ { ? NULL") ||
 	    begins_call(&token, rest))
 		return true;
+	/* A colon may also follow a map's key. */
+	if (lexeme_is(&token, ":")) {
+		lexer_next(&rest, &token);
+		return lexeme_is_name(&token) && !begins_call(&token, rest);
+	}
 	if (dialect == TERM || !lexeme_is_name(&token))
 		return false;
 	if (!lexeme_is(&token, "AS"))

@@ -130,18 +130,30 @@ put_primary_key(struct buffer *out, const struct table *table)
 }
 
 static void
-put_columns(struct buffer *out, const struct table *table, bool internals)
+put_live_columns(struct buffer *out, const struct table *table, enum column_kind kind,
+		 bool multi_cell, bool internals)
 {
 	bool simple_key = table->partition_key_count + table->clustering_count == 1;
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct column *column = &table->columns[i];
-		if (table_hides_column(table, column) ||
+		if (column->kind != kind || type_is_multi_cell(column->type) != multi_cell ||
+		    table_hides_column(table, column) ||
 		    (internals && can_replay_drop(table, column->name)))
 			continue;
 		buffer_put_string(out, i ? ",\n    " : " (\n    ");
 		put_declaration(out, column->name, column->type,
 				is_declared_static(table, column->kind));
 		buffer_put_string(out, simple_key && i == 0 ? " PRIMARY KEY" : "");
+	}
+}
+
+/* As in Cassandra, those of each kind that are not frozen come last. */
+static void
+put_columns(struct buffer *out, const struct table *table, bool internals)
+{
+	for (enum column_kind kind = COLUMN_PARTITION_KEY; kind <= COLUMN_REGULAR; kind++) {
+		put_live_columns(out, table, kind, false, internals);
+		put_live_columns(out, table, kind, true, internals);
 	}
 	for (size_t i = 0; internals && i < table->dropped_count; i++) {
 		const struct dropped_column *dropped = &table->dropped_columns[i];
@@ -151,7 +163,7 @@ put_columns(struct buffer *out, const struct table *table, bool internals)
 		put_declaration(out, dropped->name, dropped->type,
 				is_declared_static(table, dropped->kind));
 	}
-	if (!simple_key)
+	if (table->partition_key_count + table->clustering_count > 1)
 		put_primary_key(out, table);
 	buffer_put_string(out, "\n)");
 }

@@ -66,10 +66,10 @@ run_batch(const struct batch *batch, struct query_service *service, struct reque
 	  const struct batch_entry *entries, struct result *result)
 {
 	struct write write = {service, request, .is_batch = true, .timestamp = NO_TIMESTAMP};
-	if (batch->timestamp != NULL)
+	size_t count = batch->members.count;
+	if (batch->timestamp != NULL && count > 0)
 		TRY(write_bind_timestamp(&write, batch->timestamp, request->values,
 					 &write.timestamp));
-	size_t count = batch->members.count;
 	struct change *changes = arena_alloc(request->arena, count * sizeof(*changes));
 	for (size_t i = 0; i < count; i++)
 		TRY(change_bind(&write, batch->members.items[i],

@@ -182,6 +182,24 @@ write_row(struct write *write, const struct change *change, const operation_list
 	return NULL;
 }
 
+/* As in Cassandra, once for each row that is named. Only counters and lists show that. */
+static struct error *
+write_static_row(struct write *write, const struct change *change, const struct stored_rows *stored,
+		 struct mutation_builder *builder)
+{
+	const struct modify *modify = change->modify;
+	bool accumulates = modify->table->is_counter;
+	vec_for_each(operation, &modify->static_operations)
+		accumulates |= operation->column->type->kind == TYPE_LIST &&
+			       type_is_multi_cell(operation->column->type);
+	struct row_header header = ROW_HEADER_EMPTY;
+	size_t times = accumulates ? MAX(change->rows.count, 1) : 1;
+	for (size_t i = 0; i < times; i++)
+		TRY(write_row(write, change, &modify->static_operations, stored,
+			      POSITION_OF_STATIC_ROW, &header, builder));
+	return NULL;
+}
+
 struct error *
 change_apply(struct write *write, const struct change *change, const struct stored_rows *stored,
 	     struct mutation_builder *builder)
@@ -196,8 +214,7 @@ change_apply(struct write *write, const struct change *change, const struct stor
 
 	struct row_header header = ROW_HEADER_EMPTY;
 	if (modify->static_operations.count > 0)
-		TRY(write_row(write, change, &modify->static_operations, stored,
-			      POSITION_OF_STATIC_ROW, &header, builder));
+		TRY(write_static_row(write, change, stored, builder));
 	if (modify->marks_row_live)
 		header.liveness = (struct liveness){
 			tombstone.timestamp, change->ttl ? now + change->ttl : 0, change->ttl};
@@ -208,6 +225,8 @@ change_apply(struct write *write, const struct change *change, const struct stor
 		TRY(write_row(write, change, &modify->row_operations, stored,
 			      change->rows.items[i].position, &header, builder));
 	}
+	/* As in Cassandra, a transaction can clear a range or a partition and fill it anew. */
+	tombstone.timestamp -= write->is_conditional;
 	for (size_t i = 0; i < change->ranges.count; i++) {
 		if (modify->row_operations.count > 0)
 			return error_invalid(

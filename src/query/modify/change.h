@@ -14,6 +14,7 @@ struct write {
 	struct query_service *service;
 	struct request *request;
 	bool is_batch;
+	bool is_conditional;
 	int64_t timestamp;    /* For statements that have none. */
 	size_t bytes;	      /* Roughly what they write. It is held to MUTATION_MAX_BYTES. */
 	size_t cells_visited; /* By the operations that read their rows. */

@@ -78,6 +78,7 @@ decide(void *context, const struct read_result *current, int64_t timestamp, bool
 		return NULL;
 
 	struct write write = *transaction->write;
+	write.is_conditional = true;
 	write.timestamp = timestamp;
 	write.list_clock = (struct list_clock){timestamp, (uint32_t)random_u64()};
 	struct mutation_builder builder =

@@ -187,7 +187,7 @@ bind_general_ranges(const struct restrictions *restrictions, const struct expr_c
 	struct value_rows keys;
 	TRY(restrictions_combine(prefix->items, prefix->count - has_slice, context, &keys));
 	range_list within = {0};
-	if (has_slice)
+	if (has_slice && keys.count > 0)
 		TRY(bind_slice(last, restrictions->is_for_write, context, &within));
 	else
 		vec_push(arena, &within, whole_partition);

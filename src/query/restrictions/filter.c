@@ -42,8 +42,10 @@ bind_in(const struct restriction *in, const struct expr_context *context, struct
 		return error_invalid(context->arena, "Multicolumn IN filters are not supported");
 	struct filter_test test = {in->column, AST_OP_IN};
 	TRY(restriction_bind(in, context, &test.choices));
-	if (test.choices.count > 0 && value_is_unset(test.choices.values[0]))
-		return missing_key_value(context->arena, in->column, VALUE_UNSET);
+	if (test.choices.count > 0 && value_is_unset(test.choices.values[0])) {
+		test.choices.values++;
+		test.choices.count--;
+	}
 	add_test(context->arena, filter, test);
 	return NULL;
 }

@@ -320,26 +320,21 @@ compared_marker(const struct ast_relation *relation)
 	return compares && relation->value->kind == AST_EXPR_MARKER ? relation->value : NULL;
 }
 
-/* Drivers route by these, so they are given only if every column of the key has a marker. */
+/* As in Cassandra, a column's last marker counts, in whichever statement of a batch. */
 static void
 note_partition_key_markers(struct analysis *self, const ast_relations *where)
 {
-	size_t count = self->table->partition_key_count;
-	const struct ast_expr **markers = arena_array(self->arena, const struct ast_expr *, count);
+	struct planner *planner = self->planner;
+	while (planner->partition_key_indexes.count < self->table->partition_key_count)
+		vec_push(self->arena, &planner->partition_key_indexes, NO_MARKER);
 	vec_for_each(relation, where) {
 		if (relation->target.kind != AST_TARGET_COLUMN || compared_marker(relation) == NULL)
 			continue;
 		const struct column *column = table_column(self->table, relation->target.column);
 		if (column->kind == COLUMN_PARTITION_KEY)
-			markers[column->index] = compared_marker(relation);
+			planner->partition_key_indexes.items[column->index] =
+				(uint16_t)compared_marker(relation)->marker_index;
 	}
-	for (size_t i = 0; i < count; i++)
-		if (markers[i] == NULL)
-			return;
-	self->planner->partition_key_indexes.count = 0;
-	for (size_t i = 0; i < count; i++)
-		vec_push(self->arena, &self->planner->partition_key_indexes,
-			 (uint16_t)markers[i]->marker_index);
 }
 
 struct error *

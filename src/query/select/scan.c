@@ -149,8 +149,9 @@ scan_open(struct scan *scan, const struct select *select, struct query_service *
 			MIN(scan->command.partition_row_limit, per_partition_limit);
 	TRY(restrictions->names_partitions ? open_named_partitions(scan) : open_key_range(scan));
 
-	struct position_ranges ranges;
-	TRY(restrictions_bind_ranges(restrictions, &scan->row, &ranges));
+	struct position_ranges ranges = {0};
+	if (!scan->ended || !restrictions->names_partitions)
+		TRY(restrictions_bind_ranges(restrictions, &scan->row, &ranges));
 	scan->command.ranges = ranges.items;
 	scan->command.range_count = ranges.count;
 	scan->ended |= ranges.count == 0;

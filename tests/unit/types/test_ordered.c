@@ -44,8 +44,10 @@ TEST(forms_sort_as_their_values_and_none_is_a_prefix)
 				int order = sign_of(value_compare(type, values[i], values[j]));
 				bool nested = slice_starts_with(forms[i], forms[j]) ||
 					      slice_starts_with(forms[j], forms[i]);
+				bool has_null =
+					slice_is_null(values[i]) || slice_is_null(values[j]);
 				if (sign_of(slice_compare(forms[i], forms[j])) !=
-					    (descending ? -order : order) ||
+					    (descending && !has_null ? -order : order) ||
 				    nested != (order == 0))
 					fail_msg("seed %d, %s: %s and %s", (int)seed,
 						 type_name(&arena, type),
