@@ -125,13 +125,6 @@ open_replica(void *arg, struct arena *arena)
 }
 
 static void
-add_statistics(void *arg, struct uuid table, struct table_statistics *sum)
-{
-	struct node *node = arg;
-	store_add_statistics(replica_store(node->replicas[core_index()]), table, sum);
-}
-
-static void
 build_shard(void *arg)
 {
 	struct node *node = arg;
@@ -139,8 +132,7 @@ build_shard(void *arg)
 	struct system_sources sources = {
 		.settings = node->config.settings,
 		.setting_count = node->config.setting_count,
-		.add_statistics = add_statistics,
-		.context = node,
+		.store = replica_store(node->replicas[shard]),
 	};
 	replica_link(node->replicas[shard], node->replicas);
 	node->coordinators[shard] =

@@ -291,6 +291,7 @@ detach(struct exchange *exchange)
 		.arena = arena,
 		.keyspace = connection->keyspace ? arena_strdup(arena, connection->keyspace) : NULL,
 		.client_address = address_bytes(&connection->peer),
+		.client_has_left = &connection->input_ended,
 		.now = clock_wall_us() / 1000000,
 	};
 	uint8_t version = exchange->envelope.version;

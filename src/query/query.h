@@ -48,6 +48,7 @@ struct request {
 	const char *keyspace; /* The connection's or the request's; NULL if none. */
 	uint8_t protocol_version;
 	struct slice client_address; /* 4 or 16 bytes. */
+	const bool *client_has_left; /* May be NULL. */
 
 	enum consistency consistency;
 	enum consistency serial_consistency;

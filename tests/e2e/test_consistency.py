@@ -1,15 +1,18 @@
 """Three real nodes, RF 3, each reached through a session of its own."""
 
+import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import count
 
 import pytest
 from cassandra import ConsistencyLevel, Unavailable
 from cassandra.query import SimpleStatement
 
-from harness import unique_name, wait_for
+import wire
+from harness import manto, unique_name, wait_for
 from members import UNREPAIRED, create_keyspace, paused, restore, running_cluster, settle
 from queries import assert_in_order, trace_of
 
@@ -275,6 +278,19 @@ def test_reads_turn_away_from_a_replica_that_has_been_slow(members, create):
     for read in reads:
         read.result()
     assert asked() == [member for member in others if member is not slow]
+
+
+def test_a_long_aggregate_is_given_up_when_its_client_leaves(members):
+    first, second, _ = members
+    manto("bench", "-h", first.address, "--keyspace", "left", "--rows", 20000, "load")
+    with closing(wire.Connection(first.address, 4)) as client:
+        client.start()
+        count = wire.sized(b"SELECT count(*) FROM left.kv") + client.parameters()
+        with paused(second):
+            client.send(wire.QUERY, count)
+            client.socket.shutdown(socket.SHUT_WR)
+            time.sleep(1.5)
+        assert b"given up" in client.receive().data
 
 
 def test_a_trace_follows_a_request_to_every_replica(members, create):

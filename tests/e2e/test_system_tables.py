@@ -1,5 +1,7 @@
 """The tables that drivers and tools learn about a server from."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import cassandra
 import pytest
 from cassandra import InvalidRequest
@@ -119,6 +121,38 @@ def test_estimates_cover_the_ring_and_count_the_partitions(cql, node, keyspace, 
     assert all(row.mean_partition_size > 0 for row in found)
     assert cql.execute(f"SELECT count(*) FROM system.table_estimates {where}").one() == (32,)
     assert cql.execute(f"SELECT mebibytes FROM system_views.disk_usage {where}").one() == (1,)
+
+
+def test_views_show_what_a_table_costs(cql, node, table):
+    name = table("k int, c int, v blob, PRIMARY KEY (k, c)")
+    cql.execute(f"INSERT INTO {name} (k, c, v) VALUES (1, 9, %s)", [bytes(3 << 19)])
+    for c in range(4):
+        cql.execute(f"DELETE FROM {name} WHERE k = 1 AND c = {c}")
+    cql.execute(f"SELECT c FROM {name} WHERE k = 1 LIMIT 1")
+    node.flush(name)
+    where = "WHERE keyspace_name = '{}' AND table_name = '{}'".format(*name.split("."))
+
+    def view(columns, title):
+        return cql.execute(f"SELECT {columns} FROM system_views.{title} {where}").one()
+
+    for title, requests in ("local_read_latency", 1), ("local_write_latency", 5):
+        count, median, longest = view("count, p50th_ms, max_ms", title)
+        assert count == requests
+        assert 0 < median <= longest
+    assert view("max", "tombstones_per_read") == (4,)
+    assert view("mebibytes", "max_partition_size") == (2,)
+
+    with ThreadPoolExecutor(1) as pool:
+
+        def catch_a_compaction():
+            compaction = pool.submit(node.compact, name)
+            task = None
+            while not (task or compaction.done()):
+                task = view("progress, total, unit", "sstable_tasks")
+            return task
+
+        progress, total, unit = wait_for(catch_a_compaction, "a compaction to show")
+    assert (progress <= total, total > 0, unit) == (True, True, "bytes")
 
 
 def test_settings(cql):

@@ -8,6 +8,8 @@
 
 /* A page that takes this long to fill is sent as it is, so that a long scan does not time out. */
 #define PAGE_TIME_NS (5 * SECOND)
+/* A client that has only closed its sending side still gets its quick answers. */
+#define ORPHAN_TIME_NS SECOND
 
 struct page {
 	const struct select *select;
@@ -119,6 +121,18 @@ is_late(const struct page *page)
 	return page->is_paged && clock_monotonic_ns() - page->started_ns > PAGE_TIME_NS;
 }
 
+/* An aggregate or an unpaged filter has no other end than the table's. */
+static struct error *
+check_client(const struct page *page)
+{
+	const bool *has_left = page->request->client_has_left;
+	if (has_left == NULL || !*has_left ||
+	    clock_monotonic_ns() - page->started_ns < ORPHAN_TIME_NS)
+		return NULL;
+	return error_new(page->request->arena, ERROR_OVERLOADED,
+			 "The query was given up because its connection is closing");
+}
+
 /* End the page. The next one goes on after @progress, unless the limit is reached. */
 static void
 suspend(struct page *page, const struct progress *progress)
@@ -144,6 +158,8 @@ fill_with_rows(struct page *page, struct scan *scan)
 				return NULL;
 			if (++scan->progress.partition_results >= page->per_partition_limit)
 				scan_skip_partition(scan);
+		} else {
+			TRY(check_client(page));
 		}
 		if (step == SCAN_ROW ? is_full(page) : is_late(page)) {
 			suspend(page, &scan->progress);
@@ -213,6 +229,7 @@ fill_with_groups(struct page *page, struct scan *scan)
 		if (step == SCAN_END)
 			return groups.is_open ? close_group(page, &groups, &scan->row) : NULL;
 		if (step == SCAN_PAUSE) {
+			TRY(check_client(page));
 			if (groups.is_open || !is_late(page))
 				continue;
 			suspend(page, &scan->progress);

@@ -8,7 +8,7 @@
 #include "storage/store.h"
 
 struct measurement {
-	struct query_service *const *services;
+	const struct system_rows *rows;
 	struct uuid table;
 	struct table_statistics *by_shard;
 };
@@ -17,8 +17,8 @@ static void
 measure_shard(void *arg)
 {
 	const struct measurement *measurement = arg;
-	system_tables_measure(measurement->services[core_index()]->system_tables,
-			      measurement->table, &measurement->by_shard[core_index()]);
+	store_add_statistics(rows_store(measurement->rows), measurement->table,
+			     &measurement->by_shard[core_index()]);
 }
 
 /* Yields. */
@@ -26,8 +26,7 @@ static struct table_statistics
 measure(struct system_rows *rows, const struct table *table)
 {
 	struct measurement measurement = {
-		rows->service->shards, table->id,
-		arena_array(rows->arena, struct table_statistics, core_count())};
+		rows, table->id, arena_array(rows->arena, struct table_statistics, core_count())};
 	core_call_all(measure_shard, &measurement);
 	struct table_statistics sum = {0};
 	for (unsigned shard = 0; shard < core_count(); shard++) {

@@ -30,6 +30,7 @@ extern const struct system_table node_tables[];
 extern const struct system_table schema_tables[];
 extern const struct system_table estimate_tables[];
 extern const struct system_table activity_tables[];
+extern const struct system_table storage_tables[];
 
 /** Whether the read can reach the partition of a table whose key is one text column. */
 bool rows_want(struct system_rows *rows, const char *key);
@@ -55,6 +56,5 @@ void rows_set_items(struct system_rows *rows, const char *column, const struct s
 		    size_t count);
 void rows_set_map(struct system_rows *rows, const char *column, struct option_map map);
 
-/** Add what the running shard stores of @table to @sum. */
-void system_tables_measure(const struct system_tables *tables, struct uuid table,
-			   struct table_statistics *sum);
+/** That of the running shard, which need not be the reader's. */
+struct store *rows_store(const struct system_rows *rows);

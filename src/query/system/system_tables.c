@@ -3,11 +3,12 @@
 #include "cluster/cluster.h"
 #include "query/system/rows.h"
 #include "runtime/clock.h"
+#include "runtime/runtime.h"
 #include "runtime/trace.h"
 #include "schema/change.h"
 
 static const struct system_table *const catalogues[] = {node_tables, schema_tables, estimate_tables,
-							activity_tables};
+							activity_tables, storage_tables};
 
 static const char *const keyspaces[] = {"system", "system_schema", "system_views",
 					"system_virtual_schema"};
@@ -118,10 +119,8 @@ system_tables_read(struct query_service *service, struct arena *arena, const str
 	return read_execute(arena, stream, table, command, NULL, result);
 }
 
-void
-system_tables_measure(const struct system_tables *tables, struct uuid table,
-		      struct table_statistics *sum)
+struct store *
+rows_store(const struct system_rows *rows)
 {
-	if (tables->sources.add_statistics != NULL)
-		tables->sources.add_statistics(tables->sources.context, table, sum);
+	return rows->service->shards[core_index()]->system_tables->sources.store;
 }

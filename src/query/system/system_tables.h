@@ -10,7 +10,7 @@
 #define RELEASE_VERSION "5.0.0"
 #define CQL_VERSION "3.4.7"
 
-struct table_statistics;
+struct store;
 
 struct setting_value {
 	const char *name;
@@ -21,9 +21,7 @@ struct setting_value {
 struct system_sources {
 	const struct setting_value *settings;
 	size_t setting_count;
-	/* store_add_statistics() for the running shard; may be NULL. */
-	void (*add_statistics)(void *context, struct uuid table, struct table_statistics *sum);
-	void *context;
+	struct store *store; /* This shard's. */
 };
 
 /** Copies @sources. */
