@@ -119,7 +119,8 @@ call(struct session *session, struct client *client, const struct statement *sta
 	struct client_statement text = {slice_of_string(statement->text)};
 	struct client_request request = {&text, statement->consistency,
 					 .page_size = statement->page_size,
-					 .paging_state = statement->paging_state, .is_local_serial = statement->is_local_serial};
+					 .paging_state = statement->paging_state,
+					 .is_local_serial = statement->is_local_serial};
 	if (statement->prepared != NULL)
 		return call_prepared(session, client, request, statement->prepared, reply);
 	if (statement->extra_copies == 0)
@@ -214,6 +215,15 @@ session_insist(struct session *session, enum consistency consistency, const char
 		fiber_sleep(pick(session->run, BEAT));
 		session_choose_machine(session);
 	}
+}
+
+bool
+answer_has_column(const struct answer *answer, const char *column)
+{
+	for (size_t i = 0; i < answer->reply.column_count; i++)
+		if (strcmp(answer->reply.columns[i].name, column) == 0)
+			return true;
+	return false;
 }
 
 struct slice

@@ -49,9 +49,9 @@ struct statement {
 	struct slice paging_state;
 	struct prepared_read *prepared; /* Instead of the text. */
 	bool is_local_serial;
-	bool may_be_invalid;		/* Otherwise that error fails the run. */
-	bool is_pinned;			/* Wait for the session's machine if it is down. */
-	unsigned extra_copies;		/* Sent in the same packet. The answer is the worst one. */
+	bool may_be_invalid;   /* Otherwise that error fails the run. */
+	bool is_pinned;	       /* Wait for the session's machine if it is down. */
+	unsigned extra_copies; /* Sent in the same packet. The answer is the worst one. */
 };
 
 /* These run in a fiber of the clients' host, and yield. */
@@ -70,6 +70,7 @@ void session_await_machine(struct session *session);
 void session_choose_machine(struct session *session);
 void session_close(struct session *session);
 
+bool answer_has_column(const struct answer *answer, const char *column);
 /** Null too if there is no such row or column. */
 struct slice answer_value(const struct answer *answer, size_t row, const char *column);
 /** A boolean, int or bigint; 0 for null. */

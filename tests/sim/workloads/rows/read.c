@@ -112,6 +112,10 @@ decode_row(const struct reading *reading, const struct answer *answer, size_t at
 						 ROWS_PER_GROUP));
 	seen.shows[SLOT_INT] = decode_id(reading, answer_value(answer, at, "i"));
 	seen.shows[SLOT_ALTERED] = decode_id(reading, answer_value(answer, at, "altered"));
+	/* Until the nodes agree on the schema, one of them may not have the column. */
+	if (!answer_has_column(answer, "altered") &&
+	    model_altered_since(&reading->rows->model, answer->sent_at))
+		seen.shows[SLOT_ALTERED] = SHOWS_ANYTHING;
 	seen.shows[SLOT_TEXT] = decode_text(reading, answer_value(answer, at, "t"));
 	seen.shows[SLOT_LIST] = decode_list(reading, answer_value(answer, at, "l"));
 	decode_elements(reading, answer_value(answer, at, "s"), false, &seen.shows[SLOT_SET]);
