@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 
+import benchmark_compaction
 import benchmark_memory
 import benchmark_overload
 
@@ -170,6 +171,7 @@ PARTS = {
     "large": benchmark_memory.measure_large_data,
     "growth": benchmark_memory.measure_growth,
     "overload": benchmark_overload.measure_overload,
+    **benchmark_compaction.PARTS,
 }
 
 
@@ -200,6 +202,7 @@ def parse_options() -> argparse.Namespace:
     benchmark_cluster.add_options(parser, cores)
     benchmark_memory.add_options(parser)
     benchmark_overload.add_options(parser)
+    benchmark_compaction.add_options(parser)
     options = parser.parse_args()
     if options.server_core == options.load_core:
         parser.error("the server and the load generator need a core each")

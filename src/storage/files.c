@@ -58,10 +58,12 @@ shard_files_start(struct shard_files *shard)
 	shard->started = true;
 	list_for_each_safe(link, &shard->tables) {
 		struct table_files *files = container_of(link, struct table_files, link);
-		if (files->table == NULL)
+		if (files->table == NULL) {
 			table_files_drop(files);
-		else
+		} else {
+			table_files_rejoin(files);
 			compaction_consider(files);
+		}
 	}
 	shard_files_resume_deleting(shard);
 	compaction_start(shard);

@@ -5,7 +5,7 @@
 #include "cli/bench/options.h"
 
 enum {
-	WORKLOAD_STATEMENTS_MAX = 2,
+	WORKLOAD_STATEMENTS_MAX = 3,
 	WORKLOAD_VALUES_MAX = 3,
 };
 
@@ -59,7 +59,8 @@ struct workload {
 
 extern const struct workload workload_load, workload_write, workload_read, workload_mixed,
 	workload_verify, workload_scan, workload_load_series, workload_append, workload_latest,
-	workload_load_wide, workload_wide_up, workload_wide_down, workload_lwt,
+	workload_load_wide, workload_wide_up, workload_wide_down, workload_load_messages,
+	workload_delete_messages, workload_queue, workload_first_message, workload_lwt,
 	workload_lwt_contended;
 /** Ends with NULL. */
 extern const struct workload *const all_workloads[];

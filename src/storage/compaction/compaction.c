@@ -88,7 +88,7 @@ compaction_bytes_done(const struct compaction *compaction)
 	uint64_t bytes = compaction->total_bytes - bytes_of(&compaction->inputs);
 	vec_for_each(stream, &compaction->reading)
 		bytes += run_stream_bytes_passed(*stream);
-	return bytes;
+	return MAX(bytes, compaction->bytes_reached);
 }
 
 static void
@@ -167,6 +167,7 @@ write_files(struct compaction *compaction, struct arena *arena, struct slice *re
 		vec_push(arena, reading, run_stream_for_compaction(*run, arena));
 	rewrite.source = stream_merge(arena, reading->items, reading->count, false);
 	struct error *error = copy_partitions(&rewrite, arena, rest);
+	compaction->bytes_reached = compaction_bytes_done(compaction);
 	stream_close(&rewrite.source);
 	*reading = (stream_vec){0};
 	return error;

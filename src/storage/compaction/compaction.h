@@ -19,6 +19,7 @@ struct compaction {
 	struct list link; /* In the shard's running. */
 	uint64_t id;
 	uint64_t total_bytes;
+	uint64_t bytes_reached;		/* By the last step. */
 	const struct compaction *whole; /* If it is a part of another, which reports for it. */
 	stream_vec reading;		/* During a step, a stream for each input. */
 };

@@ -242,6 +242,7 @@ triggers_note_waste(struct table_files *files, struct read_waste waste)
 	if (steps < enough || !files->table->storage.compaction_enabled)
 		return false;
 	files->waste.unweighed = 0;
-	bool flushes = weigh_flush(files, waste.partition, steps);
-	return weigh_sifting(files, waste.partition, steps) || flushes;
+	/* Sifting is in vain until the flush is done. */
+	return weigh_flush(files, waste.partition, steps) ||
+	       weigh_sifting(files, waste.partition, steps);
 }

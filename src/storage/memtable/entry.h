@@ -37,6 +37,22 @@ version_tombstone(const struct version *version)
 	return version ? *(const struct tombstone *)version->bytes : NO_TOMBSTONE;
 }
 
+/** The one that @partition may use. */
+static inline struct dead_stretch *
+dead_stretch_for(struct memtable *memtable, struct slice partition)
+{
+	return &memtable->dead[key_prefix(partition) * 0x9e3779b97f4a7c15 >>
+			       (64 - DEAD_STRETCH_BITS)];
+}
+
+static inline bool
+row_has_values(struct slice body)
+{
+	struct row_summary summary = ROW_SUMMARY_EMPTY;
+	row_summary_add(&summary, body);
+	return summary.live_until != 0;
+}
+
 static inline struct fragment_entry *
 fragment_entry_of(struct tree_key *key)
 {

@@ -74,6 +74,20 @@ set_version(struct memtable *memtable, struct version **newest, struct slice bod
 		slice_store(version->bytes, body);
 }
 
+/* A row that enters the stretch with a value ends it there. */
+static NOINLINE void
+guard_dead_stretch(struct dead_stretch *dead, struct fragment row)
+{
+	if (slice_compare(row.position, tree_key_bytes(dead->lowest)) < 0 ||
+	    slice_compare(row.position, tree_key_bytes(dead->highest)) > 0 ||
+	    !row_has_values(row.body))
+		return;
+	if (slice_equal(row.position, tree_key_bytes(dead->lowest)))
+		dead->rows = NULL;
+	else
+		dead->highest = tree_seek(dead->rows, row.position, true, true).key;
+}
+
 static void
 apply_row(struct memtable *memtable, struct row_scratch *scratch, struct partition_entry *partition,
 	  struct fragment row)
@@ -81,6 +95,9 @@ apply_row(struct memtable *memtable, struct row_scratch *scratch, struct partiti
 	int64_t least = row_min_timestamp(row.body);
 	memtable->min_timestamp = MIN(memtable->min_timestamp, least);
 	memtable->min_recent_timestamp = MIN(memtable->min_recent_timestamp, least);
+	struct dead_stretch *dead = dead_stretch_for(memtable, tree_key_bytes(&partition->key));
+	if (unlikely(dead->rows == &partition->rows))
+		guard_dead_stretch(dead, row);
 	struct fragment_entry *entry = claim_fragment(memtable, &partition->rows, row.position);
 	struct version *layer = entry->newest;
 	for (; layer != NULL && layer->len <= MAX(LAYERED_ROW_BYTES, 2 * row.body.len);

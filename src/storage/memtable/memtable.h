@@ -10,6 +10,18 @@ struct snapshot {
 	uint64_t stamp;
 };
 
+/** Neighbouring rows of one partition that hold no value, which a read has walked over. */
+struct dead_stretch {
+	const struct tree *rows; /* NULL if there is none. */
+	struct tree_key *lowest;
+	struct tree_key *highest;
+	uint64_t stamp; /* Earlier snapshots may see values there. */
+};
+
+enum {
+	DEAD_STRETCH_BITS = 6
+};
+
 struct memtable {
 	size_t references;
 	struct pool pool;
@@ -22,6 +34,8 @@ struct memtable {
 	uint64_t stamp;		  /* Counts mutations. A stream sees those up to its opening. */
 	uint64_t newest_snapshot; /* Of the open streams; 0 if there are none. */
 	struct list snapshots;	  /* Of the open streams, oldest first. */
+	/* So that not every read walks a queue from its start. Found by a hash of the partition. */
+	struct dead_stretch dead[1 << DEAD_STRETCH_BITS];
 	size_t *bytes_total;
 	size_t bytes_counted;
 };

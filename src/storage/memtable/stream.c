@@ -1,4 +1,9 @@
+#include "runtime/core.h"
 #include "storage/memtable/entry.h"
+
+enum {
+	SKIP_STEPS_MAX = 256 /* So that the reader can yield. */
+};
 
 struct walk {
 	const struct tree *tree;
@@ -140,6 +145,62 @@ memtable_next(struct row_stream *stream)
 	return show_fragment(reader);
 }
 
+static bool
+stretch_holds(const struct dead_stretch *dead, const struct tree *rows, const struct tree_key *key)
+{
+	return dead->rows == rows &&
+	       slice_compare(tree_key_bytes(key), tree_key_bytes(dead->lowest)) >= 0 &&
+	       slice_compare(tree_key_bytes(key), tree_key_bytes(dead->highest)) <= 0;
+}
+
+/* Both in the snapshot and now: a stretch is for later readers too. */
+static bool
+is_dead(const struct memtable_stream *reader, struct tree_key *key)
+{
+	const struct version *newest = fragment_entry_of(key)->newest;
+	return newest->stamp <= reader->snapshot.stamp && newest->beneath == NULL &&
+	       !row_has_values(version_body(newest));
+}
+
+static struct error *
+memtable_skip_fragments(struct row_stream *stream, struct dead_rule rule)
+{
+	struct memtable_stream *reader = reader_of_stream(stream);
+	struct dead_stretch *known = dead_stretch_for(reader->memtable, stream->partition);
+	struct walk *walk = &reader->rows;
+	bool down = stream->reversed;
+	if (walk->cursor.key == NULL || rule.spares_recent)
+		return NULL;
+	struct tree_key *first = walk->cursor.key, *last = NULL, *key = first;
+	struct tree_cursor cursor = tree_seek(walk->tree, tree_key_bytes(first), down, false);
+	bool may_jump = known->stamp <= reader->snapshot.stamp;
+	for (unsigned steps = 0; key != NULL && steps < SKIP_STEPS_MAX; steps++, key = cursor.key) {
+		if (may_jump && stretch_holds(known, walk->tree, key)) {
+			RARE_PATH("read: dead stretch of a memtable skipped");
+			may_jump = false;
+			if (key == first)
+				first = down ? known->highest : known->lowest;
+			key = down ? known->lowest : known->highest;
+			cursor = tree_seek(walk->tree, tree_key_bytes(key), down, false);
+		} else if (!is_dead(reader, key)) {
+			break;
+		}
+		last = key;
+		tree_step(walk->tree, &cursor, down, false);
+	}
+	if (last == NULL)
+		return NULL;
+	/* The stretch that a read meets first is kept, so that each read can add to it. */
+	if (known->rows != walk->tree ||
+	    stream_compare(stream, tree_key_bytes(first),
+			   tree_key_bytes(down ? known->highest : known->lowest)) <= 0)
+		*known = (struct dead_stretch){walk->tree, down ? last : first, down ? first : last,
+					       reader->snapshot.stamp};
+	TRY(memtable_seek(stream, tree_key_bytes(last)));
+	return slice_equal(stream->fragment.position, tree_key_bytes(last)) ? memtable_next(stream)
+									    : NULL;
+}
+
 static void
 memtable_close(struct row_stream *stream)
 {
@@ -152,7 +213,7 @@ memtable_close(struct row_stream *stream)
 
 static const struct row_stream_ops memtable_ops = {
 	memtable_seek_partition, memtable_next_partition, memtable_seek,
-	memtable_next,		 memtable_close,
+	memtable_next,		 memtable_close,	  memtable_skip_fragments,
 };
 
 struct row_stream *

@@ -579,7 +579,7 @@ run_stream_bytes_passed(struct row_stream *base)
 	const struct run_stream *stream = from_base(base);
 	const struct run_file *files = stream->run->files;
 	struct index_entry entry = {0};
-	if (stream->block != NULL)
+	if (stream->page != NULL)
 		index_entry_at(stream->page, stream->block_at, &entry);
 	else if (stream->page_at > 0)
 		index_entry_at(files[stream->file_at].sstable->root, stream->page_at - 1, &entry);

@@ -1,0 +1,107 @@
+"""How each compaction class shapes a table's files, and what deletes and expiry leave behind."""
+
+import json
+import os
+
+import pytest
+
+from harness import Node, manto, wait_for
+from queries import rows, run
+
+pytestmark = pytest.mark.manto_only
+
+DAY = 86_400_000_000
+
+
+class Table:
+    def __init__(self, node, session, name, options):
+        self.node, self.session, self.name = node, session, name
+        columns = "k int, c int, v blob, PRIMARY KEY (k, c)"
+        session.execute(f"CREATE TABLE {name} ({columns}) WITH {options}")
+
+    def flush(self):
+        self.node.flush("ks", self.name)
+
+    def add_flush(self, number, size):
+        """Sixteen new keys, with `size` bytes in all."""
+        insert = self.session.prepare(f"INSERT INTO {self.name} (k, c, v) VALUES (?, 0, ?)")
+        for key in range(number * 16, number * 16 + 16):
+            self.session.execute(insert, (key, os.urandom(size // 16)))
+        self.flush()
+
+    def figures(self):
+        answer = json.loads(self.node.admin("tablestats", "--json", f"ks.{self.name}").stdout)
+        return answer["tables"][0]
+
+    def wait_for(self, **expected):
+        wait_for(lambda: expected.items() <= self.figures().items(), expected)
+
+    def count(self):
+        return rows(self.session, f"SELECT count(*) FROM {self.name}")[0][0]
+
+
+@pytest.fixture(scope="module")
+def one_shard(tmp_path_factory):
+    node = Node(tmp_path_factory.mktemp("compaction"), shards=1).start()
+    session = node.connect(schema_metadata_enabled=False)
+    replication = "{'class': 'SimpleStrategy', 'replication_factor': 1}"
+    run(session, f"CREATE KEYSPACE ks WITH replication = {replication}", "USE ks")
+    yield node, session
+    node.close()
+
+
+def compaction(strategy, **options):
+    return f"compaction = {options | {'class': strategy + 'CompactionStrategy'}}"
+
+
+def test_size_tiered_merges_when_a_tier_is_full(one_shard):
+    table = Table(*one_shard, "tiered", compaction("SizeTiered", min_threshold=3, log_all="true"))
+    for number in range(2):
+        table.add_flush(number, 1600)
+    table.wait_for(runs=2, pending_compactions=0)
+    table.add_flush(2, 1600)
+    table.wait_for(runs=1)
+    wait_for(lambda: "Compaction of ks.tiered: " in table.node.log(), "the log line")
+
+
+def test_leveled_cuts_files_to_size_and_fills_its_levels(one_shard):
+    options = compaction("Leveled", sstable_size_in_mb=1, fanout_size=2, min_threshold=2)
+    table = Table(*one_shard, "leveled", options)
+    for number in range(2):
+        table.add_flush(number, 1_900_000)
+    table.wait_for(files_by_level=[0, 2, 2, 0, 0, 0, 0, 0, 0], runs=2, pending_compactions=0)
+    assert table.count() == 32
+
+
+def test_unified_follows_its_scaling_and_its_shard_count(one_shard):
+    options = compaction(
+        "Unified", scaling_parameters="L10", base_shard_count=2, min_sstable_size="1KiB"
+    )
+    table = Table(*one_shard, "unified", options)
+    for number in range(2):
+        table.add_flush(number, 160_000)
+    table.wait_for(runs=1, file_count=2)
+    assert table.count() == 32
+
+
+def test_time_window_splits_a_flush_and_unlinks_what_expires(one_shard):
+    table = Table(*one_shard, "windows", compaction("TimeWindow") + " AND gc_grace_seconds = 3600")
+    insert = "INSERT INTO windows (k, c) VALUES (1, {}) USING TIMESTAMP {} AND TTL {}".format
+    run(table.session, insert(0, DAY, 0), *(insert(day, day * DAY, 1) for day in (1, 2, 3)))
+    table.flush()
+    table.wait_for(time_windows=3, file_count=4)
+    files = set(table.node.data.glob("shard-0/*.sst"))
+    table.session.execute("ALTER TABLE windows WITH gc_grace_seconds = 0")
+    table.wait_for(time_windows=1, file_count=1)
+    assert set(table.node.data.glob("shard-0/*.sst")) <= files
+    assert rows(table.session, "SELECT c FROM windows") == [(0,)]
+
+
+@pytest.mark.parametrize("history", [["load-messages", "delete-messages"], ["queue"]])
+def test_the_last_row_is_read_behind_all_the_deleted_ones(one_shard, history):
+    node, _ = one_shard
+    bench = ["bench", "-h", node.address, "--keyspace", f"of_{len(history)}", "--rows", 2000]
+    for workload in history:
+        manto(*bench, workload)
+        node.flush(f"of_{len(history)}")
+    manto(*bench, "first-message", "--requests", 20)
