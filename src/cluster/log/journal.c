@@ -210,7 +210,9 @@ journal_replace(struct journal *journal, struct arena *arena, const journal_reco
 	struct journal next = {journal->directory, .salt = random_u64()};
 	struct slice contents = format_file(arena, &next, records);
 	SCOPED(file_release) struct file *file = NULL;
-	TRY(file_open(arena, temporary, FILE_CREATE | FILE_TRUNCATE, &file));
+	/* Never truncated: see disk_replace_file(). */
+	TRY(disk_remove_tree(arena, temporary));
+	TRY(file_open(arena, temporary, FILE_EXCLUSIVE, &file));
 	TRY(file_write(file, arena, 0, contents));
 	TRY(file_sync(file, arena));
 	abandon_file(journal);

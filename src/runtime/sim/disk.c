@@ -28,6 +28,8 @@ choose_failure(struct sim_host *host, unsigned kinds)
 	struct sim_disk *disk = &host->disk;
 	if ((disk->fail_once_operations & kinds) && disk->fail_once_skip-- == 0) {
 		disk->fail_once_operations = 0;
+		if (disk->cut_after_failure > 0)
+			sim_disk_cut_power_after(host, disk->cut_after_failure - 1);
 		return disk->fail_once_error;
 	}
 	if ((disk->fail_randomly_operations & kinds) && disk->fail_one_in > 0 &&
@@ -210,6 +212,7 @@ sim_disk_perform(const struct disk_request *request)
 	bool loses_power = host->disk.operation_count++ == host->disk.cut_power_at;
 	if (host->disk.operation_count == host->disk.fills_after)
 		host->disk.capacity = sim_disk_bytes_used(host);
+	host->disk.sync_count += (kinds & SIM_DISK_SYNC) != 0;
 	int failure = choose_failure(host, kinds);
 	int64_t result = -failure;
 	if (failure != 0) {
@@ -259,6 +262,13 @@ sim_disk_fail_once(struct sim_host *host, unsigned operations, uint64_t skip, in
 	host->disk.fail_once_operations = operations;
 	host->disk.fail_once_skip = skip;
 	host->disk.fail_once_error = os_error;
+	host->disk.cut_after_failure = 0;
+}
+
+void
+sim_disk_cut_power_after_failure(struct sim_host *host, uint64_t skip)
+{
+	host->disk.cut_after_failure = skip + 1;
 }
 
 void
@@ -305,6 +315,12 @@ uint64_t
 sim_disk_operation_count(const struct sim_host *host)
 {
 	return host->disk.operation_count;
+}
+
+uint64_t
+sim_disk_sync_count(const struct sim_host *host)
+{
+	return host->disk.sync_count;
 }
 
 bool

@@ -69,6 +69,8 @@ enum sim_disk_operation {
 
 /** Let @skip of these @operations pass, then fail one with @os_error. 0 operations cancels. */
 void sim_disk_fail_once(struct sim_host *host, unsigned operations, uint64_t skip, int os_error);
+/** Once that has struck, let @skip more operations pass and cut the power in the next. */
+void sim_disk_cut_power_after_failure(struct sim_host *host, uint64_t skip);
 /** Fail these @operations with EIO, one time in @one_in. 0 stops it. */
 void sim_disk_fail_randomly(struct sim_host *host, unsigned operations, uint64_t one_in);
 /** Let @skip operations pass, then cut the power in the middle of the next. */
@@ -81,6 +83,7 @@ void sim_disk_set_capacity(struct sim_host *host, uint64_t bytes);
 void sim_disk_fill_after(struct sim_host *host, uint64_t skip);
 uint64_t sim_disk_bytes_used(const struct sim_host *host);
 uint64_t sim_disk_operation_count(const struct sim_host *host);
+uint64_t sim_disk_sync_count(const struct sim_host *host);
 
 enum sim_damage {
 	SIM_DAMAGE_FLIP_BIT,	/* Of the byte at the offset. */

@@ -26,6 +26,7 @@ struct sim_disk {
 	VEC(struct sim_open_file) open_files; /* By descriptor. */
 	uint64_t capacity;
 	uint64_t operation_count;
+	uint64_t sync_count;
 	uint64_t cut_power_at; /* An operation count. */
 	bool cut_spares_kernel;
 	uint64_t fills_after; /* An operation count, or 0. */
@@ -33,6 +34,7 @@ struct sim_disk {
 	unsigned fail_once_operations;
 	uint64_t fail_once_skip;
 	int fail_once_error;
+	uint64_t cut_after_failure; /* That many operations after it, unless 0. */
 	unsigned fail_randomly_operations;
 	uint64_t fail_one_in;
 };

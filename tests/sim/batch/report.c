@@ -31,9 +31,9 @@ static const struct goal goals[] = {
 	{"fault: slow link", {0, 100}},
 	{"fault: torn write", {100, 100}},
 
-	{"checked: a restart and reads on a full disk", {0, 0, 40}},
+	{"checked: a restart and reads on a full disk", {0, 0, 200}},
 	{"checked: an error names its file", {0, 0, 40}},
-	{"checked: scrub loses only what it says", {0, 0, 40}},
+	{"checked: scrub loses only what it says", {0, 0, 80}},
 	{"checked: scrub waits for consent", {0, 0, 500}},
 	{"checked: scrub warned of a deleted row that returned", {0, 0, 2000}},
 	{"checked: DROP of a column", {100, 100}},

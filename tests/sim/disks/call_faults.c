@@ -35,10 +35,33 @@ check_while_full(struct rig *rig, const struct trial *trial)
 }
 
 static void
+retry_until_power_is_cut(struct rig *rig)
+{
+	struct sim *sim = rig->run->sim;
+	if (sim_count(sim, "fault: power cut") > 0)
+		return;
+	if (rig->node == NULL)
+		rig_start(rig, rig->shards);
+	else if (rig_flush(rig) == NULL)
+		sim_run_for(sim, RECOVERY_TIME);
+	rig_cut_power(rig);
+}
+
+static bool
+has_struck(const struct rig *rig, const struct trial *trial)
+{
+	return trial->call < (trial->fault == SYNC_FAILS_THEN_RETRY_LOSES_POWER
+				      ? sim_disk_sync_count(rig->host)
+				      : sim_disk_operation_count(rig->host));
+}
+
+static void
 end_trial(struct rig *rig, struct trial *trial)
 {
 	struct run *run = rig->run;
 	trial->is_over = true;
+	if (trial->fault == SYNC_FAILS_THEN_RETRY_LOSES_POWER)
+		retry_until_power_is_cut(rig);
 	sim_disk_fail_once(rig->host, 0, 0, 0);
 	sim_disk_cut_power_after(rig->host, UINT64_MAX);
 	if (trial->fault == CALL_FINDS_DISK_FULL)
@@ -60,8 +83,7 @@ static void
 observe(struct rig *rig, void *context, const char *failure, bool is_start)
 {
 	struct trial *trial = context;
-	bool has_struck = sim_disk_operation_count(rig->host) > trial->call;
-	if (failure != NULL && (trial->is_over || !has_struck))
+	if (failure != NULL && (trial->is_over || !has_struck(rig, trial)))
 		fail(rig->run, "a step fails on a sound disk: %s", failure);
 	if (failure != NULL && strcmp(failure, RIG_DIED) != 0) {
 		if (strstr(failure, " /") == NULL)
@@ -70,9 +92,22 @@ observe(struct rig *rig, void *context, const char *failure, bool is_start)
 	}
 	if (is_start && failure == NULL)
 		trial->running_shards = rig->shards;
-	if (!trial->is_over &&
-	    (failure != NULL || (has_struck && trial->fault == CALL_FAILS_THEN_POWER_IS_CUT)))
+	if (!trial->is_over && (failure != NULL || (has_struck(rig, trial) &&
+						    trial->fault == CALL_FAILS_THEN_POWER_IS_CUT)))
 		end_trial(rig, trial);
+}
+
+static void
+play_trial(struct rig *rig, struct trial trial)
+{
+	script_play(rig, observe, &trial);
+	if (!has_struck(rig, &trial))
+		fail(rig->run, "the script ended before the fault");
+	if (!trial.is_over)
+		end_trial(rig, &trial);
+	rig_cut_power(rig);
+	start_or_fail(rig, rig->shards, "after a power cut");
+	rig_check(rig, NULL);
 }
 
 void
@@ -97,14 +132,19 @@ call_fault_play(struct run *run, enum call_fault fault, uint64_t call)
 	else
 		sim_disk_fail_once(rig.host, SIM_DISK_ANY, call, EIO);
 
-	struct trial trial = {fault, call};
-	script_play(&rig, observe, &trial);
-	if (sim_disk_operation_count(rig.host) <= call)
-		fail(run, "the script ended before call %" PRIu64, call);
-	if (!trial.is_over)
-		end_trial(&rig, &trial);
-	rig_cut_power(&rig);
-	start_or_fail(&rig, rig.shards, "after a power cut");
-	rig_check(&rig, NULL);
+	play_trial(&rig, (struct trial){fault, call});
 	sim_tally(run->sim, names[fault]);
+}
+
+void
+sync_fault_play(struct run *run, unsigned cut, uint64_t sync)
+{
+	struct rig rig;
+	rig_init(&rig, run);
+	uint64_t skip = (1 << 2 * cut) + prng_below(&(struct prng){sync}, 3 << 2 * cut);
+	trace(run, "sync %" PRIu64 " fails, and the power %" PRIu64 " calls later", sync, skip);
+	sim_disk_fail_once(rig.host, SIM_DISK_SYNC, sync, EIO);
+	sim_disk_cut_power_after_failure(rig.host, skip);
+	play_trial(&rig, (struct trial){SYNC_FAILS_THEN_RETRY_LOSES_POWER, sync});
+	sim_tally(run->sim, "case: a sync fails, and the power during the retry");
 }

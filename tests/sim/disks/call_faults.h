@@ -9,6 +9,14 @@ enum call_fault {
 	CALL_LOSES_POWER,
 	CALL_IS_KILLED,
 	CALL_FAULT_COUNT,
+	SYNC_FAILS_THEN_RETRY_LOSES_POWER = CALL_FAULT_COUNT,
 };
 
 void call_fault_play(struct run *run, enum call_fault fault, uint64_t call);
+
+enum {
+	RETRY_CUT_COUNT = 3
+};
+
+/** The @sync-th sync fails, and the power goes in what follows: the higher @cut, the later. */
+void sync_fault_play(struct run *run, unsigned cut, uint64_t sync);

@@ -45,8 +45,8 @@ put_insert(struct script *script, struct buffer *out, int key, int row, int32_t 
 {
 	buffer_printf(out, "INSERT INTO ks.rows (k, c, v, padding) VALUES (%d, %d, %d, 0x", key,
 		      row, value);
-	for (int byte = 0; byte < (key == WIDE_KEY ? 2500 : 250); byte += 2)
-		buffer_printf(out, "%04x", below(script, 1 << 16));
+	for (int byte = 0; byte < (key == WIDE_KEY ? 2500 : 250); byte += 8)
+		buffer_printf(out, "%016" PRIx64, prng_next(&script->prng));
 	buffer_put_string(out, "); ");
 }
 
@@ -140,10 +140,12 @@ script_play(struct rig *rig, step_observer *observe, void *context)
 	insist(&script, "CREATE TABLE IF NOT EXISTS ks.brief (k int PRIMARY KEY)");
 	rig->has_tables = true;
 
-	insist(&script, "INSERT INTO ks.rows (k, c, v) VALUES (1, 1, -2)");
-	insist(&script, "INSERT INTO ks.brief (k) VALUES (1)");
 	model_write(rig, 1, 1, -2, false);
+	insist(&script, "INSERT INTO ks.rows (k, c, v) VALUES (1, 1, -2)");
+	model_write(rig, 1, 1, -2, true);
+	insist(&script, "INSERT INTO ks.brief (k) VALUES (1)");
 	succeeds(&script, rig_flush(rig));
+	model_write(rig, 1, 1, ABSENT, false);
 	insist(&script, "TRUNCATE ks.rows");
 	model_write(rig, 1, 1, ABSENT, true);
 	insist(&script, "DROP TABLE IF EXISTS ks.brief");
