@@ -10,11 +10,18 @@
 
 enum {
 	/* These run whatever the process holds, so that a node is never locked out. */
-	REQUESTS_WHEN_EXHAUSTED = 32
+	REQUESTS_WHEN_EXHAUSTED = 32,
+
+	ENVELOPE_STREAM_AT = 2,
+	ENVELOPE_OPCODE_AT = 4,
 };
 
 /* Short, since a swamped node sends it many times for each result. */
-static const struct error overloaded = {ERROR_OVERLOADED, "Overloaded; not run, retry later"};
+#define REFUSAL_TEXT "Too busy; not run"
+#define REFUSAL_BYTES                                                                              \
+	(ENVELOPE_HEADER_BYTES + sizeof(int32_t) + sizeof(int16_t) + sizeof(REFUSAL_TEXT) - 1)
+
+static const struct error overloaded = {ERROR_OVERLOADED, REFUSAL_TEXT};
 static const struct error stopping = {ERROR_OVERLOADED, "Server is shutting down"};
 
 static uint64_t
@@ -40,23 +47,62 @@ has_room(const struct native_shard *shard)
 
 /* A driver takes a refused handshake or heartbeat for a dead node, and they cost nothing. */
 static bool
-is_upkeep(const struct envelope *envelope)
+is_upkeep(uint8_t opcode)
 {
-	return envelope->opcode == OPCODE_STARTUP || envelope->opcode == OPCODE_OPTIONS ||
-	       envelope->opcode == OPCODE_REGISTER;
+	return opcode == OPCODE_STARTUP || opcode == OPCODE_OPTIONS || opcode == OPCODE_REGISTER;
 }
 
-const struct error *
-admit_request(struct native_shard *shard, const struct envelope *envelope, uint64_t arrived_at)
+/*
+ * At ten times its capacity, a shard refuses nine requests for each that it runs. So the others at
+ * hand get a copy of the first refusal, and only their headers are looked at.
+ */
+static NOINLINE void
+shed(struct connection *connection, const struct envelope *request)
 {
+	struct buffer *out = &connection->encoder.envelopes;
+	size_t first_at = out->len;
+	connection_refuse(connection, *request, &overloaded);
+	uint8_t refusal[REFUSAL_BYTES];
+	ASSERT(out->len - first_at == sizeof(refusal));
+	memcpy(refusal, out->data + first_at, sizeof(refusal));
+
+	struct slice ahead = wire_decoder_ahead(&connection->decoder);
+	size_t passed = 0, count = 0;
+	for (; ahead.len - passed >= ENVELOPE_HEADER_BYTES; count++) {
+		const uint8_t *header = ahead.ptr + passed;
+		size_t size =
+			ENVELOPE_HEADER_BYTES + (size_t)load_be32(header + ENVELOPE_LENGTH_AT);
+		if (size > ahead.len - passed || header[0] != request->version ||
+		    is_upkeep(header[ENVELOPE_OPCODE_AT]))
+			break;
+		uint8_t *copy =
+			memcpy(buffer_extend(out, sizeof(refusal)), refusal, sizeof(refusal));
+		memcpy(copy + ENVELOPE_STREAM_AT, header + ENVELOPE_STREAM_AT, sizeof(int16_t));
+		passed += size;
+	}
+	wire_decoder_skip(&connection->decoder, passed);
+	connection->response_bytes += count * sizeof(refusal);
+	connection->shard->response_bytes += count * sizeof(refusal);
+	connection->shard->errors_total += count;
+	connection->shard->overloads_total += count;
+}
+
+bool
+admit_request(struct connection *connection, const struct envelope *request, uint64_t arrived_at)
+{
+	struct native_shard *shard = connection->shard;
 	for (;;) {
-		if (unlikely(shard->stopping))
-			return &stopping;
+		if (unlikely(shard->stopping)) {
+			connection_refuse(connection, *request, &stopping);
+			return false;
+		}
 		bool is_late = admission_is_too_late(shard, arrived_at);
-		if (likely(!is_late && has_room(shard)) || is_upkeep(envelope))
-			return NULL;
-		if (is_late)
-			return &overloaded;
+		if (likely(!is_late && has_room(shard)) || is_upkeep(request->opcode))
+			return true;
+		if (is_late) {
+			shed(connection, request);
+			return false;
+		}
 		if (shard_is_crowded(shard, CROWDING_FULL))
 			wait_queue_wake_all(&shard->warden_wanted);
 		wait_queue_wait_until(&shard->room_freed, deadline_for(shard, arrived_at));

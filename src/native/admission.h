@@ -4,9 +4,12 @@
 
 /** Whether a request that had arrived by @arrived_at has waited past its use. */
 bool admission_is_too_late(const struct native_shard *shard, uint64_t arrived_at);
-/** NULL once the shard has room, or else Overloaded, which is static. Yields while it has none. */
-MUST_USE const struct error *admit_request(struct native_shard *shard,
-					   const struct envelope *envelope, uint64_t arrived_at);
+/**
+ * Whether @request, which was just decoded, may run. If not, it has been answered Overloaded, and
+ * so may those that arrived with it. Yields while the shard has no room.
+ */
+MUST_USE bool admit_request(struct connection *connection, const struct envelope *request,
+			    uint64_t arrived_at);
 
 /**
  * Set memory aside for the request that has begun to arrive, if it is large. False if the

@@ -8,6 +8,7 @@
 /* The connections in line share this much for a turn each, so that a round is short. */
 #define ROUND_BYTES (256 * KIB)
 #define TURN_BYTES_MIN (4 * KIB)
+#define SLOW_DRAIN (100 * MILLISECOND)
 #define TIGHT_BACKLOG_BYTES (16 * KIB)
 #define SHEDDING_TURN_BYTES (64 * KIB)
 
@@ -63,6 +64,16 @@ turn_bytes(struct turn *turn)
 	return MAX(ROUND_BYTES / (shard->queue_length + 1), TURN_BYTES_MIN);
 }
 
+/* What does not fit in the socket waits at the client, where we cannot tell its age or refuse it.
+ */
+static void
+uncover_backlog(struct connection *connection)
+{
+	const struct native_shard *shard = connection->shard;
+	size_t fair_share = 2 * shard->budget_bytes / (shard->queue_length + 1);
+	socket_widen(connection->socket, MIN(4 * connection->dated_bytes, fair_share));
+}
+
 /*
  * Requests wait in the socket, where they take none of our memory. To know for how long, we note
  * how many bytes a read left behind, and when.
@@ -84,6 +95,8 @@ receive(struct turn *turn)
 	connection->dated_bytes -= is_dated ? count : 0;
 	if (count == capacity && connection->dated_bytes == 0) {
 		connection->dated_bytes = socket_unread_bytes(connection->socket);
+		if (is_dated && clock_monotonic_ns() - connection->dated_at >= SLOW_DRAIN)
+			uncover_backlog(connection);
 		connection->dated_at = clock_monotonic_ns();
 	}
 }
@@ -92,15 +105,12 @@ static void
 handle(struct turn *turn, enum wire_decoded decoded)
 {
 	struct connection *connection = turn->connection;
-	struct native_shard *shard = connection->shard;
-	const struct error *error =
-		decoded == WIRE_OVERSIZED ? envelope_too_big(turn->arena, turn->envelope.body.len,
-							     shard->request_bytes_max)
-					  : admit_request(shard, &turn->envelope, turn->arrived_at);
-	if (likely(error == NULL))
+	if (unlikely(decoded == WIRE_OVERSIZED))
+		connection_refuse(connection, turn->envelope,
+				  envelope_too_big(turn->arena, turn->envelope.body.len,
+						   connection->shard->request_bytes_max));
+	else if (likely(admit_request(connection, &turn->envelope, turn->arrived_at)))
 		exchange_start(connection, &turn->envelope);
-	else
-		connection_refuse(connection, turn->envelope, error);
 	if (unlikely(connection->receiving_bytes > 0))
 		release_large_input(connection);
 }

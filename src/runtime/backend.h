@@ -87,6 +87,7 @@ struct backend {
 	/** False if @deadline came first. */
 	bool (*wait_writable)(struct socket *socket, uint64_t deadline);
 	size_t (*unread_bytes)(struct socket *socket);
+	void (*widen_socket)(struct socket *socket, size_t bytes); /* May be NULL. */
 	void (*alert)(struct socket *socket, enum socket_direction direction,
 		      struct socket_alert *alert);
 	void (*disown_socket)(struct socket *socket);

@@ -134,6 +134,13 @@ socket_unread_bytes(struct socket *socket)
 }
 
 void
+socket_widen(struct socket *socket, size_t bytes)
+{
+	if (backend()->widen_socket != NULL)
+		backend()->widen_socket(socket, bytes);
+}
+
+void
 socket_alert_when(struct socket *socket, enum socket_direction direction,
 		  struct socket_alert *alert)
 {

@@ -51,6 +51,8 @@ MUST_USE size_t socket_try_write(struct socket *socket, struct slice bytes);
 MUST_USE bool socket_try_read(struct socket *socket, void *out, size_t capacity, size_t *count);
 /** How much has arrived and is yet to be read. */
 size_t socket_unread_bytes(struct socket *socket);
+/** Ask that up to @bytes may arrive unread. It may have no effect, and never narrows. */
+void socket_widen(struct socket *socket, size_t bytes);
 
 enum socket_direction {
 	SOCKET_READING,

@@ -211,6 +211,21 @@ wire_decoder_next(struct wire_decoder *decoder, struct arena *arena, struct enve
 	return NULL;
 }
 
+struct slice
+wire_decoder_ahead(const struct wire_decoder *decoder)
+{
+	return decoder->format.framed ? decoder->payload : unconsumed(decoder);
+}
+
+void
+wire_decoder_skip(struct wire_decoder *decoder, size_t count)
+{
+	if (!decoder->format.framed)
+		decoder->consumed += count;
+	else if (count > 0)
+		decoder->payload = slice_skip(decoder->payload, count);
+}
+
 size_t
 wire_decoder_awaited_bytes(const struct wire_decoder *decoder)
 {

@@ -40,6 +40,11 @@ void wire_decoder_shrink(struct wire_decoder *decoder);
 MUST_USE struct error *wire_decoder_next(struct wire_decoder *decoder, struct arena *arena,
 					 struct envelope *envelope, enum wire_decoded *decoded);
 
+/** After WIRE_ENVELOPE: the bytes at hand that follow it, which are envelopes as they stand. */
+struct slice wire_decoder_ahead(const struct wire_decoder *decoder);
+/** Pass over @count of them, which are whole envelopes. */
+void wire_decoder_skip(struct wire_decoder *decoder, size_t count);
+
 /* These are for after WIRE_NEED_MORE. */
 
 /** The size of the envelope or frame that has begun to arrive, as far as known. */

@@ -110,6 +110,7 @@ static const struct backend real_backend = {
 	.send = real_send,
 	.wait_writable = real_wait_writable,
 	.unread_bytes = real_unread_bytes,
+	.widen_socket = real_widen_socket,
 	.alert = real_alert,
 	.disown_socket = real_disown_socket,
 	.shutdown_socket = real_shutdown_socket,

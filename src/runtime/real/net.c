@@ -280,6 +280,19 @@ real_unread_bytes(struct socket *base)
 	return (size_t)count;
 }
 
+/*
+ * Linux grows the buffer to hold a low-water mark, and leaves it so. SO_RCVBUF would stop at
+ * net.core.rmem_max, which is small by default, and end the kernel's own tuning.
+ */
+void
+real_widen_socket(struct socket *base, size_t bytes)
+{
+	int descriptor = container_of(base, struct real_socket, base)->watch.descriptor;
+	int mark = (int)MIN(bytes, INT32_MAX);
+	setsockopt(descriptor, SOL_SOCKET, SO_RCVLOWAT, &mark, sizeof(mark));
+	turn_on(descriptor, SOL_SOCKET, SO_RCVLOWAT);
+}
+
 void
 real_alert(struct socket *base, enum socket_direction direction, struct socket_alert *alert)
 {

@@ -66,6 +66,7 @@ int64_t real_receive(struct socket *socket, void *out, size_t capacity, uint64_t
 int64_t real_send(struct socket *socket, struct slice bytes);
 bool real_wait_writable(struct socket *socket, uint64_t deadline);
 size_t real_unread_bytes(struct socket *socket);
+void real_widen_socket(struct socket *socket, size_t bytes);
 void real_alert(struct socket *socket, enum socket_direction direction, struct socket_alert *alert);
 void real_disown_socket(struct socket *socket);
 void real_shutdown_socket(struct socket *socket);

@@ -204,6 +204,28 @@ FIBER_TEST(a_full_shard_waits_then_sheds_then_recovers)
 	assert_int_equal(count_overloaded(&rig, hog, 2), 0);
 }
 
+FIBER_TEST(each_refusal_has_its_own_stream_in_every_format)
+{
+	SCOPED(rig_stop) struct rig rig = {0};
+	rig_start(&rig);
+	send_many(connect_client(&rig), padded(&rig, "100 0", MIB), 2);
+	fiber_sleep(SECOND);
+	for (uint8_t format = 0; format < 6; format++) {
+		struct client_options options = {3 + format / 2, format % 2, 1000 * SECOND};
+		SCOPED(client_close) struct client *client = NULL;
+		assert_ok(client_connect(&rig.arena, rig.address, &options, &client));
+		send_many(client, "0 0", 5000);
+		for (int stream = 0; stream < 5000; stream++) {
+			struct reply reply;
+			assert_ok(client_receive(client, &rig.arena, &reply));
+			assert_error(reply.error, ERROR_OVERLOADED, "not run");
+			assert_int_equal(reply.stream, stream);
+		}
+	}
+	assert_int_equal(counter("native_overloads"), 6 * 5000);
+	assert_int_equal(counter("native_unsent_bytes"), 0);
+}
+
 FIBER_TEST(short_requests_that_take_much_memory_wait_their_turn)
 {
 	SCOPED(rig_stop) struct rig rig = {0};
@@ -372,6 +394,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(one_connection_is_slowed_and_not_refused),
 		cmocka_unit_test(a_full_shard_waits_then_sheds_then_recovers),
+		cmocka_unit_test(each_refusal_has_its_own_stream_in_every_format),
 		cmocka_unit_test(short_requests_that_take_much_memory_wait_their_turn),
 		cmocka_unit_test(a_client_that_never_reads_is_capped_then_dropped),
 		cmocka_unit_test(a_stalled_large_request_gives_its_room_up),
