@@ -67,8 +67,10 @@ def compare(options, reference):
     for workload in workloads(options):
         try:
             expected = reference.answers(workload)
-        except ConnectionRefusedError:
-            sys.exit(f"Start Cassandra first: scripts/cassandra DIR {options.cassandra}")
+        except (ConnectionRefusedError, TimeoutError) as error:
+            sys.exit(
+                f"{error}. Start it with: TIMEOUT=200s scripts/cassandra DIR {options.cassandra}"
+            )
         for report in reports:
             actual = actual_answers(workload, expected, report.node_count)
             for sides in zip(workload.histories, expected, actual, strict=True):

@@ -101,7 +101,7 @@ def bad_condition(case):
 
 def row_of_static_condition(case):
     """a failed static condition looks at one row only"""
-    if not (case.both_give_rows() and case.statement.verb != "SELECT"):
+    if case.statement.is_read or not case.both_give_rows():
         return False
     theirs, ours = (
         {
@@ -162,6 +162,23 @@ def absent_choice(case):
     return has_absent and case.both_give_rows() and case.theirs.metadata == case.ours.metadata
 
 
+def unsorted_json(case):
+    """SELECT JSON * is sorted across partitions"""
+    theirs, ours = case.theirs, case.ours
+    return (
+        case.mentions(r"(?s)^SELECT JSON \* .*\bk\d IN .* ORDER BY ")
+        and case.both_give_rows()
+        and (theirs.row_count, theirs.metadata) == (ours.row_count, ours.metadata)
+        and (sorted(theirs.table()) == sorted(ours.table()) or case.mentions(r"(?<!ION) LIMIT "))
+    )
+
+
+def long_tinyint(case):
+    """a tinyint has one byte"""
+    refusal = r"Invalid HEX constant \(0x(\w{4,})?\) for .* of type tinyint"
+    return case.statement.is_read and case.only_we_refuse(refusal)
+
+
 def one_nan(case):
     """arithmetic makes one NaN"""
 
@@ -182,6 +199,8 @@ RULES = [
     shortest_float,
     zero_duration,
     absent_choice,
+    unsorted_json,
+    long_tinyint,
     one_nan,
 ]
 

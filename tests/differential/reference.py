@@ -11,7 +11,6 @@ from .protocol import Connection
 
 # A busy machine causes these, so they say nothing about the statement.
 ACCIDENTS = {"WriteTimeout", "ReadTimeout", "Overloaded", "CasWriteUnknown", "Unprepared"}
-ATTEMPTS = 3
 
 
 def _digest(workload, history):
@@ -47,13 +46,12 @@ class Reference:
             each.number: self.cache / f"{workload.seed}-{each.number}-{_digest(workload, each)}"
             for each in workload.histories
         }
-        for attempt in range(1, ATTEMPTS + 1):
-            missing = [each for each in workload.histories if not paths[each.number].exists()]
-            if not missing:
-                break
+        if missing := [each for each in workload.histories if not paths[each.number].exists()]:
             for history, answers in zip(missing, self._record(workload, missing), strict=True):
-                if attempt == ATTEMPTS or not any(each.outcome in ACCIDENTS for each in answers):
+                if not any(each.outcome in ACCIDENTS for each in answers):
                     partial = paths[history.number].with_suffix(".partial")
                     partial.write_bytes(zlib.compress(pickle.dumps(answers), 1))
                     partial.rename(paths[history.number])
+        if not all(path.exists() for path in paths.values()):
+            raise TimeoutError("Cassandra was too busy to answer")
         return [pickle.loads(zlib.decompress(path.read_bytes())) for path in paths.values()]

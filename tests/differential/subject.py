@@ -2,6 +2,7 @@
 
 import random
 import tempfile
+import time
 from contextlib import ExitStack, closing
 
 from harness import Node, wait_for
@@ -18,6 +19,7 @@ for kind in ("read", "range", "write", "counter-write"):
 
 def _all_see(nodes, count):
     def sees(node):
+        time.sleep(0.2)
         return sum(line.startswith("UN") for line in node.admin("status").stdout.splitlines())
 
     for node in nodes:
@@ -29,10 +31,12 @@ def _start(stack, rng, count):
     for _ in range(count):
         directory = stack.enter_context(tempfile.TemporaryDirectory(prefix="manto-differential-"))
         seeds = ["--seeds", nodes[0].address] if nodes else []
-        nodes.append(Node(directory, *OPTIONS, *seeds, shards=rng.choice((1, 2))))
+        tokens = ["--num-tokens", rng.choice((1, 2, 4))]
+        nodes.append(Node(directory, *OPTIONS, *seeds, *tokens, shards=rng.choice((1, 2))))
         stack.callback(nodes[-1].close)
         nodes[-1].start()
-    _all_see(nodes, count)
+    if count > 1:
+        _all_see(nodes, count)
     return nodes
 
 

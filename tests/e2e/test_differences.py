@@ -182,6 +182,12 @@ def test_a_misspelled_duration_in_json_is_an_invalid_request(cql, table):
     assert_invalid(cql, f"UPDATE {t} SET l = from_json('[\"x\"]') WHERE k = 0", "to a duration")
 
 
+def test_one_byte_in_hex_is_a_tinyint(cql, table):
+    t = table("k tinyint PRIMARY KEY")
+    cql.execute(f"INSERT INTO {t} (k) VALUES (0xfe)")
+    assert rows(cql, f"SELECT k FROM {t}") == [(-2,)]
+
+
 def test_describe_lists_columns_that_are_not_frozen_last(cql, t):
     [(*_, text)] = rows(cql, f"DESCRIBE TABLE {t}")
     names = [line.split()[0] for line in text.splitlines()[1:9]]
@@ -210,6 +216,13 @@ def test_a_slice_of_tuples_may_follow_an_in_list_with_a_repeat(cql, table):
     cql.execute(f"INSERT INTO {t} (k, c, d, e) VALUES (0, 0, 1, 0)")
     where = "k = 0 AND c IN (0, 0) AND (d) <= (1) AND (d, e) > (0, 0)"
     assert rows(cql, f"SELECT d FROM {t} WHERE {where}") == [(1,)]
+
+
+@pytest.mark.manto_only
+def test_json_of_every_column_is_sorted_across_partitions(cql, grid):
+    run(cql, *(f"INSERT INTO {grid} (k, c, d) VALUES ({1 + c % 2}, {c}, 0)" for c in range(4)))
+    found = rows(cql, f"SELECT JSON * FROM {grid} WHERE k IN (1, 2) ORDER BY c")
+    assert [json.loads(text)["c"] for (text,) in found] == [0, 1, 2, 3]
 
 
 @pytest.mark.manto_only

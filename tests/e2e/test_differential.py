@@ -6,15 +6,16 @@ from dataclasses import replace
 import pytest
 
 from differential.answers import Answer
+from differential.datatypes import sized
 from differential.reference import Reference
 from differential.report import Report
 from differential.subject import actual_answers
-from differential.workload import Workload
+from differential.workload import SCHEMA_HISTORY, Workload
 
 
 @pytest.fixture(scope="module")
 def workload():
-    return Workload(1, range(6), 250)
+    return Workload(1, [*range(6), SCHEMA_HISTORY], 250)
 
 
 @pytest.fixture(scope="module")
@@ -32,18 +33,24 @@ def report_on(workload, expected, actual):
 
 def test_pages_flushes_and_restarts_change_no_answer(workload, expected):
     report = report_on(workload, expected, actual_answers(workload, expected, 1))
-    assert report.counts["agreed"] == 1500, dict(report.differences)
+    assert report.counts["agreed"] == 1521, dict(report.differences)
     assert report.counts["paged"] > 100
+
+
+def with_another_last_value(answer):
+    *values, last = (value for row in answer.table() for value in row)
+    return answer._replace(rows=b"".join(map(sized, [*values, (last or b"") + b"0"])))
 
 
 @pytest.mark.parametrize(
     "spoil",
     [
+        with_another_last_value,
         lambda answer: Answer("Invalid", message="no"),
         lambda answer: Answer("ServerError", message="no"),
         lambda answer: answer._replace(rows=b"", row_count=0),
         lambda answer: answer._replace(rows=answer.rows * 2, row_count=answer.row_count * 2),
-        lambda answer: answer._replace(metadata=answer.metadata.replace(b"ential_1", b"ential_2")),
+        lambda answer: answer._replace(metadata=answer.metadata[:10] + b"X" + answer.metadata[11:]),
     ],
 )
 def test_no_rule_excuses_a_wrong_answer_to_a_read(workload, expected, spoil):
@@ -52,4 +59,13 @@ def test_no_rule_excuses_a_wrong_answer_to_a_read(workload, expected, spoil):
             if statement.is_read and answer.row_count:
                 report = Report(1)
                 report.add(1, replace(history, statements=[statement]), [answer], [spoil(answer)])
+                assert report.failures == 1, statement
+
+
+def test_no_rule_excuses_a_crash_or_taking_what_is_invalid(workload, expected):
+    for history, answers in zip(workload.histories, expected, strict=True):
+        for statement, answer in zip(history.statements, answers, strict=True):
+            for outcome in ("ServerError", "done") if answer.is_error else ():
+                report = Report(1)
+                report.add(1, replace(history, statements=[statement]), [answer], [Answer(outcome)])
                 assert report.failures == 1, statement

@@ -37,7 +37,9 @@ compile_constant(struct compiler *compiler, struct node *node, const char *name,
 	} else if (type->kind == TYPE_TIMESTAMP && text_is_word(syntax->text, "now")) {
 		return compile_current_timestamp(compiler, name, expr);
 	} else {
-		TRY(value_parse(arena, type, syntax->text, &value));
+		bool is_hex = syntax->constant == AST_CONSTANT_HEX;
+		TRY(value_parse(arena, is_hex ? type_native(TYPE_BLOB) : type, syntax->text,
+				&value));
 	}
 	*expr = expr_constant(arena, type, value);
 	return NULL;

@@ -44,6 +44,8 @@ constant_is_assignable(const struct node *node, const struct type *type)
 {
 	if (node->syntax->kind == AST_EXPR_NULL)
 		return type->kind != TYPE_COUNTER;
+	if (node->syntax->constant == AST_CONSTANT_HEX && type->kind == TYPE_TINYINT)
+		return node->syntax->text.len == strlen("0x00");
 	return constant_spells(node->syntax->constant, type);
 }
 
