@@ -113,7 +113,7 @@ decode_row(const struct reading *reading, const struct answer *answer, size_t at
 	seen.shows[SLOT_INT] = decode_id(reading, answer_value(answer, at, "i"));
 	seen.shows[SLOT_ALTERED] = decode_id(reading, answer_value(answer, at, "altered"));
 	/* Until the nodes agree on the schema, one of them may not have the column. */
-	if (!answer_has_column(answer, "altered") &&
+	if (seen.row != STATIC_ROW && !answer_has_column(answer, "altered") &&
 	    model_altered_since(&reading->rows->model, answer->sent_at))
 		seen.shows[SLOT_ALTERED] = SHOWS_ANYTHING;
 	seen.shows[SLOT_TEXT] = decode_text(reading, answer_value(answer, at, "t"));
