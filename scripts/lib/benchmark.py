@@ -13,6 +13,7 @@ import sys
 import time
 
 import benchmark_compaction
+import benchmark_join
 import benchmark_memory
 import benchmark_overload
 
@@ -167,6 +168,7 @@ PARTS = {
     "instructions": count_instructions,
     "footprint": measure_footprint,
     "cluster": benchmark_cluster.compare,
+    "join": benchmark_join.compare,
     "tables": benchmark_cluster.time_schema_changes,
     "large": benchmark_memory.measure_large_data,
     "growth": benchmark_memory.measure_growth,
@@ -200,6 +202,7 @@ def parse_options() -> argparse.Namespace:
     add("--server-core", type=int, default=cores[0], help="where the server runs")
     add("--load-core", type=int, default=cores[-1], help="where the load generator runs")
     benchmark_cluster.add_options(parser, cores)
+    benchmark_join.add_options(parser)
     benchmark_memory.add_options(parser)
     benchmark_overload.add_options(parser)
     benchmark_compaction.add_options(parser)

@@ -152,6 +152,8 @@ configure_cluster(struct arena *arena, struct settings *settings, struct address
 		.listen = address_with_port(address, (uint16_t)settings->storage_port),
 		.datacenter = settings->datacenter,
 		.rack = settings->rack,
+		.initial_tokens = settings->initial_token,
+		.replaces = settings->replace_address,
 		.num_tokens = (unsigned)settings->num_tokens,
 		.phi_convict_threshold = settings->phi_convict_threshold,
 	};
@@ -194,6 +196,7 @@ configure_coordinator(const struct settings *settings)
 		.hinted_handoff_enabled = settings->hinted_handoff_enabled,
 		.max_hint_window_ms = settings->max_hint_window,
 		.max_hints_bytes = settings->max_hints_size,
+		.stream_bytes_per_second = settings->stream_throughput,
 	};
 }
 

@@ -1,5 +1,6 @@
 #include "cli/node.h"
 
+#include "cli/departure.h"
 #include "cli/startup/startup.h"
 #include "replica/replica.h"
 #include "runtime/budget.h"
@@ -71,6 +72,7 @@ new_node(const struct node_config *config)
 	node->config.store.memtable_bytes /= core_count();
 	node->config.store.log_total_bytes /= core_count();
 	node->config.coordinator.max_hints_bytes /= core_count();
+	node->config.coordinator.stream_bytes_per_second /= core_count();
 	return node;
 }
 
@@ -169,11 +171,18 @@ node_start(struct node *node, struct arena *arena)
 	core_call_all(build_shard, node);
 	node->coordinators_started = true;
 	TRY(core_try_all(arena, start_shard, node));
-	cluster_announce(node->clusters[0]);
-	struct native_server *native;
-	TRY(native_server_start(arena, &node->config.native, node->services, &native));
+	struct cluster *cluster = node->clusters[0];
+	cluster_announce(cluster);
+	node->admin.mode = NODE_JOINING;
+	TRY(cluster_enter_ring(cluster, arena));
+	node->admin.mode = NODE_STARTING;
+	bool is_leaving = cluster_member(cluster, cluster->self)->state == MEMBER_LEAVING;
+	struct native_server *native = NULL;
+	if (!is_leaving)
+		TRY(native_server_start(arena, &node->config.native, node->services, &native));
 	node->native = native;
-	node->admin.mode = NODE_NORMAL;
+	node->admin.mode = is_leaving ? NODE_LEAVING : NODE_NORMAL;
+	node->departure = departure_watch(node);
 	return NULL;
 }
 
@@ -183,12 +192,18 @@ stop_coordinator(void *arg)
 	coordinator_stop(((struct node *)arg)->coordinators[core_index()]);
 }
 
-static void
-stop_serving(struct node *node)
+void
+node_stop_clients(struct node *node)
 {
 	if (node->native != NULL)
 		native_server_stop(node->native);
 	node->native = NULL;
+}
+
+void
+node_stop_serving(struct node *node)
+{
+	node_stop_clients(node);
 	if (node->coordinators_started)
 		core_call_all(stop_coordinator, node);
 	node->coordinators_started = false;
@@ -213,8 +228,10 @@ node_drain(struct node *node, struct arena *arena)
 {
 	SCOPED(mutex_release) struct mutex *lock = mutex_lock(&node->changing);
 	ASSERT(node->admin.mode >= NODE_NORMAL);
+	if (node->admin.mode == NODE_REMOVED)
+		return NULL;
 	node->admin.mode = NODE_DRAINING;
-	stop_serving(node);
+	node_stop_serving(node);
 	TRY(core_try_all(arena, flush_shard, node));
 	node->admin.mode = NODE_DRAINED;
 	log_info("drained: the node serves nothing until it is restarted");
@@ -253,10 +270,13 @@ void
 node_close(struct node *node)
 {
 	node->closing = true;
-	if (node->admin.mode == NODE_JOINING)
-		cluster_stop(node->clusters[0]);
+	if (node->clusters[0] != NULL)
+		cluster_interrupt_joining(node->clusters[0]);
+	/* Once a start has ended, it is known whether there is a departure to stop. */
+	mutex_unlock(mutex_lock(&node->changing));
+	departure_stop(node->departure);
 	mutex_lock(&node->changing);
-	stop_serving(node);
+	node_stop_serving(node);
 	core_call_all(close_shard, node);
 	if (node->clusters[0] != NULL)
 		cluster_close(node->clusters[0]);

@@ -39,6 +39,7 @@ struct node {
 	struct native_server *native;
 	bool coordinators_started;
 	_Atomic bool closing;
+	struct departure *departure;
 	struct mutex changing; /* Held while it starts, drains or closes. */
 };
 
@@ -53,6 +54,10 @@ MUST_USE struct error *node_open(struct arena *arena, const struct node_config *
 MUST_USE struct error *node_start(struct node *node, struct arena *arena);
 /** Stop serving clients and peers, and flush every table. Yields. */
 MUST_USE struct error *node_drain(struct node *node, struct arena *arena);
+/** Answer the clients' requests that are under way, and take no more. Hold changing. Yields. */
+void node_stop_clients(struct node *node);
+/** The same for clients and peers. */
+void node_stop_serving(struct node *node);
 /** Stop and free it. A node_start() that waits for its cluster fails first. Yields. */
 void node_close(struct node *node);
 /** Ahead of closing, so that nothing waits for hours on `manto compact`. Yields. */

@@ -46,7 +46,8 @@ start_node(void *arg)
 	if (serving->stopping)
 		return;
 	if (error == NULL) {
-		say_how_to_connect(serving);
+		if (serving->node->admin.mode == NODE_NORMAL)
+			say_how_to_connect(serving);
 		return;
 	}
 	serving->error = error_copy(&serving->arena, error);

@@ -1,10 +1,10 @@
 /* cluster.c: putting a node's parts together, and taking them apart. */
+#include "cluster/change/parts.h"
 #include "cluster/gossip.h"
 #include "cluster/log/log.h"
 #include "cluster/membership.h"
 #include "cluster/net/gate.h"
 #include "cluster/net/hub.h"
-#include "cluster/transition.h"
 
 #define FIRST_CATCH_UP_TIMEOUT (10 * SECOND)
 
@@ -31,6 +31,8 @@ copy_config(struct arena *arena, const struct cluster_config *config)
 	copy.rack = copy_or(arena, config->rack, "rack1");
 	copy.snitch = copy_or(arena, config->snitch,
 			      "org.apache.cassandra.locator.GossipingPropertyFileSnitch");
+	copy.initial_tokens = copy_or(arena, config->initial_tokens, "");
+	copy.replaces = copy_or(arena, config->replaces, "");
 	struct address *seeds = arena_array(arena, struct address, config->seed_count);
 	for (size_t i = 0; i < config->seed_count; i++)
 		seeds[i] = config->seeds[i];
@@ -59,6 +61,10 @@ check_config(struct arena *arena, const struct cluster_config *config)
 	if (config->num_tokens > MEMBER_TOKENS_MAX)
 		return error_new(arena, ERROR_CONFIG, "num_tokens is at most %d",
 				 MEMBER_TOKENS_MAX);
+	if (config->replaces[0] != '\0' && config->initial_tokens[0] != '\0')
+		return error_new(arena, ERROR_CONFIG,
+				 "a node that replaces another takes its tokens, so it cannot have "
+				 "initial_token too");
 	if (address_is_wildcard(config->broadcast))
 		return error_new(arena, ERROR_CONFIG,
 				 "peers and drivers cannot be sent to %s: set broadcast_address",
@@ -110,7 +116,8 @@ void
 cluster_announce(struct cluster *cluster)
 {
 	struct local_node *node = cluster->shard->node;
-	transition_serve(node);
+	change_serve_checks(node);
+	change_serve_progress(node);
 	gossip_set_ready(node->gossip, true);
 	SCOPED(arena_free) struct arena arena = {0};
 	size_t known = cluster->state->ring->member_count;
@@ -121,6 +128,7 @@ cluster_announce(struct cluster *cluster)
 	metadata_log_settle(node->log);
 	if (cluster->state->ring->member_count > known)
 		gossip_set_ready(node->gossip, true);
+	change_start_conducting(node);
 }
 
 static void
@@ -148,7 +156,7 @@ cluster_stop(struct cluster *cluster)
 	event_set(&node->stopping);
 	gossip_wake(node->gossip);
 	metadata_log_want(node->log, 0);
-	membership_interrupt(node);
+	cluster_interrupt_joining(cluster);
 	if (node->gate != NULL)
 		gate_shut(node->gate);
 	core_call_all(flag_shard, node);

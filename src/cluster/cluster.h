@@ -17,6 +17,9 @@ struct cluster_config {
 	const char *datacenter;
 	const char *rack;
 	const char *snitch; /* The class name to show; see snitch.h. */
+	/* For a node that has yet to enter the ring; either may be NULL. */
+	const char *initial_tokens; /* With commas between them. */
+	const char *replaces;	    /* The address or host id of a dead member. */
 	/* 0 for the defaults. */
 	unsigned num_tokens;
 	double phi_convict_threshold;
@@ -40,6 +43,7 @@ struct cluster {
 	enum partitioner partitioner;
 	const struct cluster_config *config;
 
+	size_t holds; /* On the present placement; see cluster_hold(). */
 	struct list listeners;
 	struct messaging *messaging;
 	struct cluster_shard *shard; /* The rest, which is private to cluster/. */
@@ -47,7 +51,8 @@ struct cluster {
 
 /*
  * A node's life, all on core 0 and with core 0's cluster: open, join, then open the stores and
- * register handlers on each shard, announce; at the end stop, take down what uses it, close.
+ * register handlers on each shard, announce, enter the ring; at the end stop, take down what uses
+ * it, close.
  */
 
 /** Recover the log and listen for peers. Fills @shards, one for each core. Copies @config. Yields.
@@ -63,6 +68,13 @@ MUST_USE struct error *cluster_join(struct cluster *cluster, struct arena *arena
 MUST_USE struct error *cluster_init(struct cluster *cluster, struct arena *arena);
 /** Tell the peers that this node takes reads and writes, and learn which of them do. Yields. */
 void cluster_announce(struct cluster *cluster);
+/**
+ * If this node is joining: wait for its turn, and until it has been given its ranges. Fails if it
+ * is refused, cancelled, removed or interrupted. Yields.
+ */
+MUST_USE struct error *cluster_enter_ring(struct cluster *cluster, struct arena *arena);
+/** Make cluster_join() and cluster_enter_ring() give up. */
+void cluster_interrupt_joining(struct cluster *cluster);
 /** Say goodbye, fail the requests that are out and wait for the handlers. May be repeated. Yields.
  */
 void cluster_stop(struct cluster *cluster);
@@ -89,6 +101,15 @@ enum member_event {
 	MEMBER_EVENT_DOWN,
 };
 
+/** How far the copying for a transition has come. Zeroed, there was nothing to copy. */
+struct copy_progress {
+	bool is_unfinished;
+	uint64_t parts; /* Each is a range of a table on a shard. */
+	uint64_t parts_done;
+	uint64_t bytes;	    /* Received, before compression. */
+	char obstacle[256]; /* What it waits for, if anything. */
+};
+
 /** Embed it, and set the callbacks that you want. They run on its shard and must not yield. */
 struct cluster_listener {
 	/* cluster->state has just become @after, which is durable. No fiber has seen it yet. */
@@ -100,6 +121,8 @@ struct cluster_listener {
 	void (*on_member)(struct cluster_listener *listener, enum member_event event, node_id node);
 	/* The bytes that this shard stores of @table, in memory and in files. */
 	uint64_t (*stored_bytes)(struct cluster_listener *listener, const struct table *table);
+	/* Add to @sum this shard's part in the transition under way. */
+	void (*copy_progress)(struct cluster_listener *listener, struct copy_progress *sum);
 	struct list link;
 };
 
@@ -113,6 +136,33 @@ MUST_USE struct error *cluster_wait_for(struct cluster *cluster, struct arena *a
 MUST_USE struct error *cluster_refresh(struct cluster *cluster, struct arena *arena,
 				       uint64_t deadline);
 
+/**
+ * Work that rests on the present placement, such as a write on its way to the store, holds it until
+ * it is done. Give the result to cluster_let_go().
+ */
+static inline uint64_t
+cluster_hold(struct cluster *cluster)
+{
+	cluster->holds++;
+	return cluster->state->placement_position;
+}
+
+void cluster_let_go_late(struct cluster *cluster);
+
+static inline void
+cluster_let_go(struct cluster *cluster, uint64_t hold)
+{
+	if (likely(hold == cluster->state->placement_position))
+		cluster->holds--;
+	else
+		cluster_let_go_late(cluster);
+}
+
+/** Wait until nothing on this shard holds an earlier placement. ESTALE if it changes. Yields. */
+MUST_USE struct error *cluster_drain(struct cluster *cluster, struct arena *arena,
+				     uint64_t deadline);
+MAKES_ERROR struct error *error_stale_placement(struct arena *arena);
+
 /** Check a statement against @schema and append its edits (schema/change.h), or none, to @change.
  */
 typedef struct error *schema_change_fn(void *context, struct arena *arena,
@@ -122,7 +172,8 @@ typedef struct error *schema_change_fn(void *context, struct arena *arena,
  * Call @decide, on this shard and with @arena, with the latest schema, and commit what it gives.
  * If another change gets in first it is called again: the last call is the one that counted, and
  * its error is returned. It must not yield, and copies what it keeps of the schema. Returns once
- * every shard here and on the live peers has the change. Yields.
+ * every shard here and on the live peers has the change. A change of replication that takes long to
+ * move its data is left running, as the state's transition. Yields.
  */
 MUST_USE struct error *cluster_change_schema(struct cluster *cluster, struct arena *arena,
 					     schema_change_fn *decide, void *context);

@@ -8,9 +8,16 @@ enum step_kind {
 	STEP_FOUND = 1,
 	STEP_CHANGE_SCHEMA,
 	STEP_READDRESS,
-	STEP_BEGIN_JOIN,
-	STEP_BEGIN_REPLICATION,
+	STEP_ADMIT,
+	STEP_DISMISS,
+	STEP_BEGIN_TRANSITION,
 	STEP_END_TRANSITION,
+	STEP_RECOVER,
+};
+
+enum {
+	/* A recovery skips these positions, in case a survivor hears of more from the lost side. */
+	RECOVERY_LEAP = 1 << 16
 };
 
 void
@@ -88,18 +95,33 @@ entry_readdress(struct buffer *entry, node_id node, const struct member *member)
 }
 
 void
-entry_begin_join(struct buffer *entry, const struct member *member)
+entry_admit(struct buffer *entry, const struct member *member)
 {
-	buffer_put_u8(entry, STEP_BEGIN_JOIN);
+	buffer_put_u8(entry, STEP_ADMIT);
 	member_write(entry, member);
 }
 
 void
-entry_begin_replication(struct buffer *entry, const char *keyspace, struct option_map replication)
+entry_dismiss(struct buffer *entry, node_id node)
 {
-	buffer_put_u8(entry, STEP_BEGIN_REPLICATION);
-	buffer_put_text(entry, keyspace);
-	option_map_write(entry, replication);
+	buffer_put_u8(entry, STEP_DISMISS);
+	buffer_put_le16(entry, node);
+}
+
+void
+entry_begin_transition(struct buffer *entry, const struct transition *transition)
+{
+	buffer_put_u8(entry, STEP_BEGIN_TRANSITION);
+	transition_write(entry, transition);
+}
+
+void
+entry_recover(struct buffer *entry, const node_id *lost, size_t count)
+{
+	buffer_put_u8(entry, STEP_RECOVER);
+	buffer_put_varint(entry, count);
+	for (size_t i = 0; i < count; i++)
+		buffer_put_le16(entry, lost[i]);
 }
 
 void
@@ -150,87 +172,160 @@ readdress(struct cluster_state *state, struct reader *in)
 }
 
 static void
-begin_transition(struct cluster_state *state, struct reader *in, struct transition transition)
-{
-	/* Nor may one begin in the entry that ended another. */
-	if (state->transition.position != 0 || state->placement_position == state->position)
-		reader_fail(in);
-	state->transition = transition;
-	state->transition.position = state->placement_position = state->position;
-}
-
-static void
-begin_join(struct cluster_state *state, struct arena *arena, struct reader *in)
+admit(struct cluster_state *state, struct arena *arena, struct reader *in, size_t members_before)
 {
 	struct member member = member_read(in, arena, state->ring->partitioner);
 	member.state = MEMBER_JOINING;
 	size_t node = state->ring->member_count;
-	begin_transition(state, in, (struct transition){.member = (node_id)node});
-	if (in->failed || node == MEMBERS_MAX || member.token_count == 0)
+	if (in->failed || node == MEMBERS_MAX || node != members_before || member.token_count > 0)
 		reader_fail(in);
 	else
 		set_ring(state, ring_with(state->ring, node, &member));
 }
 
 static void
-begin_replication(struct cluster_state *state, struct reader *in)
+dismiss(struct cluster_state *state, struct reader *in)
 {
-	struct transition transition = {.keyspace = reader_text(in, &state->arena)};
-	transition.replication = option_map_read(in, &state->arena);
-	begin_transition(state, in, transition);
+	node_id node = reader_le16(in);
+	if (node >= state->ring->member_count ||
+	    state->ring->members[node].state == MEMBER_NORMAL ||
+	    (state->transition.position != 0 && state->transition.owner == node)) {
+		reader_fail(in);
+		return;
+	}
+	struct member member = state->ring->members[node];
+	member_remove(&member);
+	set_ring(state, ring_with(state->ring, node, &member));
 }
 
 static void
-end_transition(struct cluster_state *state, struct reader *in)
+begin_transition(struct cluster_state *state, struct reader *in)
 {
-	bool succeeded = reader_u8(in);
-	struct transition transition = state->transition;
-	if (transition.position == 0) {
+	struct transition transition = transition_read(in, &state->arena);
+	if (in->failed || state->transition.position != 0 ||
+	    !transition_fits(&transition, state->ring) ||
+	    (transition.keyspace != NULL &&
+	     schema_keyspace(state->schema, transition.keyspace) == NULL)) {
 		reader_fail(in);
-	} else if (transition.keyspace == NULL) {
-		struct member member = state->ring->members[transition.member];
-		member.state = succeeded ? MEMBER_NORMAL : MEMBER_REMOVED;
-		set_ring(state, ring_with(state->ring, transition.member, &member));
+		return;
 	}
+	state->transition = transition;
+	state->transition.position = state->placement_position = state->position;
+}
+
+static void
+forget_transition(struct cluster_state *state)
+{
 	state->transition = (struct transition){0};
 	state->placement_position = state->position;
 }
 
 static struct error *
-change_schema(struct cluster_state *state, struct arena *arena, struct reader *in)
+change_schema(struct cluster_state *state, struct arena *arena, struct slice change)
 {
 	const struct schema *schema;
-	TRY(schema_apply(arena, state->schema, reader_sized(in), state->position, &schema));
+	TRY(schema_apply(arena, state->schema, change, state->position, &schema));
+	const char *name = state->transition.keyspace;
+	const struct keyspace *before = name ? schema_keyspace(state->schema, name) : NULL;
+	const struct keyspace *after = name ? schema_keyspace(schema, name) : NULL;
+	/* A keyspace that is dropped, or altered once it has no tables, has nothing to move. */
+	if (before != NULL &&
+	    (after == NULL || !option_map_equal(before->replication, after->replication)))
+		forget_transition(state);
 	schema_unref(state->schema);
 	state->schema = schema;
 	return NULL;
 }
 
 static struct error *
-apply_step(struct cluster_state *state, struct arena *arena, struct reader *in)
+end_transition(struct cluster_state *state, struct arena *arena, struct reader *in)
+{
+	bool succeeded = reader_u8(in);
+	struct transition transition = state->transition;
+	if (transition.position == 0)
+		reader_fail(in);
+	forget_transition(state);
+	if (in->failed || !succeeded)
+		return NULL;
+	set_ring(state, transition_apply(&transition, state->ring));
+	const struct keyspace *keyspace =
+		transition.keyspace ? schema_keyspace(state->schema, transition.keyspace) : NULL;
+	if (keyspace == NULL)
+		return NULL;
+	struct buffer change = buffer_in(arena);
+	schema_put_keyspace(&change, keyspace->name, transition.replication,
+			    keyspace->durable_writes);
+	return change_schema(state, arena, buffer_slice(&change));
+}
+
+static void
+recover(struct cluster_state *state, struct arena *arena, struct reader *in)
+{
+	struct member *members = ring_copy_members(state->ring, arena);
+	for (size_t count = reader_count(in); count > 0; count--) {
+		node_id node = reader_le16(in);
+		if (node >= state->ring->member_count)
+			reader_fail(in);
+		else if (members[node].state == MEMBER_NORMAL)
+			members[node].is_lost = true;
+		else
+			member_remove(&members[node]);
+	}
+	set_ring(state, ring_new(state->ring->partitioner, members, state->ring->member_count));
+	state->incarnation++;
+	state->position += RECOVERY_LEAP;
+	forget_transition(state);
+}
+
+static struct error *
+apply_step(struct cluster_state *state, struct arena *arena, struct reader *in,
+	   size_t members_before)
 {
 	switch (reader_u8(in)) {
 	case STEP_FOUND:
 		found(state, arena, in);
 		break;
 	case STEP_CHANGE_SCHEMA:
-		return change_schema(state, arena, in);
+		return change_schema(state, arena, reader_sized(in));
 	case STEP_READDRESS:
 		readdress(state, in);
 		break;
-	case STEP_BEGIN_JOIN:
-		begin_join(state, arena, in);
+	case STEP_ADMIT:
+		admit(state, arena, in, members_before);
 		break;
-	case STEP_BEGIN_REPLICATION:
-		begin_replication(state, in);
+	case STEP_DISMISS:
+		dismiss(state, in);
+		break;
+	case STEP_BEGIN_TRANSITION:
+		begin_transition(state, in);
 		break;
 	case STEP_END_TRANSITION:
-		end_transition(state, in);
+		return end_transition(state, arena, in);
+	case STEP_RECOVER:
+		recover(state, arena, in);
 		break;
 	default:
 		reader_fail(in);
 	}
 	return NULL;
+}
+
+static void
+note_acquisitions(struct cluster_state *state)
+{
+	const struct placement *previous = NULL;
+	for (size_t i = 0; i < state->schema->table_count; i++) {
+		const struct table *table = state->schema->tables[i];
+		const struct placement *placement = cluster_state_placement(state, table);
+		if (placement == previous || !cluster_state_moves(state, table))
+			continue;
+		previous = placement;
+		for (size_t range = 0; range < placement->bounds->token_count; range++) {
+			const struct replica_set *set = &placement->sets[range];
+			for (size_t j = 0; j < set->pending_count; j++)
+				state->acquisitions[set->nodes[set->count + j]] = state->position;
+		}
+	}
 }
 
 struct error *
@@ -243,12 +338,14 @@ entry_apply(struct arena *arena, const struct cluster_state *state, struct slice
 	uint64_t proposal = reader_le64(&in);
 	node_id proposer = reader_le16(&in);
 	while (reader_left(&in) > 0)
-		TRY(apply_step(next, arena, &in));
+		TRY(apply_step(next, arena, &in, state->ring->member_count));
 	if (in.failed || proposer >= next->ring->member_count)
 		return error_corrupt(arena, "entry %llu of the metadata log is malformed",
 				     (unsigned long long)next->position);
 	next->last_proposals[proposer] = proposal;
 	cluster_state_place(next, state);
+	if (next->transition.position == next->position)
+		note_acquisitions(next);
 	*result = cluster_state_ref(next);
 	return NULL;
 }

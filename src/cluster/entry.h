@@ -22,12 +22,17 @@ void entry_change_schema(struct buffer *entry, struct slice change);
 /** A member's address and native port. */
 void entry_readdress(struct buffer *entry, node_id node, const struct member *member);
 
-/* These two begin a transition, when there is none. */
-void entry_begin_join(struct buffer *entry, const struct member *member);
-void entry_begin_replication(struct buffer *entry, const char *keyspace,
-			     struct option_map replication);
-/** A joining member becomes normal if @succeeded, and is removed if not. */
+/** A joining member, which has no tokens yet. */
+void entry_admit(struct buffer *entry, const struct member *member);
+/** Remove a member that is not in the ring, and owns no transition. */
+void entry_dismiss(struct buffer *entry, node_id node);
+
+/** When there is none. */
+void entry_begin_transition(struct buffer *entry, const struct transition *transition);
+/** Unless it @succeeded, all is as it was before. */
 void entry_end_transition(struct buffer *entry, bool succeeded);
+/** Begin a new incarnation, without @lost and with no transition. Never proposed. */
+void entry_recover(struct buffer *entry, const node_id *lost, size_t count);
 
 /** *@next has one reference. The same on every node, so an entry is tried before it is proposed. */
 MUST_USE struct error *entry_apply(struct arena *arena, const struct cluster_state *state,

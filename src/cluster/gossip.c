@@ -74,8 +74,7 @@ static bool
 is_peer(const struct gossip *gossip, size_t node)
 {
 	const struct cluster *cluster = gossip->node->cluster;
-	return node != cluster->self &&
-	       cluster_member(cluster, (node_id)node)->state != MEMBER_REMOVED;
+	return node != cluster->self && !member_is_cut_off(cluster_member(cluster, (node_id)node));
 }
 
 static bool

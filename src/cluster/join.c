@@ -1,10 +1,10 @@
 /* join.c: how an empty node comes to be a member. */
+#include "cluster/change/parts.h"
 #include "cluster/entry.h"
 #include "cluster/gossip.h"
 #include "cluster/log/log.h"
 #include "cluster/membership.h"
 #include "cluster/net/link.h"
-#include "cluster/token_allocation.h"
 
 #define ADMISSION_TIMEOUT (30 * SECOND)
 #define FIRST_PAUSE (20 * MILLISECOND)
@@ -14,9 +14,12 @@
 static struct error *
 found_cluster(struct local_node *node, struct arena *arena)
 {
+	struct application application = application_of(node);
+	if (application.replaces[0] != '\0')
+		return error_new(arena, ERROR_CONFIG,
+				 "--replace needs --seeds, with a member of the cluster");
 	struct member founder = membership_self(node);
-	tokens_allocate(arena, node->log->state->ring, &founder, node->config.num_tokens,
-			random_u64());
+	TRY(application_choose_tokens(&application, arena, node->log->state->ring, &founder));
 	struct buffer entry = buffer_in(arena);
 	entry_begin(&entry, 0, 0);
 	entry_found(&entry, random_uuid(), node->config.cluster_name, node->config.partitioner,
@@ -56,7 +59,7 @@ ask_seeds(struct local_node *node, struct arena *arena, bool reports)
 	node->joiner->has_met_cluster = false;
 	for (size_t i = 0; i < config->seed_count && node->log->state->position == 0; i++) {
 		struct address seed = config->seeds[i];
-		if (node->stopping.is_set || address_equal(seed, config->broadcast) ||
+		if (node->joiner->is_interrupted || address_equal(seed, config->broadcast) ||
 		    address_equal(seed, config->listen))
 			continue;
 		SCOPED(arena_free) struct arena scratch = {0};
@@ -83,7 +86,7 @@ wait_to_join(struct local_node *node, struct arena *arena)
 {
 	struct joiner *joiner = node->joiner;
 	uint64_t pause = FIRST_PAUSE, next_report = 0;
-	while (!node->stopping.is_set) {
+	while (!joiner->is_interrupted) {
 		/* Only a round that began after the order shows that there is no cluster yet. */
 		bool may_found = joiner->is_told_to_found;
 		bool reports = !may_found && clock_monotonic_ns() >= next_report;
@@ -91,7 +94,7 @@ wait_to_join(struct local_node *node, struct arena *arena)
 			next_report = deadline_after(REPORT_INTERVAL);
 		event_reset(&joiner->woken);
 		TRY(ask_seeds(node, arena, reports));
-		if (may_found && !joiner->has_met_cluster && !node->stopping.is_set)
+		if (may_found && !joiner->has_met_cluster && !joiner->is_interrupted)
 			return found_cluster(node, arena);
 		if (node->log->state->position > 0)
 			return NULL;
@@ -125,8 +128,11 @@ cluster_join(struct cluster *cluster, struct arena *arena)
 }
 
 void
-membership_interrupt(struct local_node *node)
+cluster_interrupt_joining(struct cluster *cluster)
 {
+	struct local_node *node = cluster->shard->node;
+	node->joiner->is_interrupted = true;
+	wait_queue_wake_all(&cluster->shard->advanced);
 	event_set(&node->joiner->woken);
 	if (node->joiner->link != NULL)
 		link_shut(node->joiner->link);

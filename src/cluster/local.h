@@ -10,6 +10,7 @@ enum cluster_verb {
 	VERB_LOG_LEARN,
 	VERB_LOG_FETCH,
 	VERB_FIND_DATA,
+	VERB_COPY_PROGRESS,
 };
 
 /** Belongs to core 0. Other cores read only what is fixed by cluster_open(). */
@@ -28,6 +29,7 @@ struct local_node {
 	struct joiner *joiner;
 	struct mutex proposing;
 	uint64_t won_position; /* Of this process's latest entry. Never stored. */
+	bool is_expelled;      /* A peer has said that this node is no member any more. */
 	struct mutex shutting_down;
 	struct event stopping;
 	struct wait_group fibers;
@@ -38,6 +40,8 @@ struct cluster_shard {
 	const struct cluster_state *announced; /* The last that drivers have heard of. */
 	uint64_t heard_position;	       /* The highest that a peer has mentioned. */
 	struct wait_queue advanced;
+	size_t earlier_holds; /* On placements before the present one. */
+	struct wait_queue drained;
 	bool asking_to_catch_up;
 	bool stopping;
 	struct wait_group fibers;
@@ -53,6 +57,8 @@ void shard_tell_member_event(struct cluster *cluster, enum member_event event, n
 /** Note that @node, which may be unknown here, has the log up to @position. Catches up if behind.
  */
 void shard_hear_position(struct cluster *cluster, size_t node, uint64_t position);
+/** Note that the cluster has cut this node off, and tell the listeners. Core 0 only. */
+void node_note_expulsion(struct local_node *node);
 /** What the listeners say that every shard of this node stores of a table, or of all. Yields. */
 uint64_t node_stored_bytes(struct local_node *node, const struct uuid *table);
 

@@ -1,14 +1,12 @@
 #include "cluster/membership.h"
 
 #include "base/text_codec.h"
+#include "cluster/change/parts.h"
 #include "cluster/entry.h"
 #include "cluster/log/log.h"
 #include "cluster/net/hub.h"
-#include "cluster/token_allocation.h"
-#include "cluster/transition.h"
 
 #define UPKEEP_INTERVAL SECOND
-#define ABANDONED_AFTER (15 * SECOND)
 
 struct member
 membership_self(const struct local_node *node)
@@ -48,6 +46,14 @@ check_location(struct arena *arena, const struct member *recorded, const struct 
 }
 
 struct error *
+error_removed(struct arena *arena)
+{
+	return error_new(arena, ERROR_CONFIG,
+			 "this node was removed from its cluster. Empty its data directory to "
+			 "start it as a new node");
+}
+
+struct error *
 membership_check(const struct local_node *node, struct arena *arena)
 {
 	const struct cluster_state *state = node->log->state;
@@ -57,7 +63,7 @@ membership_check(const struct local_node *node, struct arena *arena)
 			  partitioner_name(node->config.partitioner)));
 	int self = ring_find_host(state->ring, node->host_id);
 	if (self < 0)
-		return error_new(arena, ERROR_CONFIG, "this node was removed from its cluster");
+		return error_removed(arena);
 	struct member configured = membership_self(node);
 	return check_location(arena, &state->ring->members[self], &configured);
 }
@@ -68,35 +74,65 @@ membership_put_request(const struct local_node *node, struct buffer *out)
 	buffer_put_text(out, node->config.cluster_name);
 	buffer_put_text(out, partitioner_name(node->config.partitioner));
 	buffer_put_varint(out, node->config.num_tokens);
+	buffer_put_text(out, node->config.replaces);
 	struct member self = membership_self(node);
 	member_write(out, &self);
 }
 
-struct application {
+struct admission {
+	struct cluster *cluster;
 	struct member member;
-	uint64_t token_count;
+	struct application application;
 };
 
+/* One that never got into the ring gives way to its address's next node. */
 static struct error *
-compose_join(void *context, struct arena *arena, const struct cluster_state *state,
-	     struct buffer *entry)
+make_way(const struct admission *admission, struct arena *arena, const struct cluster_state *state,
+	 struct buffer *entry)
 {
-	const struct application *application = context;
-	struct member member = application->member;
-	int known = ring_find_host(state->ring, member.host_id);
-	if (known >= 0)
-		return check_location(arena, &state->ring->members[known], &member);
-	if (ring_find_address(state->ring, member.address) >= 0)
-		return error_new(arena, ERROR_CONFIG,
-				 "another member has the address %s. A node that lost its data is "
-				 "a new node, and cannot take an old one's place yet",
-				 address_format(member.address).text);
-	if (state->ring->member_count == MEMBERS_MAX)
+	const struct ring *ring = state->ring;
+	for (node_id node = 0; node < ring->member_count; node++) {
+		const struct member *holder = &ring->members[node];
+		if (holder->state == MEMBER_REMOVED ||
+		    !address_equal(holder->address, admission->member.address))
+			continue;
+		if (holder->state == MEMBER_NORMAL &&
+		    member_answers_to(holder, admission->application.replaces))
+			continue;
+		if (holder->state != MEMBER_JOINING)
+			return error_new(arena, ERROR_CONFIG,
+					 "another member has the address %s. A node that lost its "
+					 "data is a new node: start it with --replace %s",
+					 address_format(holder->address).text,
+					 address_format_host(holder->address).text);
+		change_dismiss(entry, state, node);
+	}
+	return NULL;
+}
+
+static struct error *
+compose_admission(void *context, struct arena *arena, const struct cluster_state *state,
+		  struct buffer *entry)
+{
+	const struct admission *admission = context;
+	const struct ring *ring = state->ring;
+	for (size_t node = 0; node < ring->member_count; node++)
+		if (uuid_equal(ring->members[node].host_id, admission->member.host_id))
+			return member_is_cut_off(&ring->members[node])
+				       ? error_removed(arena)
+				       : check_location(arena, &ring->members[node],
+							&admission->member);
+	if (ring->member_count == MEMBERS_MAX)
 		return error_new(arena, ERROR_CONFIG, "a cluster has at most %d members",
 				 MEMBERS_MAX);
-	tokens_allocate(arena, state->ring, &member, application->token_count, random_u64());
-	entry_begin_join(entry, &member);
-	return NULL;
+	TRY(make_way(admission, arena, state, entry));
+	entry_admit(entry, &admission->member);
+	if (admission->application.replaces[0] == '\0')
+		return NULL;
+	SCOPED(cluster_state_release) const struct cluster_state *admitted = NULL;
+	TRY(entry_apply(arena, state, buffer_slice(entry), &admitted));
+	return application_rehearse(&admission->application, admission->cluster, arena, admitted,
+				    (node_id)ring->member_count);
 }
 
 struct error *
@@ -104,13 +140,17 @@ membership_admit(struct local_node *node, struct arena *arena, struct reader *re
 		 struct buffer *reply)
 {
 	const char *name = reader_text(request, arena), *partitioner = reader_text(request, arena);
-	struct application application = {.token_count = reader_varint(request)};
-	application.member = member_read(request, arena, node->config.partitioner);
-	if (!reader_finished(request) || application.token_count - 1 >= MEMBER_TOKENS_MAX)
+	struct admission admission = {node->cluster, .application.tokens = ""};
+	admission.application.token_count = reader_varint(request);
+	admission.application.replaces = reader_text(request, arena);
+	admission.member = member_read(request, arena, node->config.partitioner);
+	if (!reader_finished(request) || admission.member.is_lost ||
+	    admission.application.token_count - 1 >= MEMBER_TOKENS_MAX)
 		return error_corrupt(arena, "its request to join is malformed");
 	TRY(check_cluster(node->cluster->state, arena, name, partitioner));
-	TRY(transition_run(node, arena, compose_join, NULL, &application));
-	log_info("%s has joined the cluster", address_format(application.member.address).text);
+	TRY(propose(node, arena, compose_admission, &admission));
+	metadata_log_spread(node->log);
+	log_info("%s is joining the cluster", address_format(admission.member.address).text);
 	cluster_state_write(reply, node->log->state);
 	return NULL;
 }
@@ -157,22 +197,8 @@ static void
 keep_up(void *arg)
 {
 	struct local_node *node = arg;
-	uint64_t watched = 0, abandoned_at = 0;
-	while (!event_wait_until(&node->stopping, deadline_after(UPKEEP_INTERVAL))) {
+	while (!event_wait_until(&node->stopping, deadline_after(UPKEEP_INTERVAL)))
 		record_address(node);
-		if (node->log->state->transition.position != watched) {
-			watched = node->log->state->transition.position;
-			abandoned_at = deadline_after(ABANDONED_AFTER);
-		}
-		if (watched == 0 || clock_monotonic_ns() < abandoned_at)
-			continue;
-		RARE_PATH("transition: abandoned");
-		SCOPED(arena_free) struct arena arena = {0};
-		struct error *error = transition_cancel(node, &arena, watched);
-		if (error != NULL)
-			log_warn("cannot cancel an abandoned change to the ring yet: %s",
-				 error->message);
-	}
 }
 
 void

@@ -5,6 +5,7 @@
 /** A node that is waiting to join. Zeroed, nobody is. */
 struct joiner {
 	bool is_waiting;
+	bool is_interrupted;
 	bool is_told_to_found;
 	bool has_met_cluster; /* In the last round of the seeds. */
 	bool has_founded;
@@ -15,10 +16,10 @@ struct joiner {
 
 /** Whether the configuration fits the cluster that this node already belongs to, if any. */
 MUST_USE struct error *membership_check(const struct local_node *node, struct arena *arena);
-/** Make cluster_join() give up. */
-void membership_interrupt(struct local_node *node);
-/** Until the node stops: record its new address, and cancel transitions that were abandoned. */
+/** Until the node stops, record its address if that has changed. */
 void membership_start_upkeep(struct local_node *node);
+
+MAKES_ERROR struct error *error_removed(struct arena *arena);
 
 /** Act on a stranger's request to join, and append the cluster's state to @reply. Yields. */
 MUST_USE struct error *membership_admit(struct local_node *node, struct arena *arena,

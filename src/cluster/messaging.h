@@ -49,7 +49,7 @@ typedef struct error *message_handler_fn(void *context, struct arena *arena,
 					 const struct message *message, struct buffer *reply);
 
 enum handler_flags {
-	/* Refuse with ESTALE a sender that had not seen the latest change of placement. */
+	/* Refuse with ESTALE a sender that had not seen the latest placement, and hold that. */
 	HANDLER_NEEDS_PLACEMENT = 1 << 0,
 	/* Do not catch up with the sender first. */
 	HANDLER_ANY_POSITION = 1 << 1,

@@ -120,30 +120,56 @@ choose_replicas(const struct strategy *strategy, struct slice token, node_id *ch
 	return count;
 }
 
+static struct replica_set
+choose_set(struct arena *arena, const struct strategy *now, const struct strategy *next,
+	   struct slice token, node_id *future)
+{
+	size_t room = now->replica_count + (next ? next->replica_count : 0);
+	node_id *nodes = arena_array(arena, node_id, room);
+	size_t count = choose_replicas(now, token, nodes), total = count;
+	size_t future_count = next ? choose_replicas(next, token, future) : 0;
+	for (size_t i = 0; i < future_count; i++)
+		if (!contains(nodes, count, future[i]))
+			nodes[total++] = future[i];
+	struct replica_set set = {nodes, (uint16_t)count, (uint16_t)(total - count)};
+	if (next == NULL || (total == count && future_count == count))
+		return set;
+	bool *remains = arena_array(arena, bool, total);
+	for (size_t i = 0; i < total; i++)
+		remains[i] = contains(future, future_count, nodes[i]);
+	set.remains = remains;
+	return set;
+}
+
+static bool
+same_set(const struct replica_set *a, const struct replica_set *b)
+{
+	size_t total = a->count + a->pending_count;
+	return a->count == b->count && a->pending_count == b->pending_count &&
+	       memcmp(a->nodes, b->nodes, total * sizeof(node_id)) == 0 &&
+	       (a->remains && b->remains ? memcmp(a->remains, b->remains, total) == 0
+					 : a->remains == b->remains);
+}
+
 static void
-place_ranges(struct placement *placement, struct option_map next_replication)
+place_ranges(struct placement *placement)
 {
 	SCOPED(arena_free) struct arena scratch = {0};
 	const struct ring *bounds = placement->bounds;
 	struct strategy now = strategy_new(&scratch, placement->ring, placement->replication);
-	struct strategy next = strategy_new(&scratch, bounds, next_replication);
+	struct strategy next =
+		strategy_new(&scratch, placement->next_ring, placement->next_replication);
+	bool may_change = placement->ring != placement->next_ring ||
+			  !option_map_equal(placement->replication, placement->next_replication);
 	node_id *future = arena_array(&scratch, node_id, next.replica_count);
 	struct replica_set *sets =
 		arena_array(&placement->arena, struct replica_set, bounds->token_count + 1);
 	bool all_same = true;
 	for (size_t i = 0; i < bounds->token_count; i++) {
-		node_id *nodes = arena_array(&placement->arena, node_id,
-					     now.replica_count + next.replica_count);
-		size_t count = choose_replicas(&now, bounds->tokens[i].token, nodes), total = count;
-		size_t future_count = choose_replicas(&next, bounds->tokens[i].token, future);
-		for (size_t j = 0; j < future_count; j++)
-			if (!contains(nodes, count, future[j]))
-				nodes[total++] = future[j];
-		sets[i] = (struct replica_set){nodes, (uint16_t)count, (uint16_t)(total - count)};
-		placement->is_changing |= total != count || future_count != count;
-		all_same &= sets[i].count == sets[0].count &&
-			    sets[i].pending_count == sets[0].pending_count &&
-			    memcmp(nodes, sets[0].nodes, total * sizeof(node_id)) == 0;
+		sets[i] = choose_set(&placement->arena, &now, may_change ? &next : NULL,
+				     bounds->tokens[i].token, future);
+		placement->is_changing |= sets[i].remains != NULL;
+		all_same = all_same && same_set(&sets[i], &sets[0]);
 	}
 	placement->sets = sets;
 	placement->everywhere = all_same ? sets : NULL;
@@ -174,10 +200,15 @@ placement_new(const struct ring *ring, struct option_map replication, const stru
 	struct placement *placement = xcalloc(1, sizeof(*placement));
 	placement->references = 1;
 	placement->ring = ring_ref(ring);
-	placement->bounds = ring_ref(next_ring);
+	placement->next_ring = ring_ref(next_ring);
+	placement->bounds = ring_union(ring, next_ring);
 	placement->replication = option_map_copy(&placement->arena, replication);
+	placement->next_replication = option_map_copy(&placement->arena, next_replication);
 	note_factors(placement);
-	place_ranges(placement, next_replication);
+	place_ranges(placement);
+	if (placement->is_changing)
+		placement->next =
+			placement_new(next_ring, next_replication, next_ring, next_replication);
 	return placement;
 }
 
@@ -195,7 +226,9 @@ placement_unref(const struct placement *placement)
 	if (owned == NULL || --owned->references > 0)
 		return;
 	ring_unref(owned->ring);
+	ring_unref(owned->next_ring);
 	ring_unref(owned->bounds);
+	placement_unref(owned->next);
 	arena_free(&owned->arena);
 	free(owned);
 }

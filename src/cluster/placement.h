@@ -8,7 +8,9 @@ struct replica_set {
 	/* The replicas in Cassandra's order, then those that are about to become replicas. */
 	const node_id *nodes;
 	uint16_t count;
-	uint16_t pending_count; /* They take writes, but no reads. */
+	uint16_t pending_count;
+	/* NULL unless the set is changing. For each of nodes, whether it is in the set to be. */
+	const bool *remains;
 };
 
 struct placement {
@@ -22,12 +24,15 @@ struct placement {
 	/* As declared, for each of ring->datacenters; all are replication_factor otherwise. */
 	const uint32_t *datacenter_factors;
 
-	bool is_changing; /* Some range is about to gain or lose a replica. */
+	bool is_changing;	      /* Some range is about to gain or lose a replica. */
+	const struct placement *next; /* If so, what this will become. */
+	const struct ring *next_ring;
+	struct option_map next_replication;
 
 	const struct replica_set *everywhere; /* If one set serves the whole ring. */
 	/* Otherwise one for each of bounds, the last of which is followed by the first. */
 	const struct replica_set *sets;
-	const struct ring *bounds; /* ring, with the tokens of a joining member if there is one. */
+	const struct ring *bounds; /* The tokens of both ring and next_ring. */
 };
 
 /**
@@ -42,6 +47,17 @@ void placement_unref(const struct placement *placement);
 /** What is_changing would be. */
 bool placement_would_change(const struct ring *ring, struct option_map replication,
 			    const struct ring *next_ring, struct option_map next_replication);
+
+/** The declared factor for a data centre, which may be newer than the placement. */
+static inline uint32_t
+placement_factor_in(const struct placement *placement, size_t datacenter)
+{
+	if (!placement->by_datacenter)
+		return placement->replication_factor;
+	return datacenter < placement->ring->datacenter_count
+		       ? placement->datacenter_factors[datacenter]
+		       : 0;
+}
 
 /** The replicas of a partition or token. The set may be empty. */
 static inline const struct replica_set *

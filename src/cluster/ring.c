@@ -55,20 +55,26 @@ crowding(const struct ring *ring, size_t node)
 	return score;
 }
 
+static bool
+may_accept(const struct member *member)
+{
+	return member->state == MEMBER_NORMAL && !member->is_lost;
+}
+
 /* An even number would survive no more failures than one fewer. Older members win ties. */
 static void
 choose_acceptors(struct ring *ring)
 {
 	size_t normal = 0;
 	for (size_t node = 0; node < ring->member_count; node++)
-		normal += ring->members[node].state == MEMBER_NORMAL;
+		normal += may_accept(&ring->members[node]);
 	size_t wanted = normal ? MIN((normal - 1) | 1, (size_t)ACCEPTORS_MAX) : 0;
 	while (ring->acceptor_count < wanted) {
 		size_t best = 0;
 		unsigned lowest = UINT32_MAX;
 		for (size_t node = 0; node < ring->member_count; node++) {
 			unsigned score = crowding(ring, node);
-			if (ring->members[node].state == MEMBER_NORMAL && score < lowest) {
+			if (may_accept(&ring->members[node]) && score < lowest) {
 				best = node;
 				lowest = score;
 			}
@@ -99,17 +105,46 @@ ring_new(enum partitioner partitioner, const struct member *members, size_t coun
 	return ring;
 }
 
+struct member *
+ring_copy_members(const struct ring *ring, struct arena *arena)
+{
+	struct member *members = arena_array(arena, struct member, ring->member_count + 1);
+	memcpy(members, ring->members, ring->member_count * sizeof(*members));
+	return members;
+}
+
 const struct ring *
 ring_with(const struct ring *ring, size_t node, const struct member *member)
 {
 	ASSERT(node <= ring->member_count);
-	struct member *members = xcalloc(ring->member_count + 1, sizeof(*members));
-	memcpy(members, ring->members, ring->member_count * sizeof(*members));
+	SCOPED(arena_free) struct arena arena = {0};
+	struct member *members = ring_copy_members(ring, &arena);
 	members[node] = *member;
-	const struct ring *next =
-		ring_new(ring->partitioner, members, MAX(ring->member_count, node + 1));
-	free(members);
-	return next;
+	return ring_new(ring->partitioner, members, MAX(ring->member_count, node + 1));
+}
+
+const struct ring *
+ring_union(const struct ring *a, const struct ring *b)
+{
+	if (a == b)
+		return ring_ref(a);
+	struct ring *ring = xcalloc(1, sizeof(*ring));
+	ring->references = 1;
+	ring->partitioner = a->partitioner;
+	ring->tokens =
+		arena_array(&ring->arena, struct ring_token, a->token_count + b->token_count);
+	for (size_t i = 0, j = 0; i < a->token_count || j < b->token_count;) {
+		int order = i == a->token_count ? 1
+			    : j == b->token_count
+				    ? -1
+				    : slice_compare(a->tokens[i].token, b->tokens[j].token);
+		struct ring_token token = order <= 0 ? a->tokens[i] : b->tokens[j];
+		token.token = arena_copy(&ring->arena, token.token);
+		ring->tokens[ring->token_count++] = token;
+		i += order <= 0;
+		j += order >= 0;
+	}
+	return ring;
 }
 
 const struct ring *
@@ -186,6 +221,7 @@ member_write(struct buffer *out, const struct member *member)
 {
 	buffer_put_uuid(out, member->host_id);
 	buffer_put_u8(out, (uint8_t)member->state);
+	buffer_put_u8(out, member->is_lost);
 	buffer_put_sized(out, address_bytes(&member->address));
 	buffer_put_le16(out, member->address.port);
 	buffer_put_le16(out, member->native_port);
@@ -202,6 +238,7 @@ member_read(struct reader *in, struct arena *arena, enum partitioner partitioner
 	struct member member = {.host_id = reader_uuid(in)};
 	uint8_t state = reader_u8(in);
 	member.state = MIN(state, MEMBER_REMOVED);
+	member.is_lost = reader_u8(in);
 	struct slice address = reader_sized(in);
 	if (state > MEMBER_REMOVED ||
 	    !address_from_bytes(address, reader_le16(in), &member.address))

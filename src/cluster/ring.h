@@ -14,9 +14,11 @@ enum {
 /** A member's place in ring->members: the same on every node, and never reused. */
 typedef uint16_t node_id;
 
+/** In the order of a member's life. Only a normal one is in the ring. */
 enum member_state {
-	MEMBER_JOINING, /* A pending replica of the ranges that it will own. */
+	MEMBER_JOINING, /* Waiting for its turn, or being given its ranges. */
 	MEMBER_NORMAL,
+	MEMBER_LEAVING, /* Handing over what it still holds. */
 	MEMBER_REMOVED, /* For ever. */
 };
 
@@ -29,9 +31,24 @@ struct member {
 	const char *rack;
 	const struct slice *tokens; /* Ascending. */
 	size_t token_count;
+	bool is_lost; /* Given up in a forced recovery, though it may still have its ranges. */
 
 	uint16_t datacenter_index; /* In ring->datacenters. */
 };
+
+/** Whether the others refuse to talk to it. */
+static inline bool
+member_is_cut_off(const struct member *member)
+{
+	return member->state == MEMBER_REMOVED || member->is_lost;
+}
+
+static inline void
+member_remove(struct member *member)
+{
+	member->state = MEMBER_REMOVED;
+	member->token_count = 0;
+}
 
 struct ring_token {
 	struct slice token;
@@ -61,6 +78,10 @@ const struct ring *ring_new(enum partitioner partitioner, const struct member *m
 			    size_t count);
 /** The same for @ring with @member as its @node, which may be one past the last. */
 const struct ring *ring_with(const struct ring *ring, size_t node, const struct member *member);
+/** Only the tokens, each once, of two rings; with one reference. */
+const struct ring *ring_union(const struct ring *a, const struct ring *b);
+/** To change and give to ring_new(), with room for one more. They borrow from @ring. */
+struct member *ring_copy_members(const struct ring *ring, struct arena *arena);
 const struct ring *ring_ref(const struct ring *ring);
 /** NULL is ignored. */
 void ring_unref(const struct ring *ring);

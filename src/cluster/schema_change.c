@@ -1,8 +1,11 @@
 /* schema_change.c: from a statement on any shard to an entry in the metadata log. */
+#include "cluster/change/parts.h"
 #include "cluster/entry.h"
 #include "cluster/log/log.h"
-#include "cluster/transition.h"
 #include "schema/change.h"
+
+/* For a change of replication to get its turn, and again to end. Drivers give up soon after. */
+#define PATIENCE (4 * SECOND)
 
 enum {
 	CONSISTENCY_ALL_ON_THE_WIRE = 5
@@ -18,7 +21,8 @@ struct request {
 
 	struct buffer change;
 	struct error *error;
-	bool needs_transition;
+	struct transition move; /* With a keyspace, if the change moves data. */
+	bool must_wait;
 	bool reached_all;
 };
 
@@ -51,75 +55,78 @@ is_moved_by(const struct cluster_state *state, const struct keyspace *keyspace,
 				       replication));
 }
 
-/* Fills in @move for the keyspace that the change moves; a statement alters at most one. */
-static struct error *
-find_move(struct request *request, struct arena *arena, const struct cluster_state *state,
-	  struct transition *move)
+/* Fills in the request's move for the keyspace that @next moves; a statement alters at most one. */
+static void
+find_move(struct request *request, const struct cluster_state *state, const struct schema *next)
 {
-	SCOPED(schema_release) const struct schema *next = NULL;
-	TRY(schema_apply(arena, state->schema, buffer_slice(&request->change), state->position + 1,
-			 &next));
 	for (size_t i = 0; i < next->keyspace_count; i++) {
 		const struct keyspace *after = next->keyspaces[i];
 		const struct keyspace *before = schema_keyspace(state->schema, after->name);
-		if (before != NULL && before != after &&
-		    is_moved_by(state, before, after->replication)) {
-			move->keyspace = before->name;
-			move->replication = option_map_copy(arena, after->replication);
-		}
+		if (before == NULL || before == after ||
+		    !is_moved_by(state, before, after->replication))
+			continue;
+		request->move = transition_copy(
+			request->arena, &(struct transition){.kind = TRANSITION_REPLICATION,
+							     .owner = request->node->cluster->self,
+							     .keyspace = after->name,
+							     .replication = after->replication});
+		/* The replication follows when the transition ends. */
+		request->change.len = 0;
+		if (before->durable_writes != after->durable_writes)
+			schema_put_keyspace(&request->change, before->name, before->replication,
+					    after->durable_writes);
 	}
-	return NULL;
 }
 
 static struct error *
-compose_change(struct request *request, struct arena *arena, const struct cluster_state *state,
-	       struct buffer *entry, struct transition *move)
-{
-	TRY(ask_caller(request));
-	if (request->change.len == 0)
-		return NULL;
-	TRY(find_move(request, arena, state, move));
-	if (move->keyspace == NULL)
-		entry_change_schema(entry, buffer_slice(&request->change));
-	return NULL;
-}
-
-static struct error *
-compose_unless_moving(void *context, struct arena *arena, const struct cluster_state *state,
-		      struct buffer *entry)
-{
-	struct request *request = context;
-	struct transition move = {0};
-	struct error *error = compose_change(request, arena, state, entry, &move);
-	request->needs_transition = move.keyspace != NULL;
-	return error;
-}
-
-static struct error *
-compose_begin(void *context, struct arena *arena, const struct cluster_state *state,
-	      struct buffer *entry)
-{
-	struct transition move = {0};
-	TRY(compose_change(context, arena, state, entry, &move));
-	if (move.keyspace != NULL)
-		entry_begin_replication(entry, move.keyspace, move.replication);
-	return NULL;
-}
-
-static struct error *
-compose_finish(void *context, struct arena *arena, const struct cluster_state *state,
+compose_change(void *context, struct arena *arena, const struct cluster_state *state,
 	       struct buffer *entry)
 {
 	struct request *request = context;
-	struct transition move = {0};
-	TRY(compose_change(request, arena, state, entry, &move));
-	if (move.keyspace == NULL)
+	request->move = (struct transition){0};
+	request->must_wait = false;
+	TRY(ask_caller(request));
+	if (request->change.len == 0)
 		return NULL;
-	if (strcmp(move.keyspace, state->transition.keyspace) != 0 ||
-	    !option_map_equal(move.replication, state->transition.replication))
-		return error_invalid(arena, "Keyspace %s changed meanwhile; try again",
-				     move.keyspace);
-	entry_change_schema(entry, buffer_slice(&request->change));
+	SCOPED(schema_release) const struct schema *next = NULL;
+	TRY(schema_apply(arena, state->schema, buffer_slice(&request->change), state->position + 1,
+			 &next));
+	find_move(request, state, next);
+	bool moves = request->move.keyspace != NULL;
+	bool has_begun = moves && change_is_under_way(state, &request->move);
+	request->must_wait = moves && !has_begun && state->transition.position != 0;
+	if (request->change.len > 0 && !request->must_wait)
+		entry_change_schema(entry, buffer_slice(&request->change));
+	if (!moves || has_begun || request->must_wait)
+		return NULL;
+	return change_begin(request->node->cluster, arena, state, entry, &request->move, false);
+}
+
+static struct error *
+commit_in_turn(struct request *request)
+{
+	struct cluster *cluster = request->node->cluster;
+	for (uint64_t deadline = deadline_after(PATIENCE);;) {
+		TRY(propose(request->node, request->arena, compose_change, request));
+		if (!request->must_wait)
+			return NULL;
+		if (!cluster_await_end(cluster, cluster->state->transition.position, deadline))
+			return error_change_under_way(cluster, request->arena);
+	}
+}
+
+static struct error *
+await_move(struct request *request)
+{
+	struct cluster *cluster = request->node->cluster;
+	if (change_is_under_way(cluster->state, &request->move) &&
+	    !cluster_await_end(cluster, cluster->state->transition.position,
+			       deadline_after(PATIENCE)))
+		return NULL;
+	if (!transition_has_effect(&request->move, cluster->state->ring, cluster->state->schema))
+		return error_new(request->arena, ERROR_SERVER,
+				 "The change of replication was cancelled or overtaken");
+	metadata_log_spread(request->node->log);
 	return NULL;
 }
 
@@ -127,16 +134,11 @@ static void
 commit_on_core_0(void *arg)
 {
 	struct request *request = arg;
-	struct local_node *node = request->node;
-	struct error *error = propose(node, request->arena, compose_unless_moving, request);
-	if (error == NULL && request->needs_transition)
-		error = transition_run(node, request->arena, compose_begin, compose_finish,
-				       request);
-	/* Also when there was nothing to do: the client goes on to use what a rival has just made.
-	 */
-	else if (error == NULL || error->code == ERROR_ALREADY_EXISTS)
-		request->reached_all = metadata_log_spread(node->log);
-	request->error = error;
+	struct error *error = commit_in_turn(request);
+	/* Also when there was nothing to do: the client goes on to use what a rival has made. */
+	if (error == NULL || error->code == ERROR_ALREADY_EXISTS)
+		request->reached_all = metadata_log_spread(request->node->log);
+	request->error = error ?: request->move.keyspace != NULL ? await_move(request) : NULL;
 }
 
 struct error *

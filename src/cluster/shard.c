@@ -1,6 +1,7 @@
 /* shard.c: one shard's current state, and those who watch or wait for it. */
 #include "cluster/local.h"
 #include "cluster/log/log.h"
+#include "cluster/net/hub.h"
 
 struct cluster *
 shard_new(struct local_node *node)
@@ -67,10 +68,55 @@ shard_install(struct cluster *cluster, const struct cluster_state *state)
 	*own = (struct peer){true, (uint16_t)core_count(), state->position, own->load_bytes};
 
 	cluster->state = cluster_state_ref(state);
+	if (state->placement_position != before->placement_position) {
+		cluster->shard->earlier_holds += cluster->holds;
+		cluster->holds = 0;
+		wait_queue_wake_all(&cluster->shard->drained);
+	}
+	if (state->ring != before->ring)
+		messaging_cut_off(cluster->messaging, before);
 	list_for_each(link, &cluster->listeners)
 		if (listener_of(link)->on_state != NULL)
 			listener_of(link)->on_state(listener_of(link), before, state);
 	wait_queue_wake_all(&cluster->shard->advanced);
+}
+
+void
+cluster_let_go_late(struct cluster *cluster)
+{
+	if (--cluster->shard->earlier_holds == 0)
+		wait_queue_wake_all(&cluster->shard->drained);
+}
+
+struct error *
+error_stale_placement(struct arena *arena)
+{
+	return error_os(arena, ESTALE, "the ring has changed");
+}
+
+struct error *
+cluster_drain(struct cluster *cluster, struct arena *arena, uint64_t deadline)
+{
+	uint64_t position = cluster->state->placement_position;
+	while (cluster->shard->earlier_holds > 0) {
+		RARE_PATH("change: waited for earlier writes");
+		if (!wait_queue_wait_until(&cluster->shard->drained, deadline))
+			return error_os(arena, ETIMEDOUT, "earlier requests are still running");
+		if (cluster->state->placement_position != position)
+			return error_stale_placement(arena);
+	}
+	return NULL;
+}
+
+void
+node_note_expulsion(struct local_node *node)
+{
+	if (node->is_expelled)
+		return;
+	RARE_PATH("membership: a removed node was turned away");
+	node->is_expelled = true;
+	shard_tell_member_event(node->cluster, MEMBER_EVENT_REMOVED, node->cluster->self);
+	wait_queue_wake_all(&node->cluster->shard->advanced);
 }
 
 void

@@ -12,6 +12,7 @@ cluster_state_new(enum partitioner partitioner)
 	state->schema = schema_new();
 	state->ring = ring_new(partitioner, NULL, 0);
 	state->last_proposals = arena_array(&state->arena, uint64_t, 1);
+	state->acquisitions = arena_array(&state->arena, uint64_t, 1);
 	return state;
 }
 
@@ -27,14 +28,13 @@ cluster_state_successor(const struct cluster_state *state)
 	next->cluster_name = arena_strdup(arena, state->cluster_name);
 	next->schema = schema_ref(state->schema);
 	next->ring = ring_ref(state->ring);
-	next->transition = state->transition;
-	if (state->transition.keyspace != NULL)
-		next->transition.keyspace = arena_strdup(arena, state->transition.keyspace);
-	next->transition.replication = option_map_copy(arena, state->transition.replication);
+	next->transition = transition_copy(arena, &state->transition);
 	/* One entry adds at most one member. */
 	size_t members = state->ring->member_count;
 	next->last_proposals = arena_array(arena, uint64_t, members + 1);
 	memcpy(next->last_proposals, state->last_proposals, members * sizeof(uint64_t));
+	next->acquisitions = arena_array(arena, uint64_t, members + 1);
+	memcpy(next->acquisitions, state->acquisitions, members * sizeof(uint64_t));
 	next->placement_position = state->placement_position;
 	return next;
 }
@@ -47,25 +47,23 @@ cluster_state_free(const struct cluster_state *state)
 		placement_unref(owned->placements[i]);
 	schema_unref(owned->schema);
 	ring_unref(owned->ring);
+	ring_unref(owned->next_ring);
 	arena_free(&owned->arena);
 	free(owned);
 }
 
-/* One of @state's placements for @keyspace's replication on @ring, with no replication pending. */
+/* One of @among's placements that does for @keyspace in @state. */
 static const struct placement *
-find_placement(const struct cluster_state *state, const struct keyspace *keyspace,
-	       const struct ring *ring)
+find_placement(const struct cluster_state *among, const struct cluster_state *state,
+	       const struct keyspace *keyspace, struct option_map next_replication)
 {
-	const struct keyspace *altered =
-		state->transition.keyspace
-			? schema_keyspace(state->schema, state->transition.keyspace)
-			: NULL;
-	for (size_t i = 0; i < state->placement_count; i++) {
-		size_t slot = (keyspace->slot + i) % state->placement_count;
-		const struct placement *placement = state->placements[slot];
-		if (placement != NULL && placement->ring == ring &&
-		    (altered == NULL || altered->slot != slot) &&
-		    option_map_equal(placement->replication, keyspace->replication))
+	for (size_t i = 0; i < among->placement_count; i++) {
+		const struct placement *placement =
+			among->placements[(keyspace->slot + i) % among->placement_count];
+		if (placement != NULL && placement->ring == state->ring &&
+		    placement->next_ring == state->next_ring &&
+		    option_map_equal(placement->replication, keyspace->replication) &&
+		    option_map_equal(placement->next_replication, next_replication))
 			return placement;
 	}
 	return NULL;
@@ -73,30 +71,17 @@ find_placement(const struct cluster_state *state, const struct keyspace *keyspac
 
 static const struct placement *
 place_keyspace(const struct cluster_state *state, const struct cluster_state *previous,
-	       const struct keyspace *keyspace, const struct ring *next_ring)
+	       const struct keyspace *keyspace)
 {
 	const struct transition *transition = &state->transition;
-	if (transition->keyspace != NULL && strcmp(transition->keyspace, keyspace->name) == 0)
-		return placement_new(state->ring, keyspace->replication, next_ring,
-				     transition->replication);
-	/* A join changes the ring as it begins and as it ends, so equal rings have equal futures.
-	 */
-	const struct placement *same = find_placement(previous, keyspace, state->ring);
-	if (same == NULL)
-		same = find_placement(state, keyspace, state->ring);
+	struct option_map next =
+		transition->keyspace != NULL && strcmp(transition->keyspace, keyspace->name) == 0
+			? transition->replication
+			: keyspace->replication;
+	const struct placement *same = find_placement(previous, state, keyspace, next)
+					       ?: find_placement(state, state, keyspace, next);
 	return same ? placement_ref(same)
-		    : placement_new(state->ring, keyspace->replication, next_ring,
-				    keyspace->replication);
-}
-
-static const struct ring *
-ring_after_transition(const struct cluster_state *state)
-{
-	if (state->transition.position == 0 || state->transition.keyspace != NULL)
-		return ring_ref(state->ring);
-	struct member member = state->ring->members[state->transition.member];
-	member.state = MEMBER_NORMAL;
-	return ring_with(state->ring, state->transition.member, &member);
+		    : placement_new(state->ring, keyspace->replication, state->next_ring, next);
 }
 
 void
@@ -108,11 +93,14 @@ cluster_state_place(struct cluster_state *state, const struct cluster_state *pre
 			MAX(state->placement_count, schema->keyspaces[i]->slot + 1);
 	state->placements =
 		arena_array(&state->arena, const struct placement *, state->placement_count);
-	SCOPED(ring_release) const struct ring *next_ring = ring_after_transition(state);
+	bool has_same_future = state->ring == previous->ring && previous->next_ring != NULL &&
+			       state->transition.position == previous->transition.position;
+	state->next_ring = has_same_future ? ring_ref(previous->next_ring)
+					   : transition_apply(&state->transition, state->ring);
 	for (size_t i = 0; i < schema->keyspace_count; i++)
 		if (state->placements[schema->keyspaces[i]->slot] == NULL)
 			state->placements[schema->keyspaces[i]->slot] =
-				place_keyspace(state, previous, schema->keyspaces[i], next_ring);
+				place_keyspace(state, previous, schema->keyspaces[i]);
 }
 
 void
@@ -128,12 +116,9 @@ cluster_state_write(struct buffer *out, const struct cluster_state *state)
 	for (size_t node = 0; node < state->ring->member_count; node++) {
 		member_write(out, &state->ring->members[node]);
 		buffer_put_le64(out, state->last_proposals[node]);
+		buffer_put_varint(out, state->acquisitions[node]);
 	}
-	const struct transition *transition = &state->transition;
-	buffer_put_varint(out, transition->position);
-	buffer_put_le16(out, transition->member);
-	buffer_put_text(out, transition->keyspace ? transition->keyspace : "");
-	option_map_write(out, transition->replication);
+	transition_write(out, &state->transition);
 	schema_write(out, state->schema);
 }
 
@@ -148,9 +133,11 @@ read_ring(struct reader *in, struct arena *arena, struct cluster_state *state)
 	}
 	struct member *members = arena_array(arena, struct member, count);
 	state->last_proposals = arena_array(&state->arena, uint64_t, count);
+	state->acquisitions = arena_array(&state->arena, uint64_t, count);
 	for (size_t node = 0; node < count; node++) {
 		members[node] = member_read(in, arena, partitioner);
 		state->last_proposals[node] = reader_le64(in);
+		state->acquisitions[node] = reader_varint(in);
 	}
 	state->ring = ring_new(partitioner, members, count);
 }
@@ -169,13 +156,9 @@ cluster_state_read(struct arena *arena, struct slice bytes, const struct cluster
 	state->cluster_name = reader_text(&in, &state->arena);
 	state->placement_position = reader_varint(&in);
 	read_ring(&in, arena, state);
-	struct transition *transition = &state->transition;
-	transition->position = reader_varint(&in);
-	transition->member = reader_le16(&in);
-	const char *keyspace = reader_text(&in, &state->arena);
-	transition->keyspace = keyspace[0] ? keyspace : NULL;
-	transition->replication = option_map_read(&in, &state->arena);
-	if (in.failed || transition->member >= state->ring->member_count)
+	state->transition = transition_read(&in, &state->arena);
+	if (in.failed || state->ring->member_count == 0 ||
+	    (state->transition.position != 0 && !transition_fits(&state->transition, state->ring)))
 		return error_corrupt(arena, "malformed snapshot of the metadata log");
 	TRY(schema_read(arena, reader_bytes(&in, reader_left(&in)), known->schema, &state->schema));
 	cluster_state_place(state, known);

@@ -2,15 +2,7 @@
 #pragma once
 #include "base/error.h"
 #include "cluster/placement.h"
-#include "schema/schema.h"
-
-/** A change of placement that has begun. There is at most one. */
-struct transition {
-	uint64_t position;    /* Where it began; 0 if there is none. */
-	node_id member;	      /* The one that joins. */
-	const char *keyspace; /* NULL for a join. */
-	struct option_map replication;
-};
+#include "cluster/transition.h"
 
 /** Hold a reference across a yield. */
 struct cluster_state {
@@ -23,10 +15,13 @@ struct cluster_state {
 	const char *cluster_name;
 	const struct schema *schema;
 	const struct ring *ring;
-	struct transition transition;
+	struct transition transition; /* There is at most one. */
+	const struct ring *next_ring; /* What that makes of ring. */
 
 	/* For each member, the id of its last entry: how a proposer learns that it succeeded. */
 	uint64_t *last_proposals;
+	/* For each member, the latest transition that had data to give it; 0 if none has. */
+	uint64_t *acquisitions;
 
 	uint64_t placement_position;	     /* Where the replicas of any range last changed. */
 	const struct placement **placements; /* By keyspace slot. */
@@ -64,6 +59,18 @@ cluster_state_placement(const struct cluster_state *state, const struct table *t
 	return table->keyspace_slot < state->placement_count
 		       ? state->placements[table->keyspace_slot]
 		       : NULL;
+}
+
+/**
+ * Whether @table may hold data that the transition under way must copy. Old traces are not worth
+ * waiting for, and a newer table has been written to both sets of replicas from the start.
+ */
+static inline bool
+cluster_state_moves(const struct cluster_state *state, const struct table *table)
+{
+	return cluster_state_placement(state, table)->is_changing &&
+	       table->generation < state->transition.position &&
+	       !keyspace_is_system(table->keyspace);
 }
 
 /** Position 0, with one reference. */

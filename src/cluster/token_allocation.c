@@ -1,12 +1,14 @@
 #include "cluster/token_allocation.h"
 
+#include <math.h>
+
 #include "base/vec.h"
 
 enum {
 	USUAL_REPLICAS = 3,
-	GAPS_TRIED_MAX = 48,
-	/* Points visited in all. Large rings try fewer gaps, and even out by their numbers. */
-	WORK_MAX = 8 << 20,
+	CUTS_PER_GAP = 8,
+	/* For all of a node's tokens. Large rings try fewer, and even out by their numbers. */
+	GAPS_TRIED_MAX = 1 << 14,
 };
 
 /* A token as a fraction of 2^64 of the way round. */
@@ -21,15 +23,21 @@ struct circle {
 	size_t node_count;	  /* With the newcomer. */
 };
 
+/* How a circle is shared out under some number of replicas. */
+struct load {
+	const struct circle *circle;
+	size_t replicas;
+	double *shares; /* By node. */
+};
+
 struct allocation {
 	struct arena *arena;
 	const struct ring *ring;
 	node_id newcomer;
 	struct circle datacenter;
 	struct circle rack;
-	double *shares;	 /* Scratch, by node. */
-	double progress; /* The part of its tokens that the newcomer has with the one being tried.
-			  */
+	VEC(struct load) loads;
+	double progress; /* The part of its tokens that the newcomer has, with the one in hand. */
 };
 
 /* Random's tokens have 127 bits. */
@@ -48,7 +56,7 @@ token_at(struct arena *arena, enum partitioner partitioner, uint64_t at)
 	return slice_of(bytes, width);
 }
 
-static size_t
+static void
 circle_insert(struct arena *arena, struct circle *circle, struct point point)
 {
 	vec_push(arena, &circle->points, point);
@@ -57,7 +65,6 @@ circle_insert(struct arena *arena, struct circle *circle, struct point point)
 	for (; index > 0 && points[index - 1].at > point.at; index--)
 		points[index] = points[index - 1];
 	points[index] = point;
-	return index;
 }
 
 /* The length of the range that ends at point @index. */
@@ -70,82 +77,130 @@ gap_before(const struct circle *circle, size_t index)
 	return count > 1 ? gap : UINT64_MAX;
 }
 
-/* The sum of the squared, relative errors of the nodes' shares. */
-static double
-unevenness(struct allocation *allocation, const struct circle *circle, size_t replicas)
+/* The first point at or after @at, going round. */
+static size_t
+circle_search(const struct circle *circle, uint64_t at)
 {
-	if (circle->node_count <= replicas)
-		return 0;
-	memset(allocation->shares, 0, (allocation->newcomer + 1U) * sizeof(double));
-	size_t count = circle->points.count;
-	for (size_t i = 0; i < count; i++) {
-		node_id owners[USUAL_REPLICAS];
-		double length = (double)gap_before(circle, i) * 0x1p-64;
-		for (size_t found = 0, at = i; found < replicas; at = at + 1 < count ? at + 1 : 0) {
-			node_id node = circle->points.items[at].node;
-			if ((found > 0 && owners[0] == node) || (found > 1 && owners[1] == node))
-				continue;
-			owners[found++] = node;
-			allocation->shares[node] += length;
-		}
+	size_t low = 0, high = circle->points.count;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (circle->points.items[middle].at < at)
+			low = middle + 1;
+		else
+			high = middle;
 	}
-	double fair = (double)replicas / ((double)circle->node_count - 1 + allocation->progress);
-	double sum = 0;
-	for (size_t node = 0; node <= allocation->newcomer; node++) {
-		double due = node == allocation->newcomer ? allocation->progress : 1;
-		double error = allocation->shares[node] / fair - due;
-		sum += allocation->shares[node] > 0 ? error * error : 0;
-	}
-	return sum;
+	return low < circle->points.count ? low : 0;
 }
 
-static double
-try_point(struct allocation *allocation, uint64_t at)
+struct owners {
+	node_id nodes[USUAL_REPLICAS];
+	size_t count;
+};
+
+static bool
+owners_have(const struct owners *owners, node_id node)
 {
-	struct point point = {at, allocation->newcomer};
-	size_t in_datacenter = circle_insert(allocation->arena, &allocation->datacenter, point);
-	size_t in_rack = circle_insert(allocation->arena, &allocation->rack, point);
-	double score = unevenness(allocation, &allocation->datacenter, 1) +
-		       unevenness(allocation, &allocation->datacenter, USUAL_REPLICAS);
-	if (allocation->rack.node_count < allocation->datacenter.node_count)
-		score += unevenness(allocation, &allocation->rack, 1);
-	vec_remove(&allocation->datacenter.points, in_datacenter);
-	vec_remove(&allocation->rack.points, in_rack);
+	for (size_t i = 0; i < owners->count; i++)
+		if (owners->nodes[i] == node)
+			return true;
+	return false;
+}
+
+static void
+owners_add(struct owners *owners, node_id node)
+{
+	if (!owners_have(owners, node))
+		owners->nodes[owners->count++] = node;
+}
+
+/* Of the range that ends at point @index. */
+static struct owners
+owners_of(const struct load *load, size_t index)
+{
+	const struct circle *circle = load->circle;
+	struct owners owners = {0};
+	for (; owners.count < load->replicas; index = (index + 1) % circle->points.count)
+		owners_add(&owners, circle->points.items[index].node);
+	return owners;
+}
+
+static void
+add_load(struct allocation *allocation, const struct circle *circle, size_t replicas)
+{
+	if (circle->node_count <= replicas)
+		return;
+	struct load load = {circle, replicas,
+			    arena_array(allocation->arena, double, allocation->newcomer + 1U)};
+	for (size_t i = 0; i < circle->points.count; i++) {
+		struct owners owners = owners_of(&load, i);
+		for (size_t j = 0; j < replicas; j++)
+			load.shares[owners.nodes[j]] += (double)gap_before(circle, i) * 0x1p-64;
+	}
+	vec_push(allocation->arena, &allocation->loads, load);
+}
+
+/* Returns how much that adds to the sum of the squared, relative errors of the shares. */
+static double
+change_share(const struct allocation *allocation, struct load *load, node_id node, double change)
+{
+	double fair = (double)load->replicas /
+		      ((double)load->circle->node_count - 1 + allocation->progress);
+	double before = load->shares[node] / fair -
+			(node == allocation->newcomer ? allocation->progress : 1);
+	double after = before + change / fair;
+	load->shares[node] += change;
+	return after * after - before * before;
+}
+
+/*
+ * Give the newcomer what a point at @at would, or with a @sign of -1 give it back. It displaces the
+ * last owner of the part of the gap before it, and of each earlier range whose walk gets that far.
+ */
+static double
+shift_load(const struct allocation *allocation, struct load *load, uint64_t at, double sign)
+{
+	const struct circle *circle = load->circle;
+	size_t count = circle->points.count, index = circle_search(circle, at);
+	uint64_t length = at - circle->points.items[(index + count - 1) % count].at;
+	double score = 0;
+	for (struct owners passed = {0};
+	     passed.count < load->replicas && !owners_have(&passed, allocation->newcomer);) {
+		struct owners owners = owners_of(load, index);
+		double share = sign * (double)length * 0x1p-64;
+		if (!owners_have(&owners, allocation->newcomer))
+			score += change_share(allocation, load, owners.nodes[owners.count - 1],
+					      -share) +
+				 change_share(allocation, load, allocation->newcomer, share);
+		index = (index + count - 1) % count;
+		length = gap_before(circle, index);
+		owners_add(&passed, circle->points.items[index].node);
+	}
 	return score;
 }
 
-/* The widest gap that comes after gap @last in the order of width and index. */
-static size_t
-next_widest_gap(const struct circle *circle, size_t last)
+static double
+shift_loads(const struct allocation *allocation, uint64_t at, double sign)
 {
-	uint64_t limit = last == SIZE_MAX ? 0 : gap_before(circle, last);
-	size_t best = SIZE_MAX;
-	uint64_t widest = 0;
-	for (size_t i = 0; i < circle->points.count; i++) {
-		uint64_t gap = gap_before(circle, i);
-		bool is_later = last == SIZE_MAX || gap < limit || (gap == limit && i > last);
-		if (is_later && (best == SIZE_MAX || gap > widest)) {
-			best = i;
-			widest = gap;
-		}
-	}
-	return best;
+	double score = 0;
+	vec_for_each(load, &allocation->loads)
+		score += shift_load(allocation, load, at, sign);
+	return score;
 }
 
+/* Among every @stride'th gap from @first. */
 static uint64_t
-best_point(struct allocation *allocation, size_t gaps_tried)
+best_point(const struct allocation *allocation, size_t first, size_t stride)
 {
 	const struct circle *circle = &allocation->datacenter;
 	uint64_t best = 0;
-	double lowest = -1;
-	size_t index = SIZE_MAX;
-	for (size_t i = 0; i < MIN(gaps_tried, circle->points.count); i++) {
-		index = next_widest_gap(circle, index);
+	double lowest = INFINITY;
+	for (size_t index = first; index < circle->points.count; index += stride) {
 		uint64_t end = circle->points.items[index].at, gap = gap_before(circle, index);
-		for (uint64_t sixths = 2; sixths <= 4; sixths++) {
-			uint64_t at = end - gap / 6 * sixths;
-			double score = try_point(allocation, at);
-			if (lowest < 0 || score < lowest) {
+		for (uint64_t cut = 1; cut < CUTS_PER_GAP && gap >= CUTS_PER_GAP; cut++) {
+			uint64_t at = end - gap / CUTS_PER_GAP * cut;
+			double score = shift_loads(allocation, at, 1);
+			shift_loads(allocation, at, -1);
+			if (score < lowest) {
 				best = at;
 				lowest = score;
 			}
@@ -196,16 +251,19 @@ tokens_allocate(struct arena *arena, const struct ring *ring, struct member *mem
 	ASSERT(count > 0);
 	struct allocation allocation = {arena, ring, (node_id)ring->member_count,
 					.datacenter.node_count = 1, .rack.node_count = 1};
-	allocation.shares = arena_array(arena, double, ring->member_count + 1);
 	gather_neighbours(&allocation, member);
-	size_t affordable = WORK_MAX / (count * (allocation.datacenter.points.count + count) * 12);
-	size_t gaps_tried = MIN(affordable + 1, (size_t)GAPS_TRIED_MAX);
+	add_load(&allocation, &allocation.datacenter, 1);
+	add_load(&allocation, &allocation.datacenter, USUAL_REPLICAS);
+	if (allocation.rack.node_count < allocation.datacenter.node_count)
+		add_load(&allocation, &allocation.rack, 1);
+	size_t stride = 1 + allocation.datacenter.points.count * count / GAPS_TRIED_MAX;
 	for (size_t i = 0; i < count; i++) {
 		allocation.progress = (double)(i + 1) / (double)count;
 		uint64_t at = allocation.datacenter.node_count == 1
 				      ? seed + UINT64_MAX / count * i
-				      : best_point(&allocation, gaps_tried);
+				      : best_point(&allocation, i % stride, stride);
 		struct point point = {unused_point(&allocation, at), allocation.newcomer};
+		shift_loads(&allocation, point.at, 1);
 		circle_insert(arena, &allocation.datacenter, point);
 		circle_insert(arena, &allocation.rack, point);
 	}

@@ -1,27 +1,44 @@
-/*
- * transition.h: changing where data belongs. Core 0 only.
- *
- * One entry begins the change: from then on writes also go to the future replicas. Every member
- * then confirms that it holds no earlier data that would have to move, and another entry ends it.
- */
+/* transition.h: a change of placement that has begun, as the metadata log records it. */
 #pragma once
-#include "cluster/log/propose.h"
+#include "cluster/ring.h"
+#include "schema/schema.h"
 
-/**
- * Commit what @begin gives; if that begins a transition, check it, and commit what @finish gives
- * along with its end. On any failure it is cancelled. @begin is called only when no other
- * transition is under way. A Config error means that data is in the way. Yields.
- */
-MUST_USE struct error *transition_run(struct local_node *node, struct arena *arena, entry_fn *begin,
-				      entry_fn *finish, void *context);
-/**
- * An error if a member holds data in a keyspace that @state, which need not be committed, is
- * moving. Yields.
- */
-MUST_USE struct error *transition_check(struct local_node *node, struct arena *arena,
-					const struct cluster_state *state);
-/** Cancel the transition that began at @position, if it is still under way. Yields. */
-MUST_USE struct error *transition_cancel(struct local_node *node, struct arena *arena,
-					 uint64_t position);
-/** Answer other members' checks, once this node's stores are open. */
-void transition_serve(struct local_node *node);
+/** The numbers are stored. */
+enum transition_kind {
+	TRANSITION_JOIN,
+	TRANSITION_REPLACE,
+	TRANSITION_DECOMMISSION,
+	TRANSITION_REMOVE,
+	TRANSITION_MOVE,
+	TRANSITION_REPLICATION,
+	TRANSITION_KINDS,
+};
+
+struct transition {
+	uint64_t position; /* Where it began; 0 if there is none. */
+	enum transition_kind kind;
+	node_id owner; /* Sees it through. It is the one that joins, leaves or moves. */
+	const struct slice *tokens; /* The owner's to be, ascending. None unless they change. */
+	size_t token_count;
+	const node_id *gone; /* Dead members that it removes. */
+	size_t gone_count;
+	const char *keyspace; /* NULL unless replication changes. */
+	struct option_map replication;
+};
+
+/** As the verb or option that asks for it. */
+const char *transition_kind_name(enum transition_kind kind);
+bool transition_removes(const struct transition *transition, node_id node);
+
+/** Whether it can be applied to @ring. */
+bool transition_fits(const struct transition *transition, const struct ring *ring);
+/** What it makes of @ring, with one reference. */
+const struct ring *transition_apply(const struct transition *transition, const struct ring *ring);
+/** Whether @ring and @schema are as it would leave them. */
+bool transition_has_effect(const struct transition *transition, const struct ring *ring,
+			   const struct schema *schema);
+
+void transition_write(struct buffer *out, const struct transition *transition);
+/** Into @arena. */
+struct transition transition_read(struct reader *in, struct arena *arena);
+struct transition transition_copy(struct arena *arena, const struct transition *transition);

@@ -79,16 +79,17 @@ let_go(struct delivery *delivery)
 }
 
 static bool
-can_still_succeed(const struct delivery *delivery, uint16_t group)
+is_awaited(const void *delivery, size_t leg)
+{
+	return ((const struct delivery *)delivery)->legs[leg].state < LEG_DONE;
+}
+
+static bool
+can_still_succeed(const struct delivery *delivery)
 {
 	const struct watcher *watcher = delivery->watcher;
-	if (group == GROUP_NONE || watcher->plan->consistency == CONSISTENCY_ANY)
-		return true;
-	uint32_t awaited = 0;
-	for (size_t i = 0; i < delivery->leg_count; i++)
-		awaited += delivery->legs[i].target.group == group &&
-			   delivery->legs[i].state < LEG_DONE;
-	return awaited >= watcher->tally.needed[group];
+	return watcher->plan->consistency == CONSISTENCY_ANY ||
+	       tally_is_within_reach(&watcher->tally, watcher->plan, is_awaited, delivery);
 }
 
 static void
@@ -104,7 +105,7 @@ finish_leg(struct leg *leg, const struct error *error)
 		} else {
 			faults_add(&watcher->faults, watcher->arena, delivery->coordinator->cluster,
 				   leg->target.node, error);
-			watcher->doomed |= !can_still_succeed(delivery, leg->target.group);
+			watcher->doomed |= !can_still_succeed(delivery);
 		}
 		if (watcher->tally.missing == 0 || watcher->doomed)
 			fiber_wake(watcher->fiber);

@@ -83,11 +83,28 @@ exchange_send(struct exchange *exchange, size_t target, struct slice message)
 			      .verb = message.ptr[0],
 			      .sent_at = clock_monotonic_ns()};
 	exchange->unreported++;
+	if (unlikely(plan_is_stale(exchange->plan, cluster))) {
+		fail(call, error_stale_placement(exchange->arena));
+		return;
+	}
 	TRACE("Sending a %s to %s", replica_verb_name(call->verb),
 	      cluster_member_name(cluster, call->target->node).text);
 	messaging_request(cluster,
 			  plan_destination(cluster, call->target->node, exchange->plan->partition),
 			  VERB_REPLICA, message, exchange->deadline, &call->outgoing);
+}
+
+static bool
+is_unreported(const void *exchange, size_t target)
+{
+	const struct call *call = &((const struct exchange *)exchange)->calls[target];
+	return call->state != CALL_UNSENT && !call->reported;
+}
+
+bool
+exchange_may_complete(const struct exchange *exchange, const struct tally *tally)
+{
+	return tally_is_within_reach(tally, exchange->plan, is_unreported, exchange);
 }
 
 struct call *

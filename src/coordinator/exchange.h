@@ -40,5 +40,7 @@ void exchange_end(struct exchange *exchange);
 void exchange_send(struct exchange *exchange, size_t target, struct slice message);
 /** A call that has newly been answered or failed. NULL if none is out, or at @until. Yields. */
 struct call *exchange_next(struct exchange *exchange, uint64_t until);
+/** Whether the calls that have yet to be reported could complete @tally. */
+bool exchange_may_complete(const struct exchange *exchange, const struct tally *tally);
 /** Count @call, whose reply is malformed, as failed. */
 void exchange_reject(struct call *call);

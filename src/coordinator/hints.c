@@ -9,6 +9,7 @@
 #include "coordinator/write.h"
 #include "replica/internal_table.h"
 #include "replica/parallel.h"
+#include "replica/paxos.h"
 
 #define HANDOFF_INTERVAL (200 * MILLISECOND)
 #define HANDOFF_RETRY (2 * SECOND)
@@ -38,6 +39,12 @@ count_bytes(struct coordinator *coordinator, node_id node, int64_t change)
 }
 
 static bool
+is_leaving(const struct cluster *cluster)
+{
+	return cluster_member(cluster, cluster->self)->state == MEMBER_LEAVING;
+}
+
+static bool
 takes_hint(struct coordinator *coordinator, node_id node, uint64_t size)
 {
 	const struct coordinator_config *config = &coordinator->config;
@@ -46,7 +53,7 @@ takes_hint(struct coordinator *coordinator, node_id node, uint64_t size)
 	uint64_t down_for = peer->alive ? 0 : clock_monotonic_ns() - peer->down_since_ns;
 	/* A node on its own purges tombstones, so it must keep nothing that could come late. */
 	return config->hinted_handoff_enabled && cluster->state->ring->member_count > 1 &&
-	       down_for / MILLISECOND <= config->max_hint_window_ms &&
+	       !is_leaving(cluster) && down_for / MILLISECOND <= config->max_hint_window_ms &&
 	       coordinator->statistics.hint_bytes + size <= config->max_hints_bytes;
 }
 
@@ -184,22 +191,28 @@ struct handoff {
 	bool *settled; /* For each of the page's hints. */
 };
 
-/* Whether the partition that @request writes has gone, or may be going, to nodes other than @node.
- */
+/* Its node may never be back, or this one may be gone by then. */
 static bool
-has_moved(const struct cluster_state *state, const struct write_request *request, node_id node)
+cannot_wait_for(const struct cluster *cluster, node_id node)
 {
-	const struct placement *placement = cluster_state_placement(state, request->tables[0]);
-	const struct replica_set *set =
-		placement_replicas(placement, request->mutations[0].partition);
-	bool is_replica = false;
-	for (size_t i = 0; i < set->count; i++)
-		is_replica |= set->nodes[i] == node;
-	return set->count + set->pending_count > 0 && (placement->is_changing || !is_replica);
+	return cluster_member(cluster, node)->state == MEMBER_REMOVED ||
+	       (is_leaving(cluster) && !cluster->peers[node].alive);
 }
 
-/* The check for data that a change would move does not see hints, so they follow their partition.
- */
+/* Whether a hint for @node had better go to all that are now the replicas of @token. */
+static bool
+has_moved(const struct cluster *cluster, const struct table *table, struct slice token,
+	  node_id node)
+{
+	const struct replica_set *set =
+		placement_replicas(cluster_state_placement(cluster->state, table), token);
+	bool is_replica = false;
+	for (size_t i = 0; i < set->count + set->pending_count; i++)
+		is_replica |= set->nodes[i] == node;
+	return set->count > 0 && (!is_replica || cannot_wait_for(cluster, node));
+}
+
+/* A hint may be the only copy of its write, and a former owner must get nothing new. */
 static struct error *
 deliver(struct coordinator *coordinator, struct arena *arena, node_id node, struct slice token,
 	struct slice message)
@@ -210,10 +223,22 @@ deliver(struct coordinator *coordinator, struct arena *arena, node_id node, stru
 	struct write_request request = {.consistency = CONSISTENCY_ANY};
 	if (message.len > 0 && message.ptr[0] == REPLICA_WRITE)
 		TRY(write_parse(state, arena, slice_skip(message, 1), &request));
-	if (request.count > 0 && has_moved(state, &request, node)) {
+	if (request.count > 0 && has_moved(cluster, request.tables[0], token, node)) {
 		coordinator->hints_forwarded++;
 		return write_apply(coordinator, arena, &request);
 	}
+	struct paxos_key key;
+	const struct table *table = paxos_commit_key(message, &key)
+					    ? schema_table_by_id(state->schema, key.table)
+					    : NULL;
+	if (table != NULL && has_moved(cluster, table, token, node)) {
+		coordinator->hints_forwarded++;
+		return delivery_send(coordinator, arena,
+				     &(struct write_order){table, key.partition, message,
+							   CONSISTENCY_ANY, "CAS"});
+	}
+	if (cannot_wait_for(cluster, node))
+		return replica_table_gone(arena);
 	struct slice reply;
 	return messaging_call(
 		cluster, arena, destination_of(cluster, node, token), VERB_REPLICA, message,
@@ -225,17 +250,13 @@ send_hint(void *context, struct arena *arena, size_t index)
 {
 	struct handoff *handoff = context;
 	struct coordinator *coordinator = handoff->coordinator;
-	struct cluster *cluster = coordinator->cluster;
 	struct reader in = reader_of(handoff->page[index].cells[0].value);
 	struct slice token = reader_sized(&in);
-	bool delivered = false;
-	if (cluster_member(cluster, handoff->node)->state != MEMBER_REMOVED) {
-		struct error *error = deliver(coordinator, arena, handoff->node, token,
-					      reader_bytes(&in, reader_left(&in)));
-		if (error != NULL && error->code != ERROR_INVALID)
-			return error;
-		delivered = error == NULL;
-	}
+	struct error *error = deliver(coordinator, arena, handoff->node, token,
+				      reader_bytes(&in, reader_left(&in)));
+	if (error != NULL && error->code != ERROR_INVALID)
+		return error;
+	bool delivered = error == NULL;
 	RARE_PATH("hint: handed off");
 	coordinator->statistics.hints_delivered += delivered;
 	coordinator->statistics.hints_dropped += !delivered;
@@ -294,7 +315,7 @@ look_after(struct coordinator *coordinator, struct arena *arena, node_id node)
 {
 	struct cluster *cluster = coordinator->cluster;
 	struct peer_record *peer = coordinator_peer(coordinator, node);
-	if (!cluster->peers[node].alive && cluster_member(cluster, node)->state != MEMBER_REMOVED)
+	if (!cluster->peers[node].alive && !cannot_wait_for(cluster, node))
 		return;
 	if (peer->hint_bytes == 0 || clock_monotonic_ns() < peer->next_handoff)
 		return;

@@ -3,6 +3,7 @@
 #include "coordinator/batch.h"
 #include "coordinator/delivery.h"
 #include "coordinator/hints.h"
+#include "coordinator/moving/mover.h"
 #include "coordinator/repair/repair.h"
 
 #define TICK (100 * MILLISECOND)
@@ -20,6 +21,8 @@ add_counters(const struct coordinator_statistics *statistics)
 	counters_add(counters, "hint_bytes", COUNTER_GAUGE, &statistics->hint_bytes);
 	counters_add(counters, "batches_replayed", COUNTER_TOTAL, &statistics->batches_replayed);
 	counters_add(counters, "paxos_contentions", COUNTER_TOTAL, &statistics->paxos_contentions);
+	counters_add(counters, "streamed_bytes", COUNTER_TOTAL, &statistics->streamed_bytes);
+	counters_add(counters, "ranges_cleaned", COUNTER_TOTAL, &statistics->ranges_cleaned);
 }
 
 struct coordinator *
@@ -67,6 +70,7 @@ coordinator_start(struct coordinator *coordinator, struct arena *arena,
 	}
 	wait_group_spawn(&coordinator->replayers, FIBER_BACKGROUND, hints_hand_off, coordinator);
 	wait_group_spawn(&coordinator->replayers, FIBER_BACKGROUND, batches_replay, coordinator);
+	mover_start(coordinator);
 	repair_start(coordinator->repair);
 	return NULL;
 }
@@ -75,6 +79,7 @@ void
 coordinator_stop(struct coordinator *coordinator)
 {
 	event_set(&coordinator->stopping);
+	mover_interrupt(coordinator);
 	repair_wake(coordinator->repair);
 	wait_group_wait(&coordinator->replayers);
 	wait_group_wait(&coordinator->deliveries);
@@ -88,6 +93,7 @@ void
 coordinator_free(struct coordinator *coordinator)
 {
 	counters_remove(core_counters(), &coordinator->statistics, sizeof(coordinator->statistics));
+	mover_free(coordinator);
 	deliveries_destroy(coordinator);
 	repair_free(coordinator->repair);
 	hash_map_free(&coordinator->open_convoys);

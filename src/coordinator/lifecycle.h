@@ -24,6 +24,8 @@ struct coordinator_config {
 	uint64_t repair_interval_ms;	  /* The least time between a table's rounds. */
 	uint64_t repair_bytes_per_second; /* For the node. */
 	uint64_t repair_step_bytes;
+	uint64_t stream_bytes_per_second; /* Likewise; 0 for no limit. */
+	size_t stream_block_bytes;	  /* 0 sizes them from the memory. */
 };
 
 #define COORDINATOR_CONFIG_DEFAULT                                                                 \

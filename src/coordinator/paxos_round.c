@@ -101,12 +101,15 @@ paxos_prepare(struct paxos_round *round, bool *promised)
 	send_to_all(&exchange, buffer_slice(&message));
 	*promised = true;
 	round->repaired_below = INT64_MAX;
-	while (*promised && round->promise_count < plan->required) {
-		if (round->promise_count + exchange.unreported < plan->required)
-			return shortfall(round, &exchange, (uint32_t)round->promise_count);
+	struct tally tally = tally_begin(round->read.arena, plan);
+	while (*promised && tally.missing > 0) {
+		if (!exchange_may_complete(&exchange, &tally))
+			return shortfall(round, &exchange, tally.received);
 		struct call *call = exchange_next(&exchange, NO_DEADLINE);
 		if (call->state == CALL_ANSWERED)
 			*promised = take_promise(round, call);
+		if (call->state == CALL_ANSWERED)
+			tally_add(&tally, call->target);
 	}
 	return NULL;
 }
@@ -180,22 +183,25 @@ paxos_accept(const struct paxos_round *round, enum replica_verb verb,
 	const struct plan *plan = &round->read.plan;
 	SCOPED(exchange_end) struct exchange exchange = begin(round);
 	send_to_all(&exchange, proposal_message(round, verb, proposal));
-	uint32_t accepted = 0, refused = 0;
+	struct tally accepted = tally_begin(round->read.arena, plan);
+	uint32_t refused = 0;
 	/* Once it is lost, wait on only while it may yet turn out that nobody took it. */
-	while (accepted < plan->required && exchange.unreported > 0 &&
-	       (accepted + exchange.unreported >= plan->required ||
+	while (accepted.missing > 0 && exchange.unreported > 0 &&
+	       (exchange_may_complete(&exchange, &accepted) ||
 		refused + exchange.unreported == plan->count)) {
 		struct call *call = exchange_next(&exchange, NO_DEADLINE);
 		if (call->state == CALL_ANSWERED && call->reply.len == 1) {
-			accepted += call->reply.ptr[0] == 1;
+			if (call->reply.ptr[0] == 1)
+				tally_add(&accepted, call->target);
 			refused += call->reply.ptr[0] == 0;
 		}
 	}
-	*outcome = accepted >= plan->required ? ACCEPT_CHOSEN
-		   : refused == plan->count   ? ACCEPT_REFUSED
-					      : ACCEPT_UNSURE;
-	return *outcome == ACCEPT_CHOSEN || refused > 0 ? NULL
-							: shortfall(round, &exchange, accepted);
+	*outcome = accepted.missing == 0    ? ACCEPT_CHOSEN
+		   : refused == plan->count ? ACCEPT_REFUSED
+					    : ACCEPT_UNSURE;
+	return *outcome == ACCEPT_CHOSEN || refused > 0
+		       ? NULL
+		       : shortfall(round, &exchange, accepted.received);
 }
 
 struct error *

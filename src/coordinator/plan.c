@@ -30,17 +30,6 @@ plan_destination(const struct cluster *cluster, node_id node, struct slice parti
 	return (struct destination){node, (uint16_t)(core_index() % shards), shards};
 }
 
-/* A data centre may be newer than the placement, and then has no replicas. */
-static uint32_t
-factor_in(const struct placement *placement, size_t datacenter)
-{
-	if (!placement->by_datacenter)
-		return placement->replication_factor;
-	return datacenter < placement->ring->datacenter_count
-		       ? placement->datacenter_factors[datacenter]
-		       : 0;
-}
-
 static uint32_t
 answers_needed(const struct cluster *cluster, const struct placement *placement,
 	       enum consistency consistency)
@@ -56,7 +45,8 @@ answers_needed(const struct cluster *cluster, const struct placement *placement,
 		return placement->replication_factor / 2 + 1;
 	case CONSISTENCY_LOCAL_QUORUM:
 	case CONSISTENCY_LOCAL_SERIAL:
-		return factor_in(placement, datacenter_of(cluster, cluster->self)) / 2 + 1;
+		return placement_factor_in(placement, datacenter_of(cluster, cluster->self)) / 2 +
+		       1;
 	case CONSISTENCY_ALL:
 		return MAX(placement->replication_factor, 1);
 	default:
@@ -64,23 +54,46 @@ answers_needed(const struct cluster *cluster, const struct placement *placement,
 	}
 }
 
-/* Returns whether each data centre is a group. */
-static bool
-set_needs(const struct cluster *cluster, struct arena *arena, const struct placement *placement,
-	  struct plan *plan)
+static inline bool
+counts_each_datacenter(const struct placement *placement, enum consistency consistency)
 {
-	bool each = plan->consistency == CONSISTENCY_EACH_QUORUM && placement->by_datacenter;
-	plan->group_count = each ? cluster->state->ring->datacenter_count : 1;
-	plan->needed = arena_array(arena, uint32_t, plan->group_count);
-	for (size_t i = 0; each && i < plan->group_count; i++) {
-		uint32_t factor = factor_in(placement, i);
-		plan->needed[i] = factor > 0 ? factor / 2 + 1 : 0;
-		plan->required += plan->needed[i];
+	return consistency == CONSISTENCY_EACH_QUORUM && placement->by_datacenter;
+}
+
+static inline size_t
+group_count(const struct cluster *cluster, const struct placement *placement,
+	    enum consistency consistency)
+{
+	return counts_each_datacenter(placement, consistency)
+		       ? cluster->state->ring->datacenter_count
+		       : 1;
+}
+
+static inline uint16_t
+group_of(const struct cluster *cluster, const struct placement *placement,
+	 enum consistency consistency, node_id node)
+{
+	if (counts_each_datacenter(placement, consistency))
+		return datacenter_of(cluster, node);
+	return is_local(consistency) && node_distance(cluster, node) > 1 ? GROUP_NONE : 0;
+}
+
+/* Fills @needed, which is zeroed, by group. Returns the sum. */
+static inline uint32_t
+set_needs(const struct cluster *cluster, const struct placement *placement,
+	  enum consistency consistency, uint32_t *needed)
+{
+	uint32_t sum = 0;
+	for (size_t i = 0; counts_each_datacenter(placement, consistency) &&
+			   i < cluster->state->ring->datacenter_count;
+	     i++) {
+		uint32_t factor = placement_factor_in(placement, i);
+		needed[i] = factor > 0 ? factor / 2 + 1 : 0;
+		sum += needed[i];
 	}
-	if (plan->required == 0)
-		plan->required = plan->needed[0] =
-			answers_needed(cluster, placement, plan->consistency);
-	return each;
+	if (sum == 0)
+		sum = needed[0] = answers_needed(cluster, placement, consistency);
+	return sum;
 }
 
 /* Lower is better. Latencies within a factor of two are alike, so the choice is steady. */
@@ -97,6 +110,13 @@ read_cost(struct coordinator *coordinator, node_id node)
 	return node_distance(cluster, node) << 8 | slowness << 1 | other_rack;
 }
 
+/* One that counts twice spares another's answer, and a newcomer's would need repairing. */
+static unsigned
+joint_cost(const struct target *target)
+{
+	return (target->group == GROUP_NONE ? 2U : target->next_group == 0) << 16;
+}
+
 static void
 sort_by_cost(struct coordinator *coordinator, struct arena *arena, struct plan *plan)
 {
@@ -104,6 +124,8 @@ sort_by_cost(struct coordinator *coordinator, struct arena *arena, struct plan *
 	for (size_t i = 0; i < plan->count; i++) {
 		struct target target = plan->targets[i];
 		unsigned cost = read_cost(coordinator, target.node);
+		if (unlikely(plan->is_joint))
+			cost |= joint_cost(&target);
 		size_t at = i;
 		for (; at > 0 && costs[at - 1] > cost; at--) {
 			costs[at] = costs[at - 1];
@@ -114,15 +136,45 @@ sort_by_cost(struct coordinator *coordinator, struct arena *arena, struct plan *
 	}
 }
 
-/*
- * A write may come after its table was found empty, and then nothing moves it. So whichever way the
- * change ends, every replica must have it.
- */
-static void
-need_everyone(struct plan *plan, size_t count)
+static inline void
+add_target(struct plan *plan, enum plan_kind kind, struct target target)
 {
-	plan->group_count = 1;
-	plan->required = plan->needed[0] = MAX(plan->required, (uint32_t)count);
+	if (kind == PLAN_WRITE ||
+	    (target.alive && (target.group != GROUP_NONE || target.next_group != 0)))
+		plan->targets[plan->count++] = target;
+}
+
+/* The new replicas are never asked for more than they are, so a change refuses no level. */
+static NOINLINE void
+plan_jointly(struct plan *plan, const struct cluster *cluster, struct arena *arena,
+	     enum plan_kind kind, const struct placement *placement, const struct replica_set *set)
+{
+	enum consistency consistency = plan->consistency;
+	size_t first = plan->group_count,
+	       added = group_count(cluster, placement->next, consistency);
+	uint32_t *needed = arena_array(arena, uint32_t, first + added);
+	uint32_t *sizes = arena_array(arena, uint32_t, added);
+	memcpy(needed, plan->needed, first * sizeof(*needed));
+	set_needs(cluster, placement->next, consistency, needed + first);
+	for (size_t i = 0; i < set->count + set->pending_count; i++) {
+		node_id node = set->nodes[i];
+		struct target target = {node, GROUP_NONE, .alive = cluster->peers[node].alive};
+		if (i < set->count)
+			target.group = group_of(cluster, placement, consistency, node);
+		uint16_t next = group_of(cluster, placement->next, consistency, node);
+		if (set->remains[i] && next != GROUP_NONE) {
+			target.next_group = (uint16_t)(first + next);
+			sizes[next]++;
+		}
+		add_target(plan, kind, target);
+	}
+	uint32_t required = 0;
+	for (size_t i = 0; i < added; i++)
+		required += needed[first + i] = MIN(needed[first + i], sizes[i]);
+	plan->needed = needed;
+	plan->group_count += added;
+	plan->required = MAX(plan->required, required);
+	plan->is_joint = true;
 }
 
 struct plan
@@ -131,24 +183,20 @@ plan_of_set(struct coordinator *coordinator, struct arena *arena, enum plan_kind
 	    enum consistency consistency)
 {
 	const struct cluster *cluster = coordinator->cluster;
-	struct plan plan = {.consistency = consistency};
-	bool each = set_needs(cluster, arena, placement, &plan);
-	size_t count = set->count + (kind == PLAN_READ ? 0 : set->pending_count);
-	bool everyone =
-		placement->is_changing && kind != PLAN_READ && consistency != CONSISTENCY_ANY;
-	if (unlikely(everyone))
-		need_everyone(&plan, count);
-	plan.targets = arena_alloc(arena, count * sizeof(*plan.targets));
-	for (size_t i = 0; i < count; i++) {
+	struct plan plan = {.consistency = consistency,
+			    .group_count = group_count(cluster, placement, consistency),
+			    .placement_position = cluster->state->placement_position};
+	plan.needed = arena_array(arena, uint32_t, plan.group_count);
+	plan.required = set_needs(cluster, placement, consistency, plan.needed);
+	plan.targets =
+		arena_alloc(arena, (set->count + set->pending_count) * sizeof(*plan.targets));
+	if (unlikely(set->remains != NULL))
+		plan_jointly(&plan, cluster, arena, kind, placement, set);
+	for (size_t i = 0; set->remains == NULL && i < set->count; i++) {
 		node_id node = set->nodes[i];
-		struct target target = {node, each ? datacenter_of(cluster, node) : 0,
-					cluster->peers[node].alive};
-		if (unlikely(everyone))
-			target.group = 0;
-		else if (is_local(consistency) && node_distance(cluster, node) > 1)
-			target.group = GROUP_NONE;
-		if (kind == PLAN_WRITE || (target.alive && target.group != GROUP_NONE))
-			plan.targets[plan.count++] = target;
+		add_target(&plan, kind,
+			   (struct target){node, group_of(cluster, placement, consistency, node),
+					   .alive = cluster->peers[node].alive});
 	}
 	if (kind == PLAN_READ)
 		sort_by_cost(coordinator, arena, &plan);
@@ -162,7 +210,7 @@ short_group(const struct plan *plan, uint32_t *alive)
 	for (size_t group = 0; group < plan->group_count; group++) {
 		*alive = 0;
 		for (size_t i = 0; i < plan->count; i++)
-			*alive += plan->targets[i].group == group &&
+			*alive += target_is_in(&plan->targets[i], group) &&
 				  (plan->targets[i].alive || plan->consistency == CONSISTENCY_ANY);
 		if (*alive < plan->needed[group])
 			return group;
@@ -189,7 +237,10 @@ plan_check(const struct plan *plan, struct arena *arena)
 		arena, ERROR_UNAVAILABLE,
 		"Cannot achieve consistency level %s: it needs %u replicas%s and %u are alive",
 		consistency_name(plan->consistency), plan->needed[group],
-		plan->group_count > 1 ? " in one of the data centres," : "", alive);
+		plan->is_joint		? " among both the old and the new ones,"
+		: plan->group_count > 1 ? " in one of the data centres,"
+					: "",
+		alive);
 	error->consistency = plan->consistency;
 	error->required = (int32_t)plan->needed[group];
 	error->received = (int32_t)alive;
@@ -215,20 +266,42 @@ struct tally
 tally_begin(struct arena *arena, const struct plan *plan)
 {
 	uint32_t *needed = arena_alloc(arena, plan->group_count * sizeof(*needed));
+	uint32_t missing = 0;
 	for (size_t i = 0; i < plan->group_count; i++)
-		needed[i] = plan->needed[i];
-	return (struct tally){needed, plan->required};
+		missing += needed[i] = plan->needed[i];
+	return (struct tally){needed, missing};
+}
+
+bool
+tally_is_within_reach(const struct tally *tally, const struct plan *plan,
+		      bool (*awaited)(const void *context, size_t target), const void *context)
+{
+	for (size_t group = 0; group < plan->group_count; group++) {
+		uint32_t possible = 0;
+		for (size_t i = 0; i < plan->count; i++)
+			possible += target_is_in(&plan->targets[i], group) && awaited(context, i);
+		if (possible < tally->needed[group])
+			return false;
+	}
+	return true;
+}
+
+static inline bool
+count_in(struct tally *tally, uint16_t group)
+{
+	if (tally->needed[group] == 0)
+		return false;
+	tally->needed[group]--;
+	tally->missing--;
+	return true;
 }
 
 bool
 tally_add(struct tally *tally, const struct target *target)
 {
+	bool helps_next = unlikely(target->next_group != 0) && count_in(tally, target->next_group);
 	if (target->group == GROUP_NONE)
-		return false;
+		return helps_next;
 	tally->received++;
-	if (tally->needed[target->group] == 0)
-		return false;
-	tally->needed[target->group]--;
-	tally->missing--;
-	return true;
+	return count_in(tally, target->group) || helps_next;
 }

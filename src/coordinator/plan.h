@@ -8,10 +8,12 @@ enum {
 
 struct target {
 	node_id node;
-	uint16_t group; /* Its data centre for EACH_QUORUM, and otherwise 0. */
+	uint16_t group;	     /* Its data centre for EACH_QUORUM, and otherwise 0. */
+	uint16_t next_group; /* In a joint plan, its group among the replicas to be. 0 for none. */
 	bool alive;
 };
 
+/** While its replicas are changing, a plan is joint: the level must be met in both sets. */
 struct plan {
 	enum consistency consistency;
 	struct slice partition; /* Null for a range read. */
@@ -19,12 +21,28 @@ struct plan {
 	size_t count;
 	uint32_t *needed; /* By group. */
 	size_t group_count;
-	uint32_t required; /* In all. */
+	uint32_t required; /* In all; in a joint plan, in the set that needs more. */
+	bool is_joint;
+	uint64_t placement_position; /* That it was made under; 0 if it does not matter. */
 };
+
+static inline bool
+target_is_in(const struct target *target, size_t group)
+{
+	return target->group == group || (group != 0 && target->next_group == group);
+}
+
+/** A message sent for it now would claim a later placement than it has. */
+static inline bool
+plan_is_stale(const struct plan *plan, const struct cluster *cluster)
+{
+	return plan->placement_position != cluster->state->placement_position &&
+	       plan->placement_position != 0;
+}
 
 enum plan_kind {
 	PLAN_READ,  /* The live replicas that count, best first. */
-	PLAN_WRITE, /* Every replica, pending ones too, in ring order. */
+	PLAN_WRITE, /* Every replica, in ring order. */
 	PLAN_PAXOS, /* Of those, the live ones that count. */
 };
 
@@ -92,5 +110,9 @@ struct tally {
 };
 
 struct tally tally_begin(struct arena *arena, const struct plan *plan);
+/** Whether the answers of the targets that are @awaited would be enough. */
+bool tally_is_within_reach(const struct tally *tally, const struct plan *plan,
+			   bool (*awaited)(const void *context, size_t target),
+			   const void *context);
 /** Whether @target's answer was one of those needed. */
 bool tally_add(struct tally *tally, const struct target *target);

@@ -69,7 +69,8 @@ plan_piece(const struct range_scan *scan, const struct placement *placement, str
 	piece->plan = plan_of_set(coordinator, scan->arena, PLAN_READ, placement,
 				  placement_range(placement, scan->arena, keys->start, &end),
 				  scan->consistency);
-	while (!reaches(end, keys->end) && plan_is_available(&piece->plan)) {
+	while (!reaches(end, keys->end) && plan_is_available(&piece->plan) &&
+	       !placement->is_changing) {
 		struct slice next_end;
 		struct replica_set common =
 			common_replicas(scan->arena, &piece->plan,
@@ -93,8 +94,8 @@ read_piece(void *context, struct arena *arena, size_t index)
 	struct piece *piece = &scan->wave[index];
 	const struct cluster *cluster = scan->coordinator->cluster;
 	const struct plan *plan = &piece->plan;
-	if (plan->required == 1 && plan_is_available(plan) &&
-	    plan->targets[0].node == cluster->self) {
+	if (plan->required == 1 && !plan->is_joint && !plan_is_stale(plan, cluster) &&
+	    plan_is_available(plan) && plan->targets[0].node == cluster->self) {
 		struct error *error = replica_scan(scan->coordinator->replica, arena, scan->table,
 						   &piece->command, &piece->result);
 		if (error != NULL && plan->count == 1)

@@ -35,11 +35,24 @@ ask(struct round *round, size_t target, enum replica_verb verb)
 	exchange_send(&round->exchange, target, slice_of(round->message, round->message_size));
 }
 
+/* One replica's place may take two others to fill. */
+static bool
+ask_the_rest(struct round *round)
+{
+	size_t asked = round->exchange.unreported;
+	for (size_t i = 0; i < round->read->plan.count; i++)
+		if (round->exchange.calls[i].state == CALL_UNSENT)
+			ask(round, i, REPLICA_READ);
+	return round->exchange.unreported > asked;
+}
+
 /* Ask one more replica whose answer would help: one of @group, unless that is GROUP_NONE. */
 static bool
 ask_spare(struct round *round, uint16_t group)
 {
 	const struct plan *plan = &round->read->plan;
+	if (plan->is_joint)
+		return ask_the_rest(round);
 	for (size_t i = 0; i < plan->count; i++) {
 		uint16_t its_group = plan->targets[i].group;
 		if (round->exchange.calls[i].state == CALL_UNSENT &&
@@ -228,7 +241,7 @@ read_from_replicas(struct replica_read *read, struct read_result *result)
 {
 	TRY(plan_check(&read->plan, read->arena));
 	struct read_command command = *read->command;
-	command.with_tombstones = read->plan.required > 1;
+	command.with_tombstones = read->plan.required > 1 || read->plan.is_joint;
 	if (command.with_tombstones) {
 		/* What counts as many in a scan would depend on the number of shards. */
 		command.omission = slice_is_null(command.partition) ? OMIT_ALL : OMIT_OLD_OR_MANY;
@@ -292,7 +305,7 @@ replicas_if_own(const struct cluster *cluster, const struct table *table, struct
 	const struct replica_set *set = placement_replicas(placement, partition);
 	for (size_t i = 0; i < set->count; i++)
 		if (set->nodes[i] == cluster->self)
-			return set->count;
+			return unlikely(set->remains != NULL) ? 0 : set->count;
 	return 0;
 }
 

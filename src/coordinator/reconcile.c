@@ -111,10 +111,14 @@ send_repair(void *context, struct arena *arena, size_t index)
 	TRACE("Sending a read repair to %s", cluster_member_name(cluster, repair->node).text);
 	read->coordinator->statistics.read_repairs++;
 	struct slice reply;
-	struct error *error = messaging_call(
-		cluster, arena, destination_of(cluster, repair->node, repair->mutation.partition),
-		VERB_REPLICA, message_of_mutations(arena, &repair->mutation, 1), read->deadline,
-		&reply);
+	struct error *error =
+		plan_is_stale(&read->plan, cluster)
+			? error_stale_placement(arena)
+			: messaging_call(
+				  cluster, arena,
+				  destination_of(cluster, repair->node, repair->mutation.partition),
+				  VERB_REPLICA, message_of_mutations(arena, &repair->mutation, 1),
+				  read->deadline, &reply);
 	if (error == NULL)
 		return NULL;
 	struct faults faults = {0};

@@ -24,6 +24,8 @@ struct coordinator_statistics {
 	uint64_t hint_bytes;
 	uint64_t batches_replayed;
 	uint64_t paxos_contentions;
+	uint64_t streamed_bytes;
+	uint64_t ranges_cleaned;
 };
 
 struct coordinator {
@@ -50,6 +52,9 @@ struct coordinator {
 	bool knows_all_hints;	  /* Those of earlier runs have been counted. */
 	uint64_t hints_forwarded; /* To other replicas than they were for. */
 	uint64_t run_id;	  /* Tells this run's hints from earlier ones. */
+
+	struct mover *mover;
+	uint64_t streams_resume_at; /* When transfers have earned what they have sent. */
 
 	struct hash_map open_convoys;
 

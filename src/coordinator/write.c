@@ -98,11 +98,13 @@ write_here(struct coordinator *coordinator, struct arena *arena,
 	   const struct write_request *request)
 {
 	unsigned shard = replica_shard_of(coordinator->replica, request->mutations[0].partition);
+	uint64_t hold = cluster_hold(coordinator->cluster);
 	struct error *error =
 		shard == core_index()
 			? store_write(coordinator->store, arena, request->mutations, request->count)
 			: replica_write_on(coordinator->replica, shard, arena, request->mutations,
 					   request->count);
+	cluster_let_go(coordinator->cluster, hold);
 	if (likely(error == NULL))
 		return NULL;
 	if (error->os_error == ESTALE)

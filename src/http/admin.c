@@ -7,7 +7,8 @@
 const char *
 node_mode_name(enum node_mode mode)
 {
-	static const char *const names[] = {"starting", "joining", "normal", "draining", "drained"};
+	static const char *const names[] = {"starting", "joining", "normal", "leaving",
+					    "draining", "drained", "removed"};
 	return names[mode];
 }
 

@@ -9,13 +9,16 @@
 
 struct json;
 
-/** A node goes through them in order, but is starting again for a while after it has joined. */
+/** A node goes through some of them, in order, but is starting again for a while after it has
+ * joined. */
 enum node_mode {
 	NODE_STARTING,
 	NODE_JOINING,
 	NODE_NORMAL,
+	NODE_LEAVING, /* Out of the ring, and handing over. */
 	NODE_DRAINING,
 	NODE_DRAINED,
+	NODE_REMOVED,
 };
 
 const char *node_mode_name(enum node_mode mode);

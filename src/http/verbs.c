@@ -20,6 +20,12 @@
 	X(scrub) \
 	X(drain) \
 	X(init) \
+	X(decommission) \
+	X(removenode) \
+	X(move) \
+	X(netstats) \
+	X(cancel) \
+	X(recover) \
 	X(enablehandoff) \
 	X(disablehandoff)
 

@@ -50,6 +50,9 @@ on_member(struct cluster_listener *listener, enum member_event event, node_id no
 	};
 	struct native_shard *shard = container_of(listener, struct native_shard, listener);
 	const struct member *member = cluster_member(shard->service->cluster, node);
+	/* Drivers know only of the nodes in the ring. */
+	if (forms[event].type == EVENT_STATUS_CHANGE && member->state != MEMBER_NORMAL)
+		return;
 	SCOPED(buffer_free) struct buffer details = {0};
 	wire_put_string(&details, forms[event].change);
 	buffer_put_u8(&details, (uint8_t)member->address.length);

@@ -15,6 +15,7 @@ struct increment {
 	struct slice original_key;
 	struct cell cell;
 	struct cached_key *share;
+	struct slice writer;
 };
 
 typedef VEC(struct increment) increment_vec;
@@ -53,11 +54,25 @@ list_increments(struct arena *arena, const struct mutation *mutation, increment_
 	return NULL;
 }
 
+/*
+ * A node that is given a range may not get back the last total that it wrote there before it lost
+ * it, and would overwrite that with a lower one. So each transition that gives it one renames it.
+ */
+static struct slice
+writer_id(const struct cluster *cluster, struct arena *arena)
+{
+	struct uuid *id = arena_new(arena, struct uuid);
+	*id = cluster_member(cluster, cluster->self)->host_id;
+	store_le64(id->bytes, load_le64(id->bytes) ^ cluster->state->acquisitions[cluster->self]);
+	return uuid_slice(id);
+}
+
 static struct slice
 share_key(struct arena *arena, const struct mutation *mutation, const struct increment *increment)
 {
 	struct buffer key = buffer_in(arena);
 	buffer_put(&key, uuid_slice(&mutation->table));
+	buffer_put(&key, increment->writer);
 	buffer_put_varint(&key, mutation->generation);
 	buffer_put_varint(&key, increment->cell.column);
 	buffer_put_sized(&key, mutation->partition);
@@ -109,7 +124,7 @@ load_share(struct replica *replica, struct arena *arena, const struct mutation *
 	row_reader_open(&row, body);
 	for (struct cell cell; row_reader_next(&row, &cell);) {
 		if (cell.column == increment->cell.column && cell.kind == CELL_COUNTER &&
-		    slice_equal(cell.path, uuid_slice(&replica->counter_writer))) {
+		    slice_equal(cell.path, increment->writer)) {
 			struct counter_share stored = counter_share_decode(cell.value);
 			share->clock = stored.clock;
 			share->total = stored.total;
@@ -120,7 +135,7 @@ load_share(struct replica *replica, struct arena *arena, const struct mutation *
 }
 
 static struct cell
-advance_share(struct replica *replica, struct arena *arena, const struct increment *increment)
+advance_share(struct arena *arena, const struct increment *increment)
 {
 	struct own_share *share = container_of(increment->share, struct own_share, key);
 	/* A clock that follows the time also passes those of writes lost in a crash. */
@@ -130,7 +145,7 @@ advance_share(struct replica *replica, struct arena *arena, const struct increme
 		.column = increment->cell.column,
 		.kind = CELL_COUNTER,
 		.timestamp = increment->cell.timestamp,
-		.path = uuid_slice(&replica->counter_writer),
+		.path = increment->writer,
 		.value = counter_share_encode(arena,
 					      (struct counter_share){share->clock, share->total}),
 	};
@@ -142,7 +157,9 @@ counter_increment(struct replica *replica, struct arena *arena, const struct mut
 {
 	SCOPED(release_shares) increment_vec increments = {0};
 	TRY(list_increments(arena, mutation, &increments));
+	struct slice writer = writer_id(replica->cluster, arena);
 	vec_for_each(increment, &increments) {
+		increment->writer = writer;
 		increment->share = key_cache_acquire(&replica->counter_shares,
 						     share_key(arena, mutation, increment));
 		if (!increment->share->loaded)
@@ -158,7 +175,7 @@ counter_increment(struct replica *replica, struct arena *arena, const struct mut
 	struct mutation_builder builder = mutation_begin(arena, table->table, mutation->partition);
 	vec_for_each(increment, &increments) {
 		struct cell *cell = arena_alloc(arena, sizeof(*cell));
-		*cell = advance_share(replica, arena, increment);
+		*cell = advance_share(arena, increment);
 		struct row_header header = ROW_HEADER_EMPTY;
 		header.original_key = increment->original_key;
 		mutation_add_row(&builder, increment->position, &header, cell, 1);

@@ -35,6 +35,17 @@ leave_idle_list(struct cached_key *entry)
 	entry->cache->idle_count--;
 }
 
+void
+key_cache_forget_idle(struct key_cache *cache)
+{
+	list_for_each_safe(link, &cache->idle) {
+		struct cached_key *entry = container_of(link, struct cached_key, idle_link);
+		leave_idle_list(entry);
+		hash_map_remove(&cache->entries, buffer_slice(&entry->key));
+		free_entry(entry);
+	}
+}
+
 static struct cached_key *
 blank_entry(struct key_cache *cache)
 {

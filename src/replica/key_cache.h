@@ -28,6 +28,9 @@ void key_cache_init(struct key_cache *cache, size_t entry_size);
 /** No entry is in use. */
 void key_cache_destroy(struct key_cache *cache);
 
+/** Drop the entries that are not in use, since the store has changed under them. */
+void key_cache_forget_idle(struct key_cache *cache);
+
 /** The entry for @key, made if need be. */
 struct cached_key *key_cache_acquire(struct key_cache *cache, struct slice key);
 /** For SCOPED(); it may be NULL. */

@@ -45,6 +45,24 @@ paxos_key_write(struct buffer *out, const struct paxos_key *key)
 	buffer_put_sized(out, key->partition);
 }
 
+static struct paxos_key
+key_read(struct reader *in)
+{
+	struct paxos_key key = {uuid_of_slice(reader_bytes(in, sizeof(struct uuid)))};
+	key.generation = reader_varint(in);
+	key.partition = reader_sized(in);
+	return key;
+}
+
+bool
+paxos_commit_key(struct slice message, struct paxos_key *key)
+{
+	struct reader in = reader_of(message);
+	bool is_commit = reader_u8(&in) == REPLICA_PAXOS_COMMIT;
+	*key = key_read(&in);
+	return is_commit && !in.failed;
+}
+
 static void
 vote_write(struct buffer *out, struct paxos_vote vote)
 {
@@ -408,9 +426,7 @@ paxos_handle(struct replica *replica, struct arena *arena, enum replica_verb ver
 {
 	struct paxos_request request = {replica, arena, .in = in, .reply = reply};
 	const uint8_t *key_start = in->at;
-	request.key.table = uuid_of_slice(reader_bytes(in, sizeof(struct uuid)));
-	request.key.generation = reader_varint(in);
-	request.key.partition = reader_sized(in);
+	request.key = key_read(in);
 	if (in->failed || !replica_owns(replica, request.key.partition))
 		return message_malformed(arena);
 
@@ -429,4 +445,58 @@ paxos_handle(struct replica *replica, struct arena *arena, enum replica_verb ver
 	struct error *error = dispatch(&request, verb);
 	table_unref(request.state_table);
 	return error;
+}
+
+/* Raise @state to what @row holds, and set *@committed to its committed value, unless that is
+ * settled: what it wrote may have been deleted and purged since. */
+static void
+merge_state(struct paxos_state *state, const struct mutation *row, struct slice *committed)
+{
+	struct image_reader image = image_reader_of(row->image);
+	struct fragment fragment = {.body = SLICE_EMPTY};
+	image_next_partition(&image);
+	image_next_fragment(&image, &fragment);
+	struct row_reader cells;
+	row_reader_open(&cells, fragment.body);
+	for (struct cell cell; row_reader_next(&cells, &cell);) {
+		if (cell.kind != CELL_VALUE)
+			continue;
+		state->promised = MAX(state->promised, cell.timestamp);
+		if (cell.column == COLUMN_PROMISED || cell.value.len < sizeof(int64_t))
+			continue;
+		bool is_commit = cell.column == COLUMN_COMMITTED;
+		struct paxos_vote *vote = is_commit ? &state->committed : &state->accepted;
+		if (cell.timestamp > vote->ballot)
+			*vote = vote_of_cell(&cell);
+		if (is_commit && vote_of_cell(&cell).origin > state->settled)
+			*committed = slice_skip(cell.value, sizeof(int64_t));
+	}
+	if (state->accepted.ballot <= state->committed.ballot)
+		state->accepted = (struct paxos_vote){0};
+}
+
+struct error *
+paxos_absorb(struct replica *replica, struct arena *arena, const struct paxos_key *key,
+	     const struct mutation *row)
+{
+	TRY(floors_await(replica, arena));
+	const struct replica_table *table = replica_find_table(replica, key->table);
+	if (table == NULL || table->table->generation != key->generation)
+		return replica_table_gone(arena);
+	SCOPED(table_release) const struct table *state_table = table_ref(table->paxos);
+	struct buffer name = buffer_in(arena);
+	paxos_key_write(&name, key);
+	SCOPED(key_cache_release)
+	struct cached_key *entry = key_cache_acquire(&replica->acceptors, buffer_slice(&name));
+	struct paxos_request request = {replica, arena, state_table, *key,
+					container_of(entry, struct acceptor, key)};
+	TRY(load(&request));
+
+	lock_acceptor(&request);
+	struct paxos_state state = request.acceptor->state;
+	struct slice committed = SLICE_NULL;
+	merge_state(&state, row, &committed);
+	struct mutation both[2] = {*row};
+	bool has_value = !slice_is_null(committed) && value_parse(key, committed, &both[1]);
+	return change_and_unlock(&request, state, both, 1U + has_value);
 }

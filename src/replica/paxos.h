@@ -61,6 +61,15 @@ const struct table *paxos_table_new(const struct table *table, int64_t settled);
 /** It hides the state up to this ballot. */
 int64_t paxos_table_settled(const struct table *states);
 
+/** False unless @message is a COMMIT, and then *@key is its partition's. */
+bool paxos_commit_key(struct slice message, struct paxos_key *key);
+/**
+ * Durably merge @row, which is another replica's state of @key, and apply the value that it has as
+ * committed. Yields.
+ */
+MUST_USE struct error *paxos_absorb(struct replica *replica, struct arena *arena,
+				    const struct paxos_key *key, const struct mutation *row);
+
 /** Answer the body of a Paxos message. Yields. */
 MUST_USE struct error *paxos_handle(struct replica *replica, struct arena *arena,
 				    enum replica_verb verb, struct reader *in,

@@ -9,6 +9,7 @@
 #include "replica/relay.h"
 #include "replica/repair.h"
 #include "replica/shard.h"
+#include "replica/streaming/remote.h"
 
 enum {
 	CACHE_LINE_BYTES = 64,
@@ -167,7 +168,6 @@ replica_open(struct arena *arena, struct cluster *cluster, const struct store_co
 	replica->listener =
 		(struct cluster_listener){.on_state = on_state, .stored_bytes = stored_bytes};
 	replica->hint_table = replica_hint_table_new();
-	replica->counter_writer = cluster_member(cluster, cluster->self)->host_id;
 	replica->spare_workers = PARALLEL_WORKERS_PER_NODE / core_count();
 	batch_log_init(&replica->batches);
 	paxos_cache_init(&replica->acceptors);
@@ -202,6 +202,7 @@ replica_link(struct replica *replica, struct replica *const *shards)
 		replica->last_timestamp = shards[0]->last_timestamp;
 	messaging_register(replica->cluster, VERB_REPLICA, HANDLER_NEEDS_PLACEMENT, on_message,
 			   replica);
+	pieces_serve(replica);
 	messaging_register(replica->cluster, VERB_RELAY, HANDLER_NEEDS_PLACEMENT, relay_handle,
 			   replica);
 	replica_serve_repair(replica);

@@ -90,10 +90,14 @@ replica_scan(struct replica *replica, struct arena *arena, const struct table *t
 
 	struct read_chain chain = read_chain_begin(arena, command);
 	uint64_t origin = key_prefix(chain.rest.keys.start);
+	uint64_t placement_position = replica->cluster->state->placement_position;
 	for (double width = 0;;) {
 		struct slice end = window_end(replica, arena, chain.rest.keys.start, width);
 		struct read_result part;
 		TRY(read_window(replica, arena, table, read_chain_step(&chain, end), &part));
+		/* The range may have been deleted here since. */
+		if (unlikely(replica->cluster->state->placement_position != placement_position))
+			return error_stale_placement(arena);
 		if (read_chain_add(&chain, &part, end))
 			break;
 		width = (double)(key_prefix(end) - origin) *

@@ -23,6 +23,15 @@ struct shard_task {
 	struct slice steps; /* If it is traced. */
 };
 
+static struct error *
+run_holding(struct replica *replica, struct arena *arena, replica_task_fn *task, void *context)
+{
+	uint64_t hold = cluster_hold(replica->cluster);
+	struct error *error = task(replica, arena, context);
+	cluster_let_go(replica->cluster, hold);
+	return error;
+}
+
 static void
 run_task(void *arg)
 {
@@ -40,7 +49,7 @@ run_task(void *arg)
 		task->error = error_os(task->arena, ESTALE, "Placement has changed");
 		return;
 	}
-	task->error = task->task(task->replica, task->arena, task->context);
+	task->error = run_holding(task->replica, task->arena, task->task, task->context);
 }
 
 static void
@@ -58,7 +67,7 @@ replica_run_on(struct replica *replica, unsigned shard, struct arena *arena, rep
 	       void *context)
 {
 	if (shard == core_index())
-		return task(replica, arena, context);
+		return run_holding(replica, arena, task, context);
 	struct shard_task call = {replica->shards[shard], arena, replica->cluster->state->position,
 				  task, context};
 	struct trace *trace = trace_current();

@@ -40,7 +40,6 @@ struct replica {
 
 	struct key_cache acceptors;
 	struct key_cache counter_shares;
-	struct uuid counter_writer;
 	size_t spare_workers; /* See parallel.h. */
 
 	/* See epoch.h and floors.h. */

@@ -13,6 +13,8 @@ enum {
 	SHARD_IGNORED_BITS = 12
 };
 
+#define ROUND ((uint64_t)1 << (64 - SHARD_IGNORED_BITS))
+
 typedef unsigned __int128 uint128;
 
 static const char *const class_names[] = {
@@ -86,11 +88,10 @@ struct slice
 partition_shard_end(enum partitioner partitioner, struct arena *arena, struct slice key,
 		    unsigned shards)
 {
-	const uint64_t round = (uint64_t)1 << (64 - SHARD_IGNORED_BITS);
 	uint64_t prefix = key_prefix(key);
-	uint64_t within_round = (round * (prefix_shard(prefix, shards) + 1) + shards - 1) / shards;
+	uint64_t within_round = stripe_of_shard(prefix_shard(prefix, shards), shards).end;
 	uint64_t end;
-	if (shards == 1 || __builtin_add_overflow(prefix & ~(round - 1), within_round, &end))
+	if (shards == 1 || __builtin_add_overflow(prefix & ~(ROUND - 1), within_round, &end))
 		return SLICE_NULL;
 
 	size_t len = MAX(partitioner_prefix_size(partitioner), 8);
@@ -100,6 +101,38 @@ partition_shard_end(enum partitioner partitioner, struct arena *arena, struct sl
 	while (partitioner == PARTITIONER_BYTE_ORDERED && bytes[len - 1] == 0)
 		len--;
 	return slice_of(bytes, len);
+}
+
+struct stripe
+stripe_of_shard(unsigned shard, unsigned shards)
+{
+	return (struct stripe){(ROUND * shard + shards - 1) / shards,
+			       (ROUND * (shard + 1) + shards - 1) / shards};
+}
+
+unsigned
+stripe_shard(struct stripe stripe, unsigned shards)
+{
+	return prefix_shard(stripe.start, shards);
+}
+
+bool
+stripe_has(struct stripe stripe, struct slice partition)
+{
+	uint64_t offset = key_prefix(partition) % ROUND;
+	return offset >= stripe.start && offset < stripe.end;
+}
+
+struct slice
+stripe_next_key(struct stripe stripe, struct arena *arena, struct slice key)
+{
+	uint64_t prefix = key_prefix(key), next = prefix - prefix % ROUND + stripe.start;
+	if (next <= prefix && __builtin_add_overflow(next, ROUND, &next))
+		return SLICE_NULL;
+	uint8_t *bytes = arena_alloc(arena, sizeof(next));
+	store_be64(bytes, next);
+	/* Without its trailing zeros, which a short key counts as having. */
+	return slice_of(bytes, sizeof(next) - (size_t)__builtin_ctzll(next) / 8);
 }
 
 struct slice

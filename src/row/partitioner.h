@@ -60,6 +60,22 @@ unsigned partition_shard(enum partitioner partitioner, struct slice partition, u
 struct slice partition_shard_end(enum partitioner partitioner, struct arena *arena,
 				 struct slice key, unsigned shards);
 
+/**
+ * The ring passes through all shards in 4,096 rounds. A stripe is the same stretch of each round:
+ * all of a shard's keys, or those that two shards of different nodes have in common.
+ */
+struct stripe {
+	uint64_t start;
+	uint64_t end; /* Not included. */
+};
+
+struct stripe stripe_of_shard(unsigned shard, unsigned shards);
+/** Which of @shards owns the start of @stripe. */
+unsigned stripe_shard(struct stripe stripe, unsigned shards);
+bool stripe_has(struct stripe stripe, struct slice partition);
+/** The first key of @stripe after @key, which is not in it; null if there is none. */
+struct slice stripe_next_key(struct stripe stripe, struct arena *arena, struct slice key);
+
 /** The first key after all that have @token; null if there is none. */
 struct slice token_successor(enum partitioner partitioner, struct arena *arena, struct slice token);
 /** As token() returns it: a bigint, a varint or a blob. */

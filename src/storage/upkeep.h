@@ -11,7 +11,7 @@ MUST_USE struct error *store_garbage_collect(struct store *store, struct arena *
 					     struct uuid table);
 /**
  * Remove for good all that has arrived so far in @ranges, which ascend and are disjoint. After an
- * error or a crash any part may be left, even a row without its tombstone: call it again.
+ * error or a crash any part may be left, though no deleted row comes back: call it again.
  * Once *@cancelled is set it fails with ECANCELED, and drops nothing that arrives later. Yields.
  */
 MUST_USE struct error *store_drop_ranges(struct store *store, struct arena *arena,

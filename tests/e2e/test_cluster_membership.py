@@ -116,16 +116,15 @@ def test_what_does_not_fit_is_refused(new_node):
 
     assert "cluster's name" in refusal(stranger("--cluster-name", "Other"))
     assert "cluster's partitioner" in refusal(stranger("--partitioner", "RandomPartitioner"))
-    assert "move the data of ks.t" in refusal(stranger())
-    with pytest.raises(ConfigurationException, match="move the data"):
-        session.execute(f"ALTER KEYSPACE ks WITH replication = {SIMPLE.format(1)}")
+    assert "only a dead node" in refusal(stranger("--replace", first.address))
+    assert "no member has" in refusal(stranger("--replace", "127.0.0.1:1"))
+    with pytest.raises(ConfigurationException, match="only copy"):
+        session.execute(f"ALTER KEYSPACE ks WITH replication = {SIMPLE.format(0)}")
 
     with socket.create_connection((first.address, 7000)) as connection:
         connection.sendall(b"GET / HTTP/1.1\r\n\r\n")
         wait_for(lambda: "does not speak the protocol" in first.log(), "the garbage to be logged")
 
-    session.execute("TRUNCATE ks.t")
-    session.execute(f"ALTER KEYSPACE ks WITH replication = {SIMPLE.format(1)}")
     stranger().start()
     assert len(list(session.execute("SELECT peer FROM system.peers_v2"))) == 2
 

@@ -8,7 +8,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 enum {
-	ENTRIES = 5
+	ENTRIES = 7
 };
 
 static struct slice
@@ -25,11 +25,20 @@ valid_entry(struct arena *arena, const struct cluster_state *state)
 	if (state->position == 0)
 		entry_found(&entry, member.host_id, "name", PARTITIONER_MURMUR3, &member);
 	else if (state->position == 1)
-		entry_begin_join(&entry, &member);
+		entry_admit(&entry, &(struct member){member.host_id, .address = member.address,
+						     .datacenter = "dc", .rack = "rack"});
 	else if (state->position == 2)
-		entry_end_transition(&entry, true);
+		entry_begin_transition(&entry,
+				       &(struct transition){0, TRANSITION_JOIN, 1, member.tokens,
+							    member.token_count});
 	else if (state->position == 3)
-		entry_begin_replication(&entry, "system_traces", (struct option_map){items, 2});
+		entry_end_transition(&entry, true);
+	else if (state->position == 4)
+		entry_begin_transition(&entry, &(struct transition){.kind = TRANSITION_REPLICATION,
+								    .keyspace = "system_traces",
+								    .replication = {items, 2}});
+	else if (state->position == 6)
+		entry_recover(&entry, &(node_id){1}, 1);
 	else
 		entry_readdress(&entry, 1, &member);
 	return buffer_slice(&entry);

@@ -3,6 +3,7 @@
 #include "cluster/local.h"
 #include "cluster/net/wire.h"
 #include "replica/message.h"
+#include "replica/streaming/remote.h"
 #include "sim/machine.h"
 
 /* Kinds of message: the verbs between nodes, and after them those of a replica. */
@@ -31,7 +32,11 @@ struct fault {
 static struct machine *
 any_machine(struct run *run)
 {
-	return &run->machines[pick(run, run->machine_count)];
+	for (;;) {
+		struct machine *machine = &run->machines[pick(run, run->machine_count)];
+		if (machine->state < MACHINE_SPARE)
+			return machine;
+	}
 }
 
 static void
@@ -194,6 +199,9 @@ mistreat_one_step(struct faults *faults, __attribute__((unused)) struct machine 
 			   KIND_REPLICA + REPLICA_PAXOS_TAKE_TURN,
 			   KIND_REPLICA + REPLICA_PAXOS_ACCEPT, KIND_REPLICA + REPLICA_PAXOS_ACCEPT,
 			   KIND_REPLICA + REPLICA_PAXOS_COMMIT, VERB_LOG_VOTE, VERB_LOG_LEARN);
+	if (faults->run->changes_ring && chance(faults->run, 4))
+		faults->mistreated_kind = pick_among(faults->run, int, VERB_PIECE_READ,
+						     VERB_PIECE_WRITE, VERB_COPY_PROGRESS);
 	sim_net_mistreat(faults->run->sim, 1);
 	mend_within(faults->run, &faults->network_mends_at, 20 * SECOND);
 }
@@ -328,6 +336,7 @@ void
 faults_end(struct faults *faults)
 {
 	struct run *run = faults->run;
+	run->faults_have_ended = true;
 	mend_disks(faults);
 	mend_network(faults);
 	for (unsigned i = 0; i < run->machine_count; i++) {

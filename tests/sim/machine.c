@@ -1,5 +1,7 @@
 #include "sim/machine.h"
 
+#include "coordinator/moving/mover.h"
+
 #define SHARD_MEMORY_BYTES (16 * MIB)
 
 struct machine *
@@ -11,6 +13,11 @@ machine_add(struct run *run, unsigned shards, const char *datacenter, const char
 		run, run->machine_count, host,
 		node_config_default("/data", sim_host_address(host), SHARD_MEMORY_BYTES * shards)};
 	struct node_config *config = &machine->config;
+	machine->shards = shards;
+	run->addresses[machine->number - 1] = config->cluster.listen;
+	config->coordinator.stream_block_bytes = pick_among(run, size_t, 1, 4, 64) * KIB;
+	config->coordinator.stream_bytes_per_second =
+		shards * pick_among(run, uint64_t, 2, 16, 1024) * KIB;
 	config->store.log_segment_bytes = pick_among(run, size_t, 64, 128, 256) * KIB;
 	config->store.log_total_bytes =
 		config->store.log_segment_bytes * shards * pick_among(run, size_t, 4, 8, 32);
@@ -32,6 +39,7 @@ note_end(struct machine *machine)
 {
 	struct run *run = machine->run;
 	machine->state = MACHINE_DOWN;
+	machine->node = NULL;
 	machine->life++;
 	machine->starts_at = now(run) + pick_scaled(run, 12 * SECOND, 8);
 	trace(run, "node %u is down", machine->number);
@@ -41,9 +49,39 @@ static void
 close_node(void *arg)
 {
 	struct machine *machine = arg;
-	if (machine->node != NULL)
-		node_close(machine->node);
+	struct node *node = machine->node;
+	machine->node = NULL;
+	if (node != NULL)
+		node_close(node);
 	note_end(machine);
+}
+
+static void
+retire(void *arg)
+{
+	struct machine *machine = arg;
+	close_node(machine);
+	trace(machine->run, "node %u is gone", machine->number);
+	machine->state = MACHINE_GONE;
+}
+
+void
+machine_lose(struct machine *machine)
+{
+	sim_power_cut(machine->host);
+	sim_net_reset(machine->host, machine->run->client_host);
+	note_end(machine);
+	trace(machine->run, "node %u is lost", machine->number);
+	machine->state = MACHINE_GONE;
+}
+
+const struct cluster *
+machine_cluster(const struct machine *machine)
+{
+	if (machine->node == NULL || machine->crashes_seen != sim_crash_count(machine->host))
+		return NULL;
+	const struct cluster *cluster = machine->node->clusters[0];
+	return cluster->state->position > 0 ? cluster : NULL;
 }
 
 static uint64_t
@@ -67,7 +105,17 @@ start_node(void *arg)
 				      ?: node_start(machine->node, &arena);
 	if (error == NULL) {
 		trace(run, "node %u serves", machine->number);
-		machine->state = MACHINE_SERVING;
+		bool takes_clients =
+			machine->node->admin.mode == NODE_NORMAL && !machine->is_outcast;
+		machine->state = takes_clients ? MACHINE_SERVING : MACHINE_LEAVING;
+		return;
+	}
+	if (machine->may_be_removed && strstr(error->message, "node was removed") != NULL) {
+		retire(machine);
+		return;
+	}
+	if (machine->config.cluster.replaces != NULL && strstr(error->message, "is up") != NULL) {
+		close_node(machine);
 		return;
 	}
 	if (disk_fault_count(run->sim) == disk_faults && error->os_error != ENOSPC)
@@ -80,7 +128,7 @@ start_node(void *arg)
 void
 machine_stop(struct machine *machine)
 {
-	if (machine->state != MACHINE_SERVING)
+	if (machine->state != MACHINE_SERVING || machine->has_errand)
 		return;
 	sim_tally(machine->run->sim, "fault: clean stop");
 	machine->state = MACHINE_STOPPING;
@@ -101,7 +149,7 @@ notice_crash(struct machine *machine)
 		if (chance(run, 4))
 			machine->next_shards = 1 + (unsigned)pick(run, 4);
 	}
-	if (machine->state != MACHINE_DOWN)
+	if (machine->state != MACHINE_DOWN && machine->state < MACHINE_SPARE)
 		note_end(machine);
 }
 
@@ -115,7 +163,26 @@ change_shards(struct machine *machine)
 	config->store.log_total_bytes =
 		config->store.log_total_bytes / before * machine->next_shards;
 	sim_set_cores(machine->host, machine->next_shards);
+	machine->shards = machine->next_shards;
 	machine->next_shards = 0;
+}
+
+static void
+notice_departure(struct machine *machine)
+{
+	if (machine->state != MACHINE_SERVING && machine->state != MACHINE_LEAVING)
+		return;
+	enum node_mode mode = machine->node->admin.mode;
+	if (mode != NODE_NORMAL && !machine->may_be_removed)
+		fail(machine->run, "node %u has left unasked", machine->number);
+	if (mode != NODE_NORMAL && machine->state == MACHINE_SERVING) {
+		machine->state = MACHINE_LEAVING;
+		machine->life++;
+	}
+	if (mode == NODE_REMOVED && !machine->has_errand) {
+		machine->state = MACHINE_STOPPING;
+		sim_spawn(machine->host, retire, machine);
+	}
 }
 
 void
@@ -125,6 +192,7 @@ machines_supervise(struct run *run)
 		struct machine *machine = &run->machines[i];
 		if (machine->crashes_seen != sim_crash_count(machine->host))
 			notice_crash(machine);
+		notice_departure(machine);
 		if (machine->state == MACHINE_DOWN && machine->starts_at <= now(run)) {
 			machine->state = MACHINE_STARTING;
 			if (machine->next_shards != 0)
@@ -135,10 +203,21 @@ machines_supervise(struct run *run)
 }
 
 bool
+machine_is_moving_data(const struct machine *machine)
+{
+	for (unsigned i = 0; i < machine->shards; i++)
+		if (!moving_is_settled(machine->node->coordinators[i]))
+			return true;
+	return false;
+}
+
+bool
 machines_all_serve(const struct run *run)
 {
 	for (unsigned i = 0; i < run->machine_count; i++)
-		if (run->machines[i].state != MACHINE_SERVING)
+		if (run->machines[i].state == MACHINE_SERVING
+			    ? machine_is_moving_data(&run->machines[i])
+			    : run->machines[i].state < MACHINE_SPARE)
 			return false;
 	return true;
 }

@@ -12,7 +12,8 @@
 #define CLOCK_DIFFERENCE_MAX (200 * MILLISECOND)
 
 enum {
-	MACHINES_MAX = 10,
+	MACHINES_MAX = 13,
+	SPARE_MACHINES = 3,
 	SESSIONS_MAX = 10,
 	DATACENTERS_MAX = 2,
 };
@@ -22,6 +23,9 @@ enum machine_state {
 	MACHINE_STARTING,
 	MACHINE_SERVING,
 	MACHINE_STOPPING,
+	MACHINE_LEAVING, /* Running, but for no clients any more. */
+	MACHINE_SPARE,	 /* It has yet to be started. */
+	MACHINE_GONE,
 };
 
 struct machine {
@@ -35,6 +39,10 @@ struct machine {
 	uint64_t crashes_seen;
 	unsigned next_shards; /* For its next start, or 0 for as many as before. */
 	uint64_t starts_at;   /* While it is down. */
+	unsigned shards;
+	bool has_errand;     /* From the operator; it does not stop cleanly meanwhile. */
+	bool may_be_removed; /* So a start that is refused for that is its end. */
+	bool is_outcast;     /* It was removed, and is started again all the same. */
 };
 
 struct run {
@@ -49,9 +57,23 @@ struct run {
 	bool has_wild_clocks;
 	struct sim_host *client_host;
 
+	bool changes_ring;
+	bool may_lose_nodes;
+	struct address addresses[MACHINES_MAX]; /* The seeds of those that join later. */
+	uint64_t ring_changed_at;		/* For the first time; NEVER until then. */
+	uint64_t node_lost_at;			/* For the last time; 0 until then. */
+	bool faults_have_ended;
+
 	bool is_calm;	     /* No fault is in force, or will be. */
 	uint64_t operations; /* Statements that succeeded. */
 };
+
+/** Whether it takes clients, or will when it is up. */
+static inline bool
+machine_is_in_use(const struct machine *machine)
+{
+	return machine->state < MACHINE_LEAVING && !machine->is_outcast;
+}
 
 /* Random choices. Tracing makes none, so a seed is the same with and without logs. */
 

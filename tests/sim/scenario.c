@@ -3,6 +3,7 @@
 
 #include "sim/faults.h"
 #include "sim/machine.h"
+#include "sim/operator.h"
 #include "sim/workload.h"
 
 #define SUPERVISION_INTERVAL (10 * MILLISECOND)
@@ -29,6 +30,7 @@ struct play {
 	uint64_t last_operation;
 	unsigned sessions_started;
 	unsigned sessions_running;
+	bool operator_is_busy;
 	void (*script)(struct play *play, struct session *session);
 };
 
@@ -42,13 +44,22 @@ build_node(struct run *run)
 static void
 build_cluster(struct run *run)
 {
-	unsigned nodes = chance(run, 2) ? 3 + (unsigned)pick(run, 2) : 3 + (unsigned)pick(run, 8);
+	unsigned nodes = chance(run, 2)
+				 ? 3 + (unsigned)pick(run, 2)
+				 : 3 + (unsigned)pick(run, MACHINES_MAX - SPARE_MACHINES - 2);
 	unsigned in_second = nodes >= 4 && chance(run, 2) ? nodes / 2 : 0;
 	bool may_be_wide = chance(run, 4);
-	for (unsigned i = 0; i < nodes; i++) {
+	run->changes_ring = chance(run, 2);
+	run->may_lose_nodes = run->changes_ring && !chance(run, 3);
+	for (unsigned i = 0; i < nodes + (run->changes_ring ? SPARE_MACHINES : 0); i++) {
 		unsigned shards = may_be_wide && chance(run, 3) ? 16 : chance(run, 2) ? 3 : 1;
 		machine_add(run, shards, i % 2 == 1 && in_second > 0 ? "dc2" : "dc1",
 			    pick_among(run, const char *, "rack1", "rack2", "rack3"));
+	}
+	for (unsigned i = nodes; i < run->machine_count; i++) {
+		run->machines[i].state = MACHINE_SPARE;
+		run->machines[i].config.cluster.seeds = run->addresses;
+		run->machines[i].config.cluster.seed_count = run->machine_count;
 	}
 	unsigned wanted = pick_among(run, unsigned, 2, 3, 3, 3, 3, 5);
 	run->replicas[0] = MIN(wanted, nodes - in_second);
@@ -99,7 +110,14 @@ static void
 send_traffic(struct play *play, struct session *session)
 {
 	struct run *run = play->run;
-	while (run->operations < play->last_operation) {
+	if (run->changes_ring && session->index == 0) {
+		play->operator_is_busy = true;
+		operator_play(session);
+		play->operator_is_busy = false;
+	}
+	while (run->operations < play->last_operation ||
+	       (play->operator_is_busy &&
+		run->operations < play->last_operation + OPERATIONS_MIN)) {
 		size_t chosen = play->lottery.items[pick(run, play->lottery.count)];
 		workloads[chosen]->step(session, play->states[chosen]);
 		arena_reset(&session->arena);
@@ -165,7 +183,7 @@ settle(struct run *run, uint64_t duration)
 	uint64_t start = now(run);
 	do {
 		if (now(run) - start > PHASE_TIME_MAX)
-			fail(run, "a node neither starts nor stops");
+			fail(run, "a node neither starts nor stops, or moves data for ever");
 		pass_time(run, SUPERVISION_INTERVAL);
 	} while (!machines_all_serve(run));
 	pass_time(run, duration);
@@ -183,6 +201,7 @@ void
 scenario_play(struct run *run, enum scenario scenario)
 {
 	run->sim = sim_new(run->seed);
+	run->ring_changed_at = NEVER;
 	if (run->logs)
 		sim_show_log(run->sim, LOG_LEVEL_DEBUG);
 	(scenario == SCENARIO_NODE ? build_node : build_cluster)(run);
@@ -204,5 +223,6 @@ scenario_play(struct run *run, enum scenario scenario)
 	settle(run, SETTLING_TIME);
 
 	run->is_calm = true;
+	operator_inspect(run);
 	run_phase(&play, finish_workloads, 1, NULL);
 }

@@ -9,7 +9,10 @@
 void
 session_choose_machine(struct session *session)
 {
-	session->machine = &session->run->machines[pick(session->run, session->run->machine_count)];
+	do
+		session->machine =
+			&session->run->machines[pick(session->run, session->run->machine_count)];
+	while (!machine_is_in_use(session->machine));
 }
 
 void
@@ -52,12 +55,15 @@ try_to_connect(struct session *session)
 	return connection->life == machine->life ? connection->client : NULL;
 }
 
+/* NULL if it is pinned to a machine that will not serve again. */
 static struct client *
 connect_somewhere(struct session *session, bool is_pinned)
 {
 	struct client *client;
 	while ((client = try_to_connect(session)) == NULL) {
 		fiber_sleep(POLL_INTERVAL);
+		if (is_pinned && !machine_is_in_use(session->machine))
+			return NULL;
 		if (!is_pinned)
 			session_choose_machine(session);
 	}
@@ -171,6 +177,8 @@ session_send(struct session *session, const struct statement *statement)
 {
 	struct run *run = session->run;
 	struct client *client = connect_somewhere(session, statement->is_pinned);
+	if (client == NULL)
+		return (struct answer){OUTCOME_REFUSED, now(run), now(run)};
 	uint64_t life = session->machine->life;
 	trace(run, "client %u asks node %u at %s, page %d: %.400s", session->index,
 	      session->machine->number, consistency_name(statement->consistency),

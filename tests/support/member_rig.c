@@ -30,6 +30,12 @@ claim_bytes(struct cluster_listener *listener, __attribute__((unused)) const str
 	return member_of(listener)->stored_bytes;
 }
 
+static void
+claim_progress(struct cluster_listener *listener, struct copy_progress *sum)
+{
+	sum->is_unfinished |= member_of(listener)->is_copying;
+}
+
 void
 rig_add(struct rig_member *member, struct sim *sim, unsigned shards, const struct rig_member *seed)
 {
@@ -55,10 +61,11 @@ open_and_join(struct rig_member *member, struct arena *arena)
 	TRY(cluster_join(member->shards[0], arena));
 	member->listener = (struct cluster_listener){.on_schema = count_schema_event,
 						     .on_member = count_member_event,
-						     .stored_bytes = claim_bytes};
+						     .stored_bytes = claim_bytes,
+						     .copy_progress = claim_progress};
 	cluster_listen(member->shards[0], &member->listener);
 	cluster_announce(member->shards[0]);
-	return NULL;
+	return cluster_enter_ring(member->shards[0], arena);
 }
 
 static void

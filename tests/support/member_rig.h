@@ -19,6 +19,7 @@ struct rig_member {
 	bool is_ready;
 	char failure[512];
 	uint64_t stored_bytes; /* What it claims to hold of every table. */
+	bool is_copying;       /* It claims not to have finished its part of any transition. */
 	unsigned member_events[MEMBER_EVENT_DOWN + 1];
 	unsigned schema_events;
 };

@@ -48,29 +48,30 @@ scripted_block(struct scripted_node *a, struct scripted_node *b, bool blocked)
 	sim_net_block(b->host, a->host, blocked);
 }
 
+struct scripted_node *
+scripted_add(struct scripted_cluster *cluster, char datacenter, unsigned shards)
+{
+	assert_true(cluster->count < SCRIPTED_NODES_MAX);
+	struct scripted_node *node = &cluster->nodes[cluster->count++];
+	node->cluster = cluster;
+	node->host = sim_add_host(cluster->sim, shards);
+	node->config = node_config_default("/data", sim_host_address(node->host), 256 * MIB);
+	node->config.store.log_segment_bytes = 256 * KIB;
+	node->config.cluster.datacenter = arena_string(&cluster->arena, slice_of(&datacenter, 1));
+	node->config.cluster.seeds = &cluster->seed;
+	node->config.cluster.seed_count = cluster->count > 1;
+	if (cluster->count == 1)
+		cluster->seed = node->config.cluster.listen;
+	return node;
+}
+
 struct scripted_cluster *
 scripted_begin(uint64_t seed, const char *datacenters, unsigned shards)
 {
 	struct scripted_cluster *cluster = xcalloc(1, sizeof(*cluster));
 	cluster->sim = simulation_begin(seed);
-	cluster->count = strlen(datacenters);
-	assert_true(cluster->count <= SCRIPTED_NODES_MAX);
-	for (size_t i = 0; i < cluster->count; i++) {
-		struct scripted_node *node = &cluster->nodes[i];
-		node->cluster = cluster;
-		node->host = sim_add_host(cluster->sim, shards);
-		shards = shards % 3 + 1;
-		node->config =
-			node_config_default("/data", sim_host_address(node->host), 256 * MIB);
-		node->config.store.log_segment_bytes = 256 * KIB;
-		node->config.cluster.datacenter =
-			arena_string(&cluster->arena, slice_of(&datacenters[i], 1));
-		node->config.cluster.seeds = &cluster->seed;
-		node->config.cluster.seed_count = i > 0;
-		if (i == 0)
-			cluster->seed = node->config.cluster.listen;
-		scripted_start(node);
-	}
+	for (; *datacenters != '\0'; shards = shards % 3 + 1)
+		scripted_start(scripted_add(cluster, *datacenters++, shards));
 	sim_run_for(cluster->sim, 2 * SECOND);
 	return cluster;
 }

@@ -28,6 +28,9 @@ struct scripted_cluster {
  * @shards shards, and each of the others one more or, after three, one.
  */
 struct scripted_cluster *scripted_begin(uint64_t seed, const char *datacenters, unsigned shards);
+/** One more, which has yet to be started. */
+struct scripted_node *scripted_add(struct scripted_cluster *cluster, char datacenter,
+				   unsigned shards);
 void scripted_end(struct scripted_cluster *cluster);
 
 void scripted_start(struct scripted_node *node);

@@ -41,6 +41,9 @@ struct settings {
 	const char *cluster_name;
 	const char *partitioner;
 	uint64_t num_tokens;
+	const char *initial_token;
+	const char *replace_address;
+	uint64_t stream_throughput;
 	const char *endpoint_snitch;
 	const char *rackdc_properties;
 	double phi_convict_threshold;

@@ -116,7 +116,7 @@ choose_source(const struct cluster *cluster)
 	for (size_t node = 0; node < cluster->state->ring->member_count; node++) {
 		const struct peer *peer = &cluster->peers[node];
 		if (node == cluster->self ||
-		    cluster_member(cluster, (node_id)node)->state == MEMBER_REMOVED)
+		    member_is_cut_off(cluster_member(cluster, (node_id)node)))
 			continue;
 		uint64_t weight = (peer->position > cluster->state->position ? 256UL : 1) *
 				  (peer->alive ? 16 : 1);

@@ -172,7 +172,7 @@ metadata_log_restore(struct metadata_log *log, struct arena *arena, struct slice
 	SCOPED(mutex_release) struct mutex *held = mutex_lock(&log->changing);
 	SCOPED(cluster_state_release) const struct cluster_state *next = NULL;
 	TRY(cluster_state_read(arena, snapshot, log->state, &next));
-	if (next->position <= log->state->position)
+	if (next->position <= log->state->position || next->incarnation < log->state->incarnation)
 		return NULL;
 	if (next->ring->member_count < log->state->ring->member_count)
 		return error_corrupt(arena, "a snapshot of the metadata log lacks members");

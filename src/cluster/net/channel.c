@@ -48,9 +48,15 @@ static struct error *
 greet(struct channel *channel, struct arena *arena)
 {
 	const struct cluster *cluster = channel->messaging->cluster;
+	const struct member *peer = cluster_member(cluster, channel->to.node);
+	if (member_is_cut_off(peer))
+		return error_os(arena, ECONNREFUSED, "it was removed from the cluster");
 	struct reader reply = {0};
-	TRY(say_hello(cluster, arena, &channel->link, FRAME_HELLO,
-		      cluster_member(cluster, channel->to.node), channel->to.shard, &reply));
+	struct error *error = say_hello(cluster, arena, &channel->link, FRAME_HELLO, peer,
+					channel->to.shard, &reply);
+	if (error != NULL && error->os_error == EIDRM && core_index() == 0)
+		node_note_expulsion(cluster->shard->node);
+	TRY(error);
 	channel->generation = reader_varint(&reply);
 	link_start(&channel->link);
 	return NULL;

@@ -43,6 +43,19 @@ note_refusal(struct gate *gate, struct socket *socket, const char *reason)
 			 address_format(socket_peer_address(socket)).text, reason);
 }
 
+static struct error *
+take_state_from(struct local_node *node, struct arena *arena, const struct hello *hello)
+{
+	if (node->stopping.is_set)
+		return error_stopping(arena);
+	SCOPED(link_close) struct link link = {0};
+	struct reader reply = {0};
+	TRY(say_hello(node->cluster, arena, &link, FRAME_STATE,
+		      &(struct member){hello->sender_host, .address = hello->sender_address}, 0,
+		      &reply));
+	return metadata_log_restore(node->log, arena, reader_bytes(&reply, reader_left(&reply)));
+}
+
 /* The sender joined or moved, and the members that this node could ask may all be gone. */
 static struct error *
 learn_of_sender(struct local_node *node, struct arena *arena, const struct hello *hello,
@@ -51,32 +64,65 @@ learn_of_sender(struct local_node *node, struct arena *arena, const struct hello
 	struct cluster *cluster = node->cluster;
 	if (cluster_wait_for(cluster, arena, position, deadline_after(CATCH_UP_TIMEOUT)) == NULL)
 		return NULL;
-	if (node->stopping.is_set)
-		return error_stopping(arena);
 	RARE_PATH("messaging: state taken from an unknown member");
-	SCOPED(link_close) struct link link = {0};
-	struct reader reply = {0};
-	TRY(say_hello(cluster, arena, &link, FRAME_STATE,
-		      &(struct member){hello->sender_host, .address = hello->sender_address}, 0,
-		      &reply));
-	return metadata_log_restore(node->log, arena, reader_bytes(&reply, reader_left(&reply)));
+	return take_state_from(node, arena, hello);
+}
+
+/* NULL if it is unknown here. Valid until the caller yields. */
+static const struct member *
+sender_of(const struct local_node *node, const struct hello *hello)
+{
+	const struct ring *ring = node->cluster->state->ring;
+	bool is_known = hello->sender < ring->member_count &&
+			uuid_equal(ring->members[hello->sender].host_id, hello->sender_host);
+	return is_known ? &ring->members[hello->sender] : NULL;
+}
+
+/* EIDRM tells the sender that it is out for good. */
+static struct error *
+check_sender(struct local_node *node, struct arena *arena, const struct hello *hello,
+	     const struct frame *opening)
+{
+	const struct cluster *cluster = node->cluster;
+	const struct member *sender = sender_of(node, hello);
+	if (hello->incarnation > cluster->state->incarnation &&
+	    (sender == NULL || !member_is_cut_off(sender)))
+		TRY(take_state_from(node, arena, hello));
+	else if (hello->incarnation == cluster->state->incarnation &&
+		 (sender == NULL || !address_equal(sender->address, hello->sender_address)))
+		TRY(learn_of_sender(node, arena, hello, opening->position));
+
+	sender = sender_of(node, hello);
+	bool is_older = hello->incarnation < cluster->state->incarnation;
+	if (sender != NULL ? member_is_cut_off(sender) : is_older)
+		return error_os(arena,
+				hello->incarnation > cluster->state->incarnation ? EPERM : EIDRM,
+				"it was removed from this cluster");
+	if (sender == NULL)
+		return error_os(arena, EPERM, "it is not a member of this cluster");
+	/* A survivor that missed the recovery may ask for the state, and nothing else. */
+	if (hello->incarnation != cluster->state->incarnation &&
+	    !(is_older && opening->kind == FRAME_STATE))
+		return error_os(arena, EPERM, "it belongs to another incarnation of this cluster");
+	return NULL;
 }
 
 static struct error *
 check_hello(struct local_node *node, struct arena *arena, const struct hello *hello,
-	    uint64_t position)
+	    const struct frame *opening)
 {
 	struct cluster *cluster = node->cluster;
 	if (!uuid_equal(hello->cluster_id, cluster->state->cluster_id))
 		return error_os(arena, EPERM, "it belongs to another cluster");
-	if (hello->incarnation != cluster->state->incarnation)
-		return error_os(arena, EPERM, "it belongs to another incarnation of this cluster");
-	if (!uuid_equal(hello->receiver_host, node->host_id))
-		return error_os(arena, EPERM, "it wants another node, which had this address");
-	if (ring_find_address(cluster->state->ring, hello->sender_address) != hello->sender)
-		TRY(learn_of_sender(node, arena, hello, position));
-	if (ring_find_host(cluster->state->ring, hello->sender_host) != hello->sender)
-		return error_os(arena, EPERM, "it is not a member of this cluster");
+	if (!uuid_equal(hello->receiver_host, node->host_id)) {
+		struct error *error =
+			error_os(arena, EPERM, "it wants another node, which had this address");
+		/* That is to be expected while this node takes the other's place. */
+		if (cluster_member(cluster, cluster->self)->state == MEMBER_JOINING)
+			error->code = ERROR_BOOTSTRAPPING;
+		return error;
+	}
+	TRY(check_sender(node, arena, hello, opening));
 	if (hello->receiver_shard >= core_count())
 		return error_os(arena, ESTALE, "this node now has %u shards", core_count());
 	/* The shard that it wants may be a moment behind this one. */
@@ -103,7 +149,7 @@ consider(struct visitor *visitor, struct arena *arena, const struct frame *openi
 	visitor->hello = hello_read(&in);
 	if ((opening->kind != FRAME_HELLO && opening->kind != FRAME_STATE) || in.failed)
 		return error_corrupt(arena, "its first frame is malformed");
-	TRY(check_hello(node, arena, &visitor->hello, opening->position));
+	TRY(check_hello(node, arena, &visitor->hello, opening));
 	if (opening->kind == FRAME_STATE)
 		cluster_state_write(reply, node->log->state);
 	else

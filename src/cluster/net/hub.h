@@ -52,6 +52,9 @@ void messaging_stop(struct messaging *messaging);
 /** Yields. */
 void messaging_free(struct messaging *messaging);
 
+/** End the connections that the shard's new state, unlike @before, does not allow. */
+void messaging_cut_off(struct messaging *messaging, const struct cluster_state *before);
+
 /** Hand a reply to whoever waits for request @id, if anyone still does. */
 void messaging_complete(struct messaging *messaging, uint64_t id, struct slice reply,
 			const struct error *error);

@@ -51,10 +51,14 @@ run_handler(struct messaging *messaging, struct arena *arena, const struct frame
 		return error_stopping(arena);
 	if (unlikely(frame->shard_count != 0 && frame->shard_count != core_count()))
 		return error_os(arena, ESTALE, "this node now has %u shards", core_count());
-	if (unlikely(message->position < cluster->state->placement_position) &&
-	    (handler->flags & HANDLER_NEEDS_PLACEMENT))
-		return error_os(arena, ESTALE, "the ring has changed");
-	return handler->run(handler->context, arena, message, reply);
+	if (!(handler->flags & HANDLER_NEEDS_PLACEMENT))
+		return handler->run(handler->context, arena, message, reply);
+	if (unlikely(message->position < cluster->state->placement_position))
+		return error_stale_placement(arena);
+	uint64_t hold = cluster_hold(cluster);
+	struct error *error = handler->run(handler->context, arena, message, reply);
+	cluster_let_go(cluster, hold);
+	return error;
 }
 
 static NOINLINE struct error *
@@ -213,7 +217,7 @@ void
 inbound_adopt(struct messaging *messaging, struct socket *socket, const struct hello *hello)
 {
 	struct cluster *cluster = messaging->cluster;
-	if (cluster->shard->stopping) {
+	if (cluster->shard->stopping || member_is_cut_off(cluster_member(cluster, hello->sender))) {
 		socket_close(socket);
 		return;
 	}
@@ -230,6 +234,21 @@ inbound_adopt(struct messaging *messaging, struct socket *socket, const struct h
 	link_start(&inbound->link);
 	list_push_back(&messaging->inbound, &inbound->in_messaging);
 	wait_group_spawn(&cluster->shard->fibers, FIBER_FOREGROUND, serve, inbound);
+}
+
+void
+messaging_cut_off(struct messaging *messaging, const struct cluster_state *before)
+{
+	const struct cluster *cluster = messaging->cluster;
+	bool all = cluster->state->incarnation != before->incarnation;
+	list_for_each(link, &messaging->inbound) {
+		struct inbound *inbound = container_of(link, struct inbound, in_messaging);
+		if (all || member_is_cut_off(cluster_member(cluster, inbound->sender)))
+			link_shut(&inbound->link);
+	}
+	for (size_t node = 0; node < before->ring->member_count; node++)
+		if (all || member_is_cut_off(cluster_member(cluster, (node_id)node)))
+			channels_reset(messaging, (node_id)node, UINT64_MAX);
 }
 
 void

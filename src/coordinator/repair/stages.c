@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "coordinator/hints.h"
+#include "coordinator/moving/mover.h"
 #include "coordinator/repair/settle.h"
 #include "replica/epoch.h"
 #include "replica/message.h"
@@ -48,7 +49,7 @@ check_ranges(struct repair *repair, struct arena *arena, void *context)
 	if (state->placement_position != request->placement_position ||
 	    state->ring->member_count != request->member_count)
 		return error_new(arena, ERROR_SERVER, "the ring has changed");
-	if (state->transition.position != 0)
+	if (!moving_is_settled(repair->coordinator))
 		return error_new(arena, ERROR_SERVER, "it has ranges to hand over or take");
 	return NULL;
 }

@@ -1,4 +1,6 @@
 /* ring.c: status and ring: the nodes and their tokens, as this node sees them. */
+#include <ctype.h>
+
 #include "cluster/cluster.h"
 #include "http/chosen_tables.h"
 #include "http/json_writer.h"
@@ -42,6 +44,19 @@ find_keyspace(const struct cluster_state *state, struct arena *arena, const char
 				 : error_invalid(arena, "Keyspace [%s] does not exist", name);
 }
 
+static const char *
+state_name(const struct cluster_state *state, node_id node)
+{
+	const struct transition *transition = &state->transition;
+	enum member_state now = state->ring->members[node].state;
+	if (now == MEMBER_JOINING)
+		return "joining";
+	if (state->next_ring->members[node].state != MEMBER_NORMAL)
+		return "leaving";
+	return transition->kind == TRANSITION_MOVE && transition->owner == node ? "moving"
+										: "normal";
+}
+
 /** Yields only before it looks at the cluster. */
 static struct error *
 add_nodes(struct admin_call *call)
@@ -72,9 +87,8 @@ add_nodes(struct admin_call *call)
 		json_add_string(out, "datacenter", member->datacenter);
 		json_add_string(out, "rack", member->rack);
 		json_add_boolean(out, "up",
-				 is_self ? call->target->mode == NODE_NORMAL : peer->alive);
-		json_add_string(out, "state",
-				member->state == MEMBER_NORMAL ? "normal" : "joining");
+				 is_self ? call->target->mode < NODE_DRAINING : peer->alive);
+		json_add_string(out, "state", state_name(cluster->state, (node_id)node));
 		json_add_count(out, "load_bytes", is_self ? own_load : peer->load_bytes);
 		json_add_count(out, "token_count", member->token_count);
 		if (ring->partitioner == PARTITIONER_BYTE_ORDERED)
@@ -117,6 +131,13 @@ run_ring(struct admin_call *call)
 	json_close(out, ']');
 	json_close(out, '}');
 	return NULL;
+}
+
+static const char *
+state_title(struct arena *arena, const struct json *node)
+{
+	const char *state = report_text(arena, node, "state");
+	return arena_printf(arena, "%c%s", toupper(state[0]), state + (state[0] != '\0'));
 }
 
 static const char *
@@ -163,7 +184,7 @@ print_status_of(struct arena *arena, const struct json *answer, const char *data
 	json_for_each(node, report_member(answer, "nodes")) {
 		if (report_has_value(node, "datacenter", datacenter))
 			printf(STATUS_ROW, report_has_value(node, "up", "true") ? "U" : "D",
-			       report_has_value(node, "state", "normal") ? "N" : "J",
+			       arena_printf(arena, "%.1s", state_title(arena, node)),
 			       report_text(arena, node, "address"),
 			       report_bytes(arena, node, "load_bytes"),
 			       report_text(arena, node, "token_count"), share_of(arena, node),
@@ -194,9 +215,8 @@ print_ring_of(struct arena *arena, const struct json *answer, const char *datace
 			printf(RING_ROW, report_text(arena, node, "address"),
 			       report_text(arena, node, "rack"),
 			       report_has_value(node, "up", "true") ? "Up" : "Down",
-			       report_has_value(node, "state", "normal") ? "Normal" : "Joining",
-			       report_bytes(arena, node, "load_bytes"), share_of(arena, node),
-			       report_text(arena, token, "token"));
+			       state_title(arena, node), report_bytes(arena, node, "load_bytes"),
+			       share_of(arena, node), report_text(arena, token, "token"));
 	}
 }
 

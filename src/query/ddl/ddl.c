@@ -68,6 +68,15 @@ execute_schema_change(const struct statement *base, struct query_service *servic
 	TRY(cluster_change_schema(service->cluster, request->arena, decide, &attempt));
 	vec_for_each(warning, &attempt.edit.warnings)
 		vec_push(request->arena, &request->warnings, *warning);
+	const char *moving = service->cluster->state->transition.keyspace;
+	if (statement->syntax->kind == AST_ALTER_KEYSPACE && moving != NULL &&
+	    strcmp(moving, statement->keyspace) == 0)
+		vec_push(request->arena, &request->warnings,
+			 arena_printf(request->arena,
+				      "The data of keyspace %s is being copied, and its new "
+				      "replication applies once that is done. `manto netstats` "
+				      "shows the progress",
+				      moving));
 	if (attempt.changed)
 		*result = (struct result){
 			.kind = RESULT_SCHEMA_CHANGE,

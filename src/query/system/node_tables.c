@@ -113,7 +113,10 @@ fill_gossip_info(struct system_rows *rows)
 		rows_set_text(rows, "rpc_ready", peer->alive ? "true" : "false");
 		rows_set_text(rows, "schema",
 			      uuid_format(cluster_schema_version(cluster, (node_id)node)).text);
-		rows_set_text(rows, "status", member->state == MEMBER_NORMAL ? "NORMAL" : "BOOT");
+		rows_set_text(rows, "status",
+			      member->state == MEMBER_NORMAL	? "NORMAL"
+			      : member->state == MEMBER_JOINING ? "BOOT"
+								: "LEAVING");
 		rows_add(rows);
 	}
 }

@@ -132,13 +132,19 @@ table_files_collect_garbage(struct table_files *files, struct arena *arena)
 	return NULL;
 }
 
+struct dropping {
+	const struct key_range *ranges;
+	size_t count;
+	const bool *cancelled;
+};
+
 static struct error *
-find_in_ranges(struct run *run, struct arena *arena, const struct job *job, bool *found)
+find_in_ranges(struct run *run, struct arena *arena, const struct dropping *dropping, bool *found)
 {
 	SCOPED(stream_close) struct row_stream *stream = run_stream_for_scan(run, arena, false);
 	*found = false;
-	for (size_t i = 0; i < job->dropped_range_count && !*found; i++) {
-		struct key_range range = job->dropped_ranges[i];
+	for (size_t i = 0; i < dropping->count && !*found; i++) {
+		struct key_range range = dropping->ranges[i];
 		TRY(stream->ops->seek_partition(stream, range.start));
 		if (slice_is_null(stream->partition))
 			break;
@@ -149,13 +155,13 @@ find_in_ranges(struct run *run, struct arena *arena, const struct job *job, bool
 }
 
 static struct error *
-drop_from_each_run(struct request *request, struct job job)
+run_where_found(struct request *request, const struct dropping *dropping, struct job job)
 {
 	const run_vec *runs = &request->waiting.inputs;
 	while (runs->count > 0) {
 		bool found;
 		TRY(compaction_check_wanted(&request->waiting));
-		TRY(find_in_ranges(runs->items[0], request->arena, &job, &found));
+		TRY(find_in_ranges(runs->items[0], request->arena, dropping, &found));
 		if (found)
 			TRY(run_job(request, 1, job));
 		else
@@ -164,17 +170,46 @@ drop_from_each_run(struct request *request, struct job job)
 	return NULL;
 }
 
+/* Do @job in place on each run that has anything in the ranges. */
+static struct error *
+clean_each_run(struct table_files *files, struct arena *arena, const struct dropping *dropping,
+	       struct job job)
+{
+	struct request request;
+	request_begin(&request, files, arena, "Cleanup");
+	job.is_in_place = true;
+	job.cancelled = request.waiting.job.cancelled = dropping->cancelled;
+	request.waiting.writer.arena = arena;
+	files->sifters += job.method == JOB_SIFT;
+	struct error *error = run_where_found(&request, dropping, job);
+	files->sifters -= job.method == JOB_SIFT;
+	return request_end(&request, error);
+}
+
+static bool
+may_delete_across_runs(const struct table_files *files)
+{
+	vec_for_each(run, &files->runs)
+		if (run_summary(*run).min_deletion != INT64_MAX)
+			return files->runs.count > 1;
+	return false;
+}
+
+/* Runs go one by one, so first none must depend on another's tombstones to hide its rows. */
 struct error *
 table_files_drop_ranges(struct table_files *files, struct arena *arena,
 			const struct key_range *ranges, size_t count, const bool *cancelled)
 {
-	struct request request;
-	request_begin(&request, files, arena, "Cleanup");
-	struct job job = {.is_in_place = true,
-			  .dropped_ranges = ranges,
-			  .dropped_range_count = count,
-			  .cancelled = cancelled};
-	request.waiting.job.cancelled = cancelled;
-	request.waiting.writer.arena = arena;
-	return request_end(&request, drop_from_each_run(&request, job));
+	struct dropping dropping = {ranges, count, cancelled};
+	wait_group_add(&files->work);
+	struct error *error =
+		may_delete_across_runs(files)
+			? clean_each_run(files, arena, &dropping, (struct job){.method = JOB_SIFT})
+			: NULL;
+	if (error == NULL && !files->dropped)
+		error = clean_each_run(
+			files, arena, &dropping,
+			(struct job){.dropped_ranges = ranges, .dropped_range_count = count});
+	wait_group_done(&files->work);
+	return error;
 }

@@ -29,8 +29,11 @@ step(struct session *session, void *state)
 	for (uint64_t first = pick(run, PARTITIONS), i = 0; i < PARTS; i++)
 		buffer_printf(&inserts, "INSERT INTO ks.batches (k, id) VALUES (%d, %zu); ",
 			      (int)((first + i) % PARTITIONS), id);
+	/* A write that one replica took goes with that replica's disk. */
 	enum outcome outcome =
-		session_run(session, chance(run, 3) ? CONSISTENCY_ONE : CONSISTENCY_QUORUM,
+		session_run(session,
+			    chance(run, 3) && !run->may_lose_nodes ? CONSISTENCY_ONE
+								   : CONSISTENCY_QUORUM,
 			    "BEGIN BATCH %sAPPLY BATCH", buffer_string(&inserts))
 			.outcome;
 	batches->outcomes.items[id] = outcome;

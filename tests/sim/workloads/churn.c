@@ -28,10 +28,13 @@ static const char *const uses[] = {
 static const char *
 set_replication(struct session *session, const char *verb)
 {
+	struct run *run = session->run;
+	/* A node that has a range's only copy cannot be replaced, nor one of too few let go. */
+	uint64_t factor = run->changes_ring ? 2 + pick(run, 2) : 1 + pick(run, run->machine_count);
 	return arena_printf(&session->arena,
 			    "%s KEYSPACE moved WITH replication = {'class': 'SimpleStrategy', "
 			    "'replication_factor': %u}",
-			    verb, 1 + (unsigned)pick(session->run, session->run->machine_count));
+			    verb, (unsigned)factor);
 }
 
 static void

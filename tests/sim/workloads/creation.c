@@ -58,12 +58,14 @@ check_id(struct session *session, unsigned table)
 	struct slice first = SLICE_NULL;
 	for (unsigned i = 0; i < run->machine_count; i++) {
 		session->machine = &run->machines[i];
+		if (!machine_is_in_use(session->machine))
+			continue;
 		struct answer answer = session_run(session, CONSISTENCY_ONE,
 						   "SELECT id FROM system_schema.tables WHERE "
 						   "keyspace_name = 'ks' AND table_name = 'race%u'",
 						   table);
 		struct slice id = answer_value(&answer, 0, "id");
-		first = i == 0 ? id : first;
+		first = slice_is_null(first) ? id : first;
 		if (slice_is_null(id) || !slice_equal(id, first))
 			fail(run, "creation: node %u lacks race%u, or has another id", i + 1,
 			     table);

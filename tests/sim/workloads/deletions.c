@@ -47,7 +47,8 @@ static void
 create(struct session *session, void *state)
 {
 	struct deletions *deletions = state;
-	if (replica_count(session->run) > 1 && chance(session->run, 3))
+	if (replica_count(session->run) > 1 && !session->run->may_lose_nodes &&
+	    chance(session->run, 3))
 		deletions->fragile = session->machine;
 
 	session_run(session, CONSISTENCY_ONE,
@@ -59,11 +60,11 @@ create(struct session *session, void *state)
 		"CREATE TABLE ks.graced (k int PRIMARY KEY, v int) WITH gc_grace_seconds = 86400");
 }
 
-/* Damage may take a write that only one replica has. */
+/* Damage, or the loss of a node, may take a write that only one replica has. */
 static enum consistency
 any_level(struct run *run, const struct deletions *deletions)
 {
-	if (deletions->fragile != NULL)
+	if (deletions->fragile != NULL || run->may_lose_nodes)
 		return CONSISTENCY_QUORUM;
 	return pick_among(run, enum consistency, CONSISTENCY_ANY, CONSISTENCY_ONE,
 			  CONSISTENCY_QUORUM, CONSISTENCY_QUORUM);

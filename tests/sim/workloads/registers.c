@@ -45,7 +45,8 @@ static struct answer
 send_transaction(struct session *session, int key, enum consistency consistency, const char *text)
 {
 	bool is_local = key == LOCAL_REGISTER && session->run->replicas[1] > 0;
-	while (is_local && strcmp(session->machine->config.cluster.datacenter, "dc2") != 0)
+	while (is_local && (strcmp(session->machine->config.cluster.datacenter, "dc2") != 0 ||
+			    !machine_is_in_use(session->machine)))
 		session_choose_machine(session);
 	if (is_local && consistency == CONSISTENCY_SERIAL)
 		consistency = CONSISTENCY_LOCAL_SERIAL;

@@ -150,59 +150,44 @@ TEST(a_node_that_disagrees_is_refused)
 	assert_refused(member, "partitioner is set to");
 }
 
-TEST(a_change_that_would_move_data_is_refused)
+TEST(a_change_that_would_leave_data_with_no_replica_is_refused)
 {
 	SCOPED(fleet_end) struct fleet fleet;
 	fleet_begin(&fleet, 2);
 	struct rig_member *first = &fleet.members[0], *second = &fleet.members[1];
 	assert_int_equal(put_keyspace(first, "1"), -1);
 	assert_int_equal(create_table(first, "t"), -1);
-	assert_int_equal(put_keyspace(second, "2"), -1);
 	second->stored_bytes = 1;
-	assert_int_equal(put_keyspace(first, "1"), ERROR_CONFIG);
-	assert_int_equal(put_keyspace(first, "3"), -1);
-	assert_refused(&fleet.members[2], "move the data of ks.t");
-	second->stored_bytes = 0;
-	assert_true(rig_start(&fleet.members[2]));
+	assert_int_equal(put_keyspace(second, "2"), -1);
+	assert_int_equal(put_keyspace(first, "0"), ERROR_CONFIG);
 	assert_int_equal(state_of(second)->transition.position, 0);
-	assert_int_equal(state_of(second)->ring->member_count, 3);
+	second->stored_bytes = 0;
+	assert_int_equal(put_keyspace(first, "0"), -1);
 }
 
-static void
-run_until_transition(struct fleet *fleet, const struct rig_member *observer)
-{
-	for (int i = 0; i < 100000 && state_of(observer)->transition.position == 0; i++)
-		sim_run_for(fleet->sim, 20 * MICROSECOND);
-	assert_int_not_equal(state_of(observer)->transition.position, 0);
-}
-
-TEST(a_join_is_cancelled_by_a_late_write_or_a_lost_seed)
+TEST(a_join_outlasts_its_seed_and_makes_way_if_its_node_stays_down)
 {
 	SCOPED(fleet_end) struct fleet fleet;
 	fleet_begin(&fleet, 3);
 	struct rig_member *seed = &fleet.members[0], *other = &fleet.members[1];
-	struct rig_member *newcomer = &fleet.members[3];
-	assert_int_equal(put_keyspace(seed, "2"), -1);
-	assert_int_equal(create_table(seed, "t"), -1);
-
+	struct rig_member *newcomer = &fleet.members[3], *next = &fleet.members[4];
+	newcomer->is_copying = true;
 	rig_launch(newcomer);
-	run_until_transition(&fleet, seed);
-	seed->stored_bytes = 1;
-	assert_true(sim_run_until(fleet.sim, &newcomer->has_started, 10 * SECOND));
-	assert_non_null(strstr(newcomer->failure, "move the data"));
-	assert_int_equal(state_of(other)->ring->members[3].state, MEMBER_REMOVED);
-	rig_stop(newcomer);
-
-	seed->stored_bytes = 0;
-	rig_launch(newcomer);
-	run_until_transition(&fleet, other);
+	sim_run_for(fleet.sim, SECOND);
+	rig_launch(next);
+	sim_run_for(fleet.sim, SECOND);
 	rig_power_cut(seed);
-	sim_run_for(fleet.sim, 20 * SECOND);
-	assert_int_equal(state_of(other)->transition.position, 0);
-	assert_true(rig_start(seed));
-	assert_true(sim_run_until(fleet.sim, &newcomer->has_started, 40 * SECOND));
-	assert_true(newcomer->is_ready);
-	assert_int_equal(state_of(other)->ring->token_count, 16);
+	rig_power_cut(newcomer);
+	sim_run_for(fleet.sim, 500 * SECOND);
+	assert_int_equal(state_of(other)->transition.owner, 3);
+	assert_false(next->has_started);
+
+	assert_true(sim_run_until(fleet.sim, &next->has_started, 200 * SECOND));
+	assert_true(next->is_ready);
+	assert_int_equal(state_of(other)->ring->members[3].state, MEMBER_JOINING);
+	newcomer->is_copying = false;
+	assert_true(rig_start(newcomer));
+	assert_int_equal(state_of(other)->ring->token_count, 20);
 }
 
 TEST(failures_are_detected_and_recoveries_too)
@@ -319,8 +304,8 @@ main(void)
 		cmocka_unit_test(nodes_that_start_together_form_one_ring),
 		cmocka_unit_test(a_fleet_waits_for_init_and_founds_one_cluster),
 		cmocka_unit_test(a_node_that_disagrees_is_refused),
-		cmocka_unit_test(a_change_that_would_move_data_is_refused),
-		cmocka_unit_test(a_join_is_cancelled_by_a_late_write_or_a_lost_seed),
+		cmocka_unit_test(a_change_that_would_leave_data_with_no_replica_is_refused),
+		cmocka_unit_test(a_join_outlasts_its_seed_and_makes_way_if_its_node_stays_down),
 		cmocka_unit_test(a_node_catches_up_from_members_that_it_never_knew),
 		cmocka_unit_test(an_entry_that_only_its_proposer_learned_outlives_a_power_cut),
 		cmocka_unit_test(failures_are_detected_and_recoveries_too),

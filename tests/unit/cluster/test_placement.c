@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "base/prng.h"
 #include "cluster/placement.h"
 #include "cluster/snitch.h"
@@ -113,12 +115,12 @@ TEST(acceptors_are_odd_in_number_and_spread_out)
 	assert_memory_equal(ring->acceptors, ((node_id[]){0, 5, 3, 6, 1}), sizeof(ring->acceptors));
 }
 
-/* The greatest share of the ring that a member holds, over the mean. */
+/* How far any member's share of the ring is from the mean, as a part of that. */
 static double
-greatest_share(const struct ring *ring, struct option_map replication)
+unevenness(const struct ring *ring, struct option_map replication)
 {
 	const struct placement *placement = placement_new(ring, replication, ring, replication);
-	double shares[16] = {0}, total = 0, greatest = 0;
+	double shares[64] = {0}, total = 0, worst = 0;
 	for (size_t i = 0; i < ring->token_count; i++) {
 		const struct ring_token *end = &ring->tokens[i];
 		uint64_t width = end->prefix - ring->tokens[(i ? i : ring->token_count) - 1].prefix;
@@ -129,11 +131,12 @@ greatest_share(const struct ring *ring, struct option_map replication)
 		for (size_t j = 0; j < set->count; j++) {
 			shares[set->nodes[j]] += (double)width;
 			total += (double)width;
-			greatest = MAX(greatest, shares[set->nodes[j]]);
 		}
 	}
 	placement_unref(placement);
-	return greatest / total * (double)ring->member_count;
+	for (size_t node = 0; node < ring->member_count; node++)
+		worst = fmax(worst, fabs(shares[node] / total * (double)ring->member_count - 1));
+	return worst;
 }
 
 TEST(allocated_tokens_give_even_shares)
@@ -143,7 +146,7 @@ TEST(allocated_tokens_give_even_shares)
 	for (int partitioner = 0; partitioner <= PARTITIONER_BYTE_ORDERED; partitioner++) {
 		const struct ring *ring = ring_new(partitioner, NULL, 0);
 		unsigned racks = partitioner == PARTITIONER_RANDOM ? 3 : 1;
-		for (size_t node = 0; node < (partitioner ? 6U : 10U); node++) {
+		for (size_t node = 0; node < (partitioner ? 12U : 48U); node++) {
 			struct member member = {.state = MEMBER_NORMAL,
 						.datacenter = "e",
 						.rack = arena_printf(&arena, "%zu", node % racks)};
@@ -151,10 +154,13 @@ TEST(allocated_tokens_give_even_shares)
 			const struct ring *next = ring_with(ring, node, &member);
 			ring_unref(ring);
 			ring = next;
-			assert_true(greatest_share(ring, simple(&arena, "1")) < 1.1);
-			if ((node + 1) % racks == 0)
-				assert_true(greatest_share(ring, by_datacenter(&arena, "3", NULL)) <
-					    1.1);
+			double alone = unevenness(ring, simple(&arena, "1"));
+			double three = unevenness(ring, by_datacenter(&arena, "3", NULL));
+			if (node + 1 == 6 || node + 1 == 12 || node + 1 == 48)
+				print_message("%zu nodes, %u racks: %.1f%% from even at RF 1, "
+					      "%.1f%% at RF 3\n",
+					      node + 1, racks, 100 * alone, 100 * three);
+			assert_true(alone < 0.1 && ((node + 1) % racks != 0 || three < 0.1));
 		}
 		ring_unref(ring);
 	}

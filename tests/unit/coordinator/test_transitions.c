@@ -1,4 +1,4 @@
-/* Writes that race a change of replication: it is refused, or the new replicas have them. */
+/* Writes that race a change of replication: the new replicas have them. */
 #include "replica/replica.h"
 #include "row/key.h"
 #include "support/scripted_cluster.h"
@@ -55,7 +55,7 @@ unpin_memtable(void *arg)
 	stream_close(&((struct pin *)arg)->stream);
 }
 
-TEST(a_write_that_waits_for_memory_counts_as_data)
+TEST(copying_waits_for_a_write_that_waits_for_memory)
 {
 	struct scripted_cluster *cluster = cluster_with_table(2, "ab", "'a': 1");
 	struct scripted_node *node = cluster->nodes;
@@ -72,34 +72,35 @@ TEST(a_write_that_waits_for_memory_counts_as_data)
 	sim_run_for(cluster->sim, 100 * MILLISECOND);
 
 	struct scripted_query *insert = scripted_send(node, ONE, INSERT, 1);
-	struct error *refusal = scripted_error(node, ONE, ALTER, "'a': 0, 'b': 1");
-	assert_false(insert->done);
+	struct scripted_query *alter = scripted_send(node, ONE, ALTER, "'a': 0, 'b': 1");
+	sim_run_for(cluster->sim, SECOND);
+	assert_false(insert->done || alter->done);
 	assert_true(sim_call(node->host, unpin_memtable, &pin));
 	assert_ok(scripted_await(insert)->error);
-	assert_rows("1", node, ONE, SELECT, 1);
-	assert_int_equal(refusal->code, ERROR_CONFIG);
+	assert_ok(scripted_await(alter)->error);
+	assert_rows("1", node + 1, ONE, SELECT, 1);
 	scripted_end(cluster);
 }
 
-TEST(a_write_after_the_check_for_data_needs_the_replica_that_stays)
+TEST(a_write_during_a_change_needs_the_replica_that_stays)
 {
 	struct scripted_cluster *cluster = cluster_with_table(3, "abcd", "'a': 1, 'b': 1, 'c': 1");
 	struct scripted_node *nodes = cluster->nodes;
-	struct scripted_query *alter = scripted_send(nodes, ONE, ALTER, "'a': 0, 'b': 0, 'c': 1");
-	while (nodes[0].node->clusters[0]->state->transition.position == 0)
+	scripted_send(&nodes[3], ONE, ALTER, "'a': 0, 'b': 0, 'c': 1");
+	while (nodes[2].node->clusters[0]->state->transition.position == 0)
 		sim_run_for(cluster->sim, 20 * MICROSECOND);
-	/* The change now waits for the one node that is no replica, after the others have answered.
-	 */
-	sim_net_block(nodes[3].host, nodes[0].host, true);
-	sim_run_for(cluster->sim, 3200 * MILLISECOND);
+	/* The change now waits for its owner, which is no replica. */
+	scripted_power_cut(&nodes[3]);
 
 	scripted_run(&nodes[1], QUORUM, INSERT, 1);
 	sim_net_block(nodes[1].host, nodes[2].host, true);
 	struct error *timeout = scripted_error(&nodes[1], QUORUM, INSERT, 2);
-	sim_net_block(nodes[3].host, nodes[0].host, false);
-	assert_ok(scripted_await(alter)->error);
+	assert_int_not_equal(nodes[2].node->clusters[0]->state->transition.position, 0);
+	sim_net_heal(cluster->sim);
+	scripted_start(&nodes[3]);
+	sim_run_for(cluster->sim, 5 * SECOND);
+	assert_int_equal(nodes[2].node->clusters[0]->state->transition.position, 0);
 	assert_rows("1", &nodes[2], QUORUM, SELECT, 1);
-	assert_rows("", &nodes[2], QUORUM, SELECT, 2);
 	assert_non_null(timeout);
 	assert_int_equal(timeout->code, ERROR_WRITE_TIMEOUT);
 	scripted_end(cluster);
@@ -120,10 +121,12 @@ TEST(a_write_whose_relay_answers_late_is_planned_again)
 	assert_rows("", nodes, CONSISTENCY_ALL, SELECT, 1);
 	sim_net_block(nodes[0].host, relay->host, true);
 	struct scripted_query *insert = scripted_send(nodes, QUORUM, INSERT, 1);
-	scripted_run(other, ONE, ALTER, "'a': 1, 'b': 0");
+	struct scripted_query *alter = scripted_send(other, ONE, ALTER, "'a': 1, 'b': 0");
+	sim_run_for(cluster->sim, 500 * MILLISECOND);
 	assert_false(insert->done);
 	sim_net_heal(cluster->sim);
 	assert_ok(scripted_await(insert)->error);
+	assert_ok(scripted_await(alter)->error);
 	assert_rows("1", nodes, QUORUM, SELECT, 1);
 	scripted_end(cluster);
 }
@@ -132,13 +135,13 @@ TEST(a_write_that_was_sent_is_not_then_called_unavailable)
 {
 	struct scripted_cluster *cluster = cluster_with_table(5, "abc", "'a': 1, 'b': 1, 'c': 1");
 	struct scripted_node *nodes = cluster->nodes;
-	scripted_run(nodes, ONE, "CREATE KEYSPACE other " REPLICATION, "'a': 1");
+	scripted_run(nodes, ONE, "CREATE KEYSPACE other " REPLICATION, "'c': 1");
 	scripted_run(nodes, ONE, "CREATE TABLE other.t (k int PRIMARY KEY)");
 	assert_rows("", nodes, CONSISTENCY_ALL, SELECT, 1);
 	sim_net_block(nodes[0].host, nodes[1].host, true);
 	struct scripted_query *insert = scripted_send(nodes, CONSISTENCY_ALL, INSERT, 1);
 	sim_run_for(cluster->sim, 10 * MILLISECOND);
-	scripted_run(&nodes[2], ONE, "ALTER KEYSPACE other " REPLICATION, "'a': 1, 'b': 1");
+	scripted_run(&nodes[2], ONE, "ALTER KEYSPACE other " REPLICATION, "'b': 1, 'c': 1");
 	scripted_stop(&nodes[2]);
 	assert_false(insert->done);
 	sim_net_heal(cluster->sim);
@@ -152,8 +155,8 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_write_that_is_only_a_hint_follows_its_partition),
-		cmocka_unit_test(a_write_that_waits_for_memory_counts_as_data),
-		cmocka_unit_test(a_write_after_the_check_for_data_needs_the_replica_that_stays),
+		cmocka_unit_test(copying_waits_for_a_write_that_waits_for_memory),
+		cmocka_unit_test(a_write_during_a_change_needs_the_replica_that_stays),
 		cmocka_unit_test(a_write_whose_relay_answers_late_is_planned_again),
 		cmocka_unit_test(a_write_that_was_sent_is_not_then_called_unavailable),
 	};

@@ -67,13 +67,30 @@ model_altered_since(const struct model *model, uint64_t since)
 	return false;
 }
 
+/*
+ * A change to the ring carries over what a quorum had, for those who ask a quorum. What fewer had
+ * follows when its holders hand it over, unless their disks were lost first.
+ */
+static bool
+outlasts_changes(const struct run *run, struct evidence evidence, const struct sighting *sighting)
+{
+	unsigned quorum = copies_at(run, CONSISTENCY_QUORUM);
+	if (sighting->done_at < run->ring_changed_at)
+		return true;
+	if (run->is_calm)
+		return evidence.copies >= quorum || evidence.since > run->node_lost_at;
+	return evidence.copies >= quorum && (copies_at(run, sighting->consistency) >= quorum ||
+					     sighting->consistency == CONSISTENCY_LOCAL_QUORUM);
+}
+
 static bool
 is_binding(const struct model *model, const struct model_write *write, struct evidence evidence,
 	   const struct sighting *sighting)
 {
 	const struct run *run = model->run;
 	if (evidence.known_at > sighting->sent_at ||
-	    evidence.copies + copies_at(run, sighting->consistency) <= replica_count(run))
+	    evidence.copies + copies_at(run, sighting->consistency) <= replica_count(run) ||
+	    !outlasts_changes(run, evidence, sighting))
 		return false;
 	vec_for_each(erasure, &model->erasures)
 		if (erases(*erasure, write) && (*erasure)->done_at > evidence.since)

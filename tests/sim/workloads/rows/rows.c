@@ -139,7 +139,8 @@ await_agreement(struct session *session, bool has_column)
 	for (unsigned i = 0; i < run->machine_count;) {
 		session->machine = &run->machines[i];
 		struct answer answer = session_send(session, &probe);
-		if (answer.outcome == OUTCOME_DONE && answer.reply.row_count == has_column)
+		if (!machine_is_in_use(session->machine) ||
+		    (answer.outcome == OUTCOME_DONE && answer.reply.row_count == has_column))
 			i++;
 		else
 			fiber_sleep(BEAT);

@@ -1,0 +1,174 @@
+"""Changing the ring of real nodes, with a stock driver's traffic going on."""
+
+import json
+import shutil
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+from cassandra import ConsistencyLevel as Level
+from ledger import Ledger
+
+from harness import BINARY, PATIENCE_SECONDS, manto, wait_for
+from members import only_through
+
+pytestmark = pytest.mark.manto_only
+
+SLOW = "--stream-throughput=16KiB"
+
+
+def status(node):
+    nodes = json.loads(node.admin("status", "--json").stdout)["nodes"]
+    return {each["address"]: each for each in nodes}
+
+
+def netstats(node):
+    return json.loads(node.admin("netstats", "--json").stdout)
+
+
+def tokens(node):
+    session = node.connect(**only_through(node.address))
+    return session.execute("SELECT tokens FROM system.local").one()[0]
+
+
+def stored_bytes(node):
+    return json.loads(node.admin("info", "--json").stdout)["load_bytes"]
+
+
+def refusal(node):
+    result = manto(*node.serve_arguments(), check=False)
+    assert result.returncode != 0
+    return result.stderr
+
+
+def await_down(observer, node):
+    wait_for(lambda: not status(observer)[node.address]["up"], "the failure to be noticed")
+
+
+@contextmanager
+def in_background(node, *arguments):
+    command = [BINARY, "-h", node.address, *arguments]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def joiner(new_node):
+    def launch(seed, *options, shards=1):
+        return new_node("--seeds", seed.address, *options, shards=shards, start=False)
+
+    return launch
+
+
+@pytest.mark.threads
+def test_a_node_grows_into_a_cluster_and_back_under_traffic(new_node, joiner):
+    first = new_node()
+    with Ledger([first], {"datacenter1": 1}) as ledger, ledger.traffic():
+        others = [joiner(first, shards=3), joiner(first, "--initial-token=-5,7000000000000000000")]
+        for node in others:
+            node.start(wait=False)
+        for node in others:
+            node.wait_until_ready()
+        assert set(tokens(others[1])) == {"-5", "7000000000000000000"}
+        ledger.replicate({"datacenter1": 3})
+        ledger.replicate({"datacenter1": 2})
+        others[1].admin("move", "-3000000000000000000")
+        assert set(tokens(others[1])) == {"-3000000000000000000"}
+        ledger.go_on()
+
+        remote = joiner(first, "--dc=remote").start()
+        ledger.replicate({"datacenter1": 2, "remote": 1})
+        ledger.check(remote, Level.LOCAL_ONE)
+        ledger.replicate({"datacenter1": 2, "remote": 0})
+        wait_for(lambda: stored_bytes(remote) == 0, "the former owner to clean up")
+
+        ledger.lean_on(others[0])
+        first.admin("decommission")
+        ledger.go_on()
+        assert "too few nodes" in others[0].admin("decommission", check=False).stderr
+    assert set(status(remote)) == {remote.address, *(node.address for node in others)}
+    assert netstats(first)["mode"] == "removed"
+    first.stop()
+    assert "removed from its cluster" in refusal(first)
+    for node in others:
+        ledger.check(node, Level.ONE)
+
+
+def test_dead_nodes_are_replaced_or_removed_under_traffic(new_node, joiner):
+    first = new_node(shards=1)
+    second, third, fourth = (joiner(first).start() for _ in range(3))
+    with Ledger([first, second], {"datacenter1": 3}, only_those=True) as ledger, ledger.traffic():
+        assert "is up" in first.admin("removenode", fourth.address, check=False).stderr
+        fourth.kill()
+        await_down(first, fourth)
+        first.admin("removenode", status(first)[fourth.address]["host_id"])
+        ledger.go_on()
+        assert "removed from its cluster" in refusal(fourth)
+
+        old_tokens = tokens(third)
+        third.kill()
+        shutil.rmtree(third.data)
+        assert "--replace" in refusal(third)
+        third.options += ["--replace", third.address]
+        third.start()
+        ledger.go_on()
+    assert tokens(third) == old_tokens
+    assert [node["state"] for node in status(first).values()] == ["normal"] * 3
+    ledger.check(third, Level.ONE)
+
+
+def test_a_change_shows_progress_outlives_crashes_and_can_be_cancelled(new_node, joiner):
+    first = new_node(SLOW, shards=1)
+    with Ledger([first], {"datacenter1": 1}) as ledger:
+        ledger.fill(rows=300, size=1000)
+
+    def await_copying(node, kind):
+        wait_for(lambda: netstats(node).get("bytes"), "copying to begin")
+        assert netstats(node)["kind"] == kind
+
+    unwanted = joiner(first, SLOW).start(wait=False)
+    await_copying(first, "join")
+    assert "UJ" in first.admin("status").stdout
+    assert f"Under way: the join of {unwanted.address}" in unwanted.admin("netstats").stdout
+    assert "Cancelled the join" in first.admin("cancel").stdout
+    process, unwanted.process = unwanted.process, None
+    assert process.wait(PATIENCE_SECONDS) == 1
+    assert "removed from its cluster" in unwanted.log()
+    assert "no change" in first.admin("cancel", check=False).stderr
+
+    second = joiner(first, SLOW).start(wait=False)
+    await_copying(first, "join")
+    first.kill()
+    wait_for(lambda: first.address in (netstats(second)["obstacle"] or ""), "the join to wait")
+    second.stop()
+    second.options.remove(SLOW)
+    second.start(wait=False)
+    first.start()
+    second.wait_until_ready()
+    ledger.check(second, Level.ONE)
+
+    with in_background(second, "decommission") as leaving:
+        await_copying(second, "decommission")
+        assert "UL" in first.admin("status").stdout
+        first.admin("cancel")
+        assert leaving.wait(PATIENCE_SECONDS) == 1
+        assert "was cancelled" in leaving.stderr.read()
+    assert [node["state"] for node in status(first).values()] == ["normal"] * 2
+    ledger.check(first, Level.ONE)
+
+
+def test_one_of_two_nodes_goes_on_without_the_founder(new_node, joiner):
+    founder = new_node(shards=1)
+    survivor = joiner(founder).start()
+    with Ledger([survivor], {"datacenter1": 2}) as ledger:
+        ledger.fill(rows=50, size=10)
+    founder.kill()
+    await_down(survivor, founder)
+    assert "Cannot change" in survivor.admin("removenode", founder.address, check=False).stderr
+    survivor.admin("recover", founder.address)
+    assert set(status(survivor)) == {survivor.address}
+    assert "removed from its cluster" in refusal(founder)
+    ledger.check(joiner(survivor).start(), Level.ONE)
