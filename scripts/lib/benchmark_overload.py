@@ -114,7 +114,7 @@ class Trial:
             self.record("While they stay", self.run("read", *USUAL), peak)
         with silent_clients(self.server, CONNECTIONS):
             self.record(f"Beside {CONNECTIONS:,} idle connections", self.run("read", *USUAL), peak)
-        busy = self.run("read", "--connections", CONNECTIONS, "--depth", 32)
+        busy = self.run("read", "--connections", CONNECTIONS, "--depth", 32, warm_up=5)
         self.record(f"On {CONNECTIONS:,} connections, 32 deep", busy, peak)
         self.record("Afterwards", self.run("read", *USUAL), peak)
 
