@@ -16,6 +16,7 @@ import benchmark_compaction
 import benchmark_join
 import benchmark_memory
 import benchmark_overload
+import benchmark_repair
 
 import benchmark_cluster
 from markdown import print_table
@@ -174,6 +175,7 @@ PARTS = {
     "growth": benchmark_memory.measure_growth,
     "overload": benchmark_overload.measure_overload,
     **benchmark_compaction.PARTS,
+    **benchmark_repair.PARTS,
 }
 
 
@@ -206,6 +208,7 @@ def parse_options() -> argparse.Namespace:
     benchmark_memory.add_options(parser)
     benchmark_overload.add_options(parser)
     benchmark_compaction.add_options(parser)
+    benchmark_repair.add_options(parser)
     options = parser.parse_args()
     if options.server_core == options.load_core:
         parser.error("the server and the load generator need a core each")

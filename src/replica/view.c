@@ -72,6 +72,7 @@ view_rule_write(struct buffer *out, const struct view_rule *rule)
 	buffer_put_le64(out, (uint64_t)rule->from);
 	buffer_put_le64(out, (uint64_t)rule->omit.deleted_before);
 	buffer_put_le64(out, (uint64_t)rule->omit.written_before);
+	buffer_put_le64(out, (uint64_t)rule->until);
 	buffer_put_le16(out, rule->shard);
 	buffer_put_le16(out, rule->shard_count);
 	buffer_put_le64(out, rule->seed);
@@ -84,6 +85,7 @@ view_rule_read(struct reader *in)
 	rule.from = (int64_t)reader_le64(in);
 	rule.omit.deleted_before = (int64_t)reader_le64(in);
 	rule.omit.written_before = (int64_t)reader_le64(in);
+	rule.until = (int64_t)reader_le64(in);
 	rule.shard = reader_le16(in);
 	rule.shard_count = reader_le16(in);
 	rule.seed = reader_le64(in);
@@ -97,6 +99,7 @@ view_open(struct view *view, struct replica *replica, struct arena *arena,
 	  const struct table *table, struct view_rule rule, uint64_t sequence)
 {
 	*view = (struct view){
+		.latest = INT64_MIN,
 		.rule = rule,
 		.arena = arena,
 		.stream = store_stream_since(replica->store, arena, table,
@@ -165,6 +168,13 @@ show_fragment(struct view *view)
 		filter.cover.timestamp = view->rule.from - 1;
 	bool live;
 	view->body = row_apply_filter(&view->scratch, fragment.body, &filter, &live);
+	if (view->body.len == 0)
+		return;
+	int64_t least = row_min_timestamp(view->body);
+	if (least > view->rule.until)
+		view->body = SLICE_EMPTY;
+	else
+		view->latest = MAX(view->latest, least);
 }
 
 static bool

@@ -45,6 +45,7 @@ struct view_rule {
 	int64_t now;		 /* What has expired by then is seen as a tombstone. */
 	int64_t from;		 /* Earlier timestamps are left out, */
 	struct purge_limit omit; /* and so are these tombstones. */
+	int64_t until;		 /* Rows that are all later than this are left out too. */
 	/* Only the partitions that this shard of so many would own. */
 	uint16_t shard;
 	uint16_t shard_count;
@@ -58,8 +59,9 @@ struct view_rule view_rule_read(struct reader *in);
 struct view {
 	struct place at; /* Valid until the view moves. */
 	struct slice
-		body;  /* The item, empty if it is hidden. For a bound, the tombstone above it. */
-	size_t weight; /* What passing it costs, in bytes. */
+		body;	/* The item, empty if it is hidden. For a bound, the tombstone above it. */
+	size_t weight;	/* What passing it costs, in bytes. */
+	int64_t latest; /* No row shown so far is all later than this. */
 
 	struct view_rule rule;
 	struct arena *arena; /* For its user, who may change it. */

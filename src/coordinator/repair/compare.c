@@ -6,6 +6,7 @@
 enum {
 	FAN_OUT = 16,
 	LEVELS_ABOVE_ITEMS = 3,
+	SPAN_COST_BYTES = 256, /* Of seeking one, for the throttle. */
 	/* A peer gives up on a span that costs it this much more, and is asked item by item. */
 	HEAVIER_FACTOR = 8,
 	HEAVIER_SLACK = 16 << 10,
@@ -113,6 +114,11 @@ peer_find_differences(const struct peer_repair *peer, const span_vec *spans, spa
 		span_vec above = *differences;
 		struct remote_digest *theirs =
 			arena_array(&scratch, struct remote_digest, above.count);
+		vec_for_each(span, &above) {
+			if (level > 0 && !span->differs)
+				peer->totals->compared_bytes +=
+					span->digest.weight + SPAN_COST_BYTES;
+		}
 		TRY(error_copy(view->arena, ask(peer, &scratch, &above, theirs)));
 		*differences = (span_vec){0};
 		for (size_t i = 0; i < above.count; i++)

@@ -52,12 +52,16 @@ struct progress_of_job {
 };
 
 static struct error *
-advance_rounds(struct repair *repair, struct arena *arena, struct record *record,
+advance_rounds(struct repair *repair, struct arena *arena, struct record *record, bool is_full,
 	       struct progress_of_job *job)
 {
 	round_review(repair, record);
-	job->goal = job->goal ?: store_arrivals(repair->replica->store, record->table).latest;
-	if (record->pending.sequence < job->goal) {
+	if (job->goal == 0) {
+		job->goal = store_arrivals(repair->replica->store, record->table).latest;
+		record->wants_all |= is_full && job->goal > 0;
+		record->round.is_open &= !is_full;
+	}
+	if (record->pending.sequence < job->goal || record->wants_all) {
 		/* Whoever asked is to hear of a peer that fails. */
 		record->round.failures = 0;
 		TRY(round_advance(repair, arena, record, &job->totals));
@@ -65,7 +69,7 @@ advance_rounds(struct repair *repair, struct arena *arena, struct record *record
 	if (record->down != NO_NODE)
 		return error_new(arena, ERROR_SERVER, "%s is down",
 				 cluster_member_name(repair->cluster, (node_id)record->down).text);
-	job->is_done = record->unrepaired.sequence >= job->goal;
+	job->is_done = record->unrepaired.sequence >= job->goal && !record->wants_all;
 	return NULL;
 }
 
@@ -89,7 +93,7 @@ take_step(struct repair *repair, struct arena *arena, const struct table *table,
 	if (record == NULL)
 		return replica_table_gone(arena);
 	if (kind & KIND_ROUNDS)
-		return advance_rounds(repair, arena, record, job);
+		return advance_rounds(repair, arena, record, kind & KIND_FULL, job);
 
 	struct step step = {table,
 			    kind & KIND_FULL ? SINCE_EVER : record->unrepaired,
@@ -231,11 +235,9 @@ add_jobs(struct command *command, struct arena *arena, const struct replica_set 
 static bool
 is_wanted(const struct command *command, const struct replica_set *set)
 {
-	size_t count = command->request->primary_only ? MIN(set->count, 1U) : set->count;
-	for (size_t i = 0; i < count; i++)
-		if (set->nodes[i] == command->repair->cluster->self)
-			return true;
-	return false;
+	node_id self = command->repair->cluster->self;
+	return replica_set_has(set, self) &&
+	       (!command->request->primary_only || set->nodes[0] == self);
 }
 
 static struct error *
@@ -275,7 +277,7 @@ static struct error *
 run_command(struct command *command, struct arena *arena)
 {
 	const struct repair_request *request = command->request;
-	memset(&command->jobs, 0, sizeof(command->jobs));
+
 	command->placement_position = command->repair->cluster->state->placement_position;
 	if (request->key_range_count == 0)
 		TRY(plan_keys(command, arena, KEY_RANGE_ALL));
@@ -299,14 +301,13 @@ repair_table(struct coordinator *coordinator, struct arena *arena, struct uuid i
 	struct command command = {repair, table, request, .totals = totals};
 	command.kind =
 		(request->is_full ? KIND_FULL : 0) | (request->is_preview ? KIND_PREVIEW : 0);
-	if (command.kind == 0 && repair_request_is_whole(request))
-		command.kind = KIND_ROUNDS;
+	command.kind |= repair_request_is_whole(request) ? KIND_ROUNDS : 0;
+	uint64_t differing = totals->differing_rows;
 	TRY(run_command(&command, arena));
-	if (command.kind != KIND_FULL || !repair_request_is_whole(request) ||
-	    replica_find_table(repair->replica, id) == NULL)
+	if (!(command.kind & KIND_ROUNDS) || totals->differing_rows == differing)
 		return NULL;
-	/* Only rounds count for purging. */
-	command.kind = KIND_ROUNDS;
+	/* What a replica was sent counts as repaired there after a round of its own. */
+	command = (struct command){repair, table, request, KIND_ROUNDS, .totals = totals};
 	return run_command(&command, arena);
 }
 

@@ -84,15 +84,6 @@ settle_survey(struct repair *repair, struct arena *arena, struct floors *tables)
 }
 
 static bool
-set_has(const struct replica_set *set, node_id node)
-{
-	for (size_t i = 0; i < set->count; i++)
-		if (set->nodes[i] == node)
-			return true;
-	return false;
-}
-
-static bool
 states_agree(const struct paxos_state *a, const struct paxos_state *b)
 {
 	return a->promised == b->promised && a->accepted.ballot == b->accepted.ballot &&
@@ -106,7 +97,7 @@ compare_with(struct settling *settling, struct arena *arena, struct destination 
 	struct buffer request = repair_message_begin(arena, settling->table);
 	VEC(struct partition_state *) asked = {0};
 	vec_for_each(row, &settling->page) {
-		if (!row->needs_round && set_has(row->replicas, to.node) &&
+		if (!row->needs_round && replica_set_has(row->replicas, to.node) &&
 		    partition_shard(settling->repair->cluster->partitioner, row->partition,
 				    to.shard_count) == to.shard) {
 			buffer_put_sized(&request, row->partition);

@@ -47,6 +47,34 @@ live_peers(const struct cluster *cluster, struct arena *arena, const struct repl
 	return peers;
 }
 
+bool
+replica_set_has(const struct replica_set *set, node_id node)
+{
+	for (size_t i = 0; i < set->count; i++)
+		if (set->nodes[i] == node)
+			return true;
+	return false;
+}
+
+/* placement_range(), but on through the ranges that have the same replicas in another order. */
+static const struct replica_set *
+widest_range(const struct placement *placement, struct arena *arena, struct slice key,
+	     struct slice *end)
+{
+	const struct replica_set *set = placement_range(placement, arena, key, end);
+	while (!slice_is_null(*end)) {
+		struct slice further;
+		const struct replica_set *next = placement_range(placement, arena, *end, &further);
+		bool is_same = next->count == set->count;
+		for (size_t i = 0; i < next->count; i++)
+			is_same &= replica_set_has(set, next->nodes[i]);
+		if (!is_same)
+			break;
+		*end = further;
+	}
+	return set;
+}
+
 static struct error *
 repair_peer(struct repair *repair, struct step *step, struct cutting *cutting, node_id node)
 {
@@ -93,6 +121,7 @@ rule_for(const struct repair *repair, const struct step *step)
 		/* A peer may have purged these. */
 		.omit = {now - step->table->storage.gc_grace_seconds,
 			 store_repaired_below(repair->replica->store, step->table->id)},
+		.until = INT64_MAX,
 		.shard = (uint16_t)core_index(),
 		.shard_count = (uint16_t)core_count(),
 		.seed = random_u64(),
@@ -128,8 +157,7 @@ repair_from(struct repair *repair, struct arena *arena, struct step *step, struc
 	if (!place_is_before(changes.at, place_of_key(step->end)))
 		return NULL;
 	struct slice end;
-	const struct replica_set *set =
-		placement_range(placement, arena, changes.at.partition, &end);
+	const struct replica_set *set = widest_range(placement, arena, changes.at.partition, &end);
 	node_vec peers = live_peers(repair->cluster, arena, set, step);
 	struct cutting cutting = {&view, &changes, place_of_key(key_end_min(end, step->end)),
 				  repair->step_bytes};
@@ -139,6 +167,8 @@ repair_from(struct repair *repair, struct arena *arena, struct step *step, struc
 
 	TRY(spans_cover_changes(&cutting, start));
 	step->totals.compared_bytes += cutting.weight;
+	/* Rows that reach a peer after this snapshot would only make the hashes differ. */
+	view.rule.until = view.latest;
 	TRY(repair_peers(repair, step, &cutting, &peers));
 	*next = cutting.next;
 	/* A later request may have claimed a placement that these peers were not chosen by. */

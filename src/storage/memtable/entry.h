@@ -45,12 +45,12 @@ dead_stretch_for(struct memtable *memtable, struct slice partition)
 			       (64 - DEAD_STRETCH_BITS)];
 }
 
-static inline bool
-row_has_values(struct slice body)
+static inline struct row_summary
+summary_of_row(struct slice body)
 {
 	struct row_summary summary = ROW_SUMMARY_EMPTY;
 	row_summary_add(&summary, body);
-	return summary.live_until != 0;
+	return summary;
 }
 
 static inline struct fragment_entry *

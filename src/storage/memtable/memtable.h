@@ -16,6 +16,7 @@ struct dead_stretch {
 	struct tree_key *lowest;
 	struct tree_key *highest;
 	uint64_t stamp; /* Earlier snapshots may see values there. */
+	int64_t latest; /* No timestamp in it is later. */
 };
 
 enum {
