@@ -1,4 +1,4 @@
-"""Repair on three nodes at RF 3: its speed and traffic, and what it does for reads and when idle."""
+"""Repair on three nodes at RF 3: its speed, its traffic, and what it does to other work."""
 
 import argparse
 import ipaddress

@@ -80,11 +80,11 @@ guard_dead_stretch(struct dead_stretch *dead, struct fragment row)
 {
 	if (slice_compare(row.position, tree_key_bytes(dead->lowest)) < 0 ||
 	    slice_compare(row.position, tree_key_bytes(dead->highest)) > 0)
-return;
-struct row_summary summary = summary_of_row(row.body);
-dead->latest = MAX(dead->latest, summary.max_timestamp);
-if (summary.live_until == 0)
-return;
+		return;
+	struct row_summary summary = summary_of_row(row.body);
+	dead->latest = MAX(dead->latest, summary.max_timestamp);
+	if (summary.live_until == 0)
+		return;
 	if (slice_equal(row.position, tree_key_bytes(dead->lowest)))
 		dead->rows = NULL;
 	else

@@ -155,16 +155,18 @@ stretch_holds(const struct dead_stretch *dead, const struct tree *rows, const st
 
 /* Both in the snapshot and now: a stretch is for later readers too. If so, raises *@latest. */
 static bool
-is_dead(const struct memtable_stream *reader, struct tree_key *key, struct dead_rule rule, int64_t *latest)
+is_dead(const struct memtable_stream *reader, struct tree_key *key, struct dead_rule rule,
+	int64_t *latest)
 {
-const struct version *newest = fragment_entry_of(key)->newest;
-if (newest->stamp > reader->snapshot.stamp || newest->beneath != NULL)
-return false;
-struct row_summary summary = summary_of_row(version_body(newest));
-if (summary.live_until != 0 || (rule.spares_recent && summary.max_timestamp >= rule.recent_from))
-return false;
-*latest = MAX(*latest, summary.max_timestamp);
-return true;
+	const struct version *newest = fragment_entry_of(key)->newest;
+	if (newest->stamp > reader->snapshot.stamp || newest->beneath != NULL)
+		return false;
+	struct row_summary summary = summary_of_row(version_body(newest));
+	if (summary.live_until != 0 ||
+	    (rule.spares_recent && summary.max_timestamp >= rule.recent_from))
+		return false;
+	*latest = MAX(*latest, summary.max_timestamp);
+	return true;
 }
 
 static struct error *
@@ -178,13 +180,14 @@ memtable_skip_fragments(struct row_stream *stream, struct dead_rule rule)
 		return NULL;
 	struct tree_key *first = walk->cursor.key, *last = NULL, *key = first;
 	struct tree_cursor cursor = tree_seek(walk->tree, tree_key_bytes(first), down, false);
-	bool may_jump = known->stamp <= reader->snapshot.stamp && !(rule.spares_recent && known->latest >= rule.recent_from);
-int64_t latest = INT64_MIN;
+	bool may_jump = known->stamp <= reader->snapshot.stamp &&
+			!(rule.spares_recent && known->latest >= rule.recent_from);
+	int64_t latest = INT64_MIN;
 	for (unsigned steps = 0; key != NULL && steps < SKIP_STEPS_MAX; steps++, key = cursor.key) {
 		if (may_jump && stretch_holds(known, walk->tree, key)) {
 			RARE_PATH("read: dead stretch of a memtable skipped");
 			may_jump = false;
-latest = MAX(latest, known->latest);
+			latest = MAX(latest, known->latest);
 			if (key == first)
 				first = down ? known->highest : known->lowest;
 			key = down ? known->lowest : known->highest;
@@ -201,7 +204,8 @@ latest = MAX(latest, known->latest);
 	if (known->rows != walk->tree ||
 	    stream_compare(stream, tree_key_bytes(first),
 			   tree_key_bytes(down ? known->highest : known->lowest)) <= 0)
-		*known = (struct dead_stretch){walk->tree, down ? last : first, down ? first : last, reader->snapshot.stamp, latest};
+		*known = (struct dead_stretch){walk->tree, down ? last : first, down ? first : last,
+					       reader->snapshot.stamp, latest};
 	TRY(memtable_seek(stream, tree_key_bytes(last)));
 	return slice_equal(stream->fragment.position, tree_key_bytes(last)) ? memtable_next(stream)
 									    : NULL;

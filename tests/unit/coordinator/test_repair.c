@@ -281,7 +281,7 @@ check_tombstones_are_skipped(bool in_files, const char *skip)
 		scripted_run(nodes, ALL, "BEGIN BATCH %s APPLY BATCH", buffer_string(&deletes));
 	}
 	load(cluster, 1, 5000, 5002);
-for (size_t i = 0; in_files && i < cluster->count; i++)
+	for (size_t i = 0; in_files && i < cluster->count; i++)
 		on_shards(&nodes[i], compact);
 	sim_run_for(cluster->sim, A_FEW_ROUNDS);
 
@@ -289,11 +289,11 @@ for (size_t i = 0; in_files && i < cluster->count; i++)
 	scripted_stop(&nodes[0]);
 	scripted_run(&nodes[1], QUORUM, "DELETE FROM ks.t WHERE k = 1 AND c = 5000");
 	if (in_files)
-on_shards(&nodes[1], compact);
+		on_shards(&nodes[1], compact);
 	scripted_stop(&nodes[2]);
 	scripted_start(&nodes[0]);
 	assert_rows("5001", &nodes[0], QUORUM, "SELECT c FROM ks.t WHERE k = 1 LIMIT 1");
-	
+
 	assert_rows("5001", &nodes[0], ONE, "SELECT c FROM ks.t WHERE k = 1 LIMIT 1");
 
 	/* Later writes to the table do not bring the repaired ones back into reads. */
@@ -301,7 +301,7 @@ on_shards(&nodes[1], compact);
 	sim_run_for(cluster->sim, A_FEW_ROUNDS);
 	load(cluster, 1, 6000, 6001);
 	assert_rows("5001", &nodes[0], ALL, "SELECT c FROM ks.t WHERE k = 1 LIMIT 1");
-uint64_t skips = sim_count(cluster->sim, skip);
+	uint64_t skips = sim_count(cluster->sim, skip);
 	assert_rows("5001", &nodes[0], QUORUM, "SELECT c FROM ks.t WHERE k = 1 LIMIT 1");
 	assert_true(sim_count(cluster->sim, skip) >= skips + 2);
 	scripted_end(cluster);
