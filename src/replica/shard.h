@@ -12,10 +12,11 @@
 struct ballots {
 	int64_t closed;
 	int64_t settled;
-	int64_t latest;	   /* In this shard's state, */
-	bool is_surveyed;  /* also in what it had at the start. */
-	int64_t checked;   /* This shard has done its part towards settling up to here. */
-	int64_t reclaimed; /* Its files have no state up to here. */
+	int64_t latest;		    /* In this shard's state, */
+	bool is_surveyed;	    /* also in what it had at the start. */
+	int64_t checked;	    /* This shard has done its part towards settling up to here. */
+	uint64_t checked_placement; /* Moving ranges may bring more. */
+	int64_t reclaimed;	    /* Its files have no state up to here. */
 };
 
 struct replica_table {

@@ -172,8 +172,10 @@ settle_table(struct repair *repair, struct arena *arena, const struct table_floo
 	     uint64_t deadline)
 {
 	SCOPED(table_release) const struct table *states = states_of(repair, floor->table);
+	struct ballots *ballots = replica_ballots(repair->replica, floor->table);
+	uint64_t placement = repair->cluster->state->placement_position;
 	if (states == NULL ||
-	    replica_ballots(repair->replica, floor->table)->checked >= floor->closed)
+	    (ballots->checked >= floor->closed && ballots->checked_placement == placement))
 		return NULL;
 	SCOPED(table_release)
 	const struct table *table =
@@ -188,9 +190,11 @@ settle_table(struct repair *repair, struct arena *arena, const struct table_floo
 		TRY(error_copy(arena, settle_page(&settling, &scratch, &scan)));
 		fiber_maybe_yield();
 	}
-	struct ballots *ballots = replica_ballots(repair->replica, floor->table);
-	if (ballots != NULL)
+	ballots = replica_ballots(repair->replica, floor->table);
+	if (ballots != NULL) {
 		ballots->checked = floor->closed;
+		ballots->checked_placement = placement;
+	}
 	return NULL;
 }
 

@@ -4,6 +4,7 @@
  * 23). Each row is written once, by a plain statement, a logged batch or a transaction, and most
  * are deleted soon after.
  */
+#include "coordinator/state.h"
 #include "replica/shard.h"
 #include "row/image.h"
 #include "sim/visit.h"
@@ -12,6 +13,7 @@
 #define START_OF_2030_US 1893456000000000
 /* After this a delete's timestamp is above any that a transaction can have given the row. */
 #define TRANSACTION_MARGIN (3 * CLOCK_DIFFERENCE_MAX)
+#define HINT_DELAY (12 * SECOND)
 #define PURGE_TIME_MAX (120 * SECOND)
 
 enum {
@@ -34,6 +36,7 @@ struct deletions {
 	size_t first_kept;     /* Those before have been deleted, or are to stay. */
 	int graced;	       /* Keys that have been deleted from the table with a long grace. */
 	bool is_deleting_graced;
+	bool has_slow_hints;
 	struct machine *fragile; /* The one whose files are damaged, or NULL. */
 };
 
@@ -50,6 +53,7 @@ create(struct session *session, void *state)
 	if (replica_count(session->run) > 1 && !session->run->may_lose_nodes &&
 	    chance(session->run, 3))
 		deletions->fragile = session->machine;
+	deletions->has_slow_hints = chance(session->run, 2);
 
 	session_run(session, CONSISTENCY_ONE,
 		    "CREATE TABLE ks.deletions (k int, c int, v text, PRIMARY KEY (k, c)) "
@@ -208,6 +212,20 @@ damage_file(void *context, struct arena *arena, struct replica *replica, const s
 	return NULL;
 }
 
+/* As when a node has a long backlog of them. */
+static struct error *
+delay_hints(void *context, __attribute__((unused)) struct arena *arena,
+	    __attribute__((unused)) struct replica *replica,
+	    __attribute__((unused)) const struct table *table)
+{
+	const struct machine *machine = context;
+	vec_for_each(peer, &machine->node->coordinators[core_index()]->peers) {
+		if (peer->hint_bytes > 0 && peer->next_handoff < clock_monotonic_ns())
+			peer->next_handoff = deadline_after(HINT_DELAY);
+	}
+	return NULL;
+}
+
 static void
 step(struct session *session, void *state)
 {
@@ -217,6 +235,8 @@ step(struct session *session, void *state)
 		delete_graced(session, deletions);
 	else if (deletions->fragile != NULL && chance(run, 25))
 		visit_begin(deletions->fragile, "deletions", damage_file, run);
+	else if (deletions->has_slow_hints && chance(run, 8))
+		visit_begin(session->machine, "deletions", delay_hints, session->machine);
 	else if (chance(run, 8))
 		visit_begin(session->machine, "deletions", visit_compact, NULL);
 	else if (chance(run, 8))
