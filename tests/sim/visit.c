@@ -11,13 +11,14 @@ struct visit {
 	void *context;
 	const char *complaint;
 	bool is_over;
+	struct node *node; /* A machine forgets it as soon as it begins to stop. */
 };
 
 static struct error *
 visit_shard(void *arg, struct arena *arena)
 {
 	const struct visit *visit = arg;
-	struct replica *replica = visit->machine->node->replicas[core_index()];
+	struct replica *replica = visit->node->replicas[core_index()];
 	const struct table *found = schema_table(replica->schema, "ks", visit->table);
 	if (found == NULL)
 		return NULL;
@@ -32,6 +33,7 @@ run_visit(void *arg)
 	struct machine *machine = visit->machine;
 	if (machine->state == MACHINE_SERVING &&
 	    machine->crashes_seen == sim_crash_count(machine->host)) {
+		visit->node = machine->node;
 		/* A node that stops waits for this lock. */
 		SCOPED(mutex_release) struct mutex *lock = mutex_lock(&machine->node->changing);
 		SCOPED(arena_free) struct arena arena = {0};

@@ -10,7 +10,8 @@
 enum {
 	/* Small blocks make point reads cheap; the rows of one partition are read together. */
 	BLOCKS_PER_CHUNK = 4,
-	CHUNK_BYTES_MAX = 128 << 10, /* A partition must begin in a block's first 64 KiB. */
+	SHARED_BLOCK_BYTES_MAX = 32 << 10, /* A partition must begin in a block's first 64 KiB. */
+	CHUNK_BYTES_MAX = 128 << 10,
 	BUFFER_BYTES = 1 << 20,
 	SMALL_BUFFER_BYTES = 64 << 10,
 	PAGE_BLOCKS = 256,
@@ -25,6 +26,7 @@ struct sstable_writer {
 	struct sstable_id id;
 	double false_positive_chance;
 	size_t chunk_bytes;
+	bool compresses_well; /* The last block did. */
 	struct block_encoder encoder;
 	struct output output;
 
@@ -200,6 +202,8 @@ write_block(struct sstable_writer *writer, struct index_key limit, bool is_last)
 	struct buffer *chunk =
 		block_encode(&writer->encoder, &writer->block, writer->record_ends.items,
 			     writer->record_ends.count, entry);
+	writer->compresses_well = entry->stored_bytes < entry->bytes / 3 * 2 &&
+				  entry->compression != COMPRESSION_NONE;
 	writer->record_ends.count = 0;
 	entry->limit = limit;
 	entry->offset = writer->output.size;
@@ -252,6 +256,14 @@ count_partition(struct sstable_writer *writer)
 	distribution_add(&writer->partition_rows, writer->rows, 1);
 }
 
+/* What compresses does so better in larger blocks, which are then small on the disk too. */
+static size_t
+shared_block_bytes(const struct sstable_writer *writer)
+{
+	return writer->compresses_well ? MIN(writer->chunk_bytes, SHARED_BLOCK_BYTES_MAX)
+				       : writer->chunk_bytes / BLOCKS_PER_CHUNK;
+}
+
 struct error *
 sstable_writer_begin_partition(struct sstable_writer *writer, struct slice partition,
 			       struct tombstone tombstone)
@@ -261,7 +273,7 @@ sstable_writer_begin_partition(struct sstable_writer *writer, struct slice parti
 		count_partition(writer);
 	writer->bytes = partition.len;
 	writer->rows = 0;
-	if (writer->block.len >= writer->chunk_bytes / BLOCKS_PER_CHUNK) {
+	if (writer->block.len >= shared_block_bytes(writer)) {
 		seal_block(writer);
 		struct index_key limit = {separator(last_partition(writer), partition),
 					  SLICE_EMPTY};

@@ -219,6 +219,8 @@ delay_hints(void *context, __attribute__((unused)) struct arena *arena,
 	    __attribute__((unused)) const struct table *table)
 {
 	const struct machine *machine = context;
+	if (machine->node == NULL) /* It has begun to stop. */
+		return NULL;
 	vec_for_each(peer, &machine->node->coordinators[core_index()]->peers) {
 		if (peer->hint_bytes > 0 && peer->next_handoff < clock_monotonic_ns())
 			peer->next_handoff = deadline_after(HINT_DELAY);
