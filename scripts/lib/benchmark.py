@@ -13,6 +13,7 @@ import sys
 import time
 
 import benchmark_compaction
+import benchmark_indexes
 import benchmark_join
 import benchmark_memory
 import benchmark_overload
@@ -171,6 +172,7 @@ PARTS = {
     "cluster": benchmark_cluster.compare,
     "join": benchmark_join.compare,
     "tables": benchmark_cluster.time_schema_changes,
+    "indexes": benchmark_indexes.compare,
     "large": benchmark_memory.measure_large_data,
     "growth": benchmark_memory.measure_growth,
     "overload": benchmark_overload.measure_overload,
@@ -205,6 +207,7 @@ def parse_options() -> argparse.Namespace:
     add("--load-core", type=int, default=cores[-1], help="where the load generator runs")
     benchmark_cluster.add_options(parser, cores)
     benchmark_join.add_options(parser)
+    benchmark_indexes.add_options(parser)
     benchmark_memory.add_options(parser)
     benchmark_overload.add_options(parser)
     benchmark_compaction.add_options(parser)

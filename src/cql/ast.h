@@ -13,16 +13,18 @@ enum ast_operator {
 	AST_OP_CONTAINS,
 	AST_OP_CONTAINS_KEY,
 	AST_OP_LIKE,
+	AST_OP_MATCH, /* : */
 	AST_OP_IS_NOT_NULL,
 };
 
 enum ast_target_kind {
-	AST_TARGET_COLUMN,  /* column */
-	AST_TARGET_ELEMENT, /* column[element] */
-	AST_TARGET_FIELD,   /* column.field; not in WHERE. */
-	AST_TARGET_TUPLE,   /* (columns); in WHERE only. */
-	AST_TARGET_TOKEN,   /* token(columns); in WHERE only. */
-	AST_TARGET_INDEX,   /* expr(index, value), with AST_OP_EQ; in WHERE only. */
+	AST_TARGET_COLUMN,   /* column */
+	AST_TARGET_ELEMENT,  /* column[element] */
+	AST_TARGET_FIELD,    /* column.field; not in WHERE. */
+	AST_TARGET_TUPLE,    /* (columns); in WHERE only. */
+	AST_TARGET_TOKEN,    /* token(columns); in WHERE only. */
+	AST_TARGET_INDEX,    /* expr(index, value), with AST_OP_EQ; in WHERE only. */
+	AST_TARGET_BRANCHES, /* None: the relation is an OR of its branches. In WHERE only. */
 };
 
 /** What is compared, assigned or deleted. */
@@ -35,6 +37,8 @@ struct ast_target {
 	struct ast_name index;
 };
 
+typedef VEC(struct ast_relation) ast_relations;
+
 /** One restriction of WHERE or one condition of IF. */
 struct ast_relation {
 	struct ast_target target;
@@ -42,10 +46,9 @@ struct ast_relation {
 	/* A marker for IN ?, and NULL for IN (...) and IS NOT NULL. Against AST_TARGET_TUPLE it,
 	 * like each of in_values, is an AST_EXPR_TUPLE or a marker. */
 	struct ast_expr *value;
-	ast_exprs in_values; /* IN (...), perhaps empty. */
+	ast_exprs in_values;	     /* IN (...), perhaps empty. */
+	VEC(ast_relations) branches; /* Each is an AND. */
 };
-
-typedef VEC(struct ast_relation) ast_relations;
 
 struct ast_selector {
 	struct ast_expr *expr;
@@ -55,7 +58,9 @@ struct ast_selector {
 struct ast_ordering {
 	const char *column;
 	bool descending;
-	struct ast_expr *nearest_to; /* ANN OF */
+	struct ast_expr *nearest_to;  /* ANN OF */
+	struct ast_expr *relevant_to; /* BM25 OF */
+	struct ast_expr *element;     /* column[element] */
 };
 
 typedef VEC(struct ast_ordering) ast_orderings;

@@ -203,6 +203,7 @@ cql_operator_text(enum ast_operator op)
 		[AST_OP_CONTAINS] = "CONTAINS",
 		[AST_OP_CONTAINS_KEY] = "CONTAINS KEY",
 		[AST_OP_LIKE] = "LIKE",
+		[AST_OP_MATCH] = ":",
 		[AST_OP_IS_NOT_NULL] = "IS NOT NULL",
 	};
 	return texts[op];

@@ -4,6 +4,7 @@
 #include "replica/epoch.h"
 #include "replica/paxos.h"
 #include "replica/scan.h"
+#include "replica/search.h"
 #include "replica/shard.h"
 #include "runtime/trace.h"
 #include "storage/arrivals.h"
@@ -128,6 +129,8 @@ dispatch(struct replica *replica, struct arena *arena, struct slice message, str
 		return handle_read(replica, arena, &in, verb == REPLICA_DIGEST, reply);
 	case REPLICA_INCREMENT:
 		return handle_increment(replica, arena, &in, reply);
+	case REPLICA_SEARCH:
+		return search_handle(replica, arena, &in, reply);
 	case REPLICA_BATCH_STORE:
 	case REPLICA_BATCH_REMOVE:
 		return handle_batch(replica, arena, verb, &in);

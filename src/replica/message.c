@@ -63,6 +63,7 @@ replica_verb_name(unsigned verb)
 		[REPLICA_INCREMENT] = "counter increment",
 		[REPLICA_BATCH_STORE] = "batch log write",
 		[REPLICA_BATCH_REMOVE] = "batch log removal",
+		[REPLICA_SEARCH] = "search",
 		[REPLICA_PAXOS_TAKE_TURN] = "Paxos turn request",
 		[REPLICA_PAXOS_END_TURN] = "Paxos turn release",
 		[REPLICA_PAXOS_PREPARE] = "Paxos prepare",

@@ -18,6 +18,8 @@ enum replica_verb {
 	REPLICA_BATCH_STORE,
 	/* sized(batch key) -> nothing */
 	REPLICA_BATCH_REMOVE,
+	/* See search.h. Any shard answers for its whole node. */
+	REPLICA_SEARCH,
 	/* The rest begin with a paxos_key; paxos.h has their bodies. */
 	REPLICA_PAXOS_TAKE_TURN,
 	REPLICA_PAXOS_END_TURN,

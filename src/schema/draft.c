@@ -29,6 +29,9 @@ table_draft_of(struct arena *arena, const struct table *table)
 		vec_push(arena, &draft.columns, table->columns[i]);
 	for (uint32_t i = 0; i < table->dropped_count; i++)
 		vec_push(arena, &draft.dropped_columns, table->dropped_columns[i]);
+	draft.last_index_id = table->last_index_id;
+	for (uint32_t i = 0; i < table->index_count; i++)
+		vec_push(arena, &draft.indexes, table->indexes[i]);
 	return draft;
 }
 
@@ -153,6 +156,10 @@ table_draft_write(struct buffer *out, const struct table_draft *draft)
 		buffer_put_u8(out, dropped->keeps_newer_cells);
 		buffer_put_varint(out, dropped->id);
 	}
+	buffer_put_varint(out, draft->last_index_id);
+	buffer_put_varint(out, draft->indexes.count);
+	vec_for_each(index, &draft->indexes)
+		table_index_write(out, index);
 }
 
 static enum column_kind
@@ -178,6 +185,8 @@ can_be_built(const struct table_draft *draft)
 		ids_differ &= id < draft->next_column_id && !taken[id];
 		taken[id] = true;
 	}
+	vec_for_each(index, &draft->indexes)
+		ids_differ &= index->column < draft->next_column_id && taken[index->column];
 	free(taken);
 	return has_key && ids_differ;
 }
@@ -212,6 +221,9 @@ table_draft_read(struct reader *in, struct arena *arena)
 			reader_fail(in);
 		vec_push(arena, &draft.dropped_columns, dropped);
 	}
+	draft.last_index_id = (uint32_t)reader_varint(in);
+	for (size_t left = reader_count(in); left > 0 && !in->failed; left--)
+		vec_push(arena, &draft.indexes, table_index_read(in, arena));
 	if (!can_be_built(&draft))
 		reader_fail(in);
 	return draft;
@@ -299,6 +311,9 @@ table_build(const struct table_draft *draft)
 	table->void_through = void_timestamps(table);
 	vec_for_each(dropped, &copy.dropped_columns)
 		table->is_counter |= dropped->type->kind == TYPE_COUNTER;
+	table->indexes = copy.indexes.items;
+	table->index_count = (uint32_t)copy.indexes.count;
+	table->last_index_id = copy.last_index_id;
 	table->flags = copy.flags;
 	table->is_compact = copy.flags != TABLE_COMPOUND;
 	table->options = copy.options;

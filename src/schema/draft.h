@@ -14,6 +14,8 @@ struct table_draft {
 	VEC(struct column) columns;
 	uint32_t next_column_id;
 	VEC(struct dropped_column) dropped_columns;
+	VEC(struct table_index) indexes;
+	uint32_t last_index_id;
 	unsigned flags;
 	struct table_options options;
 };

@@ -176,6 +176,15 @@ keyspace_table(const struct keyspace *keyspace, const char *name)
 	return named_find(keyspace->tables, keyspace->table_count, name);
 }
 
+const struct table *
+keyspace_table_with_index(const struct keyspace *keyspace, const char *name)
+{
+	for (size_t i = 0; i < keyspace->table_count; i++)
+		if (table_index_named(keyspace->tables[i], name) != NULL)
+			return keyspace->tables[i];
+	return NULL;
+}
+
 const struct type *
 keyspace_type(const struct keyspace *keyspace, const char *name)
 {

@@ -53,6 +53,7 @@ const struct table *schema_table(const struct schema *schema, const char *keyspa
 const struct table *schema_table_by_id(const struct schema *schema, struct uuid id);
 const struct type *schema_type(const struct schema *schema, const char *keyspace, const char *name);
 const struct table *keyspace_table(const struct keyspace *keyspace, const char *name);
+const struct table *keyspace_table_with_index(const struct keyspace *keyspace, const char *name);
 const struct type *keyspace_type(const struct keyspace *keyspace, const char *name);
 
 /**

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/arena.h"
 #include "base/uuid.h"
+#include "schema/index.h"
 #include "schema/storage_options.h"
 
 struct type;
@@ -72,6 +73,9 @@ struct table {
 	/* Likewise: cells up to this timestamp are void. NULL if no column was ever dropped. */
 	const int64_t *void_through;
 	bool is_counter;
+	uint32_t index_count;
+	const struct table_index *indexes; /* By id. */
+	uint32_t last_index_id;
 
 	struct storage_options storage;
 	struct coordination_options coordination;

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "storage/index/in_memory.h"
 #include "storage/log/group.h"
 #include "storage/store_state.h"
 
@@ -18,8 +19,12 @@ apply_batch(struct batch *batch)
 {
 	if (batch->count > 1)
 		tree_prefetch(&batch->table->active->partitions, batch->prefixes, batch->count);
-	for (size_t i = 0; i < batch->count; i++)
-		memtable_apply(batch->table->active, &batch->store->scratch, &batch->mutations[i]);
+	for (size_t i = 0; i < batch->count; i++) {
+		struct table_store *table = batch->table;
+		if (unlikely(table->table->index_count > 0))
+			memtable_index(table->active, table->table, &batch->mutations[i]);
+		memtable_apply(table->active, &batch->store->scratch, &batch->mutations[i]);
+	}
 	if (batch->count > 0) {
 		struct memtable *memtable = batch->table->active;
 		table_store_note_arrival(batch->table, batch->sequence,

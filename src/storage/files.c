@@ -66,6 +66,7 @@ shard_files_start(struct shard_files *shard)
 		}
 	}
 	shard_files_resume_deleting(shard);
+	indexing_start(shard);
 	compaction_start(shard);
 }
 
@@ -139,6 +140,7 @@ table_files_alter(struct table_files *files, const struct table *table)
 	const struct table *before = files->table;
 	files->table = table_ref(table);
 	table_unref(before);
+	indexing_consider(files);
 	compaction_consider(files);
 }
 

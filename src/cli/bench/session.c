@@ -28,9 +28,14 @@ session_create_schema(struct arena *arena, const struct bench_options *options,
 				 "CREATE KEYSPACE IF NOT EXISTS %s WITH replication = "
 				 "{'class': 'SimpleStrategy', 'replication_factor': %" PRIu64 "}",
 				 keyspace, options->replication)));
-	return execute(
-		client, arena,
-		arena_printf(arena, "CREATE TABLE IF NOT EXISTS %s.%s", keyspace, workload->table));
+	TRY(execute(client, arena,
+		    arena_printf(arena, "CREATE TABLE IF NOT EXISTS %s.%s", keyspace,
+				 workload->table)));
+	for (size_t i = 0; i < WORKLOAD_INDEXES_MAX && workload->indexes[i] != NULL; i++)
+		TRY(execute(client, arena,
+			    arena_printf(arena, "CREATE INDEX IF NOT EXISTS ON %s.%s USING 'sai'",
+					 keyspace, workload->indexes[i])));
+	return NULL;
 }
 
 static struct error *

@@ -2,11 +2,13 @@
 #pragma once
 #include "base/buffer.h"
 #include "base/prng.h"
+#include "base/uuid.h"
 #include "cli/bench/options.h"
 
 enum {
 	WORKLOAD_STATEMENTS_MAX = 3,
-	WORKLOAD_VALUES_MAX = 3,
+	WORKLOAD_VALUES_MAX = 4,
+	WORKLOAD_INDEXES_MAX = 2,
 };
 
 /** What a run's requests share. */
@@ -35,6 +37,7 @@ struct operation {
 struct bound_values {
 	struct slice values[WORKLOAD_VALUES_MAX];
 	uint8_t numbers[WORKLOAD_VALUES_MAX][8];
+	struct uuid id;
 	size_t count;
 	int64_t timestamp;
 };
@@ -42,7 +45,8 @@ struct bound_values {
 struct workload {
 	const char *name;
 	const char *help;
-	const char *table; /* What follows CREATE TABLE IF NOT EXISTS. */
+	const char *table;			   /* What follows CREATE TABLE IF NOT EXISTS. */
+	const char *indexes[WORKLOAD_INDEXES_MAX]; /* What follows ON, for each. */
 	const char *statements[WORKLOAD_STATEMENTS_MAX];
 	bool one_at_a_time; /* On each connection, whatever the depth. */
 
@@ -62,6 +66,8 @@ extern const struct workload workload_load, workload_write, workload_read, workl
 	workload_load_wide, workload_wide_up, workload_wide_down, workload_load_messages,
 	workload_delete_messages, workload_queue, workload_first_message, workload_lwt,
 	workload_lwt_contended;
+extern const struct workload workload_load_posts, workload_write_posts, workload_by_user,
+	workload_by_time, workload_newest;
 /** Ends with NULL. */
 extern const struct workload *const all_workloads[];
 

@@ -81,6 +81,10 @@ rule_column_relation(struct cursor *cursor, struct ast_relation *relation)
 	} else if (take_quietly(cursor, "LIKE")) {
 		relation->op = AST_OP_LIKE;
 		relation->value = rule_term(cursor);
+	} else if (!slice_starts_with(cursor->rest, SLICE_LITERAL(":")) &&
+		   take_quietly(cursor, ":")) {
+		relation->op = AST_OP_MATCH;
+		relation->value = rule_term(cursor);
 	} else if (take_quietly(cursor, "IS")) {
 		relation->op = AST_OP_IS_NOT_NULL;
 		require(cursor, "NOT");
@@ -125,34 +129,50 @@ rule_index_expression(struct cursor *cursor, struct ast_relation *relation)
 }
 
 static void
-rule_relation(struct cursor *cursor, struct ast_relation *relation)
+rule_relation(struct cursor *cursor, ast_relations *relations)
 {
 	descend(cursor);
-	if (take_quietly(cursor, "TOKEN")) {
-		rule_columns(cursor, &relation->target, AST_TARGET_TOKEN);
-		rule_compared_term(cursor, relation);
-	} else if (sees(cursor, "EXPR") && cursor_ahead_is(cursor, 1, "(")) {
-		rule_index_expression(cursor, relation);
-	} else if (!sees(cursor, "(")) {
-		rule_column_relation(cursor, relation);
-	} else if (cursor_ahead_is(cursor, 2, ", )")) {
-		rule_tuple_relation(cursor, relation);
-	} else {
+	if (sees(cursor, "(") && !cursor_ahead_is(cursor, 2, ", )")) {
 		cursor_advance(cursor);
-		rule_relation(cursor, relation);
+		rule_where(cursor, relations);
 		require(cursor, ")");
+		ascend(cursor);
+		return;
 	}
+	struct ast_relation relation = {0};
+	if (take_quietly(cursor, "TOKEN")) {
+		rule_columns(cursor, &relation.target, AST_TARGET_TOKEN);
+		rule_compared_term(cursor, &relation);
+	} else if (sees(cursor, "EXPR") && cursor_ahead_is(cursor, 1, "(")) {
+		rule_index_expression(cursor, &relation);
+	} else if (sees(cursor, "(")) {
+		rule_tuple_relation(cursor, &relation);
+	} else {
+		rule_column_relation(cursor, &relation);
+	}
+	vec_push(cursor->arena, relations, relation);
 	ascend(cursor);
 }
 
 void
 rule_where(struct cursor *cursor, ast_relations *relations)
 {
-	do {
-		struct ast_relation relation = {0};
-		rule_relation(cursor, &relation);
-		vec_push(cursor->arena, relations, relation);
-	} while (take(cursor, "AND"));
+	struct ast_relation any = {.target.kind = AST_TARGET_BRANCHES};
+	size_t first = relations->count;
+	for (bool goes_on = true; goes_on;) {
+		do
+			rule_relation(cursor, relations);
+		while (take(cursor, "AND"));
+		goes_on = take_quietly(cursor, "OR");
+		if (!goes_on && any.branches.count == 0)
+			return;
+		ast_relations branch = {0};
+		for (size_t i = first; i < relations->count; i++)
+			vec_push(cursor->arena, &branch, relations->items[i]);
+		vec_push(cursor->arena, &any.branches, branch);
+		relations->count = first;
+	}
+	vec_push(cursor->arena, relations, any);
 }
 
 void

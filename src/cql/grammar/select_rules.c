@@ -50,8 +50,15 @@ static struct ast_ordering
 rule_ordering(struct cursor *cursor)
 {
 	struct ast_ordering ordering = {.column = cursor_column(cursor)};
-	if (take_pair(cursor, "ANN", "OF"))
+	if (take_quietly(cursor, "[")) {
+		ordering.element = rule_term(cursor);
+		require(cursor, "]");
+	} else if (take_pair(cursor, "ANN", "OF")) {
 		ordering.nearest_to = rule_term(cursor);
+	} else if (take_quietly(cursor, "BM25")) {
+		require(cursor, "OF");
+		ordering.relevant_to = rule_term(cursor);
+	}
 	ordering.descending = !take(cursor, "ASC") && take(cursor, "DESC");
 	return ordering;
 }

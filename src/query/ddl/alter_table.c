@@ -114,6 +114,7 @@ drop_column(struct alteration *alteration, const char *name)
 							     : refuse_missing(alteration, name);
 	if (is_key(column))
 		return error_invalid(arena, "Cannot drop PRIMARY KEY column %s", name);
+	TRY(edit_refuse_indexed(alteration->edit, alteration->table, column, "Cannot drop"));
 	if (column->type->kind == TYPE_UDT && !column->type->frozen)
 		return error_invalid(arena, "Cannot drop non-frozen column %s of user type %s",
 				     name, type_name(arena, column->type));
@@ -156,6 +157,7 @@ rename_column(struct alteration *alteration, const struct ast_rename *rename)
 			"Cannot rename column %s to %s in table '%s.%s'; another column "
 			"with that name already exists",
 			rename->from, rename->to, table->keyspace, table->name);
+	TRY(edit_refuse_indexed(alteration->edit, table, column, "Can't rename"));
 	TRY(edit_check_name_length(alteration->edit, rename->to));
 	column->name = rename->to;
 	return NULL;

@@ -21,6 +21,8 @@ static const struct schema_verb schema_verbs[] = {
 	[AST_CREATE_TYPE] = {edit_create_type, "CREATE", "CREATED", "TYPE"},
 	[AST_ALTER_TYPE] = {edit_alter_type, "ALTER", "UPDATED", "TYPE"},
 	[AST_DROP_TYPE] = {edit_drop_type, "DROP", "DROPPED", "TYPE"},
+	[AST_CREATE_INDEX] = {edit_create_index, "ALTER", "UPDATED", "TABLE"},
+	[AST_DROP_INDEX] = {edit_drop_index, "ALTER", "UPDATED", "TABLE"},
 };
 
 struct ddl_statement {
@@ -51,6 +53,7 @@ decide(void *context, struct arena *arena, const struct schema *schema, struct b
 		.name = statement->name,
 		.schema = schema,
 		.ring = attempt->cluster->state->ring,
+		.partitioner = attempt->cluster->partitioner,
 		.change = change,
 	};
 	size_t before = change->len;
@@ -83,7 +86,7 @@ execute_schema_change(const struct statement *base, struct query_service *servic
 			.change = schema_verbs[statement->syntax->kind].change,
 			.target = schema_verbs[statement->syntax->kind].target,
 			.keyspace = statement->keyspace,
-			.name = statement->name,
+			.name = attempt.edit.name,
 		};
 	return NULL;
 }
@@ -185,7 +188,7 @@ execute_nothing(__attribute__((unused)) const struct statement *base,
 	return NULL;
 }
 
-/** An ALTER or DROP of an index or a view, of which there can be none. */
+/** An ALTER or DROP of a view, of which there can be none. */
 static struct error *
 plan_for_absent(struct planner *planner, struct ddl_statement *statement, const char *noun)
 {
@@ -211,16 +214,10 @@ ddl_plan(struct planner *planner, const struct ast_statement *syntax, struct sta
 		return NULL;
 	case AST_TRUNCATE:
 		return plan_truncate(planner, plan);
-	case AST_CREATE_INDEX:
-		return error_invalid(planner->arena,
-				     "Secondary indexes are not supported: keep a second table "
-				     "whose key is the column, or use ALLOW FILTERING");
 	case AST_CREATE_VIEW:
 		return error_invalid(planner->arena,
 				     "Materialized views are not supported: keep a second table, "
 				     "and write both in a BATCH");
-	case AST_DROP_INDEX:
-		return plan_for_absent(planner, plan, "Index");
 	case AST_ALTER_VIEW:
 	case AST_DROP_VIEW:
 		return plan_for_absent(planner, plan, "Materialized view");

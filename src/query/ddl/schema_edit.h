@@ -17,9 +17,10 @@ struct schema_edit {
 	struct arena *arena;
 	const struct ast_statement *syntax;
 	const char *keyspace;
-	const char *name; /* Of the table or type. */
+	const char *name; /* Of the table, type or index. An edit of an index leaves its table's. */
 	const struct schema *schema;
 	const struct ring *ring;
+	enum partitioner partitioner;
 
 	struct buffer *change; /* Left empty if there is nothing to do. */
 	VEC(const char *) warnings;
@@ -30,6 +31,7 @@ typedef MUST_USE struct error *schema_edit_fn(struct schema_edit *edit);
 schema_edit_fn edit_create_keyspace, edit_alter_keyspace, edit_drop_keyspace;
 schema_edit_fn edit_create_table, edit_alter_table, edit_drop_table;
 schema_edit_fn edit_create_type, edit_alter_type, edit_drop_type;
+schema_edit_fn edit_create_index, edit_drop_index;
 
 #define error_config(arena, ...) error_new(arena, ERROR_CONFIG, __VA_ARGS__)
 
@@ -42,5 +44,8 @@ MUST_USE struct error *edit_check_name_length(struct schema_edit *edit, const ch
 /** The type of a new column of a table, which is checked by itself. */
 MUST_USE struct error *edit_column_type(struct schema_edit *edit, const struct ast_column *column,
 					const struct type **type);
+/** If an index is on @column: "@refusal column c because ...". */
+MUST_USE struct error *edit_refuse_indexed(struct schema_edit *edit, const struct table *table,
+					   const struct column *column, const char *refusal);
 /** Whether @name can be a keyspace's or a table's, its length apart. */
 bool is_plain_name(const char *name);

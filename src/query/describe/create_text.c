@@ -84,6 +84,28 @@ create_text_type(struct buffer *out, const struct type *udt)
 	buffer_put_string(out, "\n);");
 }
 
+void
+create_text_index(struct buffer *out, const struct table *table, const struct table_index *index)
+{
+	SCOPED(arena_free) struct arena arena = {0};
+	struct option_map options = index->options;
+	const char *class = option_map_get(options, "class_name");
+	option_map_set(&arena, &options, "class_name", NULL);
+	buffer_printf(out, "CREATE %sINDEX ", class ? "CUSTOM " : "");
+	identifier_put(out, index->name);
+	buffer_put_string(out, " ON ");
+	put_qualified(out, table->keyspace, table->name);
+	buffer_printf(out, " (%s)", table_index_target(&arena, table, index));
+	if (class != NULL) {
+		buffer_put_string(out, " USING ");
+		put_string(out, class);
+	}
+	for (size_t i = 0; i < options.count; i++)
+		put_entry(out, i ? ", " : " WITH OPTIONS = {", options.items[i].key,
+			  options.items[i].value);
+	buffer_put_string(out, options.count > 0 ? "};" : ";");
+}
+
 static size_t
 declared_clustering_count(const struct table *table)
 {

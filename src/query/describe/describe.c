@@ -32,7 +32,10 @@ static void
 put_element(struct buffer *rows, const struct schema_element *element,
 	    const struct ast_describe *describe)
 {
-	const char *kind = element->table ? "table" : element->type ? "type" : "keyspace";
+	const char *kind = element->index   ? "index"
+			   : element->table ? "table"
+			   : element->type  ? "type"
+					    : "keyspace";
 	result_put_value(rows,
 			 slice_of_string(identifier_quote(rows->arena, element->keyspace->name)));
 	result_put_value(rows, slice_of_string(kind));
@@ -40,7 +43,9 @@ put_element(struct buffer *rows, const struct schema_element *element,
 	if (is_listing(describe->subject))
 		return;
 	struct buffer text = {0};
-	if (element->table)
+	if (element->index)
+		create_text_index(&text, element->table, element->index);
+	else if (element->table)
 		create_text_table(&text, element->table, describe->with_internals);
 	else if (element->type)
 		create_text_type(&text, element->type);

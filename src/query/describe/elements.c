@@ -50,6 +50,26 @@ add_tables(struct element_search *search, const struct keyspace *keyspace)
 }
 
 static void
+add_index(struct element_search *search, const struct keyspace *keyspace, const struct table *table,
+	  const struct table_index *index)
+{
+	vec_push(search->arena, &search->found,
+		 (struct schema_element){keyspace, .table = table, .index = index,
+					 .name = index->name});
+}
+
+static void
+add_whole_table(struct element_search *search, const struct keyspace *keyspace,
+		const struct table *table)
+{
+	add_table(search, keyspace, table);
+	size_t start = search->found.count;
+	for (uint32_t i = 0; i < table->index_count; i++)
+		add_index(search, keyspace, table, &table->indexes[i]);
+	sort_since(search, start);
+}
+
+static void
 add_types_by_name(struct element_search *search, const struct keyspace *keyspace)
 {
 	size_t start = search->found.count;
@@ -81,7 +101,10 @@ add_whole_keyspace(struct element_search *search, const struct keyspace *keyspac
 	for (size_t i = 0; i < keyspace->type_count; i++)
 		add_types_within(search, keyspace, keyspace->types[i], &added);
 	hash_map_free(&added);
-	add_tables(search, keyspace);
+	struct element_search tables = {.arena = search->arena};
+	add_tables(&tables, keyspace);
+	vec_for_each(element, &tables.found)
+		add_whole_table(search, keyspace, element->table);
 }
 
 static void
@@ -150,8 +173,11 @@ search_member(struct element_search *search, enum ast_describe_subject subject,
 	bool wants_table = subject == AST_DESCRIBE_TABLE || subject == AST_DESCRIBE_NAME;
 	const struct table *table = keyspace_table(keyspace, name.name);
 	const struct type *type = keyspace_type(keyspace, name.name);
+	const struct table *indexed = keyspace_table_with_index(keyspace, name.name);
 	if (wants_table && table)
-		add_table(search, keyspace, table);
+		add_whole_table(search, keyspace, table);
+	else if ((subject == AST_DESCRIBE_INDEX || subject == AST_DESCRIBE_NAME) && indexed)
+		add_index(search, keyspace, indexed, table_index_named(indexed, name.name));
 	else if (subject == AST_DESCRIBE_TYPE && type)
 		add_type(search, keyspace, type);
 	else

@@ -41,6 +41,18 @@ MUST_USE struct error *write_bind_timestamp(struct write *write, const struct ex
  */
 void write_choose_timestamp(struct write *write);
 MAKES_ERROR struct error *write_too_large(const struct write *write);
+MUST_USE struct error *write_check_large(const struct write *write, const struct table *table,
+					 const struct mutation *mutation);
+
+/** Refuse a mutation that is too large, or has a value that is too large for an index. */
+static inline MUST_USE struct error *
+write_check_size(const struct write *write, const struct table *table,
+		 const struct mutation *mutation)
+{
+	return likely(mutation->bytes.len <= PLAIN_INDEX_VALUE_MAX_BYTES)
+		       ? NULL
+		       : write_check_large(write, table, mutation);
+}
 
 static inline int64_t
 change_timestamp(const struct change *change, const struct write *write)

@@ -2,9 +2,9 @@
 
 #include "query/restrictions/operator.h"
 
-static struct error *
-check_is_given(struct arena *arena, const struct column *column, const char *what,
-	       struct slice value)
+struct error *
+filter_check_is_given(struct arena *arena, const struct column *column, const char *what,
+		      struct slice value)
 {
 	if (!slice_is_null(value) && !value_is_unset(value))
 		return NULL;
@@ -29,7 +29,7 @@ bind_comparison(const struct column *first, const struct operand *operand, enum 
 	struct slice *values = arena_array(arena, struct slice, operand->width);
 	TRY(operand_bind(operand, first, context, values));
 	for (size_t i = 0; i < operand->width; i++) {
-		TRY(check_is_given(arena, &first[i], "value", values[i]));
+		TRY(filter_check_is_given(arena, &first[i], "value", values[i]));
 		add_test(arena, filter, (struct filter_test){&first[i], op, .value = values[i]});
 	}
 	return NULL;
@@ -74,17 +74,17 @@ bind_element_test(const struct column *column, const struct element_test *elemen
 	if (is_entry) {
 		test.op = AST_OP_EQ;
 		TRY(expr_evaluate(element->key, context, &test.key));
-		TRY(check_is_given(arena, column, "map key", test.key));
+		TRY(filter_check_is_given(arena, column, "map key", test.key));
 	}
 	TRY(expr_evaluate(element->value ? element->value : element->key, context, &test.value));
-	TRY(check_is_given(arena, column, is_entry ? "map value" : "value", test.value));
+	TRY(filter_check_is_given(arena, column, is_entry ? "map value" : "value", test.value));
 	add_test(arena, filter, test);
 	return NULL;
 }
 
-static struct error *
-bind_restriction(const struct restriction *restriction, const struct expr_context *context,
-		 struct filter *filter)
+struct error *
+filter_add_restriction(const struct restriction *restriction, const struct expr_context *context,
+		       struct filter *filter)
 {
 	switch (restriction->kind) {
 	case RESTRICTION_EQ:
@@ -107,7 +107,7 @@ filter_bind(const struct restrictions *restrictions, const struct expr_context *
 {
 	*filter = (struct filter){0};
 	vec_for_each(restriction, &restrictions->filters)
-		TRY(bind_restriction(*restriction, context, filter));
+		TRY(filter_add_restriction(*restriction, context, filter));
 	return NULL;
 }
 

@@ -266,6 +266,15 @@ relation_plan(struct planner *planner, const struct table *table,
 	      const struct ast_relation *relation, struct restriction **restriction)
 {
 	struct arena *arena = planner->arena;
+	if (relation->target.kind == AST_TARGET_BRANCHES)
+		return error_invalid(arena, "OR is only supported in a SELECT from a table with "
+					    "indexes: index the columns USING 'sai', use IN for "
+					    "one column, or run a statement for each case");
+	if (relation->op == AST_OP_MATCH)
+		return error_invalid(arena,
+				     "The : operator is only supported in a SELECT, on a text "
+				     "column that is indexed USING 'sai'. %s is not valid.",
+				     cql_relation_text(arena, relation));
 	if (relation->op == AST_OP_IS_NOT_NULL)
 		return error_invalid(arena, "Unsupported restriction: %s",
 				     cql_relation_text(arena, relation));
@@ -277,6 +286,9 @@ relation_plan(struct planner *planner, const struct table *table,
 	struct relation_planner self = {planner, arena, table, relation, *restriction};
 	switch (relation->target.kind) {
 	case AST_TARGET_INDEX:
+		if (table_index_named(table, relation->target.index.name) != NULL)
+			return error_invalid(arena, "Index %s does not support custom expressions",
+					     relation->target.index.name);
 		return error_invalid(arena,
 				     "Invalid index expression, index %s not found for %s.%s",
 				     relation->target.index.name, table->keyspace, table->name);

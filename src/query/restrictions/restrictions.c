@@ -19,15 +19,15 @@ struct analysis {
 	struct error *misfit;
 };
 
-static struct error *
-filtering_error(struct arena *arena, const struct restrictions *restrictions)
+struct error *
+restrictions_filtering_error(struct arena *arena, const struct restrictions *restrictions)
 {
-	return advise_query(
-		arena, restrictions,
+	struct error *error =
 		error_invalid(arena, "Cannot execute this query as it might involve data filtering "
 				     "and thus may have unpredictable performance. If you want to "
 				     "execute this query despite the performance unpredictability, "
-				     "use ALLOW FILTERING"));
+				     "use ALLOW FILTERING");
+	return restrictions != NULL ? advise_query(arena, restrictions, error) : error;
 }
 
 static const struct restriction *
@@ -172,7 +172,7 @@ analyse_partition_key(struct analysis *self)
 	if (restrictions->names_partitions || restricted == 0)
 		return NULL;
 	if (!may_filter(self))
-		return filtering_error(self->arena, restrictions);
+		return restrictions_filtering_error(self->arena, restrictions);
 	for (size_t i = 0; i < self->table->partition_key_count; i++)
 		if (restrictions->by_column[i] != NULL)
 			vec_push(self->arena, &restrictions->filters, restrictions->by_column[i]);
@@ -291,7 +291,7 @@ analyse_other_columns(struct analysis *self)
 				     "write depend on them, use IF)",
 				     buffer_string(&names));
 	if (!may_filter(self))
-		return filtering_error(self->arena, restrictions);
+		return restrictions_filtering_error(self->arena, restrictions);
 	return NULL;
 }
 
@@ -378,7 +378,7 @@ struct error *
 restrictions_refuse_filtering(struct arena *arena, const struct restrictions *restrictions)
 {
 	if (restrictions->names_partitions || keyspace_is_virtual(restrictions->table->keyspace) ||
-	    restrictions->restricted_clustering_count == 0)
+	    restrictions->restricted_clustering_count == 0 || restrictions->extras != NULL)
 		return NULL;
-	return filtering_error(arena, restrictions);
+	return restrictions_filtering_error(arena, restrictions);
 }

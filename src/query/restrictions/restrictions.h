@@ -63,6 +63,10 @@ struct restrictions {
 	restriction_list clustering_prefix; /* Give the ranges to read. Only the last is a slice. */
 	restriction_list filters;	    /* Are tested on the rows that were read. */
 
+	/* If not NULL, a search tests these and the filters. See indexed.h. */
+	const struct clause *extras;
+	bool extras_test_rows;
+
 	/* If a plain = restricts every column of that part of the key, its terms. Else NULL. */
 	const struct expr **partition_terms;
 	const struct expr **clustering_terms;
@@ -78,6 +82,9 @@ MUST_USE struct error *restrictions_plan(struct planner *planner, const struct t
 					 const ast_relations *where, struct restriction_rules rules,
 					 struct restrictions *restrictions);
 
+/** With advice on a better key, unless @restrictions is NULL. */
+MAKES_ERROR struct error *restrictions_filtering_error(struct arena *arena,
+						       const struct restrictions *restrictions);
 /** For SELECT, once its other clauses are checked: refuse a scan that drops rows. */
 MUST_USE struct error *restrictions_refuse_filtering(struct arena *arena,
 						     const struct restrictions *restrictions);

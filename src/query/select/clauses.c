@@ -1,6 +1,7 @@
 #include "query/select/clauses.h"
 
 #include "query/restrictions/advice.h"
+#include "query/select/index_order.h"
 
 struct error *
 select_check_distinct(struct planner *planner, const struct select *select,
@@ -14,7 +15,7 @@ select_check_distinct(struct planner *planner, const struct select *select,
 		return error_invalid(
 			arena, "PER PARTITION LIMIT is not allowed with SELECT DISTINCT queries");
 	if (restrictions->restricted_clustering_count > 0 ||
-	    restrictions->restricts_regular_columns)
+	    restrictions->restricts_regular_columns || restrictions->extras_test_rows)
 		return error_invalid(arena, "SELECT DISTINCT with WHERE clause only supports "
 					    "restriction by partition key and/or static columns.");
 	for (size_t i = table->partition_key_count; i < table->column_count; i++)
@@ -146,12 +147,12 @@ refuse_nearest_neighbours(struct arena *arena, const struct column *column)
 	return error_invalid(arena, "ANN ordering by vector requires the column to be indexed");
 }
 
-struct ordering {
+struct key_ordering {
 	const struct column *column;
 	bool descending;
 };
 
-typedef VEC(struct ordering) ordering_list;
+typedef VEC(struct key_ordering) ordering_list;
 
 /* A column that is named twice keeps its first place and takes its last direction. */
 static struct error *
@@ -167,7 +168,7 @@ resolve_orderings(struct planner *planner, const struct table *table, const ast_
 		while (at < orderings->count && orderings->items[at].column != column)
 			at++;
 		if (at == orderings->count)
-			vec_push(planner->arena, orderings, (struct ordering){column});
+			vec_push(planner->arena, orderings, (struct key_ordering){column});
 		orderings->items[at].descending = item->descending;
 	}
 	return NULL;
@@ -206,6 +207,8 @@ select_plan_ordering(struct planner *planner, struct select *select, const struc
 	if (orderings.count == 0)
 		return NULL;
 	struct error *error = check_ordered_columns(arena, select, &orderings);
+	if (select_needs_index_order(ast) || (error != NULL && select_has_index_order(select, ast)))
+		return select_plan_index_order(planner, select, ast);
 	if (error != NULL) {
 		struct arrangement order = {0};
 		vec_for_each(ordering, &orderings)

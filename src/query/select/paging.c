@@ -2,7 +2,7 @@
 
 #include <xxhash.h>
 
-/* state = version cursor varint(partition results) varint(results) le64(checksum) */
+/* state = version cursor varint(partition results) varint(results) sized(order) le64(checksum) */
 enum {
 	STATE_VERSION = 1,
 	CHECKSUM_BYTES = 8,
@@ -12,6 +12,10 @@ static uint64_t
 checksum(const struct select *select, struct slice bytes)
 {
 	uint64_t seed = XXH3_64bits(select->table->id.bytes, sizeof(struct uuid));
+	const struct ordering *ordering = &select->ordering;
+	if (ordering->kind != ORDER_BY_KEY)
+		seed += ((uint64_t)ordering->source.index->id << 16) + (ordering->kind << 2) +
+			2 * (uint64_t)ordering->descending;
 	return XXH3_64bits_withSeed(bytes.ptr, bytes.len, seed + select->command.reversed);
 }
 
@@ -24,6 +28,7 @@ paging_state_encode(struct arena *arena, const struct select *select,
 	read_cursor_write(&out, &progress->cursor);
 	buffer_put_varint(&out, progress->partition_results);
 	buffer_put_varint(&out, results);
+	buffer_put_sized(&out, progress->order);
 	buffer_put_le64(&out, checksum(select, buffer_slice(&out)));
 	return buffer_slice(&out);
 }
@@ -50,5 +55,6 @@ paging_state_decode(struct arena *arena, const struct select *select, struct sli
 	read_cursor_read(&in, &progress->cursor);
 	progress->partition_results = (uint32_t)reader_varint(&in);
 	*results = (uint32_t)reader_varint(&in);
+	progress->order = reader_sized(&in);
 	return reader_finished(&in) ? NULL : paging_state_error(arena);
 }

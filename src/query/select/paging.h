@@ -6,6 +6,7 @@
 struct progress {
 	struct read_cursor cursor;
 	uint32_t partition_results; /* Result rows from the cursor's partition. */
+	struct slice order;	    /* Where the cursor lies in an order by an index. Else empty. */
 };
 
 /** @results is the number of result rows on all pages so far. */

@@ -1,4 +1,5 @@
 /* plan.c: checking a SELECT, in Cassandra's order, and working out what it reads. */
+#include "query/restrictions/indexed.h"
 #include "query/select/clauses.h"
 #include "schema/compact.h"
 #include "types/value_json.h"
@@ -94,7 +95,7 @@ plan_read(struct arena *arena, struct select *select)
 	const struct restrictions *restrictions = &select->restrictions;
 	uint8_t *uses = select->selectors.column_uses;
 	vec_for_each(filter, &restrictions->filters)
-		for (size_t i = 0; i < (*filter)->width; i++)
+		for (size_t i = 0; i < (*filter)->width && !select->searches; i++)
 			uses[(*filter)->column->index + i] |= USES_VALUE;
 	select->demand = column_demand_of(arena, table, uses);
 
@@ -124,8 +125,10 @@ select_plan(struct planner *planner, const struct ast_statement *ast, struct sta
 
 	struct restriction_rules rules = {AST_SELECT, clauses->allow_filtering,
 					  selects_only_static_columns(select)};
-	TRY(restrictions_plan(planner, select->table, &clauses->where, rules,
-			      &select->restrictions));
+	TRY((select->table->index_count > 0 ? indexed_plan : restrictions_plan)(
+		planner, select->table, &clauses->where, rules, &select->restrictions));
+	select->searches = select->restrictions.extras != NULL;
+	select->allows_filtering = clauses->allow_filtering;
 	if (clauses->distinct)
 		TRY(select_check_distinct(planner, select, clauses));
 	TRY(select_plan_grouping(planner, select, clauses));

@@ -9,7 +9,7 @@ select_is_point_read(const struct select *select)
 {
 	const struct restrictions *restrictions = &select->restrictions;
 	return restrictions->partition_terms != NULL && restrictions->clustering_terms != NULL &&
-	       restrictions->filters.count == 0 && select->copies_columns &&
+	       restrictions->filters.count == 0 && !select->searches && select->copies_columns &&
 	       select->demand.statics.count == 0 && select->limit == NULL &&
 	       select->per_partition_limit == NULL && !select->table->is_system;
 }

@@ -3,6 +3,7 @@
 #include "coordinator/coordinator.h"
 #include "query/restrictions/clustering.h"
 #include "query/select/read_ahead.h"
+#include "query/select/search_scan.h"
 #include "query/system/system_tables.h"
 #include "runtime/clock.h"
 #include "runtime/fiber.h"
@@ -141,6 +142,9 @@ scan_open(struct scan *scan, const struct select *select, struct query_service *
 	scan->chunk_arena = NULL;
 	scan->memory = NULL;
 	scan->ahead = NULL;
+	scan->search = NULL;
+	if (unlikely(select->searches))
+		return search_scan_open(scan);
 
 	if (restrictions->filters.count > 0)
 		TRY(filter_bind(restrictions, &scan->row, &scan->filter));
@@ -162,6 +166,8 @@ static struct error *
 read_up_to(struct scan *scan, uint32_t bytes)
 {
 	scan->command.byte_limit = bytes;
+	if (unlikely(scan->search != NULL))
+		return search_scan_read(scan);
 	return coordinator_read(scan->service->coordinator, scan->chunk_arena, scan->select->table,
 				&scan->command, scan->request->consistency, &scan->chunk);
 }
@@ -293,6 +299,9 @@ follow_read(struct scan *scan)
 {
 	struct progress *progress = &scan->progress;
 	struct read_cursor last = scan->chunk.last;
+	if (unlikely(scan->select->ordering.kind != ORDER_BY_KEY))
+		*progress = (struct progress){
+			.order = keep(&scan->search->last_order, scan->search->next_order)};
 	if (!slice_equal(last.partition, progress->cursor.partition))
 		progress->partition_results = 0;
 	else if (cursor_ends_partition(&progress->cursor))
@@ -336,6 +345,8 @@ enter_partition(struct scan *scan, struct fragment *first, bool *admitted)
 		scan->progress = (struct progress){{partition}};
 
 	const struct select *select = scan->select;
+	if (unlikely(select->ordering.kind != ORDER_BY_KEY))
+		scan->progress.order = reader_sized(&scan->search->orders);
 	if (select->demand.partition_key || select->demand.statics.count > 0)
 		TRY(decode_partition(scan->chunk_arena, &select->demand,
 				     select->restrictions.partitioner, partition, static_body,

@@ -22,6 +22,7 @@ struct scan {
 	struct read_command command;
 	struct partitions partitions; /* Those named and not yet finished. */
 	struct read_ahead *ahead;     /* NULL unless they are read side by side. */
+	struct search_scan *search;   /* NULL unless the select searches. */
 	struct filter filter;
 	struct decoded_row decoded;
 	bool drops_rows;

@@ -3,7 +3,7 @@
 #include "query/expr/preview.h"
 #include "query/restrictions/restrictions.h"
 #include "query/row_decoder.h"
-#include "row/read.h"
+#include "row/search/search.h"
 
 enum {
 	/** A page ends with the row that takes it past this size. */
@@ -43,6 +43,11 @@ struct select {
 	const struct slice
 		*json_keys;  /* For SELECT JSON, what goes before each output. Else NULL. */
 	bool copies_columns; /* The result is plain columns of single rows. */
+
+	bool searches; /* Its rows come from indexes: see search_scan.h. */
+	bool allows_filtering;
+	struct ordering ordering;	  /* Without its argument, */
+	const struct expr *ordering_term; /* which this gives unless it is NULL. */
 
 	bool distinct;
 	struct grouping grouping;

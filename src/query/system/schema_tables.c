@@ -319,9 +319,6 @@ const struct system_table schema_tables[] = {
 	{"system_schema", "aggregates", "User-defined aggregates",
 	 "keyspace_name text key, aggregate_name text asc, argument_types frozen<list<text>> asc, "
 	 "final_func text, initcond text, return_type text, state_func text, state_type text"},
-	{"system_schema", "indexes", "Secondary indexes",
-	 "keyspace_name text key, table_name text asc, index_name text asc, kind text, "
-	 "options frozen<map<text, text>>"},
 	{"system_schema", "triggers", "Triggers",
 	 "keyspace_name text key, table_name text asc, trigger_name text asc, "
 	 "options frozen<map<text, text>>"},

@@ -7,8 +7,8 @@
 #include "runtime/trace.h"
 #include "schema/change.h"
 
-static const struct system_table *const catalogues[] = {node_tables, schema_tables, estimate_tables,
-							activity_tables, storage_tables};
+static const struct system_table *const catalogues[] = {
+	node_tables, schema_tables, estimate_tables, activity_tables, storage_tables, index_tables};
 
 static const char *const keyspaces[] = {"system", "system_schema", "system_views",
 					"system_virtual_schema"};

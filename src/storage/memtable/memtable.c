@@ -1,3 +1,4 @@
+#include "storage/index/in_memory.h"
 #include "storage/memtable/entry.h"
 
 /* Below this size a row is merged at each write; above it, that would take quadratic time. */
@@ -26,6 +27,8 @@ memtable_unref(struct memtable *memtable)
 	if (memtable == NULL || --memtable->references > 0)
 		return;
 	*memtable->bytes_total -= memtable->bytes_counted;
+	if (memtable->indexes != NULL)
+		memtable_indexes_free(memtable->indexes);
 	pool_free(&memtable->pool);
 	free(memtable);
 }
@@ -209,6 +212,5 @@ memtable_apply(struct memtable *memtable, struct row_scratch *scratch,
 		open = (struct range_deletion){{fragment.position},
 					       bound_read(fragment.body).above};
 	}
-	*memtable->bytes_total += memtable->pool.bytes_used - memtable->bytes_counted;
-	memtable->bytes_counted = memtable->pool.bytes_used;
+	memtable_count_bytes(memtable);
 }

@@ -39,6 +39,7 @@ struct memtable {
 	struct dead_stretch dead[1 << DEAD_STRETCH_BITS];
 	size_t *bytes_total;
 	size_t bytes_counted;
+	struct memtable_indexes *indexes; /* See index/in_memory.h. May be NULL. */
 };
 
 /** With one reference. Until it is freed, its size is kept added to *@bytes_total. */
@@ -48,6 +49,14 @@ void memtable_unref(struct memtable *memtable);
 
 void memtable_apply(struct memtable *memtable, struct row_scratch *scratch,
 		    const struct mutation *mutation);
+
+/** Bring *bytes_total up to date with the pool. */
+static inline void
+memtable_count_bytes(struct memtable *memtable)
+{
+	*memtable->bytes_total += memtable->pool.bytes_used - memtable->bytes_counted;
+	memtable->bytes_counted = memtable->pool.bytes_used;
+}
 
 /** A snapshot, which holds a reference. NULL if the memtable has nothing in @scope. */
 struct row_stream *memtable_stream(struct memtable *memtable, struct arena *arena,

@@ -284,6 +284,22 @@ tree_seek(const struct tree *tree, struct slice key, bool down, bool exclusive)
 	return cursor_at(neighbour, down ? neighbour->count - 1U : 0);
 }
 
+double
+tree_share_below(const struct tree *tree, struct slice key)
+{
+	uint64_t prefix = key_prefix(key);
+	double share = 0, width = 1;
+	for (const struct tree_node *node = tree->root; node != NULL;) {
+		bool found;
+		unsigned index = node->is_leaf ? search(node, key, prefix, &found)
+					       : child_for(node, key, prefix);
+		width /= node->count;
+		share += index * width;
+		node = node->is_leaf ? NULL : children_of(node)[index];
+	}
+	return share;
+}
+
 void
 tree_step(const struct tree *tree, struct tree_cursor *cursor, bool down, bool changed)
 {

@@ -37,6 +37,9 @@ struct tree_cursor tree_seek(const struct tree *tree, struct slice key, bool dow
 /** To the next key. Say so if the tree may have @changed since the cursor last moved. */
 void tree_step(const struct tree *tree, struct tree_cursor *cursor, bool down, bool changed);
 
+/** Roughly what part of the keys, from 0 to 1, lies below @key. */
+double tree_share_below(const struct tree *tree, struct slice key);
+
 /**
  * Start fetching what finding keys with these @prefixes (see key_prefix()) will touch. Doing it for
  * many at once lets their cache misses overlap.

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "runtime/budget.h"
 #include "runtime/trace.h"
+#include "storage/index/upkeep.h"
 #include "storage/sstable/encoder.h"
 
 /* A row is never cut, so many reads of large values at once could take any amount of memory. */
@@ -206,6 +207,7 @@ sstable_unref(struct sstable *sstable)
 {
 	if (--sstable->references > 0)
 		return;
+	indexing_release(sstable);
 	if (sstable->root != NULL) {
 		budget_add(MEMORY_INDEXES, -(ptrdiff_t)root_size(sstable->root));
 		cache_free_heap_entry(&sstable->root->cached);

@@ -32,8 +32,9 @@ struct sstable {
 	struct sstable_context *context;
 	struct file *file;
 	size_t references;
-	size_t listings; /* In its table's current runs. */
-	bool has_failed; /* Its first failure is logged. */
+	size_t listings;		/* In its table's current runs. */
+	struct attachment *attachments; /* Its indexes: see index/attachment.h. */
+	bool has_failed;		/* Its first failure is logged. */
 
 	/* Notes for compaction/triggers.c, which a restart forgets. */
 	bool wants_sifting;

@@ -112,6 +112,7 @@ install(struct table_files *files, const struct run_change *change)
 	files->runs.count = kept;
 	files->sequence = MAX(files->sequence, change->sequence);
 	files->shard->max_sequence = MAX(files->shard->max_sequence, files->sequence);
+	indexing_consider(files);
 }
 
 /*
@@ -181,6 +182,7 @@ new_file_finish(struct new_file *file, struct run **run)
 	TRY(sstable_writer_finish(file->writer, &sstable));
 	sstable_writer_free(file->writer);
 	file->writer = NULL;
+	indexing_attach_new(file->files, sstable);
 	struct run *longer = run_with_file(*run, sstable);
 	sstable_unref(sstable);
 	if (*run != NULL)

@@ -9,6 +9,7 @@
 #pragma once
 #include "base/hash_map.h"
 #include "storage/files.h"
+#include "storage/index/upkeep.h"
 #include "storage/sstable/run.h"
 
 #define MANIFEST_SUFFIX ".manifest"
@@ -39,6 +40,8 @@ struct table_files {
 	bool dropped;
 	struct wait_group work; /* Flushes and compactions. */
 
+	struct table_indexing indexing;
+
 	struct list candidate_link;
 	unsigned backlog; /* Runs that are due to be compacted. */
 	size_t pending_jobs;
@@ -68,6 +71,8 @@ struct shard_files {
 	struct hash_map tables_by_key;
 	uint64_t next_number;
 	uint64_t max_sequence;
+
+	struct shard_indexing indexing;
 
 	struct list dropped;
 	bool deleting;

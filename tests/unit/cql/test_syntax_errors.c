@@ -89,7 +89,7 @@ TEST(habits_of_sql_get_advice)
 		{"SELECT a, FROM t", "Remove the comma"},
 		{"SELECT a::text FROM t", "CAST"},
 		{"SELECT a-1 FROM t", "space after the minus"},
-		{"SELECT * FROM t WHERE a = 1 OR a = 2", "no OR"},
+		{"DELETE FROM t WHERE k = 1 IF a = 1 OR a = 2", "OR only in the WHERE"},
 		{"SELECT * FROM t WHERE a <> 1", "!="},
 		{"SELECT * FROM t WHERE a = \"text\"", "single quotes"},
 		{"SELECT * FROM t WHERE a = $1", "Bind markers"},

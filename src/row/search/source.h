@@ -1,0 +1,80 @@
+/*
+ * source.h: running a search. An index only proposes candidates: it keeps entries for values that
+ * were overwritten, deleted or have expired, and other replicas may know better. So each
+ * candidate's row is read, and counts only if it is live, satisfies the predicate and belongs at
+ * that place.
+ *
+ * A shard runs this over its own indexes and rows; a coordinator, over those of several replicas.
+ */
+#pragma once
+#include "row/search/search.h"
+
+/** Places in a search's order. One with the static position stands for its whole partition. */
+struct candidates {
+	/* @place is valid until the next call, and null at the end. Yields. */
+	MUST_USE struct error *(*next)(struct candidates *candidates, struct slice *place);
+	void (*close)(struct candidates *candidates);
+	/* Set with a place that is no candidate, but shows that none is left up to there. */
+	bool is_pause;
+};
+
+/** For SCOPED(); they may be NULL. */
+static inline void
+candidates_close(struct candidates **candidates)
+{
+	if (*candidates != NULL)
+		(*candidates)->close(*candidates);
+}
+
+struct row_fetch {
+	struct slice partition;
+	struct position_range range;
+	struct read_result result;
+};
+
+struct search_source;
+
+/* All of these yield. The first two fail with os_error EINPROGRESS while an index is not built. */
+struct search_source_ops {
+	/* About how many entries the index of @test has in its ranges, or in all if it has none. */
+	MUST_USE struct error *(*estimate)(struct search_source *source, struct arena *arena,
+					   const struct predicate *test, uint64_t *entries);
+	/*
+	 * Every place beyond the cursor of @search that may hold a hit. By key, indexes serve all
+	 * of its predicate. By term, the predicate is one test of the ordering's terms. In a
+	 * ranking it is an empty ALL, or as by key. @search lasts until they are closed.
+	 */
+	MUST_USE struct error *(*open)(struct search_source *source, struct arena *arena,
+				       const struct search *search, struct candidates **candidates);
+	/* Live rows. */
+	MUST_USE struct error *(*read)(struct search_source *source, struct arena *arena,
+				       const struct read_command *command,
+				       struct read_result *result);
+	/* The same for one range of each of several partitions. */
+	MUST_USE struct error *(*fetch)(struct search_source *source, struct arena *arena,
+					const struct read_command *command,
+					struct row_fetch *fetches, size_t count);
+};
+
+struct search_source {
+	const struct search_source_ops *ops;
+	size_t fetch_max; /* The most rows to fetch at once. */
+	/* Its candidates come from replicas that may each hold part of a row, so AND loses rows. */
+	bool is_divided;
+	bool lacks_indexes;
+};
+
+enum {
+	FETCH_MAX = 64
+};
+
+/** Yields. */
+MUST_USE struct error *search_execute(struct arena *arena, struct search_source *source,
+				      const struct search *search, struct search_result *result);
+/**
+ * What the source's open() gives for @search, as hits without bodies, less the single rows that do
+ * not satisfy it here. Yields.
+ */
+MUST_USE struct error *search_list_candidates(struct arena *arena, struct search_source *source,
+					      const struct search *search,
+					      struct search_result *result);

@@ -1,0 +1,51 @@
+/*
+ * attachment.h: the part of an index that lies beside one SSTable, in "<its name>-<index id>.idx".
+ * No manifest lists it: it follows from the SSTable, and is made again if it is missing or damaged.
+ */
+#pragma once
+#include "storage/index/kind.h"
+#include "storage/tables/state.h"
+
+#define INDEX_SUFFIX ".idx"
+
+struct attachment {
+	struct attachment *next; /* Of the same SSTable. */
+	size_t references;
+	uint32_t id;
+	struct shard_files *shard;
+	struct index_file file;
+	const struct index_kind *kind;
+	struct index_segment *segment;
+};
+
+/** NULL if there is none, or it is damaged. */
+static inline struct attachment *
+attachment_find(const struct sstable *sstable, uint32_t id)
+{
+	for (struct attachment *each = sstable->attachments; each != NULL; each = each->next)
+		if (each->id == id)
+			return each->file.is_damaged ? NULL : each;
+	return NULL;
+}
+
+void attachment_unref(struct attachment *attachment);
+const char *attachment_path(const struct table_files *files, struct arena *arena,
+			    const struct sstable *sstable, const struct table_index *index);
+uint64_t attachment_salt(const struct sstable *sstable, const struct table_index *index);
+/** Open the file and attach it, in place of a damaged one. Yields. */
+MUST_USE struct error *attachment_open(struct shard_files *shard, struct arena *arena,
+				       struct sstable *sstable, const struct table_index *index,
+				       const char *path);
+/** Have the files deleted of the indexes that @table lacks; of all, if that is NULL. */
+void attachments_prune(struct sstable *sstable, const struct table *table);
+
+/** One pass over an SSTable, which makes the files of all the indexes that it lacks. */
+struct attachment_build {
+	struct table_files *files;
+	struct sstable *sstable;
+	bool is_listed; /* Then it ends with ECANCELED once it is of no more use. */
+	uint64_t partitions_done;
+};
+
+/** Yields. */
+MUST_USE struct error *attachments_build(struct attachment_build *build, struct arena *arena);

@@ -1,0 +1,116 @@
+/* build.c: making index files from a finished SSTable, be it new or old. */
+#include "storage/index/attachment.h"
+#include "storage/index/feed.h"
+#include "storage/index/upkeep.h"
+#include "storage/sstable/run_stream.h"
+
+struct product {
+	struct index_output output;
+	struct index_builder *builder;
+	const char *path;
+};
+
+struct factory {
+	struct attachment_build *build;
+	struct arena *arena;
+	const struct table *table;
+	struct product *products;
+	size_t count;
+};
+
+static void
+close_factory(struct factory *factory)
+{
+	for (size_t i = 0; i < factory->count; i++) {
+		struct product *product = &factory->products[i];
+		index_kind_of(product->builder->index)->builder_free(product->builder);
+		index_output_discard(&product->output);
+	}
+	table_unref(factory->table);
+}
+
+static void
+add_product(struct factory *factory, const struct table_index *index)
+{
+	struct table_files *files = factory->build->files;
+	const struct sstable *sstable = factory->build->sstable;
+	struct product *product = &factory->products[factory->count++];
+	product->path = attachment_path(files, factory->arena, sstable, index);
+	product->output = (struct index_output){
+		&files->shard->sstables, arena_printf(factory->arena, "%s.tmp", product->path),
+		attachment_salt(sstable, index)};
+	product->builder = index_kind_of(index)->builder_new();
+	*product->builder =
+		(struct index_builder){&product->output, factory->table, index,
+				       indexing_memory(files->shard) / factory->table->index_count};
+}
+
+static bool
+is_of_use(const struct attachment_build *build)
+{
+	const struct table_files *files = build->files;
+	return !files->dropped && (!build->is_listed ||
+				   (build->sstable->listings > 0 && files->table->index_count > 0 &&
+				    !files->shard->stopping.is_set));
+}
+
+static struct error *
+add_row(void *context, struct slice partition, struct fragment fragment, bool is_first)
+{
+	struct factory *factory = context;
+	if (unlikely(!is_of_use(factory->build)))
+		return error_os(factory->arena, ECANCELED, "building an index");
+	factory->build->partitions_done += is_first;
+	for (size_t i = 0; i < factory->count; i++) {
+		struct index_builder *builder = factory->products[i].builder;
+		struct keyed_row row;
+		if (index_wants_row(factory->table, builder->index, partition, fragment, is_first,
+				    &row))
+			TRY(index_kind_of(builder->index)
+				    ->builder_add(builder, factory->arena, &row));
+	}
+	return NULL;
+}
+
+static struct error *
+feed_builders(struct factory *factory)
+{
+	struct run *run = run_new(&factory->build->sstable, 1, SLICE_EMPTY);
+	SCOPED(stream_close)
+	struct row_stream *rows = run_stream_for_compaction(run, factory->arena);
+	run_unref(run);
+	return index_feed(rows, add_row, factory);
+}
+
+/* The name appears only once the contents are durable. If a crash takes it, it is built again. */
+static struct error *
+finish_product(struct factory *factory, struct product *product)
+{
+	struct arena *arena = factory->arena;
+	const struct table_index *index = product->builder->index;
+	struct buffer root = buffer_in(arena);
+	TRY(index_kind_of(index)->builder_finish(product->builder, arena, &root));
+	TRY(index_output_finish(&product->output, arena, &root));
+	TRY(disk_rename(arena, product->output.path, product->path));
+	output_close(&product->output.output);
+	return attachment_open(factory->build->files->shard, arena, factory->build->sstable, index,
+			       product->path);
+}
+
+struct error *
+attachments_build(struct attachment_build *build, struct arena *arena)
+{
+	const struct table *table = build->files->table;
+	SCOPED(close_factory)
+	struct factory factory = {build, arena, table_ref(table),
+				  arena_array(arena, struct product, table->index_count)};
+	for (uint32_t i = 0; i < table->index_count; i++)
+		if (attachment_find(build->sstable, table->indexes[i].id) == NULL)
+			add_product(&factory, &table->indexes[i]);
+	for (size_t i = 0; i < factory.count; i++)
+		TRY(index_output_open(&factory.products[i].output, arena));
+	TRY(feed_builders(&factory));
+	for (size_t i = 0; i < factory.count; i++)
+		TRY(finish_product(&factory, &factory.products[i]));
+	return NULL;
+}

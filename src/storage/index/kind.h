@@ -1,0 +1,84 @@
+/*
+ * kind.h: how a kind of index plugs in. It has a "part" beside each memtable and each SSTable, and
+ * the engine sees to when parts are made, opened, rebuilt and deleted. A part is never told of
+ * overwrites or deletions: it only proposes rows, which are then checked (row/search/source.h).
+ *
+ * To add a kind: a METHOD_ in schema/index.h and a line in index_kind_of(); for a new order, also
+ * an ORDER_BY_ in row/search/search.h and its score in row/search/ranking.h.
+ */
+#pragma once
+#include "row/search/source.h"
+#include "storage/index/file.h"
+#include "storage/memtable/pool.h"
+
+/** The start of a kind's own structure. */
+struct index_segment {
+	uint64_t rows; /* About how many it has indexed; a ranking's plan goes by this. */
+};
+
+/** The parts of one index at one moment, which stay valid while the search runs. */
+struct index_view {
+	const struct table *table;
+	const struct table_index *index;
+	/* A memtable's part may grow at any yield. */
+	VEC(struct index_segment *) in_memory;
+	VEC(struct index_segment *) in_files;
+};
+
+/** Makes one file. The engine sets these fields, before the first row. */
+struct index_builder {
+	struct index_output *output;
+	const struct table *table;
+	const struct table_index *index;
+	size_t memory_bytes; /* That it should keep to. */
+};
+
+/**
+ * The rows that may satisfy a predicate (key_stream.h). A ranking can be restricted to them, to
+ * spare the reads of rows that would be thrown away.
+ */
+struct key_stream;
+
+struct index_kind {
+	/* These never yield. The part lives in @pool, the memtable's, and is not freed by itself.
+	 */
+	struct index_segment *(*memory_new)(struct pool *pool, const struct table_index *index);
+	/* For each write. @row has only the static row or only another, and may lack the column. */
+	void (*memory_add)(struct index_segment *segment, struct pool *pool,
+			   struct term_maker *maker, const struct table *table,
+			   const struct table_index *index, const struct keyed_row *row);
+
+	/* Rows come likewise, in key order. These yield. */
+	struct index_builder *(*builder_new)(void);
+	MUST_USE struct error *(*builder_add)(struct index_builder *builder, struct arena *arena,
+					      const struct keyed_row *row);
+	/* Write the rest, and append to @root what open() needs. */
+	MUST_USE struct error *(*builder_finish)(struct index_builder *builder, struct arena *arena,
+						 struct buffer *root);
+	void (*builder_free)(struct index_builder *builder);
+
+	/* @file outlives the part, which keeps the rest of it in the cache. NULL if it is
+	 * malformed. */
+	struct index_segment *(*open)(struct index_file *file, struct slice root);
+	void (*close)(struct index_segment *segment);
+
+	/*
+	 * The candidates of a ranking beyond the search's cursor, best first. Each one's term is
+	 * exactly the score of the version of the row that was indexed. @filter is NULL if indexes
+	 * do not narrow the predicate. Yields.
+	 */
+	MUST_USE struct error *(*rank)(struct arena *arena, const struct index_view *view,
+				       const struct search *search, struct key_stream *filter,
+				       struct candidates **candidates);
+};
+
+extern const struct index_kind term_index_kind;
+
+static inline const struct index_kind *
+index_kind_of(const struct table_index *index)
+{
+	static const struct index_kind *const kinds[METHOD_COUNT] = {
+		[METHOD_TERMS] = &term_index_kind,
+	};
+	return kinds[index->method];
+}
