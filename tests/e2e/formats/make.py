@@ -66,6 +66,9 @@ def schema():
         "l list<int>, s set<text>, m map<decimal, text>, u place, PRIMARY KEY (k, c, d)) "
         "WITH CLUSTERING ORDER BY (c DESC, d ASC)"
     )
+    yield "CREATE INDEX ON ks.cells (shared)"
+    yield "CREATE INDEX ON ks.cells (ENTRIES(m)) USING 'sai'"
+    yield "CREATE INDEX ON ks.cells (v) USING 'sai' WITH OPTIONS = {'index_analyzer': 'standard'}"
     strategies = ["SizeTiered", "Leveled", "Unified", "TimeWindow", "SizeTiered"]
     for (name, compression), strategy in zip(CODECS.items(), strategies, strict=True):
         yield (
@@ -141,6 +144,10 @@ def main(directory):
     tables = ["keys", "scalars", "counters", "cells", "truncated", *CODECS]
     queries = [f"SELECT JSON * FROM ks.{table}" for table in tables]
     queries.append("SELECT JSON k, c, writetime(v), maxwritetime(s) FROM ks.cells")
+    queries += [
+        f"SELECT JSON k, c FROM ks.cells {clauses}"
+        for clauses in ("WHERE shared = 'all'", "ORDER BY m[2] DESC", "WHERE v : 'paxos'")
+    ]
     with tempfile.TemporaryDirectory() as scratch:
         node = Node(scratch, shards=2).start()
         try:
