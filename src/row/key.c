@@ -16,7 +16,7 @@ partition_encode(struct arena *arena, enum partitioner partitioner, const struct
 	for (size_t i = 0; i < count; i++)
 		key_size += values[i].len;
 	if (key_size == 0)
-		return error_invalid(arena, "Key may not be empty");
+		return error_invalid(arena, KEY_IS_EMPTY);
 	if (key_size > KEY_MAX_BYTES)
 		return error_invalid(arena, "Key length of %zu is longer than maximum of %d",
 				     key_size, KEY_MAX_BYTES);

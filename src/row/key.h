@@ -9,6 +9,8 @@
 #include "row/partitioner.h"
 #include "schema/table.h"
 
+#define KEY_IS_EMPTY "Key may not be empty"
+
 enum {
 	KEY_MAX_BYTES = 65535
 };

@@ -6,12 +6,17 @@ name in the report.
 
 import re
 import struct
+from itertools import compress
 from typing import NamedTuple
 
 from .answers import Answer
-from .protocol import Statement
+from .protocol import UNSET, Statement
 
 WITHHELD = Answer("withheld")
+LENGTH = re.compile(rb"\0\0..", re.DOTALL)
+DAY = re.compile(rb"[-+]?\d{4,}-\d\d-\d\d")
+CLOCK = re.compile(rb"[-\d]+:[-\d]+:[-\d]+\.[-\d]{9,10}")
+TIMES = re.compile(rb'(?<=": )(\[[-\d, ]*\]|\d+)')
 NUMBER = re.compile(rb"-?\d+\.\d+E\d+")
 
 
@@ -23,7 +28,11 @@ class Case(NamedTuple):
 
     def only_they_refuse(self, pattern):
         ran = not self.ours.is_error or self.ours.outcome == "FunctionFailure"
-        return ran and self.theirs.outcome == "Invalid" and re.search(pattern, self.theirs.message)
+        return (
+            ran
+            and self.theirs.outcome == "Invalid"
+            and re.search(pattern, self.theirs.message, re.DOTALL)
+        )
 
     def only_we_refuse(self, pattern):
         refused = self.ours.outcome == "Invalid" and not self.theirs.is_error
@@ -69,19 +78,63 @@ def descending_column(case):
         return False
     name = rf"\b({'|'.join(case.history.descending)})\b"
     if case.only_they_refuse("Ambiguous '.' operation"):
-        return case.mentions(rf"{name} [<>]=? \S+ [-+*/%] ")
+        return case.mentions(rf"{name} [<>]=? ((?! AND ).)* [-+*/%] ")
+    if case.only_they_refuse("Undefined column name a "):
+        return case.mentions(rf"mask_replace\({name}, {{")
     if case.only_they_refuse("none of its type|cannot be cast"):
-        return case.mentions(rf"\w\({name}")
+        return case.mentions(rf"[\w-]\({name}")
     return case.only_they_refuse(
-        rf"non-(collection|map) column {name}|found argument {name}"
-        rf"|Type error: {name} cannot be passed|operation is not supported between .*{name}"
+        rf"non-(collection|map) column {name}|(found|of) argument {name}|for term .{name}[.\[]"
+        rf"|Type error: {name}\S* cannot be passed|Type error: {name}\[.*\] cannot be passed"
+        rf"|operation is not supported between .*{name}"
     )
+
+
+def compact_json(case):
+    """INSERT JSON works on a compact table"""
+    is_meant = "COMPACT STORAGE" in case.history.create and case.mentions(r"INSERT INTO \S+ JSON")
+    return is_meant and case.only_they_refuse("Undefined column name (column1|value) ")
+
+
+def small_json_timestamp(case):
+    """a small JSON number is a timestamp"""
+    return case.only_they_refuse("representation of a timestamp value, but got a Integer")
+
+
+def time_beyond_day(case):
+    """a time beyond the day keeps its hours"""
+
+    def explains(kind, theirs, ours):
+        is_beyond = any(b"-" in each or int(each[:-16]) > 23 for each in CLOCK.findall(ours))
+        return is_beyond and CLOCK.sub(b"", theirs) == CLOCK.sub(b"", ours)
+
+    return case.values_differ_only(explains)
+
+
+def empty_in_tuple(case):
+    """an empty value in a tuple after IN is not unset"""
+    has_unset = any(UNSET in part.values for part in (case.statement, *case.statement.parts))
+    return (
+        case.only_they_refuse(r"Invalid unset value for column c\d")
+        and case.mentions(r"\(c\d[, c\d]*\) IN ")
+        and not has_unset
+    )
+
+
+def hidden_column(case):
+    """a failed batch shows no hidden column"""
+    if not case.both_give_rows() or "COMPACT STORAGE" not in case.history.create:
+        return False
+    shown = [name != "column1" for _, name, _ in case.theirs.columns()]
+    theirs = [list(compress(row, shown)) for row in (case.theirs.columns(), *case.theirs.table())]
+    return not all(shown) and theirs == [case.ours.columns(), *case.ours.table()]
 
 
 def unfrozen_value(case):
     """an unfrozen value serves as a frozen one"""
     return case.only_they_refuse(
         r"Cannot assign value .* of type frozen<|cannot be passed .* frozen<|but was: '\(set<"
+        r"|Type error: \((set<|list<|map<|\w+\.u\d).* 1 of function system.mask_replace"
     )
 
 
@@ -95,7 +148,7 @@ def two_faults(case):
 
 def bad_condition(case):
     """a bad condition is refused even if another fails"""
-    fault = "Invalid 'unset' value in condition|Invalid comparison with"
+    fault = "'unset' value in condition|Invalid comparison with|negative list index|element access"
     return case.only_we_refuse(fault) and case.theirs.table()[0][0] == b"\0"
 
 
@@ -129,6 +182,13 @@ def wrong_column_type(case):
 
     if case.only_they_refuse("none of its type|not supported between"):
         return case.mentions(r"\((ttl|writetime)\([^()]*[.\[]")
+    if case.both_give_rows() and case.mentions(r"(min|max)\((ttl|writetime)\([^()]*[.\[]"):
+        # Cassandra compares those numbers as lists too, and prints them so.
+        if case.mentions("^SELECT JSON"):
+            return case.values_differ_only(
+                lambda kind, a, b: TIMES.sub(b"", a) == TIMES.sub(b"", b)
+            )
+        case = case._replace(theirs=case.theirs._replace(rows=case.ours.rows))
     return case.types_differ_only(explains)
 
 
@@ -147,7 +207,31 @@ def shortest_float(case):
 
 def zero_duration(case):
     """a zero duration is 0s in JSON"""
-    return case.values_differ_only(lambda kind, a, b: a == b.replace(b'"0s', b'"'))
+
+    def normal(kind, value):
+        return (value if kind == "text" else LENGTH.sub(b"", value)).replace(b'"0s', b'"')
+
+    return case.values_differ_only(
+        lambda kind, a, b: b'"0s' in b and b'"0s' not in a and normal(kind, a) == normal(kind, b)
+    )
+
+
+def early_time(case):
+    """a time before 1970 is rounded down, and a year before 1 has its sign"""
+
+    def explains(kind, theirs, ours):
+        if kind in ("timestamp", "bigint", "date"):
+            a, b = (int.from_bytes(value, signed=kind != "date") for value in (theirs, ours))
+            return a == b + 1 and b < (2**31 if kind == "date" else 0) and converts
+        days = (re.findall(rb"([-+]?\d{4,})(-\d\d-\d\d)", value) for value in (theirs, ours))
+        years = [int(b[0]) for a, b in zip(*days, strict=False) if a != b]
+        if years:
+            is_early = max(years) < (1970 if converts else 1)
+            return is_early and DAY.sub(b"", theirs) == DAY.sub(b"", ours)
+        return converts and re.sub(rb"(19[0-6]\d-.{14}\.00)1Z", rb"\g<1>0Z", theirs) == ours
+
+    converts = case.mentions(r"(?i)to_?(date|timestamp|unix)|AS (date|timestamp)")
+    return case.values_differ_only(explains)
 
 
 def absent_choice(case):
@@ -188,10 +272,14 @@ def one_nan(case):
     return case.values_differ_only(lambda kind, a, b: normal(a) == normal(b))
 
 
+# Manto carries out these, and Cassandra refuses them.
+EXTENSIONS = [descending_column, unfrozen_value, compact_json, small_json_timestamp, empty_in_tuple]
 RULES = [
     uncaught_exception,
-    descending_column,
-    unfrozen_value,
+    *EXTENSIONS,
+    hidden_column,
+    early_time,
+    time_beyond_day,
     two_faults,
     bad_condition,
     row_of_static_condition,
@@ -210,7 +298,7 @@ def is_withheld(history, statement, theirs):
     if statement.is_read or not theirs.is_error:
         return False
     case = Case(history, statement, theirs, Answer("done"))
-    return theirs.is_crash or bool(unfrozen_value(case) or descending_column(case))
+    return theirs.is_crash or any(rule(case) for rule in EXTENSIONS)
 
 
 def excuse(case):

@@ -19,6 +19,11 @@ STRAY_TERMS = [
 STRAY_TERMS += ["99999999999999999999", "'2021-02-30'", "'25:00:00'", "nothing(1)", "token(1)"]
 
 
+def _takes_hex(receiver, given):
+    """Cassandra takes hex of any length for a tinyint, and stores it."""
+    return "tinyint" in receiver.cql and "blob" in given.cql and "blob" not in receiver.cql
+
+
 class Draft:
     """Terms must be asked for in the order in which they stand in the text."""
 
@@ -43,9 +48,9 @@ class Draft:
 
     def name(self, column):
         if self.slips() and self.random() < 0.4:
-            return self.choice(
-                [*(c.name for c in self.table.columns if not c.type.is_lenient), "missing"]
-            )
+            others = [c for c in self.table.columns if not c.type.is_lenient]
+            other = self.choice([*others, None])
+            return "missing" if not other or _takes_hex(other.type, column.type) else other.name
         return column.name
 
     def wants_marker(self):
@@ -109,7 +114,9 @@ class Draft:
         share = self.marker_share
         if kind.kind in COLLECTIONS and not self.slips():
             self.marker_share = 0
-        text = kind.bracket([self.known(part) for part in parts])
+        # Cassandra stores an unset field as an empty value.
+        absent_share = 0 if kind.is_multi_cell and kind.kind == "udt" else 0.004
+        text = kind.bracket([self.known(part, absent_share) for part in parts])
         self.marker_share = share
         return text
 
@@ -127,6 +134,7 @@ class Draft:
                 return f"{self.choice(('abs', 'round', '-'))}({typed(name)})"
             left, operator = self.known(kind), self.choice("+-*/%")
             right = self.choice(kind.pool).literal
+            left = "nothing(1)" if left.startswith("0x") else left
             # Cassandra turns a bigint or a double into a decimal with a loss.
             if name == "decimal":
                 left, right = f"(decimal) {left}", f"(decimal) {right}"
@@ -153,5 +161,6 @@ class Draft:
             return self.choice(STRAY_TERMS)
         if roll < 0.55 and self.marker_share and kind.is_fixed:
             return self.marker(lambda: self.choice(kind.pool).wire[1:] + b"ab")
-        value = self.choice(self.choice(self.table.columns).type.pool)
-        return value.literal
+        other = self.choice(self.table.columns).type
+        literal = self.choice(other.pool).literal
+        return "nothing(1)" if _takes_hex(kind, other) else literal

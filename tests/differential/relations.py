@@ -4,8 +4,10 @@ import copy
 import struct
 
 from .datatypes import COLLECTIONS, sized
+from .protocol import UNSET
 
 OPERATORS = ("=", "=", "=", "<", "<=", ">", ">=")
+BYTEWISE = ("ascii", "text", "varchar", "blob", "inet")
 STRAY_OPERATORS = ("!=", "=", "<", ">=", "CONTAINS", "CONTAINS KEY", "LIKE", "IN", "IS NOT")
 
 
@@ -105,7 +107,18 @@ def _among_distinct(draft, column):
     return f"{column.name} IN ({', '.join(terms)})"
 
 
-def clustering_range(draft, in_share):
+def _bound(draft, column, may_be_null):
+    name, markers = draft.name(column), len(draft.binders)
+    term = draft.any(column.type)
+    if may_be_null:
+        return name, term
+    if len(draft.binders) > markers and term[0] in "?:":
+        bind = draft.binders.pop()
+        draft.binders.append(lambda: UNSET if (value := bind()) is None else value)
+    return name, column.type.pool[0].literal if term == "null" else term
+
+
+def clustering_range(draft, in_share, may_be_null=True):
     """Equalities on the first columns, then perhaps a slice."""
     left = draft.table.clustering
     relations = []
@@ -124,10 +137,12 @@ def clustering_range(draft, in_share):
         left = left[width or 1 :]
     if left and draft.random() < 0.7:
         for operator in _bounds(draft):
-            if as_tuples != (not relations and draft.slips()):
+            # Beside a tuple of columns, Cassandra takes a column's own tuple apart as well.
+            switches = not relations and draft.slips() and left[0].type.kind != "tuple"
+            if as_tuples != switches:
                 relations.append(_tuple(draft, left[: draft.rng.randint(1, len(left))], operator))
             else:
-                relations.append(f"{draft.name(left[0])} {operator} {draft.any(left[0].type)}")
+                relations.append(f" {operator} ".join(_bound(draft, left[0], may_be_null)))
     return relations
 
 
@@ -160,6 +175,13 @@ def filters(draft, columns):
     return relations
 
 
+def _compares_values_rightly(kind, operator):
+    """In a condition, Cassandra compares a map's values as if they were of its keys' type."""
+    key, value = kind.parts
+    is_bytewise = key.kind in BYTEWISE and (value.kind in BYTEWISE or operator[0] not in "<>")
+    return is_bytewise or key.cql == value.cql
+
+
 def _condition(draft, column):
     kind, target = column.type, draft.name(column)
     roll = draft.random()
@@ -174,6 +196,9 @@ def _condition(draft, column):
     operator = draft.choice(("=", "!=", "!=", "!=", "IN", *OPERATORS[2:]))
     if kind.has_duration and operator[0] in "<>" and not draft.slips():
         operator = "!="
+    is_entry = column.type.kind == "map" and kind is not column.type
+    if is_entry and not _compares_values_rightly(column.type, operator):
+        return f"{target} {'=' if operator == '=' else '!='} null"
     if operator == "IN":
         return f"{target} IN {_among(draft, kind, 0.1)}"
     if draft.random() < (0.25 if operator in ("=", "!=") else 0.01):

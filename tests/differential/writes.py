@@ -61,7 +61,8 @@ def insert(draft, is_conditional):
     if keys == draft.table.keys and draft.random() < 0.05:
         cells = []
     keys = [column for column in keys if not draft.slips()]
-    if draft.random() < 0.15:
+    # Cassandra's INSERT JSON deletes the row of a compact table that has only a key.
+    if draft.random() < 0.15 and (draft.table.regulars or not draft.table.is_compact):
         body = _json_row(draft, keys + cells)
     else:
         values = [draft.known(column.type) for column in keys]
@@ -111,6 +112,11 @@ def _assignment(draft, column):
         sign = "+"
     if sign == "-" and kind.kind == "map":
         kind = Type(draft.rng, "set", kind.parts[:1], frozen=False)
+    if not kind.parts and kind.kind != "counter":
+        # Adding to a plain value reads it first, like changing a list.
+        draft.needs_row |= column in draft.table.regulars
+        if draft.table.is_in_transaction and draft.table.clustering:
+            return f"{name} = null"
     operator = f"{sign}=" if draft.random() < 0.3 else f"= {name} {sign}"
     return f"{name} {operator} {draft.known(kind, 0.03)}"
 
@@ -166,7 +172,8 @@ def delete(draft, is_conditional):
     in_share = _in_share(draft, is_conditional)
     if (roll > 0.75 and not is_conditional) or draft.slips():
         found = relations.exact(draft, table.partition, in_share)
-        found += relations.clustering_range(draft, in_share)
+        # Cassandra takes null for a bound, and Manto refuses it.
+        found += relations.clustering_range(draft, in_share, may_be_null=False)
     else:
         found = relations.exact(draft, keys, in_share)
     return text + _where(draft, found) + (_if(draft, keys) if is_conditional else "")

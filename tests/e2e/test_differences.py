@@ -101,6 +101,14 @@ def test_a_fault_does_not_count_if_nothing_is_to_be_written(cql, t, statement, i
     assert rows(cql, f"SELECT * FROM {t} WHERE k = 5") == []
 
 
+def test_a_compact_row_needs_its_value_only_if_it_is_to_be_written(cql, table):
+    t = table("k int, c int, v int, PRIMARY KEY (k, c)", "WITH COMPACT STORAGE")
+    insert = f"INSERT INTO {t} (k, c) VALUES (0, 0) IF NOT EXISTS"
+    assert_invalid(cql, insert, "Column v is mandatory")
+    cql.execute(f"INSERT INTO {t} (k, c, v) VALUES (0, 0, 1)")
+    assert rows(cql, insert) == [(False, 0, 0, 1)]
+
+
 def test_a_batch_that_is_spread_wide_draws_a_warning(cql, t):
     def warnings(kind, keys, size):
         inserts = (f"INSERT INTO {t} (k, c, v) VALUES ({k}, 0, '{'x' * size}');" for k in keys)
@@ -188,6 +196,73 @@ def test_one_byte_in_hex_is_a_tinyint(cql, table):
     assert rows(cql, f"SELECT k FROM {t}") == [(-2,)]
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "BEGIN BATCH DELETE FROM {} USING TIMESTAMP ? WHERE k = 5 AND c IN (); APPLY BATCH",
+        "BEGIN BATCH DELETE FROM {0} USING TIMESTAMP ? WHERE k = 5 AND c = 0; "
+        "DELETE FROM {0} WHERE k = 5 AND c = 1 IF v = null; APPLY BATCH",
+        "SELECT v FROM {} WHERE token(k) > ? AND c IN () ALLOW FILTERING",
+        "SELECT v FROM {} WHERE token(k) > ? AND c > 1 AND c < 0 ALLOW FILTERING",
+        "SELECT (vector<int, 1>) [?] FROM {} WHERE k = 5",
+    ],
+)
+def test_a_null_that_is_not_needed_is_not_refused(cql, t, statement):
+    assert rows(cql, statement.format(t), [None]) in ([], [(True,)])
+
+
+def test_an_empty_key_is_refused_only_if_it_would_be_read(cql, table):
+    t = table("k text, c int, PRIMARY KEY (k, c)")
+    assert rows(cql, f"SELECT * FROM {t} WHERE k = '' AND c IN ()") == []
+    assert_invalid(cql, f"SELECT * FROM {t} WHERE k = '' AND c IN (1, 2)", "Key may not be empty")
+
+
+def test_a_map_literal_is_more_than_a_static_column(cql, t):
+    query = f"FROM {t} WHERE k = 5 AND c = 0"
+    assert rows(cql, f"SELECT s, (map<int, int>) {{1: 2}} {query}") == []
+    for other in ("(set<int>) {1}", "(map<int, frozen<map<int, int>>>) {1: {2: 3}}"):
+        assert_invalid(cql, f"SELECT s, {other} {query}", "selecting only static columns")
+
+
+def test_an_unset_selector_is_empty(cql, t):
+    cql.execute(f"INSERT INTO {t} (k, c) VALUES (8, 0)")
+    query = f"SELECT (text) ?, ((text) ?, c) FROM {t} WHERE k = 8"
+    assert rows(cql, query, [UNSET_VALUE] * 2) == [("", ("", 0))]
+
+
+def test_deleting_an_unset_member_does_nothing(cql, t):
+    cql.execute(f"UPDATE {t} SET tags = {{1}} WHERE k = 9")
+    rows(cql, f"DELETE tags[?] FROM {t} WHERE k = 9", [UNSET_VALUE])
+    assert rows(cql, f"SELECT tags FROM {t} WHERE k = 9") == [({1},)]
+
+
+def test_a_list_that_the_statement_has_deleted_has_no_elements(cql, t):
+    cql.execute(f"INSERT INTO {t} (k, c, l) VALUES (10, 0, [1])")
+    assert_invalid(cql, f"DELETE l, l[0] FROM {t} WHERE k = 10 AND c = 0", "list which is null")
+
+
+@pytest.mark.parametrize(
+    ("number", "logarithm"),
+    [
+        ("(decimal) 1", "0E+33"),
+        ("(decimal) 0.01", "-2"),
+        ("(decimal) 1e5", "5"),
+        ("(decimal) 1e20", "2E+1"),
+        ("(decimal) 1000", "3.0000000000000000000000000000000"),
+        ("(double) 0.5752", "-0.24018112262517377"),
+    ],
+)
+def test_log10_to_the_last_digit(cql, number, logarithm):
+    assert rows(cql, f"SELECT CAST(log10({number}) AS text) FROM system.local") == [(logarithm,)]
+
+
+def test_an_empty_number_in_a_conditions_bound_list_is_null(cql, table):
+    t = table("k int PRIMARY KEY, n int")
+    statement = cql.prepare(f"UPDATE {t} SET n = 1 WHERE k = 0 IF n IN ?").bind([[]])
+    statement.values = [bytes.fromhex("00000001 00000000")]
+    assert cql.execute(statement).was_applied
+
+
 def test_describe_lists_columns_that_are_not_frozen_last(cql, t):
     [(*_, text)] = rows(cql, f"DESCRIBE TABLE {t}")
     names = [line.split()[0] for line in text.splitlines()[1:9]]
@@ -223,6 +298,24 @@ def test_json_of_every_column_is_sorted_across_partitions(cql, grid):
     run(cql, *(f"INSERT INTO {grid} (k, c, d) VALUES ({1 + c % 2}, {c}, 0)" for c in range(4)))
     found = rows(cql, f"SELECT JSON * FROM {grid} WHERE k IN (1, 2) ORDER BY c")
     assert [json.loads(text)["c"] for (text,) in found] == [0, 1, 2, 3]
+
+
+@pytest.mark.manto_only
+def test_a_condition_compares_a_maps_value_by_its_own_type(cql, table):
+    t = table("k int PRIMARY KEY, m map<tinyint, int>")
+    cql.execute(f"INSERT INTO {t} (k, m) VALUES (0, {{8: -3}})")
+    update = f"UPDATE {t} SET m[9] = 0 WHERE k = 0 IF m[8] "
+    assert [rows(cql, update + test)[0][0] for test in ("< -1", "= -1")] == [True, False]
+
+
+@pytest.mark.manto_only
+def test_an_empty_value_and_an_unset_one_are_told_apart(cql, keyspace, table):
+    cql.execute(f"CREATE TYPE {keyspace}.named (name text, n int)")
+    t = table("k int, c text, d int, e int, u named, PRIMARY KEY (k, c, d, e)")
+    insert = f"INSERT INTO {t} (k, c, d, e, u) VALUES (0, '', 0, 0, {{name: ?, n: 1}})"
+    rows(cql, insert, [UNSET_VALUE])
+    where = "k = 0 AND (c, d) IN (('', 0), ('a', 0)) AND e = 0"
+    assert rows(cql, f"SELECT u.name, u.n FROM {t} WHERE {where}") == [(None, 1)]
 
 
 @pytest.mark.manto_only

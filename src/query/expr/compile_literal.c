@@ -183,7 +183,11 @@ compile_composite(struct compiler *compiler, struct node *node, const char *name
 	if (!expr_has_constant_operands(expr))
 		return NULL;
 	struct slice value;
-	TRY(expr_evaluate_tree(expr, &(struct expr_context){.arena = compiler->arena}, &value));
+	struct error *error =
+		expr_evaluate_tree(expr, &(struct expr_context){.arena = compiler->arena}, &value);
+	/* A selector's fails only when it meets a row. */
+	if (error != NULL)
+		return node->in_selector ? NULL : error;
 	*result = expr_constant(compiler->arena, type, value);
 	return NULL;
 }

@@ -31,6 +31,10 @@ check_item(struct arena *arena, const struct expr *expr, size_t index, struct sl
 		return error_invalid(arena, "null is not supported inside collections");
 	if (!unset)
 		return NULL;
+	if (type->kind == TYPE_TUPLE && expr->holds_nulls) {
+		*item = SLICE_EMPTY;
+		return NULL;
+	}
 	if (type->kind == TYPE_TUPLE)
 		return error_invalid(arena, "Invalid unset value for tuple field number %zu",
 				     index);

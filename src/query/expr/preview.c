@@ -33,7 +33,8 @@ add_with_nulls(struct arena *arena, const struct expr *expr, preview_list *previ
 void
 preview_plan(struct arena *arena, const struct expr *selector, preview_list *previews)
 {
-	if (!expr_reads_rows(selector)) {
+	bool is_wrapping = selector->kind == EXPR_COMPOSITE || selector->kind == EXPR_RETYPE;
+	if (!is_wrapping && !expr_reads_rows(selector)) {
 		add_preview(arena, selector, previews);
 		return;
 	}

@@ -148,6 +148,27 @@ decimal_exp(struct arena *arena, struct decimal *decimal)
 	return NULL;
 }
 
+/* Cassandra divides the rounded logarithms, and a quotient that comes out even has no fraction. */
+static bool
+divides_evenly(struct decimal *quotient, mpf_t dividend, mpf_t divisor, int64_t precision)
+{
+	SCOPED(decimal_clear) struct decimal by = decimal_of_integer(0);
+	SCOPED(real_clear) struct real spoiled = real_like(dividend);
+	mpf_set(spoiled.value, divisor);
+	set_rounded(&by, spoiled.value, precision);
+	mpf_set(spoiled.value, dividend);
+	set_rounded(quotient, spoiled.value, precision);
+	while (!mpz_divisible_p(quotient->unscaled, by.unscaled)) {
+		if (quotient->scale >= by.scale)
+			return false;
+		mpz_mul_ui(quotient->unscaled, quotient->unscaled, 10);
+		quotient->scale++;
+	}
+	mpz_divexact(quotient->unscaled, quotient->unscaled, by.unscaled);
+	quotient->scale -= by.scale;
+	return true;
+}
+
 void
 decimal_log(struct decimal *decimal, bool base_ten)
 {
@@ -156,7 +177,7 @@ decimal_log(struct decimal *decimal, bool base_ten)
 	SCOPED(decimal_clear) struct decimal one = decimal_of_integer(1);
 	if (decimal_compare(decimal, &one) == 0) {
 		mpz_set_ui(decimal->unscaled, 0);
-		decimal->scale = 0;
+		decimal->scale = base_ten ? -(precision + 1) : 0;
 		return;
 	}
 
@@ -171,6 +192,8 @@ decimal_log(struct decimal *decimal, bool base_ten)
 	mpf_set_si(whole.value, fraction_digits - decimal->scale);
 	mpf_mul(whole.value, whole.value, ten.value);
 	mpf_add(number.value, number.value, whole.value);
+	if (base_ten && divides_evenly(decimal, number.value, ten.value, precision + 2))
+		return;
 	if (base_ten)
 		mpf_div(number.value, number.value, ten.value);
 	set_rounded(decimal, number.value, precision);

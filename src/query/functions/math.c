@@ -41,7 +41,8 @@ apply_to_real(enum operation operation, double real, bool single)
 	case LOG:
 		return log(real);
 	default:
-		return log10(real);
+		/* The double version can be off by one in the last place. */
+		return (double)log10l(real);
 	}
 }
 

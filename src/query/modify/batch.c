@@ -65,7 +65,8 @@ static struct error *
 run_batch(const struct batch *batch, struct query_service *service, struct request *request,
 	  const struct batch_entry *entries, struct result *result)
 {
-	struct write write = {service, request, .is_batch = true, .timestamp = NO_TIMESTAMP};
+	struct write write = {service, request, .is_batch = true,
+			      .is_conditional = batch->is_conditional, .timestamp = NO_TIMESTAMP};
 	size_t count = batch->members.count;
 	if (batch->timestamp != NULL && count > 0)
 		TRY(write_bind_timestamp(&write, batch->timestamp, request->values,

@@ -142,9 +142,15 @@ change_bind(struct write *write, const struct modify *modify, const struct slice
 	change->rows.count = change->ranges.count = 0;
 	change->timestamp = NO_TIMESTAMP;
 	change->ttl = modify->table->is_counter ? 0 : modify->table->storage.default_time_to_live;
-	if (modify->timestamp != NULL)
-		TRY(write_bind_timestamp(write, modify->timestamp, values, &change->timestamp));
-	change->bad_ttl = modify->ttl ? bind_ttl(modify->ttl, context, &change->ttl) : NULL;
+	change->bad_using = modify->ttl ? bind_ttl(modify->ttl, context, &change->ttl) : NULL;
+	if (modify->timestamp != NULL) {
+		struct error *error =
+			write_bind_timestamp(write, modify->timestamp, values, &change->timestamp);
+		if (error != NULL && !write->is_batch)
+			return error;
+		if (error != NULL && !write->is_conditional)
+			change->bad_using = error;
+	}
 	if (modify->json != NULL)
 		TRY(bind_json(modify, context));
 
@@ -157,7 +163,7 @@ change_bind(struct write *write, const struct modify *modify, const struct slice
 	if (modify->target != TARGET_NO_ROW && modify->target != TARGET_PARTITION &&
 	    change->rows.count + change->ranges.count == 0) {
 		change->partitions.count = 0;
-		change->bad_ttl = NULL;
+		change->bad_using = NULL;
 	}
 	return NULL;
 }
@@ -205,7 +211,9 @@ change_apply(struct write *write, const struct change *change, const struct stor
 	     struct mutation_builder *builder)
 {
 	const struct modify *modify = change->modify;
-	TRY(change->bad_ttl);
+	TRY(change->bad_using);
+	if (unlikely(modify->late_fault != NULL))
+		return error_invalid(write->request->arena, "%s", modify->late_fault);
 	int64_t now = write->request->now;
 	struct tombstone tombstone = {change_timestamp(change, write), now};
 	if (modify->adds_to_list && write->list_clock.micros == 0)
@@ -227,13 +235,8 @@ change_apply(struct write *write, const struct change *change, const struct stor
 	}
 	/* As in Cassandra, a transaction can clear a range or a partition and fill it anew. */
 	tombstone.timestamp -= write->is_conditional;
-	for (size_t i = 0; i < change->ranges.count; i++) {
-		if (modify->row_operations.count > 0)
-			return error_invalid(
-				write->request->arena,
-				"Range deletions are not supported for specific columns");
+	for (size_t i = 0; i < change->ranges.count; i++)
 		mutation_delete_range(builder, change->ranges.items[i], tombstone);
-	}
 	if (modify->target == TARGET_PARTITION)
 		mutation_delete_partition(builder, tombstone);
 	return NULL;

@@ -31,7 +31,7 @@ struct change {
 	int64_t timestamp; /* NO_TIMESTAMP if it has none. */
 	uint32_t ttl;
 	/* As in Cassandra, it does not count if no row is named or a condition fails. */
-	struct error *bad_ttl;
+	struct error *bad_using;
 };
 
 /** Take @term's value, unless that is unset. */

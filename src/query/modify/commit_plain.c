@@ -147,7 +147,7 @@ commit_several(struct write *write, const struct change *changes, size_t count, 
 	struct request *request = write->request;
 	VEC(struct piece) pieces = {0};
 	for (size_t i = 0; i < count; i++) {
-		TRY(changes[i].bad_ttl);
+		TRY(changes[i].bad_using);
 		for (size_t j = 0; j < changes[i].partitions.count; j++)
 			vec_push(request->arena, &pieces,
 				 (struct piece){&changes[i], changes[i].partitions.items[j]});

@@ -167,8 +167,11 @@ condition_bind(const struct condition *condition, const struct expr_context *con
 	if (slice_is_null(value))
 		return error_invalid(context->arena, "Invalid null list in IN condition");
 	struct composite_iterator items = composite_iterate(condition->list->type, value);
+	/* As in Cassandra, an empty number or the like in this list is null. */
+	bool keeps_empty = type_is_text(condition->type) || condition->type->kind == TYPE_BLOB;
 	while (composite_next(&items, &value))
-		TRY(add_bound_operand(context->arena, bound, value));
+		TRY(add_bound_operand(context->arena, bound,
+				      value.len > 0 || keeps_empty ? value : SLICE_NULL));
 	return NULL;
 }
 

@@ -27,6 +27,8 @@ struct modify {
 	struct restrictions restrictions;
 	enum modify_target target;
 	bool marks_row_live;
+	/* If set, why it is refused; as in Cassandra, only once there is something to write. */
+	const char *late_fault;
 
 	/* Ordered by column id, and within a column as written. */
 	operation_list row_operations;

@@ -88,6 +88,8 @@ set_entry(struct row_writer *writer, const struct operation *operation, struct s
 	struct arena *arena = writer->context->arena;
 	struct slice key;
 	TRY(expr_evaluate(operation->key, writer->context, &key));
+	if (value_is_unset(key) && operation->column->type->kind == TYPE_SET)
+		return NULL;
 	if (slice_is_null(key) || value_is_unset(key))
 		return error_invalid(arena, "Invalid %s %s", slice_is_null(key) ? "null" : "unset",
 				     operation->column->type->kind == TYPE_MAP ? "map key"
@@ -129,13 +131,18 @@ compare_versions(const void *a, const void *b)
 static cell_list
 current_cells(struct arena *arena, struct row_writer *writer, const struct column *column)
 {
+	int64_t cleared_at = NO_TIMESTAMP;
+	vec_for_each(cell, &writer->cells)
+		if (cell->column == column->id && cell->kind == CELL_COLUMN_TOMBSTONE)
+			cleared_at = MAX(cleared_at, cell->timestamp);
 	cell_list cells = {0};
 	struct row_reader stored;
 	row_reader_open(&stored, writer->stored);
 	for (struct cell cell; row_reader_next(&stored, &cell);) {
 		++*writer->cells_visited;
+		bool is_kept = cell.column == column->id && cell.timestamp > cleared_at;
 		cell.timestamp = NO_TIMESTAMP;
-		if (cell.column == column->id)
+		if (is_kept)
 			vec_push(arena, &cells, cell);
 	}
 	size_t stored_count = cells.count;

@@ -86,22 +86,24 @@ plan_where(struct planner *planner, struct modify *modify, const ast_relations *
 }
 
 /* A row of a compact table lives only by its one cell, which is hidden if it can hold nothing. */
-static struct error *
+static void
 plan_liveness(struct arena *arena, struct modify *modify)
 {
 	const struct table *table = modify->table;
 	modify->marks_row_live = !table->is_compact;
 	if (!table->is_compact || modify->target == TARGET_NO_ROW ||
 	    modify->row_operations.count > 0)
-		return NULL;
+		return;
 	const struct column *value = &table->columns[table->column_count - 1];
 	if (!table_hides_column(table, value))
-		return error_invalid(arena, "Column %s is mandatory for this COMPACT STORAGE table",
+		modify->late_fault =
+			arena_printf(arena, "Column %s is mandatory for this COMPACT STORAGE table",
 				     value->name);
-	add_operation(arena, modify,
-		      (struct operation){OPERATION_SET_CELL, value,
-					 .value = expr_constant(arena, value->type, SLICE_EMPTY)});
-	return NULL;
+	else
+		add_operation(arena, modify,
+			      (struct operation){
+				      OPERATION_SET_CELL, value,
+				      .value = expr_constant(arena, value->type, SLICE_EMPTY)});
 }
 
 static struct error *
@@ -134,7 +136,8 @@ plan_values(struct planner *planner, struct modify *modify, const struct ast_mod
 				&(struct ast_assignment){target, AST_ASSIGN_SET, value}));
 	}
 	TRY(plan_where(planner, modify, &where, has_clustering));
-	return plan_liveness(arena, modify);
+	plan_liveness(arena, modify);
+	return NULL;
 }
 
 /* As an INSERT of every column from markers of its own, which the document fills. */
@@ -227,9 +230,10 @@ plan_delete(struct planner *planner, struct modify *modify, const struct ast_mod
 	bool names_rows = restrictions_name_rows(restrictions);
 	if (!names_rows)
 		TRY(check_partial_key_deletion(planner->arena, modify));
-	/* As in Cassandra, deleting columns is refused only once there proves to be a range. */
-	if (!names_rows && modify->row_operations.count > 0)
+	if (!names_rows && modify->row_operations.count > 0) {
 		modify->target = TARGET_RANGES;
+		modify->late_fault = "Range deletions are not supported for specific columns";
+	}
 	if (ast->deletions.count > 0)
 		return NULL;
 	if (restrictions->restricted_clustering_count == 0)

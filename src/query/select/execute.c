@@ -62,7 +62,7 @@ put_selectors(const struct select *select, const struct expr_context *row, struc
 		struct slice value;
 		TRY(expr_evaluate(output, row, &value));
 		if (value_is_unset(value))
-			value = SLICE_NULL;
+			value = SLICE_EMPTY;
 		if (select->json_keys == NULL) {
 			result_put_value(out, value);
 		} else {
@@ -277,16 +277,6 @@ cannot_page_sorted(struct arena *arena)
 			     "sort client side, or disable paging for this query");
 }
 
-/* As Cassandra judges it, which would still read the static columns beside no named rows. */
-static bool
-is_plainly_empty(const struct scan *scan)
-{
-	const struct select *select = scan->select;
-	bool reads_statics = scan->partitions.count > 0 && select->demand.statics.count > 0 &&
-			     restrictions_name_rows(&select->restrictions);
-	return scan->ended && select->grouping.kind == GROUPING_NONE && !reads_statics;
-}
-
 static struct error *
 fill(struct page *page, struct query_service *service, const struct progress *progress)
 {
@@ -295,7 +285,8 @@ fill(struct page *page, struct query_service *service, const struct progress *pr
 	struct error *error = scan_open(&scan, select, service, page->request, progress,
 					page->per_partition_limit);
 	scan.kept_bytes = page->sorter != NULL ? &page->sorter->bytes : &page->rows.len;
-	if (error == NULL && page->sorter != NULL && page->is_paged && !is_plainly_empty(&scan)) {
+	if (error == NULL && page->sorter != NULL && page->is_paged &&
+	    (!scan.reads_nothing || select->grouping.kind != GROUPING_NONE)) {
 		error = cannot_page_sorted(page->request->arena);
 	} else if (error == NULL && select->grouping.kind == GROUPING_NONE) {
 		error = fill_with_rows(page, &scan);

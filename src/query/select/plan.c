@@ -64,9 +64,24 @@ plan_json(struct arena *arena, struct select *select)
 	*columns = (struct column_specs){spec, 1};
 }
 
+/* Cassandra takes a map or user type literal for a regular column, unless its values are so too. */
 static bool
-selects_only_static_columns(const struct select *select)
+passes_for_a_column(const struct ast_expr *syntax)
 {
+	bool has_pairs = syntax->kind == AST_EXPR_MAP || syntax->kind == AST_EXPR_USER_TYPE;
+	bool has_keys = syntax->kind == AST_EXPR_ELEMENT || syntax->kind == AST_EXPR_SLICE;
+	for (size_t i = 0; i < (has_keys ? 1 : syntax->operands.count); i++)
+		if (passes_for_a_column(syntax->operands.items[i]) != (has_pairs && i % 2 == 1))
+			return true;
+	return false;
+}
+
+static bool
+selects_only_static_columns(const struct select *select, const struct ast_select *ast)
+{
+	vec_for_each(written, &ast->selectors)
+		if (passes_for_a_column(written->expr))
+			return false;
 	bool any_static = false;
 	for (size_t i = select->table->partition_key_count; i < select->table->column_count; i++) {
 		if (select->selectors.column_uses[i] == 0)
@@ -124,7 +139,7 @@ select_plan(struct planner *planner, const struct ast_statement *ast, struct sta
 	TRY(plan_outputs(planner, select, clauses));
 
 	struct restriction_rules rules = {AST_SELECT, clauses->allow_filtering,
-					  selects_only_static_columns(select)};
+					  selects_only_static_columns(select, clauses)};
 	TRY((select->table->index_count > 0 ? indexed_plan : restrictions_plan)(
 		planner, select->table, &clauses->where, rules, &select->restrictions));
 	select->searches = select->restrictions.extras != NULL;

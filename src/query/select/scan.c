@@ -115,6 +115,38 @@ open_key_range(struct scan *scan)
 	return NULL;
 }
 
+/* Whether Cassandra reads the static row when the clustering restrictions match nothing. */
+static bool
+would_read_statics(const struct select *select)
+{
+	const struct column_demand *demand = &select->demand;
+	if (!restrictions_name_rows(&select->restrictions))
+		return !select->restrictions.names_partitions && demand->statics.count > 0;
+	return demand->statics.count > 0 ||
+	       (select->table->static_count > 0 && demand->regulars.count == 0);
+}
+
+/* As in Cassandra, a bad value on one side may pass if the other side matches nothing. */
+static struct error *
+open_keys_and_ranges(struct scan *scan)
+{
+	const struct restrictions *restrictions = &scan->select->restrictions;
+	bool is_named = restrictions->names_partitions;
+	struct error *error = is_named ? open_named_partitions(scan) : open_key_range(scan);
+	scan->reads_nothing = error == NULL && is_named && scan->ended;
+	struct position_ranges ranges = {0};
+	if (!scan->reads_nothing)
+		TRY(restrictions_bind_ranges(restrictions, &scan->row, &ranges));
+	scan->command.ranges = ranges.items;
+	scan->command.range_count = ranges.count;
+	if (ranges.count > 0)
+		return error;
+	scan->ended = true;
+	scan->reads_nothing |= !would_read_statics(scan->select);
+	bool may_pass = !is_named || (error != NULL && strcmp(error->message, KEY_IS_EMPTY) == 0);
+	return scan->reads_nothing && may_pass ? NULL : error;
+}
+
 struct error *
 scan_open(struct scan *scan, const struct select *select, struct query_service *service,
 	  struct request *request, const struct progress *progress, uint32_t per_partition_limit)
@@ -151,15 +183,7 @@ scan_open(struct scan *scan, const struct select *select, struct query_service *
 	if (scan->filter.row_tests.count == 0 && select->grouping.kind == GROUPING_NONE)
 		scan->command.partition_row_limit =
 			MIN(scan->command.partition_row_limit, per_partition_limit);
-	TRY(restrictions->names_partitions ? open_named_partitions(scan) : open_key_range(scan));
-
-	struct position_ranges ranges = {0};
-	if (!scan->ended || !restrictions->names_partitions)
-		TRY(restrictions_bind_ranges(restrictions, &scan->row, &ranges));
-	scan->command.ranges = ranges.items;
-	scan->command.range_count = ranges.count;
-	scan->ended |= ranges.count == 0;
-	return NULL;
+	return open_keys_and_ranges(scan);
 }
 
 static struct error *

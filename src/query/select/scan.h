@@ -29,6 +29,7 @@ struct scan {
 	uint32_t rows_ahead; /* How many to read at least, if it drops rows. */
 
 	bool ended;
+	bool reads_nothing; /* Cassandra too would see that it has ended before it began. */
 	bool has_chunk;
 	struct read_result chunk;
 	struct image_reader image;
