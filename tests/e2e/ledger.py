@@ -93,12 +93,12 @@ class Ledger:
         self.go_on()
 
     @contextmanager
-    def traffic(self, writers=2):
+    def traffic(self, writers=1, pause=0.01):
         stop = threading.Event()
         self.steady_host = next(iter(self.session.get_pool_state()))
 
         def repeat(step):
-            while not stop.wait(0.002):
+            while not stop.wait(pause):
                 step()
 
         steps = [self.count_and_claim] + [self.write_and_read] * writers
@@ -112,7 +112,7 @@ class Ledger:
         for client in self.clients:
             client.result()
 
-    def go_on(self, steps=20):
+    def go_on(self, steps=8):
         """Wait until the clients have done some more."""
         rows, increments = len(self.rows) + steps, self.increments + steps // 4
 

@@ -105,6 +105,7 @@ start_node(void *arg)
 				      ?: node_start(machine->node, &arena);
 	if (error == NULL) {
 		trace(run, "node %u serves", machine->number);
+		machine->served_shards = machine->shards;
 		bool takes_clients =
 			machine->node->admin.mode == NODE_NORMAL && !machine->is_outcast;
 		machine->state = takes_clients ? MACHINE_SERVING : MACHINE_LEAVING;
@@ -112,6 +113,12 @@ start_node(void *arg)
 	}
 	if (machine->may_be_removed && strstr(error->message, "node was removed") != NULL) {
 		retire(machine);
+		return;
+	}
+	/* Damaged files cannot be dealt out anew, so it goes back, and heals. */
+	if (strstr(error->message, "run manto scrub first") != NULL) {
+		machine->next_shards = machine->served_shards;
+		close_node(machine);
 		return;
 	}
 	if (machine->config.cluster.replaces != NULL && strstr(error->message, "is up") != NULL) {

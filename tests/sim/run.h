@@ -40,9 +40,10 @@ struct machine {
 	unsigned next_shards; /* For its next start, or 0 for as many as before. */
 	uint64_t starts_at;   /* While it is down. */
 	unsigned shards;
-	bool has_errand;     /* From the operator; it does not stop cleanly meanwhile. */
-	bool may_be_removed; /* So a start that is refused for that is its end. */
-	bool is_outcast;     /* It was removed, and is started again all the same. */
+	unsigned served_shards; /* At its last start that succeeded. */
+	bool has_errand;	/* From the operator; it does not stop cleanly meanwhile. */
+	bool may_be_removed;	/* So a start that is refused for that is its end. */
+	bool is_outcast;	/* It was removed, and is started again all the same. */
 };
 
 struct run {

@@ -5,7 +5,7 @@
 #include "runtime/sim/sim.h"
 
 enum {
-	SIM_HOSTS_MAX = 64
+	SIM_HOSTS_MAX = 200
 };
 
 struct sim_core {

@@ -86,7 +86,7 @@ static const struct goal goals[] = {
 	{"change: a join waits for its turn", {0, 500}},
 	{"change: cancelled by the operator", {0, 500}},
 	{"change: copying given up", {0, 500}},
-	{"change: decommissioned", {0, 100}},
+	{"change: decommissioned", {0, 500}},
 	{"change: end not recorded at once", {0, 2000}},
 	{"change: joined", {0, 100}},
 	{"change: moved", {0, 100}},

@@ -1,4 +1,4 @@
-/* Many nodes that start at once. An argument gives their number; docs/architecture.md uses 200. */
+/* Many nodes that start at once. An argument gives their number, up to 200. */
 #include "support/member_rig.h"
 
 #define IDLE_TIME (10 * SECOND)
