@@ -108,6 +108,9 @@ class Reader(io.BytesIO):
         length = self.integer()
         return None if length < 0 else self.read(length)
 
+    def items(self):
+        return [self.value() for _ in range(self.integer())]
+
     def type(self):
         code = self.short()
         if code == 0:

@@ -9,15 +9,19 @@ import struct
 from itertools import compress
 from typing import NamedTuple
 
-from .answers import Answer
+from .answers import Answer, Reader
 from .protocol import UNSET, Statement
 
 WITHHELD = Answer("withheld")
 LENGTH = re.compile(rb"\0\0..", re.DOTALL)
 DAY = re.compile(rb"[-+]?\d{4,}-\d\d-\d\d")
-CLOCK = re.compile(rb"[-\d]+:[-\d]+:[-\d]+\.[-\d]{9,10}")
+CLOCK = re.compile(rb"[-\d]+:[-\d]+:[-\d]+\.[-\d]{9,}")
 TIMES = re.compile(rb'(?<=": )(\[[-\d, ]*\]|\d+)')
 NUMBER = re.compile(rb"-?\d+\.\d+E\d+")
+
+
+def _with_one_nan(data):
+    return re.sub(rb"\xff(?=\xc0\0\0|\xf8\0{6})", b"\x7f", data)
 
 
 class Case(NamedTuple):
@@ -48,7 +52,9 @@ class Case(NamedTuple):
 
     def types_differ_only(self, explains):
         """Whether the rows agree, and explains(theirs, ours) for each type that does not."""
-        if self.theirs.outcome != self.ours.outcome or self.theirs.rows != self.ours.rows:
+        if self.theirs.outcome != self.ours.outcome:
+            return False
+        if _with_one_nan(self.theirs.rows) != _with_one_nan(self.ours.rows):
             return False
         theirs, ours = (side.columns_described() for side in (self.theirs, self.ours))
         pairs = [(a, b) for a, b in zip(theirs, ours, strict=False) if a != b]
@@ -165,11 +171,11 @@ def row_of_static_condition(case):
         for side in (case.theirs, case.ours)
     )
     return (
-        "STATIC" in case.history.create
-        and theirs["[applied]"] == b"\0"
+        theirs["[applied]"] == b"\0"
         and ours.items() <= theirs.items()
         and not any(name[0] == "c" for name in ours)
         and all(name[0] in "kc" for name in theirs.keys() - ours.keys())
+        and any("STATIC" in text for text in case.history.definitions)
     )
 
 
@@ -236,14 +242,43 @@ def early_time(case):
 
 def absent_choice(case):
     """null or unset in a filter's IN matches nothing"""
+    if not case.both_give_rows() or case.theirs.metadata != case.ours.metadata:
+        return False
     values = iter(case.statement.values)
-    text = re.sub(
-        r"\?|:p\d+",
-        lambda _: "?" if isinstance(next(values, b""), bytes) else "null",
-        case.statement.text,
+
+    def spell(marker):
+        value = next(values, b"")
+        if not isinstance(value, bytes):
+            return marker[1] + "null"
+        # To Cassandra, an empty number or the like in a bound list is null.
+        has_null = (
+            marker[2]
+            and not re.search(rf"{marker[2]} (ascii|text|varchar|blob)\b", case.history.create)
+            and b"" in Reader(value).items()
+        )
+        return marker[1] + ("(null)" if has_null else "?")
+
+    text = re.sub(r'((?:(v\d|s\d|"V3") IN )?)(?:\?|:p\d+)', spell, case.statement.text)
+    return re.search(r'[\d"] IN \(((?! AND ).)*\bnull[,)].* ALLOW FILTERING', text, re.DOTALL)
+
+
+def two_slices(case):
+    """two slices of one column are both whole"""
+    has_two = case.mentions(r'(?s)(\w+|"V3")\[[^\]]*\.\..*\1\[[^\]]*\.\..* FROM ')
+    theirs, ours = case.theirs, case.ours
+    if not (has_two and case.both_give_rows()):
+        return False
+    return (theirs.row_count, theirs.metadata) == (ours.row_count, ours.metadata) and all(
+        a == b or (".." in name and len(a or b"") < len(b or b""))
+        for left, right in zip(theirs.table(), ours.table(), strict=True)
+        for (_, name, _), a, b in zip(theirs.columns(), left, right, strict=True)
     )
-    has_absent = re.search(r'[\d"] IN \(((?! AND ).)*\bnull[,)].* ALLOW FILTERING', text, re.DOTALL)
-    return has_absent and case.both_give_rows() and case.theirs.metadata == case.ours.metadata
+
+
+def floor_from_afar(case):
+    """a floor in months is not after its argument"""
+    is_far = case.mentions(r"floor\(\w+, 1(mo|y), 1\)")
+    return is_far and case.values_differ_only(lambda kind, a, b: kind == "date" and a > b)
 
 
 def unsorted_json(case):
@@ -257,6 +292,21 @@ def unsorted_json(case):
     )
 
 
+def null_in_list(case):
+    """null in a selector's list is null in JSON"""
+    return case.mentions(r"^SELECT JSON .*\[[\w\"]+\]") and case.values_differ_only(
+        lambda kind, a, b: a.replace(b'[""]', b"[null]") == b.replace(b'[""]', b"[null]")
+    )
+
+
+def negative_count(case):
+    """a collection has no negative count"""
+    has_one = any(
+        isinstance(v, bytes) and len(v) == 4 and v[0] > 127 for v in case.statement.values
+    )
+    return has_one and case.statement.is_read and case.only_we_refuse("Not enough bytes to read a")
+
+
 def long_tinyint(case):
     """a tinyint has one byte"""
     refusal = r"Invalid HEX constant \(0x(\w{4,})?\) for .* of type tinyint"
@@ -265,11 +315,7 @@ def long_tinyint(case):
 
 def one_nan(case):
     """arithmetic makes one NaN"""
-
-    def normal(value):
-        return re.sub(rb"\xff(?=\xc0\0\0|\xf8\0{6})", b"\x7f", value)
-
-    return case.values_differ_only(lambda kind, a, b: normal(a) == normal(b))
+    return case.values_differ_only(lambda kind, a, b: _with_one_nan(a) == _with_one_nan(b))
 
 
 # Manto carries out these, and Cassandra refuses them.
@@ -287,7 +333,11 @@ RULES = [
     shortest_float,
     zero_duration,
     absent_choice,
+    two_slices,
+    floor_from_afar,
     unsorted_json,
+    null_in_list,
+    negative_count,
     long_tinyint,
     one_nan,
 ]

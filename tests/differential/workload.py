@@ -31,6 +31,10 @@ class History:
     descending: list  # The names of the clustering columns that are.
     statements: list
 
+    @property
+    def definitions(self):
+        return [self.create, *(each.text for each in self.statements if each.verb == "ALTER")]
+
 
 class Author:
     """Writes one table's history."""

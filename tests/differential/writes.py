@@ -16,7 +16,9 @@ def _using(draft, ttls, may_stamp):
     clauses = []
     if (ttls and table.style != "counter" and draft.random() < 0.2) or draft.slips():
         ttls = (-1, 630720001) if draft.slips() else ttls or LONG_TTLS
-        clauses.append(f"TTL {draft.number('int', *ttls)}")
+        term = draft.number("int", *ttls)
+        is_too_short = ttls is LONG_TTLS and term.isdigit() and int(term) < LONG_TTLS[1]
+        clauses.append(f"TTL {0 if is_too_short else term}")
     if (may_stamp and table.style == "stamped" and draft.random() < 0.25) or draft.slips():
         near = [draft.stamp + offset for offset in (-40, -9, -3, -2, -1, 0, 1, 2, 6)]
         clauses.append(f"TIMESTAMP {draft.number('bigint', *near)}")

@@ -263,6 +263,24 @@ def test_an_empty_number_in_a_conditions_bound_list_is_null(cql, table):
     assert cql.execute(statement).was_applied
 
 
+def test_an_empty_key_that_the_tokens_leave_out_is_not_refused(cql, table):
+    query = f"SELECT * FROM {table('k text PRIMARY KEY')} WHERE k = '' AND token(k)"
+    assert rows(cql, f"{query} > 0") == []
+    assert_invalid(cql, f"{query} < 0", "Key may not be empty")
+
+
+@pytest.mark.manto_only
+def test_a_partition_past_the_limit_cannot_fail_the_grouping(cql, table):
+    t = table("k int, c date, PRIMARY KEY (k, c)")
+    run(cql, *(f"INSERT INTO {t} (k, c) VALUES ({k}, '{2022 - k}-01-01')" for k in (1, 2)))
+    query = f"SELECT k FROM {t} GROUP BY k, floor(c, 1d, '2020-06-01')"
+    assert rows(cql, f"{query} LIMIT 1", page_size=100) == [(1,)]
+
+
+def test_a_column_cannot_be_renamed_twice_at_once(cql, grid):
+    assert_invalid(cql, f"ALTER TABLE {grid} RENAME c TO e AND e TO f", "Undefined column name e")
+
+
 def test_describe_lists_columns_that_are_not_frozen_last(cql, t):
     [(*_, text)] = rows(cql, f"DESCRIBE TABLE {t}")
     names = [line.split()[0] for line in text.splitlines()[1:9]]

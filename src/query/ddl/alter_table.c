@@ -143,7 +143,8 @@ rename_column(struct alteration *alteration, const struct ast_rename *rename)
 	struct arena *arena = alteration->arena;
 	const struct table *table = alteration->table;
 	struct column *column = table_draft_column(&alteration->draft, rename->from);
-	if (column == NULL || table_hides_column(table, column))
+	if (column == NULL || !table_column(table, rename->from) ||
+	    table_hides_column(table, column))
 		return alteration->syntax->lenient
 			       ? NULL
 			       : error_invalid(arena, "Undefined column name %s in table %s.%s",

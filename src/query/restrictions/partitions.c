@@ -60,13 +60,19 @@ bound_admits(struct token_bound bound, int side, struct slice token)
 }
 
 /* Beside named partitions, a token range whose ends are crossed wraps around the ring. */
+static bool
+tokens_wrap(struct token_bound lower, struct token_bound upper)
+{
+	return !slice_is_null(upper.token) && slice_compare(lower.token, upper.token) > 0;
+}
+
 static struct error *
 keep_within_tokens(const struct restrictions *restrictions, const struct expr_context *context,
 		   struct slice *partitions, size_t *count)
 {
 	struct token_bound lower, upper;
 	TRY(bind_token_bounds(restrictions, context, &lower, &upper));
-	bool wraps = !slice_is_null(upper.token) && slice_compare(lower.token, upper.token) > 0;
+	bool wraps = tokens_wrap(lower, upper);
 	size_t kept = 0;
 	for (size_t i = 0; i < *count; i++) {
 		struct slice token = partition_token(restrictions->partitioner, partitions[i]);
@@ -75,6 +81,25 @@ keep_within_tokens(const struct restrictions *restrictions, const struct expr_co
 			partitions[kept++] = partitions[i];
 	}
 	*count = kept;
+	return NULL;
+}
+
+/* The empty key, which sorts first, has the least token. It is no fault if the tokens leave it out.
+ */
+static struct error *
+drop_excluded_empty_key(const struct restrictions *restrictions, const struct expr_context *context,
+			struct value_rows *keys)
+{
+	if (keys->width != 1 || keys->count == 0 || keys->values->len > 0)
+		return NULL;
+	struct token_bound lower, upper;
+	TRY(bind_token_bounds(restrictions, context, &lower, &upper));
+	bool above = slice_is_null(lower.token) || (lower.is_minimum && lower.inclusive);
+	bool below = !upper.is_minimum || upper.inclusive;
+	if (!(tokens_wrap(lower, upper) ? below : above && below)) {
+		keys->values++;
+		keys->count--;
+	}
 	return NULL;
 }
 
@@ -92,6 +117,8 @@ restrictions_bind_partitions(const struct restrictions *restrictions,
 	struct value_rows keys;
 	TRY(restrictions_combine((const struct restriction *const *)restrictions->by_column,
 				 table->partition_key_count, context, &keys));
+	if (restrictions->token != NULL)
+		TRY(drop_excluded_empty_key(restrictions, context, &keys));
 	struct slice *items = arena_array(context->arena, struct slice, keys.count);
 	for (size_t i = 0; i < keys.count; i++)
 		TRY(partition_encode(context->arena, restrictions->partitioner, table,

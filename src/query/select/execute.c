@@ -176,7 +176,8 @@ struct groups {
 };
 
 static struct error *
-find_whether_group_starts(struct groups *groups, const struct scan *scan, bool *starts)
+find_whether_group_starts(struct groups *groups, const struct scan *scan, bool fills_page,
+			  bool *starts)
 {
 	const struct grouping *grouping = &scan->select->grouping;
 	*starts = !groups->is_open;
@@ -194,7 +195,10 @@ find_whether_group_starts(struct groups *groups, const struct scan *scan, bool *
 	key.len = 0;
 	buffer_put_sized(&key, scan->progress.cursor.partition);
 	buffer_put(&key, slice_of(position.ptr, position.len - reader_left(&in)));
-	if (grouping->function != NULL) {
+	/* The function may fail, so it is spared a row that is plainly for the next page. */
+	bool is_past_page = fills_page && groups->is_open &&
+			    !slice_starts_with(buffer_slice(&groups->key), buffer_slice(&key));
+	if (grouping->function != NULL && !is_past_page) {
 		struct slice value;
 		TRY(expr_evaluate(grouping->function, &scan->row, &value));
 		buffer_put(&key, value);
@@ -237,7 +241,7 @@ fill_with_groups(struct page *page, struct scan *scan)
 		}
 
 		bool starts;
-		TRY(find_whether_group_starts(&groups, scan, &starts));
+		TRY(find_whether_group_starts(&groups, scan, page->room == 1, &starts));
 		if (starts && groups.is_open) {
 			TRY(close_group(page, &groups, &scan->row));
 			if (is_full(page) || is_late(page)) {
