@@ -19,7 +19,7 @@ struct chunks {
 	} all[CHUNKS_MAX];
 };
 
-struct sample {
+struct specimen {
 	struct arena arena;
 	const char *manifest_path;
 	struct slice manifest;
@@ -27,7 +27,7 @@ struct sample {
 	struct slice bytes;
 };
 
-static struct sample samples[VARIANTS];
+static struct specimen specimens[VARIANTS];
 
 static struct reader
 add_chunk(struct chunks *chunks, struct slice file, uint64_t offset, uint64_t length)
@@ -87,13 +87,13 @@ patch(struct slice file, struct reader patches)
 
 /* Small partitions of every kind, then one that a range tombstone spans three blocks of. */
 static void
-make_sample(void *arg)
+make_specimen(void *arg)
 {
-	struct sample *sample = arg;
+	struct specimen *specimen = arg;
 	SCOPED(fixture_free) struct files_fixture fixture;
 	fixture_init(&fixture);
 	struct arena *arena = &fixture.arena;
-	fixture.table->storage.compression = (enum compression)(sample - samples);
+	fixture.table->storage.compression = (enum compression)(specimen - specimens);
 	struct buffer image = buffer_in(arena);
 	buffer_put(&image, history_generate(&fixture, 1, 1).batches[0].image);
 	image_begin_partition(&image, numbered_partition(arena, HISTORY_PARTITIONS), NO_TOMBSTONE);
@@ -109,11 +109,12 @@ make_sample(void *arg)
 
 	assert_ok(fixture_open(&fixture));
 	assert_ok(fixture_flush(&fixture, buffer_slice(&image)));
-	sample->path = arena_strdup(&sample->arena, fixture_paths(&fixture, ".sst").items[0].name);
-	sample->manifest_path =
-		arena_strdup(&sample->arena, fixture_paths(&fixture, ".manifest").items[0].name);
-	assert_ok(disk_read_file(&sample->arena, sample->path, &sample->bytes));
-	assert_ok(disk_read_file(&sample->arena, sample->manifest_path, &sample->manifest));
+	specimen->path =
+		arena_strdup(&specimen->arena, fixture_paths(&fixture, ".sst").items[0].name);
+	specimen->manifest_path =
+		arena_strdup(&specimen->arena, fixture_paths(&fixture, ".manifest").items[0].name);
+	assert_ok(disk_read_file(&specimen->arena, specimen->path, &specimen->bytes));
+	assert_ok(disk_read_file(&specimen->arena, specimen->manifest_path, &specimen->manifest));
 }
 
 static struct error *
@@ -134,41 +135,41 @@ read_partition(struct files_fixture *fixture, uint32_t number, bool reversed)
 }
 
 static void
-check_outcome(const struct error *error, const struct sample *sample)
+check_outcome(const struct error *error, const struct specimen *specimen)
 {
-	ASSERT(error == NULL || strstr(error->message, sample->path) != NULL);
+	ASSERT(error == NULL || strstr(error->message, specimen->path) != NULL);
 }
 
 static void
 read_patched(void *arg)
 {
 	struct reader input = *(struct reader *)arg;
-	const struct sample *sample = &samples[reader_u8(&input) % VARIANTS];
+	const struct specimen *specimen = &specimens[reader_u8(&input) % VARIANTS];
 	SCOPED(fixture_free) struct files_fixture fixture;
 	fixture_init(&fixture);
 	/* With no cache every block is on the heap, where overruns show. */
 	fixture.config.memory_bytes = 0;
 	fixture.facts.horizon = UINT64_MAX;
-	struct slice file = arena_copy(&fixture.arena, sample->bytes);
+	struct slice file = arena_copy(&fixture.arena, specimen->bytes);
 	patch(file, input);
 	assert_ok(disk_make_directory(&fixture.arena, FIXTURE_DIRECTORY));
-	assert_ok(disk_replace_file(&fixture.arena, sample->path, file));
-	assert_ok(disk_replace_file(&fixture.arena, sample->manifest_path, sample->manifest));
+	assert_ok(disk_replace_file(&fixture.arena, specimen->path, file));
+	assert_ok(disk_replace_file(&fixture.arena, specimen->manifest_path, specimen->manifest));
 
 	struct error *error = fixture_open(&fixture);
-	check_outcome(error, sample);
+	check_outcome(error, specimen);
 	if (error != NULL)
 		return;
 	struct slice image;
-	check_outcome(fixture_dump(&fixture, &image), sample);
+	check_outcome(fixture_dump(&fixture, &image), specimen);
 	for (uint32_t number = 0; number <= HISTORY_PARTITIONS; number += 12) {
-		check_outcome(read_partition(&fixture, number, false), sample);
-		check_outcome(read_partition(&fixture, number, true), sample);
+		check_outcome(read_partition(&fixture, number, false), specimen);
+		check_outcome(read_partition(&fixture, number, true), specimen);
 	}
 	/* What a compaction accepts, it must write so that it can be read. */
 	fixture.table->storage.compression = COMPRESSION_NONE;
 	error = table_files_compact(fixture.files, &fixture.arena);
-	check_outcome(error != NULL ? error : fixture_dump(&fixture, &image), sample);
+	check_outcome(error != NULL ? error : fixture_dump(&fixture, &image), specimen);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -177,8 +178,8 @@ int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	for (size_t i = 0; i < VARIANTS; i++) {
-		if (samples[i].path == NULL)
-			simulate(1, 1, make_sample, &samples[i]);
+		if (specimens[i].path == NULL)
+			simulate(1, 1, make_specimen, &specimens[i]);
 	}
 	struct reader input = reader_of(slice_of(data, size));
 	simulate(1, 1, read_patched, &input);
