@@ -159,6 +159,11 @@ coordinator_search(struct coordinator *coordinator, struct arena *arena,
 	const struct cluster *cluster = coordinator->cluster;
 	if (consistency == CONSISTENCY_ANY)
 		return error_invalid(arena, "ANY ConsistencyLevel is only supported for writes");
+	if (predicate_count_tests(search->predicate) > PREDICATE_TESTS_MAX)
+		return error_invalid(arena,
+				     "A query that uses an index can have at most %d conditions "
+				     "and words; an IN counts as one",
+				     PREDICATE_TESTS_MAX);
 	/* As for other reads, only named partitions have their transactions settled. */
 	if (consistency_is_serial(consistency) && !search->names_partitions)
 		consistency = consistency_quorum_of(consistency);

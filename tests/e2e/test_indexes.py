@@ -295,6 +295,9 @@ def test_words_are_found_by_their_stems_and_ranked(cql, table, node):
         assert keys(cql, name, "WHERE n = 0 ORDER BY body BM25 OF ?", ["running"]) == [0, 2]
     assert keys(cql, name, "ORDER BY body BM25 OF 'run nothing'")[0] == 4, "the rarer word wins"
     assert_invalid(cql, f"SELECT k FROM {name} WHERE body = 'fox'", FILTERING)
+    many = " ".join(map(str, range(2000)))
+    assert_invalid(cql, f"SELECT k FROM {name} WHERE body : ?", "at most 1024", [many])
+    assert_invalid(cql, f"SELECT k FROM {name} ORDER BY body BM25 OF ?", "at most 256", [many])
 
 
 def test_a_long_ranking_is_paged_best_first(cql, table):

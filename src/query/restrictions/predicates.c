@@ -130,11 +130,5 @@ restrictions_bind_predicate(const struct restrictions *restrictions,
 	if (restrictions->extras != NULL)
 		TRY(add_clause(&binder, restrictions->extras, &all));
 	*predicate = predicate_all(binder.arena, all.items, all.count);
-	if (predicate_count_tests(*predicate) <= PREDICATE_TESTS_MAX)
-		return NULL;
-	return error_invalid(
-		binder.arena,
-		"A query that uses an index can have at most %d conditions and words; an "
-		"IN counts as one",
-		PREDICATE_TESTS_MAX);
+	return NULL;
 }

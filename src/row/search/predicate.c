@@ -128,10 +128,18 @@ sort_distinct(term_list *terms)
 	terms->count = kept;
 }
 
+/* One more than a search may have is enough for it to be refused. */
+static void
+keep_for_tests(term_list *terms)
+{
+	sort_distinct(terms);
+	terms->count = MIN(terms->count, PREDICATE_TESTS_MAX + 1U);
+}
+
 static const struct predicate *
 each_term(struct arena *arena, struct term_source source, term_list terms)
 {
-	sort_distinct(&terms);
+	keep_for_tests(&terms);
 	predicate_list tests = {0};
 	vec_for_each(term, &terms)
 		vec_push(arena, &tests, predicate_term(arena, source, *term));
@@ -214,7 +222,7 @@ predicate_like(struct arena *arena, struct term_source source, struct slice text
 	text.len -= open_end;
 	term_list terms = {0};
 	add_terms(arena, &source, SLICE_EMPTY, text, &terms);
-	sort_distinct(&terms);
+	keep_for_tests(&terms);
 	predicate_list tests = {0};
 	vec_for_each(term, &terms)
 		vec_push(arena, &tests, like_term(arena, source, *term, open_start, open_end));

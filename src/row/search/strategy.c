@@ -134,7 +134,7 @@ choose_by_key(struct chooser *chooser, struct search_strategy *strategy)
 		return NULL;
 	uint64_t entries;
 	TRY(count_all(chooser, &chooser->any_test->source, &entries));
-	double page = MAX(search->read.row_limit, PAGE_ROWS_MIN);
+	double page = (double)MAX(search_rows_expected(search), PAGE_ROWS_MIN);
 	if (search->names_partitions || (double)driver.unsorted * (double)driver.rows >
 						page * (double)entries * ENTRIES_PER_SCANNED_ROW)
 		strategy->driver = NULL;
@@ -193,7 +193,7 @@ choose_ordered(struct chooser *chooser, struct search_strategy *strategy)
 
 	uint64_t entries;
 	TRY(count_all(chooser, &search->ordering.source, &entries));
-	double balance = sqrt((double)search->read.row_limit * (double)entries);
+	double balance = sqrt((double)search_rows_expected(search) * (double)entries);
 	if (search->ordering.kind == ORDER_BY_TERM && rest != search->predicate) {
 		TRY(chooser->source->ops->estimate(chooser->source, chooser->arena, strategy->walk,
 						   &entries));

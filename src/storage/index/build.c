@@ -4,6 +4,8 @@
 #include "storage/index/upkeep.h"
 #include "storage/sstable/run_stream.h"
 
+#define BUILDER_MEMORY_MIN (2 * KIB)
+
 struct product {
 	struct index_output output;
 	struct index_builder *builder;
@@ -39,10 +41,10 @@ add_product(struct factory *factory, const struct table_index *index)
 	product->output = (struct index_output){
 		&files->shard->sstables, arena_printf(factory->arena, "%s.tmp", product->path),
 		attachment_salt(sstable, index)};
+	size_t share = indexing_memory(files->shard) / factory->table->index_count;
 	product->builder = index_kind_of(index)->builder_new();
-	*product->builder =
-		(struct index_builder){&product->output, factory->table, index,
-				       indexing_memory(files->shard) / factory->table->index_count};
+	*product->builder = (struct index_builder){&product->output, factory->table, index,
+						   MAX(share, BUILDER_MEMORY_MIN)};
 }
 
 static bool

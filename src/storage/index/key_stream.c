@@ -2,6 +2,7 @@
 
 #include "row/search/matcher.h"
 #include "row/search/selection.h"
+#include "row/search/strategy.h"
 #include "storage/index/terms/merge.h"
 
 enum {
@@ -60,7 +61,7 @@ struct error *
 key_stream_open(struct index_snapshot *snapshot, struct arena *arena, const struct search *search,
 		const struct predicate *predicate, struct key_stream **stream)
 {
-	size_t keys = MIN(2 * (size_t)search->read.row_limit + WINDOW_KEYS_MIN, WINDOW_KEYS_MAX);
+	size_t keys = MIN(2 * search_rows_expected(search) + WINDOW_KEYS_MIN, WINDOW_KEYS_MAX);
 	struct opening opening = {
 		snapshot, arena, {keys, WINDOW_BYTES / MAX(predicate_count_tests(predicate), 1U)}};
 	struct slice end =

@@ -1,6 +1,7 @@
 /* bm25_rank.c: scoring rows from their entries alone, a round of the best at a time. */
 #include "row/search/bm25.h"
 #include "row/search/selection.h"
+#include "row/search/strategy.h"
 #include "storage/index/key_stream.h"
 #include "storage/index/terms/merge.h"
 
@@ -153,7 +154,7 @@ term_view_rank(struct arena *arena, const struct index_view *view, const struct 
 	for (size_t i = 0; i < ranker->query.count; i++)
 		ranker->merges[i] = term_merge_of(arena, view, false);
 	ranker->best = (struct selection){
-		MIN(2 * (size_t)search->read.row_limit + FIRST_ROUND_MIN, ROUND_MAX), ROUND_BYTES};
+		MIN(2 * search_rows_expected(search) + FIRST_ROUND_MIN, ROUND_MAX), ROUND_BYTES};
 	ranker->floor = ranker->version = ranker->term = ranker->place = buffer_in(arena);
 	buffer_put(&ranker->floor, search->after);
 	*candidates = &ranker->base;
