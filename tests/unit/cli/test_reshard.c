@@ -116,6 +116,10 @@ TEST(it_needs_room_for_a_few_files_and_refuses_without_that)
 	insert_rows(node, 400, 8000);
 	sim_run_for(cluster->sim, 10 * SECOND);
 	sim_call(node->host, flush, node->node);
+	/* Let it finish what the drain left, which frees space. */
+	scripted_stop(node);
+	scripted_start(node);
+	sim_run_for(cluster->sim, 10 * SECOND);
 
 	stop_and_set_shards(node, 3);
 	sim_disk_set_capacity(node->host, sim_disk_bytes_used(node->host) + 64 * KIB);
