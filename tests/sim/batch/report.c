@@ -54,6 +54,7 @@ static const struct goal goals[] = {
 	{"search: judged by the coordinator", {0, 100}},
 	{"search: row has moved in the order", {100, 100}},
 	{"checked: a tie", {100, 100}},
+	{"checked: a write that comes after the purge", {0, 100}},
 	{"checked: a write in doubt was shown, and must stay", {10, 20}},
 	{"checked: every tombstone is purged", {100, 100}},
 	{"checked: joined pages", {1, 1}},

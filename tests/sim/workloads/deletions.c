@@ -5,6 +5,9 @@
  * are deleted soon after.
  */
 #include "coordinator/state.h"
+#include "replica/epoch.h"
+#include "replica/handler.h"
+#include "replica/message.h"
 #include "replica/shard.h"
 #include "row/image.h"
 #include "sim/visit.h"
@@ -31,12 +34,22 @@ struct life {
 	uint64_t hidden_at; /* From then on a quorum read must not show it. */
 };
 
+/** A copy of a write, which is on its way for a long time. */
+struct echo {
+	node_id node;
+	struct slice partition;
+	struct slice message;
+	uint64_t epoch;
+};
+
 struct deletions {
 	VEC(struct life) rows; /* By clustering value. */
 	size_t first_kept;     /* Those before have been deleted, or are to stay. */
 	int graced;	       /* Keys that have been deleted from the table with a long grace. */
 	bool is_deleting_graced;
 	bool has_slow_hints;
+	struct run *run;
+	VEC(struct echo) echoes;
 	struct machine *fragile; /* The one whose files are damaged, or NULL. */
 };
 
@@ -53,6 +66,7 @@ create(struct session *session, void *state)
 	if (replica_count(session->run) > 1 && !session->run->may_lose_nodes &&
 	    chance(session->run, 3))
 		deletions->fragile = session->machine;
+	deletions->run = session->run;
 	deletions->has_slow_hints = chance(session->run, 2);
 
 	session_run(session, CONSISTENCY_ONE,
@@ -228,6 +242,68 @@ delay_hints(void *context, __attribute__((unused)) struct arena *arena,
 	return NULL;
 }
 
+/*
+ * Take one of the shard's partitions as a write that lingers: in a logged batch whose removal was
+ * lost, or in a message that is repeated at the end.
+ */
+static struct error *
+leave_echo(void *context, struct arena *arena, struct replica *replica, const struct table *table)
+{
+	struct deletions *deletions = context;
+	struct run *run = deletions->run;
+	SCOPED(work_end) struct work work;
+	work_begin(replica, &work);
+	uint8_t start[sizeof(uint64_t)];
+	store_be64(start, pick(run, UINT64_MAX));
+	struct read_command command = {table->id,
+				       table->generation,
+				       .keys = {slice_of(start, sizeof(start))},
+				       .ranges = &POSITION_RANGE_ALL,
+				       .range_count = 1,
+				       .row_limit = 1,
+				       .partition_row_limit = 1,
+				       .byte_limit = READ_NO_LIMIT};
+	struct read_result found;
+	TRY(store_read(replica->store, arena, &command, &found));
+	struct image_reader image = image_reader_of(found.image);
+	if (!image_next_partition(&image))
+		return NULL;
+	command.partition = image.partition;
+	command.row_limit = command.partition_row_limit = READ_NO_LIMIT;
+	TRY(store_read(replica->store, arena, &command, &found));
+	if (found.image.len == 0)
+		return NULL;
+
+	struct mutation rows = mutation_of_image(&run->arena, table, found.image);
+	struct slice message = message_of_mutations(&run->arena, &rows, 1);
+	if (chance(run, 2))
+		return batch_log_store(&replica->batches, arena,
+				       arena_copy(arena, slice_of(start, sizeof(start))),
+				       slice_skip(message, 1), replica_timestamp(replica),
+				       replica->cluster->epoch);
+	vec_push(&run->arena, &deletions->echoes,
+		 (struct echo){replica->cluster->self, rows.partition, message,
+			       replica->cluster->epoch});
+	return NULL;
+}
+
+static struct error *
+hear_echoes(void *context, struct arena *arena, struct replica *replica,
+	    __attribute__((unused)) const struct table *table)
+{
+	const struct deletions *deletions = context;
+	vec_for_each(echo, &deletions->echoes) {
+		struct buffer reply = buffer_in(arena);
+		if (echo->node == replica->cluster->self &&
+		    replica_owns(replica, echo->partition) &&
+		    replica_handle(replica, arena, echo->node, echo->epoch, echo->message,
+				   &reply) != NULL)
+			sim_tally(deletions->run->sim,
+				  "checked: a write that comes after the purge");
+	}
+	return NULL;
+}
+
 static void
 step(struct session *session, void *state)
 {
@@ -239,6 +315,8 @@ step(struct session *session, void *state)
 		visit_begin(deletions->fragile, "deletions", damage_file, run);
 	else if (deletions->has_slow_hints && chance(run, 8))
 		visit_begin(session->machine, "deletions", delay_hints, session->machine);
+	else if (!run->changes_ring && chance(run, 25))
+		visit_begin(session->machine, "deletions", leave_echo, deletions);
 	else if (chance(run, 8))
 		visit_begin(session->machine, "deletions", visit_compact, NULL);
 	else if (chance(run, 8))
@@ -345,6 +423,8 @@ finish(struct session *session, void *state)
 		await_visit(run, &run->machines[i], find_tombstones, "does not purge");
 		sim_tally(run->sim, "checked: every tombstone is purged");
 	}
+	for (unsigned i = 0; i < run->machine_count; i++)
+		visit(&run->machines[i], "deletions", hear_echoes, deletions);
 	session_choose_machine(session);
 	for (int partition = 0; partition < PARTITIONS; partition++) {
 		read_partition(session, deletions, partition, CONSISTENCY_SERIAL);
