@@ -5,72 +5,17 @@ name in the report.
 """
 
 import re
-import struct
 from itertools import compress
-from typing import NamedTuple
 
 from .answers import Answer, Reader
-from .protocol import UNSET, Statement
+from .case import Case, with_one_nan
+from .protocol import UNSET
 
 WITHHELD = Answer("withheld")
 LENGTH = re.compile(rb"\0\0..", re.DOTALL)
 DAY = re.compile(rb"[-+]?\d{4,}-\d\d-\d\d")
 CLOCK = re.compile(rb"[-\d]+:[-\d]+:[-\d]+\.[-\d]{9,}")
 TIMES = re.compile(rb'(?<=": )(\[[-\d, ]*\]|\d+)')
-NUMBER = re.compile(rb"-?\d+\.\d+E\d+")
-
-
-def _with_one_nan(data):
-    return re.sub(rb"\xff(?=\xc0\0\0|\xf8\0{6})", b"\x7f", data)
-
-
-class Case(NamedTuple):
-    history: object
-    statement: Statement
-    theirs: Answer
-    ours: Answer
-
-    def only_they_refuse(self, pattern):
-        ran = not self.ours.is_error or self.ours.outcome == "FunctionFailure"
-        return (
-            ran
-            and self.theirs.outcome == "Invalid"
-            and re.search(pattern, self.theirs.message, re.DOTALL)
-        )
-
-    def only_we_refuse(self, pattern):
-        refused = self.ours.outcome == "Invalid" and not self.theirs.is_error
-        return refused and re.search(pattern, self.ours.message)
-
-    def mentions(self, pattern):
-        return any(
-            re.search(pattern, part.text) for part in self.statement.parts or [self.statement]
-        )
-
-    def both_give_rows(self):
-        return self.theirs.outcome == self.ours.outcome == "rows"
-
-    def types_differ_only(self, explains):
-        """Whether the rows agree, and explains(theirs, ours) for each type that does not."""
-        if self.theirs.outcome != self.ours.outcome:
-            return False
-        if _with_one_nan(self.theirs.rows) != _with_one_nan(self.ours.rows):
-            return False
-        theirs, ours = (side.columns_described() for side in (self.theirs, self.ours))
-        pairs = [(a, b) for a, b in zip(theirs, ours, strict=False) if a != b]
-        explained = (a[:2] == b[:2] and explains(a[2], b[2]) for a, b in pairs)
-        return len(theirs) == len(ours) and pairs and all(explained)
-
-    def values_differ_only(self, explains):
-        """Whether all else agrees, and explains(type, theirs, ours) for each other value."""
-        theirs, ours = self.theirs, self.ours
-        if not self.both_give_rows() or theirs.rows == ours.rows:
-            return False
-        return (theirs.row_count, theirs.columns()) == (ours.row_count, ours.columns()) and all(
-            a == b or (a is not None and b is not None and explains(kind, a, b))
-            for left, right in zip(theirs.table(), ours.table(), strict=True)
-            for (*_, kind), a, b in zip(theirs.columns(), left, right, strict=True)
-        )
 
 
 def uncaught_exception(case):
@@ -144,14 +89,6 @@ def unfrozen_value(case):
     )
 
 
-def two_faults(case):
-    """either of two faults is reported"""
-    outcomes = {case.theirs.outcome, case.ours.outcome}
-    if len(case.statement.parts) > 1 and outcomes == {"Invalid", "SyntaxError"}:
-        return case.theirs.outcome == "SyntaxError"
-    return outcomes == {"Invalid", "FunctionFailure"}
-
-
 def bad_condition(case):
     """a bad condition is refused even if another fails"""
     fault = "'unset' value in condition|Invalid comparison with|negative list index|element access"
@@ -196,19 +133,6 @@ def wrong_column_type(case):
             )
         case = case._replace(theirs=case.theirs._replace(rows=case.ours.rows))
     return case.types_differ_only(explains)
-
-
-def shortest_float(case):
-    """a float is printed in its shortest form"""
-
-    def normal(text):
-        def as_float(match):
-            number = float(match[0])
-            return struct.pack(">f" if len(match[0]) < 16 and abs(number) < 3e38 else ">d", number)
-
-        return NUMBER.sub(as_float, text)
-
-    return case.values_differ_only(lambda kind, a, b: normal(a) == normal(b))
 
 
 def zero_duration(case):
@@ -315,7 +239,7 @@ def long_tinyint(case):
 
 def one_nan(case):
     """arithmetic makes one NaN"""
-    return case.values_differ_only(lambda kind, a, b: _with_one_nan(a) == _with_one_nan(b))
+    return case.values_differ_only(lambda kind, a, b: with_one_nan(a) == with_one_nan(b))
 
 
 # Manto carries out these, and Cassandra refuses them.
@@ -326,11 +250,9 @@ RULES = [
     hidden_column,
     early_time,
     time_beyond_day,
-    two_faults,
     bad_condition,
     row_of_static_condition,
     wrong_column_type,
-    shortest_float,
     zero_duration,
     absent_choice,
     two_slices,

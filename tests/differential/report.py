@@ -4,7 +4,8 @@ import re
 from collections import Counter, defaultdict
 from itertools import zip_longest
 
-from .deliberate import Case, excuse
+from .case import Case
+from .deliberate import excuse
 
 WIDTH = 700
 

@@ -4,6 +4,8 @@ It keeps no model. The names are few and a column mostly has its customary type,
 statements happen to be valid.
 """
 
+import re
+
 from .protocol import Statement
 from .table_options import random_option
 
@@ -74,7 +76,9 @@ class Architect:
             return self.choice((*SCALARS, "int", "text"))
         first, second = self._type(depth - 1), self._type(depth - 1)
         forms = [f"list<{first}>", f"set<{first}>", f"map<{first}, {second}>", self.choice(TYPES)]
-        forms += [f"tuple<{first}, {second}>", f"vector<{first}, {self.choice((0, 1, 2, 3))}>"]
+        # Cassandra does not look inside a vector for counters, nor for a type that holds itself.
+        element = first.replace("counter", "int")
+        forms += [f"tuple<{first}, {second}>", f"vector<{element}, {self.choice((0, 1, 2, 3))}>"]
         text = self.choice(forms)
         return f"frozen<{text}>" if self.random() < 0.5 else text
 
@@ -145,6 +149,7 @@ class Architect:
             change = f"CREATE TYPE {self._maybe('IF NOT EXISTS ')}{udt} ({', '.join(fields)})"
         elif roll < 0.88:
             added = f"ADD {self._maybe('IF NOT EXISTS ')}{self.choice(FIELDS)} {self._type()}"
+            added = re.sub(r"(?<=vector<).*", lambda inner: re.sub("e[01]", "int", inner[0]), added)
             change = f"ALTER TYPE {self._maybe('IF EXISTS ')}{udt} "
             renamed = f"RENAME {self._maybe('IF EXISTS ')}{self._renames(FIELDS)}"
             change += added if roll < 0.7 else renamed

@@ -40,12 +40,16 @@ def _start(stack, rng, count):
     return nodes
 
 
-def _disturb(rng, nodes, keyspace):
-    """Of several nodes, one may be left down until the next call."""
+def _revive(nodes):
     for node in nodes:
         if node.process is None:
             node.start()
             _all_see(nodes, len(nodes))
+
+
+def _disturb(rng, nodes, keyspace):
+    """Of several nodes, one may be left down until the next call."""
+    _revive(nodes)
     for node in nodes:
         if rng.random() < 0.6:
             node.flush(keyspace)
@@ -69,6 +73,12 @@ def actual_answers(workload, expected, node_count):
         with closing(Connection(nodes[0].address)) as connection:
             create_schema(connection, workload, workload.histories, node_count)
         for until in [*sorted(rng.randrange(length) for _ in range(STRETCHES - 1)), length]:
+            # TRUNCATE needs every node.
+            for history, answers in zip(workload.histories, player.answers, strict=True):
+                if any(
+                    each.verb == "TRUNCATE" for each in history.statements[len(answers) : until]
+                ):
+                    _revive(nodes)
             coordinator = rng.choice([node for node in nodes if node.process])
             try:
                 with closing(Connection(coordinator.address)) as connection:

@@ -281,6 +281,11 @@ def test_a_column_cannot_be_renamed_twice_at_once(cql, grid):
     assert_invalid(cql, f"ALTER TABLE {grid} RENAME c TO e AND e TO f", "Undefined column name e")
 
 
+def test_a_bloom_filter_chance_of_minus_one_is_the_default(cql, table):
+    t = table("k int PRIMARY KEY", "WITH bloom_filter_fp_chance = -1")
+    assert "bloom_filter_fp_chance = 0.01\n" in rows(cql, f"DESCRIBE TABLE {t}")[0][-1]
+
+
 def test_describe_lists_columns_that_are_not_frozen_last(cql, t):
     [(*_, text)] = rows(cql, f"DESCRIBE TABLE {t}")
     names = [line.split()[0] for line in text.splitlines()[1:9]]

@@ -10,6 +10,7 @@ enum {
 
 /* The chance that Cassandra's largest filter, of 20 bits a key, gives. */
 #define BLOOM_FILTER_FP_CHANCE_MIN 6.71e-5
+#define BLOOM_FILTER_FP_CHANCE 0.01
 #define BLOOM_FILTER_FP_CHANCE_LEVELED 0.1
 
 static struct error *
@@ -212,14 +213,17 @@ edit_table_options(struct schema_edit *edit, const ast_options *given, struct ta
 	struct table_options *options = &draft->options;
 	vec_for_each(option, given)
 		TRY(read_option(edit, option, draft));
+	const char *strategy = option_map_get(options->compaction, "class");
+	bool is_leveled = strcmp(strategy, COMPACTION_PACKAGE "LeveledCompactionStrategy") == 0;
+	/* To Cassandra, -1 stands for the default. */
+	if (options->bloom_filter_fp_chance == -1 ||
+	    (edit->syntax->kind == AST_CREATE_TABLE && !is_given(given, "bloom_filter_fp_chance")))
+		options->bloom_filter_fp_chance =
+			is_leveled ? BLOOM_FILTER_FP_CHANCE_LEVELED : BLOOM_FILTER_FP_CHANCE;
 	TRY(check_ranges(edit->arena, options));
 	if (options->cdc)
 		return error_invalid(edit->arena, "Change data capture (cdc) is not supported");
 
-	const char *strategy = option_map_get(options->compaction, "class");
-	if (edit->syntax->kind == AST_CREATE_TABLE && !is_given(given, "bloom_filter_fp_chance") &&
-	    strcmp(strategy, COMPACTION_PACKAGE "LeveledCompactionStrategy") == 0)
-		options->bloom_filter_fp_chance = BLOOM_FILTER_FP_CHANCE_LEVELED;
 	if (is_given(given, "compaction") && options->default_time_to_live == 0 &&
 	    strcmp(strategy, COMPACTION_PACKAGE "TimeWindowCompactionStrategy") == 0)
 		vec_push(edit->arena, &edit->warnings,
