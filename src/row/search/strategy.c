@@ -92,8 +92,7 @@ narrow_all(struct chooser *chooser, const struct predicate *all, struct driver *
 		const struct driver *child = &children[i];
 		if (child == best || child->predicate == NULL ||
 		    child->rows > ENTRIES_PER_FETCH * best->rows ||
-		    (child->unsorted > 0 &&
-		     child->unsorted > (uint64_t)ENTRIES_PER_FETCH * PAGE_ROWS_MIN))
+		    child->unsorted > (uint64_t)ENTRIES_PER_FETCH * PAGE_ROWS_MIN)
 			continue;
 		vec_push(chooser->arena, &parts, child->predicate);
 	}

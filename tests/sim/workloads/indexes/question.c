@@ -82,17 +82,20 @@ any_question(struct session *session)
 	struct question question = {
 		{AND}, NO_FIELD, .limit = chance(run, 3) ? 1 + pick(run, 12) : SIZE_MAX};
 	bool names_partition = chance(run, 6);
+	/* Without an index the partitions of an IN come in the order of their values, not tokens.
+	 */
+	bool names_several = names_partition && chance(run, 3);
 	for (enum field field = FIELD_G; field < FIELD_COUNT; field++) {
 		struct condition test = any_test(run, field);
 		if (names_partition && field <= FIELD_P)
-			test.relation = field == FIELD_G && chance(run, 3) ? AMONG : EQUAL;
+			test.relation = field == FIELD_G && names_several ? AMONG : EQUAL;
 		else if (field == FIELD_G || !chance(run, 6))
 			continue;
 		vec_push(&session->arena, &question.where.parts, test);
 	}
 	if (chance(run, 3))
 		vec_push(&session->arena, &question.where.parts, any_branch(session, OR, 2));
-	if (question.where.parts.count == 0 || chance(run, 2)) {
+	if (question.where.parts.count == 0 || names_several || chance(run, 2)) {
 		enum field first = names_partition ? FIELD_S : FIELD_P;
 		question.order = first + pick(run, FIELD_COUNT - first);
 		question.descending = question.order != FIELD_T && chance(run, 2);
