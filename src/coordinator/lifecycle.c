@@ -5,6 +5,7 @@
 #include "coordinator/hints.h"
 #include "coordinator/moving/mover.h"
 #include "coordinator/repair/repair.h"
+#include "coordinator/views/views.h"
 
 #define TICK (100 * MILLISECOND)
 
@@ -23,6 +24,8 @@ add_counters(const struct coordinator_statistics *statistics)
 	counters_add(counters, "paxos_contentions", COUNTER_TOTAL, &statistics->paxos_contentions);
 	counters_add(counters, "streamed_bytes", COUNTER_TOTAL, &statistics->streamed_bytes);
 	counters_add(counters, "ranges_cleaned", COUNTER_TOTAL, &statistics->ranges_cleaned);
+	counters_add(counters, "view_updates", COUNTER_TOTAL, &statistics->view_updates);
+	counters_add(counters, "view_update_failures", COUNTER_TOTAL, &statistics->view_update_failures);
 }
 
 struct coordinator *
@@ -62,6 +65,7 @@ coordinator_start(struct coordinator *coordinator, struct arena *arena,
 	coordinator->shards = shards;
 	wait_group_spawn(&coordinator->helpers, FIBER_FOREGROUND, tick, coordinator);
 	wait_group_spawn(&coordinator->helpers, FIBER_FOREGROUND, hints_write, coordinator);
+	views_start(coordinator);
 	if (coordinator->cluster->state->ring->member_count == 1) {
 		/* A full disk must not keep the node from starting: the replayer tries again. */
 		struct error *error = batches_replay_due(coordinator, arena);
@@ -79,6 +83,7 @@ void
 coordinator_stop(struct coordinator *coordinator)
 {
 	event_set(&coordinator->stopping);
+	outbox_stop(&coordinator->replica->outbox);
 	mover_interrupt(coordinator);
 	repair_wake(coordinator->repair);
 	wait_group_wait(&coordinator->replayers);

@@ -26,6 +26,8 @@ struct coordinator_statistics {
 	uint64_t paxos_contentions;
 	uint64_t streamed_bytes;
 	uint64_t ranges_cleaned;
+	uint64_t view_updates;
+	uint64_t view_update_failures;
 };
 
 struct coordinator {

@@ -21,8 +21,10 @@ typedef VEC(const struct table *) table_vec;
 static void
 forget_tables(struct replica *replica)
 {
-	for (size_t i = 0; replica->schema != NULL && i < replica->schema->table_count; i++)
+	for (size_t i = 0; replica->schema != NULL && i < replica->schema->table_count; i++) {
 		table_unref(replica->tables[i].paxos);
+		table_unref(replica->tables[i].ledger);
+	}
 	free(replica->tables);
 	hash_map_free(&replica->tables_by_id);
 	schema_unref(replica->schema);
@@ -34,6 +36,10 @@ entry_for(const struct replica *replica, const struct table *table)
 	const struct replica_table *known = replica_find_table(replica, table->id);
 	struct replica_table entry = {table,
 				      .ballots = known ? known->ballots : (struct ballots){0}};
+	if (table->view != NULL) {
+		entry.ledger = view_ledger_new(table);
+		entry.built_generation = known ? known->built_generation : 0;
+	}
 	if (table->is_counter)
 		return entry;
 	bool fits = known != NULL && known->paxos != NULL &&
@@ -53,6 +59,7 @@ adopt_schema(struct replica *replica, struct arena *arena, const struct schema *
 	table_vec stored = {0};
 	vec_push(arena, &stored, replica->hint_table);
 	vec_push(arena, &stored, replica->batches.table);
+	vec_push(arena, &stored, replica->outbox.table);
 	for (size_t i = 0; i < schema->table_count; i++) {
 		const struct table *table = schema->tables[i];
 		tables[i] = entry_for(replica, table);
@@ -60,6 +67,13 @@ adopt_schema(struct replica *replica, struct arena *arena, const struct schema *
 		vec_push(arena, &stored, table);
 		if (tables[i].paxos != NULL)
 			vec_push(arena, &stored, tables[i].paxos);
+		if (tables[i].ledger != NULL)
+			vec_push(arena, &stored, tables[i].ledger);
+	}
+	for (size_t i = 0; i < schema->view_count; i++) {
+		struct replica_table *base =
+			hash_map_get(&by_id, uuid_slice(&schema->views[i]->view->base));
+		base->has_views = true;
 	}
 	schema_ref(schema);
 	forget_tables(replica);
@@ -75,6 +89,7 @@ let_internal_tables_purge(struct replica *replica)
 {
 	store_set_purge_horizon(replica->store, replica->hint_table->id, UINT64_MAX);
 	store_set_purge_horizon(replica->store, replica->batches.table->id, UINT64_MAX);
+	store_set_purge_horizon(replica->store, replica->outbox.table->id, UINT64_MAX);
 }
 
 void
@@ -83,6 +98,7 @@ replica_renew_tables(struct replica *replica)
 	SCOPED(arena_free) struct arena arena = {0};
 	table_vec stored = adopt_schema(replica, &arena, replica->cluster->state->schema);
 	store_set_tables(replica->store, stored.items, stored.count);
+	outbox_follow_schema(replica);
 }
 
 static void
@@ -123,6 +139,7 @@ open_store(struct replica *replica, struct arena *arena, const struct store_conf
 	checked.generation_max = replica->cluster->state->position;
 	TRY(store_open(arena, &checked, stored.items, stored.count, &replica->store));
 	let_internal_tables_purge(replica);
+	outbox_follow_schema(replica);
 	TRY(batch_log_recover(&replica->batches, arena, replica->store));
 	follow_schema(replica);
 	TRY(floors_load(replica, arena));
@@ -139,6 +156,7 @@ free_replica(struct replica *replica)
 	forget_tables(replica);
 	table_unref(replica->hint_table);
 	batch_log_destroy(&replica->batches);
+	outbox_destroy(&replica->outbox);
 	key_cache_destroy(&replica->acceptors);
 	key_cache_destroy(&replica->counter_shares);
 	if (core_index() == 0)
@@ -170,6 +188,7 @@ replica_open(struct arena *arena, struct cluster *cluster, const struct store_co
 	replica->hint_table = replica_hint_table_new();
 	replica->spare_workers = PARALLEL_WORKERS_PER_NODE / core_count();
 	batch_log_init(&replica->batches);
+	outbox_init(&replica->outbox);
 	paxos_cache_init(&replica->acceptors);
 	counter_cache_init(&replica->counter_shares);
 	if (core_index() == 0) {
@@ -224,6 +243,7 @@ replica_store(struct replica *replica)
 /*
  * A node that has never had a peer holds no hints and leaves no Paxos proposal open. What can
  * still bring old data back is a logged batch, so the horizon stays behind the oldest of those.
+ * It also stays behind the changes that views have yet to follow, which need their tombstones.
  */
 void
 replica_advance_purge_horizon(struct replica *replica)
@@ -233,16 +253,16 @@ replica_advance_purge_horizon(struct replica *replica)
 	uint64_t sequence = store_sequence(replica->store);
 	if (sequence == replica->purge_horizon)
 		return;
-	uint64_t oldest_batch_at = UINT64_MAX;
+	uint64_t oldest_at = outbox_oldest(replica);
 	for (unsigned i = 0; i < core_count(); i++) {
 		uint64_t at = atomic_load(&replica->shards[i]->batches.oldest_at);
-		oldest_batch_at = MIN(oldest_batch_at, at);
+		oldest_at = MIN(oldest_at, at);
 	}
-	if (oldest_batch_at <= replica->sampled_at)
+	if (oldest_at <= replica->sampled_at)
 		return;
 
 	replica->purge_horizon =
-		oldest_batch_at == UINT64_MAX ? sequence : replica->sampled_sequence;
+		oldest_at == UINT64_MAX ? sequence : replica->sampled_sequence;
 	replica->sampled_sequence = sequence;
 	replica->sampled_at = clock_refresh();
 	for (size_t i = 0; i < replica->schema->table_count; i++)

@@ -6,6 +6,7 @@
 #include "replica/batch_log.h"
 #include "replica/key_cache.h"
 #include "replica/replica.h"
+#include "replica/views/outbox.h"
 #include "runtime/runtime.h"
 
 /** A table's Paxos ballots, which outlast a TRUNCATE. floors.h explains the first two. */
@@ -23,6 +24,9 @@ struct replica_table {
 	const struct table *table;
 	const struct table *paxos; /* NULL for a counter table. */
 	struct ballots ballots;
+	bool has_views;
+	const struct table *ledger; /* NULL unless it is a view. */
+	uint64_t built_generation;  /* The view is built here if this is its own. */
 };
 
 struct replica {
@@ -38,6 +42,7 @@ struct replica {
 	struct hash_map tables_by_id;
 	const struct table *hint_table;
 	struct batch_log batches;
+	struct view_outbox outbox;
 
 	struct key_cache acceptors;
 	struct key_cache counter_shares;

@@ -167,6 +167,22 @@ replaces(struct slice newer, struct slice older)
 	return true;
 }
 
+/* Whether the view row with header @a leaves nothing of that with header @b. */
+static bool
+supersedes(const struct row_header *a, const struct row_header *b)
+{
+	if (a->liveness.is_version && b->liveness.is_version)
+		return liveness_wins(a->liveness, b->liveness);
+	const struct row_header *version = a->liveness.is_version ? a : b;
+	struct tombstone end = (version == a ? b : a)->view_deletion;
+	if (!tombstone_is_set(end))
+		return false;
+	struct liveness liveness = version->liveness;
+	bool outlasts = liveness.timestamp != end.timestamp ? liveness.timestamp > end.timestamp
+							    : liveness.expires_at > end.deleted_at;
+	return outlasts == (version == a);
+}
+
 struct slice
 row_merge(struct row_scratch *scratch, struct slice a, struct slice b)
 {
@@ -177,6 +193,12 @@ row_merge(struct row_scratch *scratch, struct slice a, struct slice b)
 	struct row_reader left, right;
 	row_reader_open(&left, a);
 	row_reader_open(&right, b);
+	if (unlikely(left.header.liveness.is_version || right.header.liveness.is_version)) {
+		if (supersedes(&left.header, &right.header))
+			return a;
+		if (supersedes(&right.header, &left.header))
+			return b;
+	}
 	struct cell from_left, from_right;
 	bool has_left = row_reader_next(&left, &from_left);
 	bool has_right = row_reader_next(&right, &from_right);
@@ -273,6 +295,10 @@ row_apply_filter(struct row_scratch *scratch, struct slice body, const struct ro
 	struct row_header header = row.header;
 	*live = filter_header(&header, filter);
 	scratch->cells.count = 0;
+	if (row.header.liveness.is_version && !*live) {
+		header.deletion = NO_TOMBSTONE;
+		return encode_result(scratch, &header);
+	}
 	for (struct cell *cell; (cell = read_cell(scratch, &row)) != NULL;)
 		scratch->cells.count += filter_cell(cell, filter, live);
 

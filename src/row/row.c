@@ -73,6 +73,7 @@ header_flags(const struct row_header *header)
 			(tombstone_is_set(header->view_deletion) ? ROW_HAS_VIEW_DELETION : 0);
 	return flags | (flags ? 0 : ROW_PLAIN) | (has_liveness ? ROW_HAS_LIVENESS : 0) |
 	       (has_liveness && header->liveness.ttl ? ROW_LIVENESS_EXPIRES : 0) |
+	       (header->liveness.is_version ? ROW_IS_VERSION : 0) |
 	       (header->original_key.len ? ROW_HAS_ORIGINAL_KEY : 0);
 }
 
@@ -184,8 +185,10 @@ row_reader_open(struct row_reader *row, struct slice body)
 		return;
 	uint8_t flags = fixed.ptr[0];
 	row->base_timestamp = row_min_timestamp(fixed);
-	if (flags & ROW_HAS_LIVENESS)
+	if (flags & ROW_HAS_LIVENESS) {
 		row->header.liveness.timestamp = read_timestamp(row, !(flags & ROW_UNIFORM));
+		row->header.liveness.is_version = flags & ROW_IS_VERSION;
+	}
 	if (flags & ROW_LIVENESS_EXPIRES) {
 		row->header.liveness.ttl = (uint32_t)reader_varint(&row->in);
 		row->header.liveness.expires_at = (int64_t)reader_varint(&row->in);

@@ -94,12 +94,18 @@ struct liveness {
 	int64_t timestamp;
 	int64_t expires_at;
 	uint32_t ttl;
+	/*
+	 * The row is a view's, and this stands for the base cell that is in its key. The row lives
+	 * only while this does, and a later version or view deletion replaces all of it. Otherwise
+	 * a key that came back could show cells whose tombstones the base has purged since.
+	 */
+	bool is_version;
 };
 
 struct row_header {
 	struct liveness liveness;
 	struct tombstone deletion;
-	/* Hides a view's whole row until a later liveness overrides it. Removes no cells. */
+	/* Hides a view's whole row until a later liveness overrides it. */
 	struct tombstone view_deletion;
 	struct slice original_key; /* See position_original(). */
 };

@@ -227,13 +227,24 @@ drop_table(struct editor *editor)
 }
 
 static struct error *
+raise_generation(struct editor *editor, const struct table *table)
+{
+	struct table_draft draft = table_draft_of(editor->arena, table);
+	draft.generation = editor->schema->position;
+	return install_table(editor, &draft);
+}
+
+static struct error *
 truncate_table(struct editor *editor)
 {
 	const struct table *table;
 	TRY(read_table_id(editor, &table));
-	struct table_draft draft = table_draft_of(editor->arena, table);
-	draft.generation = editor->schema->position;
-	return install_table(editor, &draft);
+	struct keyspace *keyspace;
+	TRY(open_keyspace(editor, table->keyspace, &keyspace));
+	for (size_t i = 0; i < keyspace->table_count; i++)
+		if (table_is_view_of(keyspace->tables[i], table))
+			TRY(raise_generation(editor, keyspace->tables[i]));
+	return raise_generation(editor, table);
 }
 
 static struct error *
@@ -334,6 +345,10 @@ apply_edits(struct editor *editor, const struct schema **result)
 	for (size_t i = 0; i < schema->keyspace_count; i++)
 		for (size_t j = 0; j < schema->keyspaces[i]->table_count; j++)
 			schema->tables[schema->table_count++] = schema->keyspaces[i]->tables[j];
+	schema->views = arena_array(&schema->arena, const struct table *, schema->table_count);
+	for (size_t i = 0; i < schema->table_count; i++)
+		if (schema->tables[i]->view != NULL)
+			schema->views[schema->view_count++] = schema->tables[i];
 	*result = schema;
 	return NULL;
 }

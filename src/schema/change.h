@@ -16,7 +16,7 @@ void schema_drop_keyspace(struct buffer *change, const char *name);
 /** A table with a new id gets the change's position as its generation; another keeps its own. */
 void schema_put_table(struct buffer *change, const struct table_draft *draft);
 void schema_drop_table(struct buffer *change, struct uuid id);
-/** Raise its generation to the change's position. */
+/** Raise its generation, and its views', to the change's position. */
 void schema_truncate_table(struct buffer *change, struct uuid id);
 /** Also updates the types and tables that use @udt. */
 void schema_put_type(struct buffer *change, const struct type *udt);

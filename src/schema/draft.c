@@ -3,8 +3,9 @@
 #include "base/text_codec.h"
 #include "types/type_codec.h"
 
-/* Ids are never reused, so this bounds how often columns can be added to one table. */
-static const uint32_t COLUMN_IDS_MAX = 1 << 20;
+enum {
+	STORED_AS_VIEW = 1 << 7 /* Beside the table's flags: a view's definition follows them. */
+};
 
 struct table_draft
 table_draft_new(struct arena *arena, struct uuid id, const char *keyspace, const char *name)
@@ -24,6 +25,7 @@ table_draft_of(struct arena *arena, const struct table *table)
 	draft.generation = table->generation;
 	draft.next_column_id = table->next_column_id;
 	draft.flags = table->flags;
+	draft.view = table->view;
 	draft.options = table->options;
 	for (uint32_t i = 0; i < table->column_count; i++)
 		vec_push(arena, &draft.columns, table->columns[i]);
@@ -136,7 +138,9 @@ table_draft_write(struct buffer *out, const struct table_draft *draft)
 	buffer_put_text(out, draft->keyspace);
 	buffer_put_text(out, draft->name);
 	buffer_put_varint(out, draft->next_column_id);
-	buffer_put_u8(out, (uint8_t)draft->flags);
+	buffer_put_u8(out, (uint8_t)(draft->flags | (draft->view ? STORED_AS_VIEW : 0)));
+	if (draft->view != NULL)
+		view_definition_write(out, draft->view);
 	table_options_write(out, &draft->options);
 	buffer_put_varint(out, draft->columns.count);
 	vec_for_each(column, &draft->columns) {
@@ -200,6 +204,9 @@ table_draft_read(struct reader *in, struct arena *arena)
 	draft.name = reader_text(in, arena);
 	draft.next_column_id = (uint32_t)reader_varint(in);
 	draft.flags = reader_u8(in);
+	if (draft.flags & STORED_AS_VIEW)
+		draft.view = view_definition_read(in, arena);
+	draft.flags &= ~(unsigned)STORED_AS_VIEW;
 	table_options_read(in, arena, &draft.options);
 	for (size_t left = reader_count(in); left > 0 && !in->failed; left--) {
 		struct column column = {.name = reader_text(in, arena)};
@@ -308,7 +315,9 @@ table_build(const struct table_draft *draft)
 		      sizeof(struct dropped_column), compare_dropped);
 	table->dropped_columns = copy.dropped_columns.items;
 	table->dropped_count = (uint32_t)copy.dropped_columns.count;
-	table->void_through = void_timestamps(table);
+	table->view = copy.view;
+	/* The ids that a view lacks are not dropped columns: it never gets their cells. */
+	table->void_through = table->view ? NULL : void_timestamps(table);
 	vec_for_each(dropped, &copy.dropped_columns)
 		table->is_counter |= dropped->type->kind == TYPE_COUNTER;
 	table->indexes = copy.indexes.items;

@@ -16,6 +16,7 @@ struct table_draft {
 	VEC(struct dropped_column) dropped_columns;
 	VEC(struct table_index) indexes;
 	uint32_t last_index_id;
+	const struct view_definition *view;
 	unsigned flags;
 	struct table_options options;
 };

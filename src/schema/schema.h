@@ -35,6 +35,8 @@ struct schema {
 	size_t keyspace_count;
 	const struct table **tables; /* Of every keyspace. */
 	size_t table_count;
+	const struct table **views; /* Those of the tables that are materialized views. */
+	size_t view_count;
 	struct hash_map tables_by_id;
 };
 

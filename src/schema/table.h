@@ -4,8 +4,14 @@
 #include "base/uuid.h"
 #include "schema/index.h"
 #include "schema/storage_options.h"
+#include "schema/view.h"
 
 struct type;
+
+enum {
+	/* Ids are never reused, so this bounds how often columns can be added to one table. */
+	COLUMN_IDS_MAX = 1 << 20
+};
 
 enum column_kind {
 	COLUMN_PARTITION_KEY,
@@ -76,6 +82,7 @@ struct table {
 	uint32_t index_count;
 	const struct table_index *indexes; /* By id. */
 	uint32_t last_index_id;
+	const struct view_definition *view; /* NULL unless it is a materialized view. */
 
 	struct storage_options storage;
 	struct coordination_options coordination;
@@ -93,6 +100,12 @@ table_ref(const struct table *table)
 {
 	((struct table *)table)->references++;
 	return table;
+}
+
+static inline bool
+table_is_view_of(const struct table *table, const struct table *base)
+{
+	return table->view != NULL && uuid_equal(table->view->base, base->id);
 }
 
 /** NULL is ignored. */

@@ -9,6 +9,7 @@
 #define DEFAULT_LOG_BYTES_MIN (128 * MIB)
 #define DEFAULT_LOG_BYTES_MAX (2 * GIB)
 #define RECORD_MAX_BYTES (GROUP_PAYLOAD_MAX_BYTES / 2)
+#define WATCHED_RECORD_MAX_BYTES (RECORD_MAX_BYTES / 4)
 
 static void
 forget_table(struct store *store, struct table_store *table)
@@ -140,6 +141,34 @@ find_table(struct store *store, struct arena *arena, struct uuid id, uint64_t ge
 	return NULL;
 }
 
+void
+store_watch(struct store *store, struct write_watcher *watcher, const struct uuid *tables,
+	    size_t count)
+{
+	hash_map_for_each(entry, &store->tables)
+		((struct table_store *)entry->value)->is_watched = false;
+	for (size_t i = 0; i < count; i++)
+		store_find_table(store, tables[i])->is_watched = true;
+	store->watcher = count > 0 ? watcher : NULL;
+}
+
+static NOINLINE struct error *
+show_to_watcher(struct store *store, struct arena *arena, struct store_write *write, size_t bytes)
+{
+	bool is_watched = false;
+	for (size_t i = 0; i < write->count && !is_watched; i++) {
+		const struct table_store *table = store_find_table(store, write->mutations[i].table);
+		is_watched = table != NULL && table->is_watched;
+	}
+	if (!is_watched)
+		return NULL;
+	if (bytes > WATCHED_RECORD_MAX_BYTES)
+		return error_invalid(arena, "A write of %zu bytes is over the limit of %d", bytes,
+				     WATCHED_RECORD_MAX_BYTES);
+	store->watcher->begin(store->watcher, arena, write);
+	return NULL;
+}
+
 struct error *
 store_write_begin(struct store *store, struct arena *arena, struct store_write *write)
 {
@@ -158,6 +187,8 @@ store_write_begin(struct store *store, struct arena *arena, struct store_write *
 				     RECORD_MAX_BYTES);
 	/* Counted before it waits, so that the table is not taken for empty meanwhile. */
 	TRY(flusher_admit(store, arena));
+	if (unlikely(store->watcher != NULL))
+		TRY(show_to_watcher(store, arena, write, bytes));
 	TRACE("Appending %zu bytes to the commit log", bytes);
 	commit_log_append(store->log, write);
 	return NULL;
@@ -174,7 +205,10 @@ store_write_wait(struct store *store, struct arena *arena, struct store_write *w
 	if (write->error == NULL)
 		TRACE(store->syncs_each_write ? "Commit log synced; the write is visible"
 					      : "The write is visible; the commit log syncs later");
-	return write->error ? error_copy(arena, write->error) : NULL;
+	struct error *error = write->error ? error_copy(arena, write->error) : NULL;
+	if (unlikely(write->watch != NULL))
+		write->watch->end(write->watch, error != NULL);
+	return error;
 }
 
 struct error *

@@ -35,6 +35,12 @@ void store_close(struct store *store);
  */
 void store_set_tables(struct store *store, const struct table *const *tables, size_t count);
 
+/** What a write_watcher leaves in a write whose outcome it wants to know. */
+struct write_watch {
+	/* The last thing that store_write_wait() does. May yield. */
+	void (*end)(struct write_watch *watch, bool has_failed);
+};
+
 /** One record in the log. The caller fills in the first three fields. */
 struct store_write {
 	const struct mutation *mutations; /* Recovered all or none. */
@@ -47,7 +53,17 @@ struct store_write {
 	const struct error *error;
 	struct sample sample;
 	struct uuid sampled_table;
+	struct write_watch *watch;
 };
+
+struct write_watcher {
+	/* @write is about to take its place. This may add mutations, and must not yield. */
+	void (*begin)(struct write_watcher *watcher, struct arena *arena, struct store_write *write);
+};
+
+/** Show @watcher the writes to these tables, and no others. Call it after store_set_tables(). */
+void store_watch(struct store *store, struct write_watcher *watcher, const struct uuid *tables,
+		 size_t count);
 
 /**
  * Put @write in the log, after every write begun before it; it must then be waited for. Yields

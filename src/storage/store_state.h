@@ -10,6 +10,7 @@ struct store {
 	struct table_store *last_found;
 	struct shard_files *files;
 	struct commit_log *log;
+	struct write_watcher *watcher; /* NULL if no table is watched. */
 	struct row_scratch scratch;
 	uint64_t applied_sequence;
 	uint64_t recovered_generation_max;

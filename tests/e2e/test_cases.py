@@ -151,3 +151,23 @@ def test_the_selected_columns_do_not_change_what_an_index_finds(own_node):
         found = rows(cql, f"SELECT box, n, img {where}", page_size=page_size)
         assert sorted(found) == [(*key, image) for key in keys]
     cql.execute("DROP TABLE scans")
+
+
+@pytest.mark.parametrize("count", [130, 511, 512, 1025])
+def test_a_large_write_leaves_no_ghost_in_a_view(own_node, count):
+    cql = session_of(own_node)
+    inserts = [f"INSERT INTO stock (shop, item) VALUES (4, {i});" for i in range(1, count + 1)]
+    run(
+        cql,
+        "CREATE TABLE stock (shop int, item int, PRIMARY KEY (shop, item))",
+        "CREATE MATERIALIZED VIEW by_item AS SELECT * FROM stock "
+        "WHERE shop IS NOT NULL AND item IS NOT NULL PRIMARY KEY (item, shop)",
+        "INSERT INTO stock (shop, item) VALUES (4, 9000)",
+        f"BEGIN BATCH {' '.join(inserts)} "
+        "DELETE FROM stock WHERE shop = 4 AND item = 9000; APPLY BATCH",
+    )
+    assert rows(cql, "SELECT count(*) FROM by_item") == [(count,)]
+    assert rows(cql, "SELECT * FROM by_item WHERE item = 9000") == []
+    cql.execute("DELETE FROM stock WHERE shop = 4 AND item > 1")
+    assert rows(cql, "SELECT * FROM by_item") == [(1, 4)]
+    run(cql, "DROP MATERIALIZED VIEW by_item", "DROP TABLE stock")

@@ -468,7 +468,6 @@ def test_use_sets_the_keyspace_of_later_statements(new_session, keyspace):
 @pytest.mark.parametrize(
     "statement",
     [
-        "CREATE MATERIALIZED VIEW v AS SELECT * FROM {} WHERE v IS NOT NULL PRIMARY KEY (v, k, c)",
         "ALTER TABLE {} ALTER v MASKED WITH DEFAULT",
         "ALTER TABLE {} ADD m int MASKED WITH mask_null()",
         "ALTER TABLE {} WITH cdc = true",

@@ -26,4 +26,5 @@ extern const struct workload ties_workload;
 extern const struct workload creation_workload;
 extern const struct workload churn_workload;
 extern const struct workload indexes_workload;
+extern const struct workload views_workload;
 extern const struct workload deletions_workload;

@@ -11,6 +11,7 @@
 #include "cli/settings/quantity.h"
 #include "cli/startup/startup.h"
 #include "replica/replica.h"
+#include "replica/views/outbox.h"
 #include "runtime/runtime.h"
 
 #define REPORT_INTERVAL (10 * SECOND)
@@ -26,6 +27,7 @@ struct reshard {
 	struct core_share *shares; /* By core. */
 	struct redistribution plan;
 	struct uuid hint_table;
+	struct uuid outbox_table;
 	struct progress progress;
 	struct event has_ended;
 };
@@ -141,6 +143,8 @@ shard_of(void *context, const struct table *table, struct slice partition)
 	const struct reshard *reshard = context;
 	if (uuid_equal(table->id, reshard->hint_table))
 		return (unsigned)(XXH3_64bits(partition.ptr, partition.len) % core_count());
+	if (uuid_equal(table->id, reshard->outbox_table))
+		partition.len -= OUTBOX_SUFFIX_BYTES;
 	return partition_shard(reshard->startup->clusters[core_index()]->partitioner, partition,
 			       core_count());
 }
@@ -228,6 +232,7 @@ move_data(struct reshard *reshard, struct arena *arena)
 	struct startup *startup = reshard->startup;
 	SCOPED(table_release) const struct table *hints = replica_hint_table_new();
 	reshard->hint_table = hints->id;
+	reshard->outbox_table = outbox_table_id();
 	reshard->plan = (struct redistribution){
 		.targets = arena_array(arena, struct resting_shard *, core_count()),
 		.shard_of = shard_of,

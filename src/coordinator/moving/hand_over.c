@@ -105,6 +105,23 @@ drop_strays(struct task *task, struct arena *arena, struct uuid stored, const st
 	return error;
 }
 
+/* After the base: rows without their ledger could not be followed, should the ranges come back. */
+static struct error *
+drop_ledgers(struct task *task, struct arena *arena, const struct table *base,
+	     const struct strays *strays)
+{
+	struct replica *replica = task->coordinator->replica;
+	SCOPED(schema_release) const struct schema *schema = schema_ref(replica->schema);
+	for (size_t i = 0; i < schema->view_count; i++) {
+		if (!table_is_view_of(schema->views[i], base))
+			continue;
+		const struct replica_table *view = replica_find_table(replica, schema->views[i]->id);
+		if (view != NULL && view->ledger != NULL && !task->is_superseded)
+			TRY(drop_strays(task, arena, view->ledger->id, strays));
+	}
+	return NULL;
+}
+
 static struct error *
 hand_over(struct task *task, struct arena *arena, const struct table *table, bool is_paxos)
 {
@@ -122,11 +139,15 @@ hand_over(struct task *task, struct arena *arena, const struct table *table, boo
 		if (!give_range(task, table, is_paxos, strays.ranges.items[i],
 				strays.owners.items[i]))
 			break;
+	/* The views must first have what these rows call for. */
+	TRY(outbox_await(coordinator->replica, arena, deadline_after(DRAIN_TIMEOUT)));
 	if (task->is_superseded) {
 		RARE_PATH("hand-over: given up");
 		return NULL;
 	}
 	TRY(drop_strays(task, arena, stored, &strays));
+	if (!is_paxos)
+		TRY(drop_ledgers(task, arena, table, &strays));
 	RARE_PATH("hand-over: finished a table");
 	coordinator->statistics.ranges_cleaned += strays.ranges.count;
 	return NULL;

@@ -130,5 +130,6 @@ moving_has_let_go(const struct coordinator *coordinator)
 {
 	return moving_is_settled(coordinator) && coordinator->knows_all_hints &&
 	       coordinator->statistics.hint_bytes == 0 && coordinator->deliveries.pending == 0 &&
-	       list_is_empty(&coordinator->replica->batches.open);
+	       list_is_empty(&coordinator->replica->batches.open) &&
+	       outbox_oldest(coordinator->replica) == UINT64_MAX;
 }

@@ -150,6 +150,12 @@ sync_log(struct repair *repair, struct arena *arena, __attribute__((unused)) voi
 }
 
 static struct error *
+update_views(struct repair *repair, struct arena *arena, void *context)
+{
+	return outbox_await(repair->replica, arena, ((struct stage_run *)context)->deadline);
+}
+
+static struct error *
 survey_ballots(struct repair *repair, struct arena *arena, void *context)
 {
 	return settle_survey(repair, arena, &((struct stage_run *)context)->ballots[core_index()]);
@@ -179,6 +185,7 @@ run_stage(struct repair *repair, struct arena *arena, struct stage_run *run)
 	case STAGE_SETTLE_BALLOTS:
 		return repair_on_shards(repair, arena, settle_ballots, run);
 	case STAGE_HINTS:
+		TRY(repair_on_shards(repair, arena, update_views, run));
 		TRY(deliver_hints(repair, arena, run));
 		TRY(finish_sending(repair, arena, run));
 		return repair_on_shards(repair, arena, sync_log, run);

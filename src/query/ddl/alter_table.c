@@ -1,5 +1,6 @@
 /* alter_table.c: ALTER TABLE and DROP TABLE. */
 #include "query/ddl/table_options.h"
+#include "query/ddl/view_edits.h"
 #include "runtime/clock.h"
 #include "schema/compact.h"
 #include "types/type_name.h"
@@ -244,6 +245,9 @@ edit_alter_table(struct schema_edit *edit)
 	const struct table *table = schema_table(edit->schema, edit->keyspace, edit->name);
 	if (table == NULL)
 		return refuse_missing_table(edit);
+	if (table->view != NULL)
+		return error_invalid(edit->arena, "Cannot use ALTER TABLE on a materialized view; "
+						  "use ALTER MATERIALIZED VIEW instead");
 	struct alteration alteration = {
 		.edit = edit,
 		.arena = edit->arena,
@@ -255,7 +259,7 @@ edit_alter_table(struct schema_edit *edit)
 	TRY(alter_draft(&alteration));
 	if (!slice_equal(before, encode(&alteration.draft)))
 		schema_put_table(edit->change, &alteration.draft);
-	return NULL;
+	return edit_alter_views_of(edit, table, &alteration.draft);
 }
 
 struct error *
@@ -264,6 +268,7 @@ edit_drop_table(struct schema_edit *edit)
 	const struct table *table = schema_table(edit->schema, edit->keyspace, edit->name);
 	if (table == NULL)
 		return refuse_missing_table(edit);
+	TRY(edit_refuse_view_or_base(edit, table));
 	schema_drop_table(edit->change, table->id);
 	return NULL;
 }

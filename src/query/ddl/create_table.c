@@ -252,6 +252,15 @@ check_id_is_free(struct schema_edit *edit, struct uuid id)
 }
 
 struct error *
+edit_add_table(struct schema_edit *edit, const struct table_draft *draft)
+{
+	TRY(check_name(edit));
+	TRY(check_id_is_free(edit, draft->id));
+	schema_put_table(edit->change, draft);
+	return NULL;
+}
+
+struct error *
 edit_create_table(struct schema_edit *edit)
 {
 	const struct ast_definition *table = &edit->syntax->definition;
@@ -271,8 +280,5 @@ edit_create_table(struct schema_edit *edit)
 	TRY(check_counters(edit, &draft, key_size));
 	if (table->compact_storage)
 		TRY(make_compact(edit, &draft, key_size));
-	TRY(check_name(edit));
-	TRY(check_id_is_free(edit, draft.id));
-	schema_put_table(edit->change, &draft);
-	return NULL;
+	return edit_add_table(edit, &draft);
 }

@@ -1,7 +1,7 @@
 #include "query/ddl/ddl.h"
 
 #include "cluster/cluster.h"
-#include "query/ddl/schema_edit.h"
+#include "query/ddl/view_edits.h"
 #include "query/system/system_tables.h"
 
 struct schema_verb {
@@ -23,6 +23,9 @@ static const struct schema_verb schema_verbs[] = {
 	[AST_DROP_TYPE] = {edit_drop_type, "DROP", "DROPPED", "TYPE"},
 	[AST_CREATE_INDEX] = {edit_create_index, "ALTER", "UPDATED", "TABLE"},
 	[AST_DROP_INDEX] = {edit_drop_index, "ALTER", "UPDATED", "TABLE"},
+	[AST_CREATE_VIEW] = {edit_create_view, "CREATE", "CREATED", "TABLE"},
+	[AST_ALTER_VIEW] = {edit_alter_view, "ALTER", "UPDATED", "TABLE"},
+	[AST_DROP_VIEW] = {edit_drop_view, "DROP", "DROPPED", "TABLE"},
 };
 
 struct ddl_statement {
@@ -36,7 +39,7 @@ struct ddl_statement {
 /** One run of a schema statement. */
 struct schema_attempt {
 	const struct ddl_statement *statement;
-	const struct cluster *cluster;
+	struct query_service *service;
 	struct schema_edit edit;
 	bool changed;
 };
@@ -52,8 +55,9 @@ decide(void *context, struct arena *arena, const struct schema *schema, struct b
 		.keyspace = statement->keyspace,
 		.name = statement->name,
 		.schema = schema,
-		.ring = attempt->cluster->state->ring,
-		.partitioner = attempt->cluster->partitioner,
+		.service = attempt->service,
+		.ring = attempt->service->cluster->state->ring,
+		.partitioner = attempt->service->cluster->partitioner,
 		.change = change,
 	};
 	size_t before = change->len;
@@ -67,7 +71,7 @@ execute_schema_change(const struct statement *base, struct query_service *servic
 		      struct request *request, struct result *result)
 {
 	const struct ddl_statement *statement = container_of(base, struct ddl_statement, base);
-	struct schema_attempt attempt = {.statement = statement, .cluster = service->cluster};
+	struct schema_attempt attempt = {.statement = statement, .service = service};
 	TRY(cluster_change_schema(service->cluster, request->arena, decide, &attempt));
 	vec_for_each(warning, &attempt.edit.warnings)
 		vec_push(request->arena, &request->warnings, *warning);
@@ -174,31 +178,11 @@ plan_truncate(struct planner *planner, struct ddl_statement *statement)
 	if (table->is_system)
 		return error_invalid(planner->arena, "Truncation is not supported by table %s.%s",
 				     table->keyspace, table->name);
+	if (table->view != NULL)
+		return error_invalid(planner->arena, "Cannot TRUNCATE materialized view directly; "
+						     "must truncate base table instead");
 	statement->base.execute = execute_truncate;
 	statement->table = table->id;
-	return NULL;
-}
-
-static struct error *
-execute_nothing(__attribute__((unused)) const struct statement *base,
-		__attribute__((unused)) struct query_service *service,
-		__attribute__((unused)) struct request *request,
-		__attribute__((unused)) struct result *result)
-{
-	return NULL;
-}
-
-/** An ALTER or DROP of a view, of which there can be none. */
-static struct error *
-plan_for_absent(struct planner *planner, struct ddl_statement *statement, const char *noun)
-{
-	const struct ast_statement *syntax = statement->syntax;
-	const char *keyspace;
-	TRY(planner_keyspace(planner, syntax->name.keyspace, &keyspace));
-	if (!syntax->if_exists)
-		return error_invalid(planner->arena, "%s '%s.%s' doesn't exist", noun, keyspace,
-				     syntax->name.name);
-	statement->base.execute = execute_nothing;
 	return NULL;
 }
 
@@ -214,13 +198,6 @@ ddl_plan(struct planner *planner, const struct ast_statement *syntax, struct sta
 		return NULL;
 	case AST_TRUNCATE:
 		return plan_truncate(planner, plan);
-	case AST_CREATE_VIEW:
-		return error_invalid(planner->arena,
-				     "Materialized views are not supported: keep a second table, "
-				     "and write both in a BATCH");
-	case AST_ALTER_VIEW:
-	case AST_DROP_VIEW:
-		return plan_for_absent(planner, plan, "Materialized view");
 	case AST_UNSUPPORTED:
 		return error_invalid(planner->arena, "%s are not supported", syntax->unsupported);
 	default:

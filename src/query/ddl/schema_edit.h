@@ -4,6 +4,8 @@
 #include "cql/ast.h"
 #include "schema/change.h"
 
+struct query_service;
+
 enum {
 	KEYSPACE_NAME_MAX = 48,
 	TABLE_NAME_MAX = 222,
@@ -19,6 +21,7 @@ struct schema_edit {
 	const char *keyspace;
 	const char *name; /* Of the table, type or index. An edit of an index leaves its table's. */
 	const struct schema *schema;
+	struct query_service *service;
 	const struct ring *ring;
 	enum partitioner partitioner;
 
@@ -38,6 +41,8 @@ schema_edit_fn edit_create_index, edit_drop_index;
 /** For a CREATE whose keyspace or table is there; NULL under IF NOT EXISTS. @table may be "". */
 MUST_USE struct error *edit_refuse_existing(struct schema_edit *edit, const char *table);
 MUST_USE struct error *edit_require_keyspace(struct schema_edit *edit);
+/** Check the name and the id of a new table or view, and add it. */
+MUST_USE struct error *edit_add_table(struct schema_edit *edit, const struct table_draft *draft);
 /** Refuse more than COLUMNS_MAX. */
 MUST_USE struct error *edit_check_column_count(struct schema_edit *edit, size_t count);
 MUST_USE struct error *edit_check_name_length(struct schema_edit *edit, const char *name);

@@ -81,6 +81,12 @@ read_read_repair(struct arena *arena, const struct ast_option *option, const cha
 	return NULL;
 }
 
+static bool
+creates(const struct schema_edit *edit)
+{
+	return edit->syntax->kind == AST_CREATE_TABLE || edit->syntax->kind == AST_CREATE_VIEW;
+}
+
 static struct error *
 read_id(struct schema_edit *edit, const struct ast_option *option, struct uuid *id)
 {
@@ -88,7 +94,7 @@ read_id(struct schema_edit *edit, const struct ast_option *option, struct uuid *
 	TRY(option_string(edit->arena, option, &text));
 	if (!uuid_parse(slice_of_string(text), id))
 		return error_config(edit->arena, "Invalid table id");
-	if (edit->syntax->kind != AST_CREATE_TABLE)
+	if (!creates(edit))
 		return error_config(edit->arena, "Cannot alter table id.");
 	return NULL;
 }
@@ -217,7 +223,7 @@ edit_table_options(struct schema_edit *edit, const ast_options *given, struct ta
 	bool is_leveled = strcmp(strategy, COMPACTION_PACKAGE "LeveledCompactionStrategy") == 0;
 	/* To Cassandra, -1 stands for the default. */
 	if (options->bloom_filter_fp_chance == -1 ||
-	    (edit->syntax->kind == AST_CREATE_TABLE && !is_given(given, "bloom_filter_fp_chance")))
+	    (creates(edit) && !is_given(given, "bloom_filter_fp_chance")))
 		options->bloom_filter_fp_chance =
 			is_leveled ? BLOOM_FILTER_FP_CHANCE_LEVELED : BLOOM_FILTER_FP_CHANCE;
 	TRY(check_ranges(edit->arena, options));

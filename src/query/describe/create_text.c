@@ -142,7 +142,7 @@ static void
 put_primary_key(struct buffer *out, const struct table *table)
 {
 	bool composite = table->partition_key_count > 1;
-	buffer_printf(out, ",\n    PRIMARY KEY (%s", composite ? "(" : "");
+	buffer_printf(out, "%s\n    PRIMARY KEY (%s", table->view ? "" : ",", composite ? "(" : "");
 	put_column_names(out, table->columns, table->partition_key_count, false);
 	buffer_printf(out, "%s%s", composite ? ")" : "",
 		      declared_clustering_count(table) ? ", " : "");
@@ -214,8 +214,9 @@ put_map_option(struct buffer *out, const char *name, struct option_map map)
 }
 
 static void
-put_options(struct buffer *out, const struct table_options *options)
+put_options(struct buffer *out, const struct table *table)
 {
+	const struct table_options *options = &table->options;
 	buffer_put_string(out, "additional_write_policy = ");
 	put_string(out, options->additional_write_policy);
 	buffer_printf(out, NEXT_OPTION "allow_auto_snapshot = %s",
@@ -228,7 +229,8 @@ put_options(struct buffer *out, const struct table_options *options)
 	put_map_option(out, "compression", options->compression);
 	put_string_option(out, "memtable", options->memtable);
 	put_number_option(out, "crc_check_chance", options->crc_check_chance);
-	buffer_printf(out, NEXT_OPTION "default_time_to_live = %d", options->default_time_to_live);
+	if (table->view == NULL)
+		buffer_printf(out, NEXT_OPTION "default_time_to_live = %d", options->default_time_to_live);
 	put_map_option(out, "extensions", options->extensions);
 	buffer_printf(out, NEXT_OPTION "gc_grace_seconds = %d", options->gc_grace_seconds);
 	buffer_printf(out, NEXT_OPTION "incremental_backups = %s",
@@ -241,12 +243,10 @@ put_options(struct buffer *out, const struct table_options *options)
 	put_string_option(out, "speculative_retry", options->speculative_retry);
 }
 
-/** From the table's name to where its options begin. */
+/** From WITH to where the options begin. */
 static void
-put_layout(struct buffer *out, const struct table *table, bool internals)
+put_directives(struct buffer *out, const struct table *table, bool internals)
 {
-	put_qualified(out, table->keyspace, table->name);
-	put_columns(out, table, internals);
 	buffer_put_string(out, table->is_compact ? " WITH COMPACT STORAGE" NEXT_OPTION : " WITH ");
 	if (internals)
 		buffer_printf(out, "ID = %s" NEXT_OPTION, uuid_format(table->id).text);
@@ -256,6 +256,48 @@ put_layout(struct buffer *out, const struct table *table, bool internals)
 				 table->clustering_count, true);
 		buffer_put_string(out, ")" NEXT_OPTION);
 	}
+}
+
+static void
+put_layout(struct buffer *out, const struct table *table, bool internals)
+{
+	put_qualified(out, table->keyspace, table->name);
+	put_columns(out, table, internals);
+	put_directives(out, table, internals);
+}
+
+static void
+put_selection(struct buffer *out, const struct table *view)
+{
+	for (int multi_cell = 0; multi_cell < 2; multi_cell++) {
+		for (size_t i = 0; i < view->column_count; i++) {
+			if (type_is_multi_cell(view->columns[i].type) != multi_cell)
+				continue;
+			buffer_put_string(out, i ? ", " : "");
+			identifier_put(out, view->columns[i].name);
+		}
+	}
+}
+
+void
+create_text_view(struct buffer *out, const struct table *view, const struct table *base,
+		 bool internals)
+{
+	buffer_put_string(out, "CREATE MATERIALIZED VIEW ");
+	put_qualified(out, view->keyspace, view->name);
+	buffer_put_string(out, " AS\n    SELECT ");
+	if (view->view->has_all_columns)
+		buffer_put_u8(out, '*');
+	else
+		put_selection(out, view);
+	buffer_put_string(out, "\n    FROM ");
+	put_qualified(out, base->keyspace, base->name);
+	buffer_printf(out, "\n    WHERE %s", view->view->where);
+	put_primary_key(out, view);
+	buffer_put_u8(out, '\n');
+	put_directives(out, view, internals);
+	put_options(out, view);
+	buffer_put_u8(out, ';');
 }
 
 static void
@@ -296,7 +338,7 @@ create_text_table(struct buffer *out, const struct table *table, bool internals)
 	}
 	buffer_put_string(out, "CREATE TABLE ");
 	put_layout(out, table, internals);
-	put_options(out, &table->options);
+	put_options(out, table);
 	buffer_put_u8(out, ';');
 	for (size_t i = 0; internals && i < table->dropped_count; i++)
 		if (can_replay_drop(table, table->dropped_columns[i].name))

@@ -6,5 +6,8 @@ void create_text_keyspace(struct buffer *out, const struct keyspace *keyspace);
 void create_text_type(struct buffer *out, const struct type *udt);
 void create_text_index(struct buffer *out, const struct table *table,
 		       const struct table_index *index);
+/** With @internals it also gives the view's id. */
+void create_text_view(struct buffer *out, const struct table *view, const struct table *base,
+		      bool internals);
 /** With @internals it also gives the table's id and the history of its dropped columns. */
 void create_text_table(struct buffer *out, const struct table *table, bool internals);

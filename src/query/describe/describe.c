@@ -32,7 +32,7 @@ static void
 put_element(struct buffer *rows, const struct schema_element *element,
 	    const struct ast_describe *describe)
 {
-	const char *kind = element->index   ? "index"
+	const char *kind = element->view ? "materialized_view" : element->index   ? "index"
 			   : element->table ? "table"
 			   : element->type  ? "type"
 					    : "keyspace";
@@ -43,7 +43,9 @@ put_element(struct buffer *rows, const struct schema_element *element,
 	if (is_listing(describe->subject))
 		return;
 	struct buffer text = {0};
-	if (element->index)
+	if (element->view)
+		create_text_view(&text, element->view, element->table, describe->with_internals);
+	else if (element->index)
 		create_text_index(&text, element->table, element->index);
 	else if (element->table)
 		create_text_table(&text, element->table, describe->with_internals);

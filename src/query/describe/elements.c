@@ -45,7 +45,8 @@ add_tables(struct element_search *search, const struct keyspace *keyspace)
 {
 	size_t start = search->found.count;
 	for (size_t i = 0; i < keyspace->table_count; i++)
-		add_table(search, keyspace, keyspace->tables[i]);
+		if (keyspace->tables[i]->view == NULL)
+			add_table(search, keyspace, keyspace->tables[i]);
 	sort_since(search, start);
 }
 
@@ -59,6 +60,14 @@ add_index(struct element_search *search, const struct keyspace *keyspace, const 
 }
 
 static void
+add_view(struct element_search *search, const struct keyspace *keyspace, const struct table *view)
+{
+	const struct table *base = schema_table_by_id(search->schema, view->view->base);
+	vec_push(search->arena, &search->found,
+		 (struct schema_element){keyspace, .table = base, .view = view, .name = view->name});
+}
+
+static void
 add_whole_table(struct element_search *search, const struct keyspace *keyspace,
 		const struct table *table)
 {
@@ -66,6 +75,11 @@ add_whole_table(struct element_search *search, const struct keyspace *keyspace,
 	size_t start = search->found.count;
 	for (uint32_t i = 0; i < table->index_count; i++)
 		add_index(search, keyspace, table, &table->indexes[i]);
+	sort_since(search, start);
+	start = search->found.count;
+	for (size_t i = 0; i < search->schema->view_count; i++)
+		if (table_is_view_of(search->schema->views[i], table))
+			add_view(search, keyspace, search->schema->views[i]);
 	sort_since(search, start);
 }
 
@@ -174,8 +188,10 @@ search_member(struct element_search *search, enum ast_describe_subject subject,
 	const struct table *table = keyspace_table(keyspace, name.name);
 	const struct type *type = keyspace_type(keyspace, name.name);
 	const struct table *indexed = keyspace_table_with_index(keyspace, name.name);
-	if (wants_table && table)
+	if (wants_table && table && !table->view)
 		add_whole_table(search, keyspace, table);
+	else if ((subject == AST_DESCRIBE_VIEW || subject == AST_DESCRIBE_NAME) && table && table->view)
+		add_view(search, keyspace, table);
 	else if ((subject == AST_DESCRIBE_INDEX || subject == AST_DESCRIBE_NAME) && indexed)
 		add_index(search, keyspace, indexed, table_index_named(indexed, name.name));
 	else if (subject == AST_DESCRIBE_TYPE && type)

@@ -4,12 +4,13 @@
 #include "cql/ast.h"
 #include "schema/schema.h"
 
-/** A keyspace, or one of its types, tables or indexes. Borrowed from the schema. */
+/** A keyspace, or one of its types, tables, indexes or views. Borrowed from the schema. */
 struct schema_element {
 	const struct keyspace *keyspace;
 	const struct type *type;
 	const struct table *table;
 	const struct table_index *index; /* Of the table. */
+	const struct table *view; /* Likewise. */
 	const char *name;
 };
 

@@ -44,7 +44,7 @@ MAKES_ERROR struct error *write_too_large(const struct write *write);
 MUST_USE struct error *write_check_large(const struct write *write, const struct table *table,
 					 const struct mutation *mutation);
 
-/** Refuse a mutation that is too large, or has a value that is too large for an index. */
+/** Refuse a mutation that is too large, or has a value that is too large for an index or a view. */
 static inline MUST_USE struct error *
 write_check_size(const struct write *write, const struct table *table,
 		 const struct mutation *mutation)

@@ -287,6 +287,8 @@ modify_plan(struct planner *planner, const struct ast_statement *ast, struct sta
 	if (modify->table->is_system)
 		return error_new(planner->arena, ERROR_UNAUTHORIZED,
 				 "%s keyspace is not user-modifiable.", modify->table->keyspace);
+	if (modify->table->view != NULL)
+		return error_invalid(planner->arena, "Cannot directly modify a materialized view");
 	TRY(plan_using(planner, modify, &ast->modify.using));
 	TRY(plan_precondition(planner, modify, ast));
 	TRY(ast->kind == AST_INSERT   ? plan_insert(planner, modify, &ast->modify)

@@ -1,8 +1,10 @@
 /* schema_tables.c: system_schema and system_virtual_schema, which drivers build their metadata
  * from. */
 #include "cluster/state.h"
+#include "coordinator/views/views.h"
 #include "query/system/rows.h"
 #include "runtime/fiber.h"
+#include "runtime/runtime.h"
 #include "types/hex.h"
 #include "types/literal.h"
 #include "types/type_name.h"
@@ -147,6 +149,8 @@ set_flags(struct system_rows *rows, const struct table *table)
 static void
 add_table(struct system_rows *rows, const struct table *table)
 {
+	if (table->view != NULL)
+		return;
 	set_names(rows, table, NULL);
 	rows_set_text(rows, "comment", table->options.comment);
 	if (!keyspace_is_virtual(table->keyspace)) {
@@ -154,6 +158,52 @@ add_table(struct system_rows *rows, const struct table *table)
 		set_flags(rows, table);
 		set_options(rows, &table->options);
 	}
+	rows_add(rows);
+}
+
+static void
+add_view(struct system_rows *rows, const struct table *table)
+{
+	const struct view_definition *view = table->view;
+	if (view == NULL)
+		return;
+	rows_set_text(rows, "keyspace_name", table->keyspace);
+	rows_set_text(rows, "view_name", table->name);
+	rows_set_uuid(rows, "base_table_id", view->base);
+	rows_set_text(rows, "base_table_name",
+		      schema_table_by_id(rows->state->schema, view->base)->name);
+	rows_set_boolean(rows, "include_all_columns", view->has_all_columns);
+	rows_set_text(rows, "where_clause", view->where);
+	rows_set_text(rows, "comment", table->options.comment);
+	rows_set_uuid(rows, "id", table->id);
+	set_options(rows, &table->options);
+	rows_add(rows);
+}
+
+struct build_inquiry {
+	struct query_service *const *shards;
+	struct uuid view;
+	bool is_built;
+};
+
+static void
+ask_if_built(void *arg)
+{
+	struct build_inquiry *inquiry = arg;
+	inquiry->is_built = views_is_built(inquiry->shards[core_index()]->coordinator, inquiry->view);
+}
+
+static void
+add_if_built(struct system_rows *rows, const struct table *table)
+{
+	struct build_inquiry inquiry = {rows->service->shards, table->id, table->view != NULL};
+	for (unsigned shard = 0; shard < core_count() && inquiry.is_built; shard++)
+		core_call(shard, ask_if_built, &inquiry);
+	if (!inquiry.is_built)
+		return;
+	rows_set_text(rows, "keyspace_name", table->keyspace);
+	rows_set_text(rows, "view_name", table->name);
+	rows_set_boolean(rows, "status_replicated", false);
 	rows_add(rows);
 }
 
@@ -275,6 +325,18 @@ fill_tables(struct system_rows *rows)
 }
 
 static void
+fill_views(struct system_rows *rows)
+{
+	for_each_table(rows, add_view);
+}
+
+static void
+fill_built_views(struct system_rows *rows)
+{
+	for_each_table(rows, add_if_built);
+}
+
+static void
 fill_columns(struct system_rows *rows)
 {
 	for_each_table(rows, add_columns);
@@ -324,7 +386,9 @@ const struct system_table schema_tables[] = {
 	 "options frozen<map<text, text>>"},
 	{"system_schema", "views", "Materialized views",
 	 "keyspace_name text key, view_name text asc, base_table_id uuid, base_table_name text, "
-	 "include_all_columns boolean, where_clause text, " OPTION_COLUMNS},
+	 "include_all_columns boolean, where_clause text, " OPTION_COLUMNS, fill_views},
+	{"system", "built_views", "The materialized views that this node has built",
+	 "keyspace_name text key, view_name text asc, status_replicated boolean", fill_built_views},
 	{"system_virtual_schema", "keyspaces", "Virtual keyspaces", "keyspace_name text key",
 	 fill_keyspaces},
 	{"system_virtual_schema", "tables", "Virtual tables",

@@ -46,8 +46,11 @@ row_without_losers(struct row_scratch *scratch, struct buffer *out, struct slice
 	row_reader_open(&own, body);
 	row_reader_open(&merged, row_merge(scratch, body, other));
 	struct row_header header = own.header;
-	if (header.liveness.timestamp != merged.header.liveness.timestamp)
+	if (header.liveness.timestamp != merged.header.liveness.timestamp) {
+		if (header.liveness.is_version)
+			return SLICE_EMPTY;
 		header.liveness = ROW_HEADER_EMPTY.liveness;
+	}
 
 	scratch->cells.count = 0;
 	struct cell winner;

@@ -80,6 +80,26 @@ TEST(a_later_liveness_overrides_a_view_deletion)
 	table_unref(table);
 }
 
+TEST(a_view_row_that_comes_back_has_none_of_its_old_cells)
+{
+	SCOPED(arena_free) struct arena arena = {0};
+	struct cell old = {4, CELL_VALUE, 50, 0, 0, SLICE_EMPTY, SLICE_LITERAL("x")};
+	struct cell new = {5, CELL_VALUE, 1, 0, 0, SLICE_EMPTY, SLICE_LITERAL("y")};
+	struct row_header first = ROW_HEADER_EMPTY, end = ROW_HEADER_EMPTY, again = ROW_HEADER_EMPTY;
+	first.liveness = (struct liveness){2, .is_version = true};
+	end.view_deletion = (struct tombstone){2, 100};
+	again.liveness = (struct liveness){2, 200, 60, true};
+	struct buffer ending = buffer_in(&arena);
+	row_encode(&ending, &end, NULL, 0);
+	struct slice rows[] = {row_of(&arena, first, old), buffer_slice(&ending),
+			       row_of(&arena, again, new)};
+	assert_slice_equal(merged(&arena, rows[0], rows[1]), rows[1]);
+	for (size_t i = 0; i < 3; i++)
+		assert_slice_equal(merged(&arena, merged(&arena, rows[i], rows[(i + 1) % 3]),
+					  rows[(i + 2) % 3]),
+				   rows[2]);
+}
+
 static const char *
 token_of(struct arena *arena, enum partitioner partitioner, const char *key)
 {
@@ -139,6 +159,7 @@ main(void)
 		cmocka_unit_test(all_merge_orders_agree_before_and_after_expiry),
 		cmocka_unit_test(a_value_expires_on_time_after_2106),
 		cmocka_unit_test(a_later_liveness_overrides_a_view_deletion),
+		cmocka_unit_test(a_view_row_that_comes_back_has_none_of_its_old_cells),
 		cmocka_unit_test(tokens_equal_the_drivers),
 		cmocka_unit_test(a_shard_owns_its_keys_up_to_its_end),
 	};
