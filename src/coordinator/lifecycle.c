@@ -25,7 +25,8 @@ add_counters(const struct coordinator_statistics *statistics)
 	counters_add(counters, "streamed_bytes", COUNTER_TOTAL, &statistics->streamed_bytes);
 	counters_add(counters, "ranges_cleaned", COUNTER_TOTAL, &statistics->ranges_cleaned);
 	counters_add(counters, "view_updates", COUNTER_TOTAL, &statistics->view_updates);
-	counters_add(counters, "view_update_failures", COUNTER_TOTAL, &statistics->view_update_failures);
+	counters_add(counters, "view_update_failures", COUNTER_TOTAL,
+		     &statistics->view_update_failures);
 }
 
 struct coordinator *

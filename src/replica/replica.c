@@ -261,8 +261,7 @@ replica_advance_purge_horizon(struct replica *replica)
 	if (oldest_at <= replica->sampled_at)
 		return;
 
-	replica->purge_horizon =
-		oldest_at == UINT64_MAX ? sequence : replica->sampled_sequence;
+	replica->purge_horizon = oldest_at == UINT64_MAX ? sequence : replica->sampled_sequence;
 	replica->sampled_sequence = sequence;
 	replica->sampled_at = clock_refresh();
 	for (size_t i = 0; i < replica->schema->table_count; i++)

@@ -19,8 +19,8 @@ enum row_flags {
 	ROW_HAS_VIEW_DELETION = 1 << 3,
 	ROW_HAS_ORIGINAL_KEY = 1 << 4,
 	/* These two follow from the rest, and spare readers a walk over the cells. */
-	ROW_PLAIN = 1 << 5,   /* Only values, which all expire with the liveness, or never. */
-	ROW_UNIFORM = 1 << 6, /* Every timestamp is the base, and none is written. */
+	ROW_PLAIN = 1 << 5,	 /* Only values, which all expire with the liveness, or never. */
+	ROW_UNIFORM = 1 << 6,	 /* Every timestamp is the base, and none is written. */
 	ROW_IS_VERSION = 1 << 7, /* See struct liveness. */
 };
 

@@ -131,9 +131,9 @@ view_row_end(const struct view_row *row, struct view_key key, const struct cell 
 {
 	struct row_header header = ROW_HEADER_EMPTY;
 	/* On its own timestamp it must spare a version that expires later, which may yet win. */
-	header.view_deletion =
-		lost_through > key_cell->timestamp
-			? (struct tombstone){key_cell->timestamp + 1, now}
-			: (struct tombstone){key_cell->timestamp, key_cell->ttl ? key_cell->time : now};
+	header.view_deletion = lost_through > key_cell->timestamp
+				       ? (struct tombstone){key_cell->timestamp + 1, now}
+				       : (struct tombstone){key_cell->timestamp,
+							    key_cell->ttl ? key_cell->time : now};
 	add_mutation(row, key, &header, NULL, 0, out);
 }

@@ -157,7 +157,8 @@ show_to_watcher(struct store *store, struct arena *arena, struct store_write *wr
 {
 	bool is_watched = false;
 	for (size_t i = 0; i < write->count && !is_watched; i++) {
-		const struct table_store *table = store_find_table(store, write->mutations[i].table);
+		const struct table_store *table =
+			store_find_table(store, write->mutations[i].table);
 		is_watched = table != NULL && table->is_watched;
 	}
 	if (!is_watched)

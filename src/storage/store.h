@@ -58,7 +58,8 @@ struct store_write {
 
 struct write_watcher {
 	/* @write is about to take its place. This may add mutations, and must not yield. */
-	void (*begin)(struct write_watcher *watcher, struct arena *arena, struct store_write *write);
+	void (*begin)(struct write_watcher *watcher, struct arena *arena,
+		      struct store_write *write);
 };
 
 /** Show @watcher the writes to these tables, and no others. Call it after store_set_tables(). */

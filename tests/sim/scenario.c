@@ -19,7 +19,7 @@ enum {
 static const struct workload *const workloads[] = {
 	&rows_workload,	  &batches_workload,	 &counters_workload, &registers_workload,
 	&leases_workload, &alternation_workload, &ties_workload,     &creation_workload,
-	&churn_workload,  &deletions_workload,	 &indexes_workload, &views_workload,
+	&churn_workload,  &deletions_workload,	 &indexes_workload,  &views_workload,
 };
 
 struct play {

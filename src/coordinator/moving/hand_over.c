@@ -115,7 +115,8 @@ drop_ledgers(struct task *task, struct arena *arena, const struct table *base,
 	for (size_t i = 0; i < schema->view_count; i++) {
 		if (!table_is_view_of(schema->views[i], base))
 			continue;
-		const struct replica_table *view = replica_find_table(replica, schema->views[i]->id);
+		const struct replica_table *view =
+			replica_find_table(replica, schema->views[i]->id);
 		if (view != NULL && view->ledger != NULL && !task->is_superseded)
 			TRY(drop_strays(task, arena, view->ledger->id, strays));
 	}

@@ -67,7 +67,8 @@ build_chunk(struct refresh *refresh, struct arena *arena, const struct table *vi
 	}
 	TRY(refresh_stretch(refresh, view, &cursor));
 	int64_t timestamp = MAX(clock_wall_us(), progress->timestamp + 1);
-	vec_push(&refresh->arena, &refresh->receipts, progress_row(refresh, view, &cursor, timestamp));
+	vec_push(&refresh->arena, &refresh->receipts,
+		 progress_row(refresh, view, &cursor, timestamp));
 	TRY(refresh_send(refresh));
 	return refresh_commit(refresh);
 }

@@ -176,8 +176,10 @@ add_deleted_rows(struct refresh *refresh, const struct lineage *lineage, struct 
 			break;
 		struct row_stream *ledger = refresh->ledger.stream;
 		int64_t now = seconds_now();
-		if (!slice_is_null(ledger->fragment.position) && ledger->ops->skip_fragments != NULL)
-			TRY(ledger->ops->skip_fragments(ledger, (struct dead_rule){now, NO_TIMESTAMP}));
+		if (!slice_is_null(ledger->fragment.position) &&
+		    ledger->ops->skip_fragments != NULL)
+			TRY(ledger->ops->skip_fragments(ledger,
+							(struct dead_rule){now, NO_TIMESTAMP}));
 		struct slice position = ledger->fragment.position;
 		if (slice_is_null(position) || slice_compare(position, range.end) > 0)
 			break;
@@ -208,7 +210,8 @@ add_change(struct refresh *refresh, const struct lineage *lineage, const struct 
 		}
 		range.end = fragment.position;
 		if (tombstone_is_set(bound_read(fragment.body).below))
-			TRY(add_deleted_rows(refresh, lineage, change->partition, range, allowance));
+			TRY(add_deleted_rows(refresh, lineage, change->partition, range,
+					     allowance));
 		range.start = fragment.position;
 	}
 	return NULL;
@@ -276,7 +279,8 @@ refresh_stretch(struct refresh *refresh, const struct table *view, struct read_c
 			if (slice_is_null(position))
 				break;
 			if (!position_is_bound(position)) {
-				TRY(source_seek(refresh, &refresh->ledger, base->partition, position));
+				TRY(source_seek(refresh, &refresh->ledger, base->partition,
+						position));
 				add_row(refresh, &lineage, base->partition, position, SLICE_EMPTY);
 			}
 			TRY(base->ops->next(base));
@@ -312,7 +316,8 @@ send_all(struct refresh *refresh, mutation_vec *mutations)
 		arena_array(&refresh->arena, const struct table *, mutations->count);
 	for (size_t first = 0, end = 0; first < mutations->count; first = end) {
 		for (size_t bytes = 0; end < mutations->count && bytes < WRITE_BYTES; end++) {
-			tables[end] = schema_table_by_id(refresh->schema, mutations->items[end].table);
+			tables[end] =
+				schema_table_by_id(refresh->schema, mutations->items[end].table);
 			bytes += mutations->items[end].bytes.len;
 		}
 		TRY(write_to_views(refresh,

@@ -100,16 +100,19 @@ update_keyed_by_cell(const struct row_update *update)
 	const struct row_facts *facts = update->facts;
 	struct cell cells[3];
 	const struct cell *winner = view_key_cell(view, update->body, &cells[0]) ? &cells[0] : NULL;
-	const struct cell *noted = read_ledger(facts->ledger, facts->now, &cells[1]) ? &cells[1] : NULL;
-	const struct cell *written = view_key_cell(view, facts->change, &cells[2]) ? &cells[2] : NULL;
+	const struct cell *noted =
+		read_ledger(facts->ledger, facts->now, &cells[1]) ? &cells[1] : NULL;
+	const struct cell *written =
+		view_key_cell(view, facts->change, &cells[2]) ? &cells[2] : NULL;
 	struct view_key key;
-	bool is_shown =
-		winner != NULL && winner->kind == CELL_VALUE && find_key(update, winner->value, &key);
+	bool is_shown = winner != NULL && winner->kind == CELL_VALUE &&
+			find_key(update, winner->value, &key);
 
 	/* Another replica may have shown a value that never won here. */
 	if (written != NULL && !same_cell(written, noted))
 		end_if_lost(update, written, winner, is_shown ? &key : NULL);
-	if (noted != NULL && end_if_lost(update, noted, winner, is_shown ? &key : NULL) && !is_shown)
+	if (noted != NULL && end_if_lost(update, noted, winner, is_shown ? &key : NULL) &&
+	    !is_shown)
 		write_ledger(update, NULL);
 	if (!is_shown)
 		return;

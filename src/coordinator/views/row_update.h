@@ -23,7 +23,8 @@ struct row_facts {
 	struct slice position;
 	struct slice base; /* Each of these three bodies may be empty. */
 	struct slice ledger;
-	struct slice change; /* From a change that stays in the outbox until the updates are done. */
+	struct slice
+		change; /* From a change that stays in the outbox until the updates are done. */
 	struct tombstone cover;
 	int64_t now;
 	int64_t timestamp; /* This node's, for the ledger. */

@@ -14,7 +14,8 @@ static int
 compare_changes(const struct view_change *a, const struct view_change *b)
 {
 	return slice_compare(a->mutation.partition, b->mutation.partition)
-		       ?: slice_compare(uuid_slice(&a->mutation.table), uuid_slice(&b->mutation.table));
+		       ?: slice_compare(uuid_slice(&a->mutation.table),
+					uuid_slice(&b->mutation.table));
 }
 
 struct job {
@@ -41,7 +42,8 @@ static struct error *
 refresh_jobs(struct refresh *refresh, struct job *jobs, size_t count, size_t deleted_rows_max)
 {
 	for (struct job *job = jobs; job < jobs + count; job++) {
-		TRY(refresh_change(refresh, &job->change.mutation, deleted_rows_max, &job->is_whole));
+		TRY(refresh_change(refresh, &job->change.mutation, deleted_rows_max,
+				   &job->is_whole));
 		if (job->is_whole)
 			add_receipt(refresh, job->change.key, job->change.timestamp);
 	}
@@ -187,5 +189,6 @@ views_start(struct coordinator *coordinator)
 	outbox->patience_ms = coordinator->config.write_request_timeout_ms / 4;
 	fiber_fn *const workers[] = {serve_fresh, serve_large, serve_backlog, views_build};
 	for (size_t i = 0; i < ARRAY_SIZE(workers); i++)
-		wait_group_spawn(&coordinator->replayers, FIBER_FOREGROUND, workers[i], coordinator);
+		wait_group_spawn(&coordinator->replayers, FIBER_FOREGROUND, workers[i],
+				 coordinator);
 }

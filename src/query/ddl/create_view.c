@@ -22,17 +22,19 @@ check_base(struct schema_edit *edit, const struct table *base)
 		return error_invalid(edit->arena,
 				     "Materialized views are not supported on counter tables");
 	if (base->is_compact)
-		return error_invalid(edit->arena,
-				     "Materialized views are not supported on COMPACT STORAGE tables");
+		return error_invalid(
+			edit->arena,
+			"Materialized views are not supported on COMPACT STORAGE tables");
 	if (base->view != NULL)
 		return error_invalid(
 			edit->arena,
 			"Materialized views cannot be created against other materialized views");
 	if (base->options.gc_grace_seconds == 0)
-		return error_invalid(edit->arena,
-				     "Cannot create materialized view '%s' for base table '%s' with "
-				     "gc_grace_seconds of 0",
-				     edit->name, base->name);
+		return error_invalid(
+			edit->arena,
+			"Cannot create materialized view '%s' for base table '%s' with "
+			"gc_grace_seconds of 0",
+			edit->name, base->name);
 	return NULL;
 }
 
@@ -94,7 +96,8 @@ add_key_columns(struct new_view *view, const ast_names *names, enum column_kind 
 		if (type_contains(column->type, TYPE_DURATION))
 			return error_invalid(
 				view->arena,
-				"duration type is not supported for PRIMARY KEY column '%s'", *name);
+				"duration type is not supported for PRIMARY KEY column '%s'",
+				*name);
 		struct column key = *column;
 		key.kind = kind;
 		key.descending &= kind == COLUMN_CLUSTERING;
@@ -109,7 +112,8 @@ apply_clustering_order(struct new_view *view)
 	const ast_orderings *order = &view->syntax->clustering_order;
 	const ast_names *names = &view->syntax->key.clustering;
 	for (size_t i = 0; i < order->count; i++) {
-		if (order->count != names->count || strcmp(order->items[i].column, names->items[i]) != 0)
+		if (order->count != names->count ||
+		    strcmp(order->items[i].column, names->items[i]) != 0)
 			return error_invalid(view->arena,
 					     "Clustering key columns must exactly match columns in "
 					     "CLUSTERING ORDER BY directive");

@@ -162,7 +162,8 @@ edit_create_index(struct schema_edit *edit)
 	if (table == NULL)
 		return error_invalid(arena, "Table '%s' doesn't exist", edit->name);
 	if (table->view != NULL)
-		return error_invalid(arena, "Secondary indexes on materialized views aren't supported");
+		return error_invalid(arena,
+				     "Secondary indexes on materialized views aren't supported");
 	const char *name = edit->syntax->create_index.index.name;
 	if (name != NULL && keyspace_table_with_index(keyspace, name) != NULL)
 		return edit->syntax->if_not_exists

@@ -17,11 +17,12 @@ edit_view_options(struct schema_edit *edit, struct table_draft *draft)
 	/* The only warning asks for a default TTL. */
 	edit->warnings.count = warnings;
 	if (draft->options.default_time_to_live > 0)
-		return error_invalid(edit->arena,
-				     "%s for a materialized view. Its rows expire with those of the "
-				     "base table",
-				     creates ? "Cannot set default_time_to_live"
-					     : "Forbidden default_time_to_live detected");
+		return error_invalid(
+			edit->arena,
+			"%s for a materialized view. Its rows expire with those of the "
+			"base table",
+			creates ? "Cannot set default_time_to_live"
+				: "Forbidden default_time_to_live detected");
 	if (!creates && draft->options.gc_grace_seconds == 0)
 		return error_invalid(edit->arena,
 				     "Cannot alter gc_grace_seconds of a materialized view to 0");
@@ -79,9 +80,8 @@ static struct error *
 check_alteration(struct arena *arena, const struct table *base, const struct table_draft *altered)
 {
 	if (altered->options.gc_grace_seconds == 0)
-		return error_invalid(
-			arena,
-			"Cannot alter gc_grace_seconds of the base table of a materialized view to 0");
+		return error_invalid(arena, "Cannot alter gc_grace_seconds of the base table of a "
+					    "materialized view to 0");
 	bool *stays = arena_array(arena, bool, altered->next_column_id);
 	vec_for_each(column, &altered->columns) {
 		stays[column->id] = true;
@@ -95,7 +95,8 @@ check_alteration(struct arena *arena, const struct table *base, const struct tab
 	for (uint32_t i = 0; i < base->column_count; i++)
 		if (!stays[base->columns[i].id])
 			return error_invalid(
-				arena, "Cannot drop column %s on base table %s with materialized views",
+				arena,
+				"Cannot drop column %s on base table %s with materialized views",
 				base->columns[i].name, base->name);
 	return NULL;
 }
@@ -139,9 +140,10 @@ struct error *
 edit_refuse_view_or_base(struct schema_edit *edit, const struct table *table)
 {
 	if (table->view != NULL)
-		return error_invalid(edit->arena,
-				     "Cannot use DROP TABLE on a materialized view. Please use DROP "
-				     "MATERIALIZED VIEW instead.");
+		return error_invalid(
+			edit->arena,
+			"Cannot use DROP TABLE on a materialized view. Please use DROP "
+			"MATERIALIZED VIEW instead.");
 	struct buffer names = buffer_in(edit->arena);
 	for (size_t i = 0; i < edit->schema->view_count; i++)
 		if (table_is_view_of(edit->schema->views[i], table))

@@ -1,4 +1,5 @@
-/* view_filter.c: the WHERE clause of a materialized view, as text and as tests on the base's key. */
+/* view_filter.c: the WHERE clause of a materialized view, as text and as tests on the base's key.
+ */
 #include "cql/parser.h"
 #include "cql/print.h"
 #include "query/ddl/view_edits.h"
@@ -24,12 +25,14 @@ check_relation(struct schema_edit *edit, const struct ast_relation *relation)
 		return error_invalid(edit->arena,
 				     "Cannot use token relation when defining a materialized view");
 	case AST_TARGET_INDEX:
-		return error_invalid(edit->arena,
-				     "WHERE clause for materialized view '%s' cannot contain custom "
-				     "index expressions",
-				     edit->name);
+		return error_invalid(
+			edit->arena,
+			"WHERE clause for materialized view '%s' cannot contain custom "
+			"index expressions",
+			edit->name);
 	case AST_TARGET_BRANCHES:
-		return error_invalid(edit->arena, "Cannot use OR when defining a materialized view");
+		return error_invalid(edit->arena,
+				     "Cannot use OR when defining a materialized view");
 	default:
 		return NULL;
 	}
@@ -101,16 +104,17 @@ check_restricted(struct schema_edit *edit, const struct table *base,
 			edit->arena,
 			"Primary key columns %s must be restricted with 'IS NOT NULL' or otherwise",
 			buffer_string(&names));
-	for (uint32_t i = base->partition_key_count + base->clustering_count; i < base->column_count;
-	     i++) {
+	for (uint32_t i = base->partition_key_count + base->clustering_count;
+	     i < base->column_count; i++) {
 		if (restricted[i] != NULL)
 			names_add(&names, base->columns[i].name);
 		if (is_not_null[i])
 			vec_push(edit->arena, &edit->warnings,
-				 arena_printf(edit->arena,
-					      "%s IS NOT NULL has no effect, as the column is not in "
-					      "the view's primary key",
-					      base->columns[i].name));
+				 arena_printf(
+					 edit->arena,
+					 "%s IS NOT NULL has no effect, as the column is not in "
+					 "the view's primary key",
+					 base->columns[i].name));
 	}
 	if (names.len == 0)
 		return NULL;
@@ -131,7 +135,8 @@ edit_view_filter(struct schema_edit *edit, const struct table *base,
 	ast_relations comparisons = {0};
 	vec_for_each(relation, where) {
 		TRY(check_relation(edit, relation));
-		if (relation->op != AST_OP_IS_NOT_NULL || relation->target.kind != AST_TARGET_COLUMN) {
+		if (relation->op != AST_OP_IS_NOT_NULL ||
+		    relation->target.kind != AST_TARGET_COLUMN) {
 			vec_push(arena, &comparisons, *relation);
 			continue;
 		}
@@ -147,7 +152,8 @@ edit_view_filter(struct schema_edit *edit, const struct table *base,
 
 	view_tests tests = {0};
 	for (uint32_t i = 0; i < base->column_count; i++)
-		if (restrictions.by_column[i] != NULL && restrictions.by_column[i]->column->index == i)
+		if (restrictions.by_column[i] != NULL &&
+		    restrictions.by_column[i]->column->index == i)
 			TRY(add_restriction(arena, restrictions.by_column[i], &tests));
 	view->tests = tests.items;
 	view->test_count = tests.count;
@@ -169,7 +175,8 @@ view_filter_rename(struct arena *arena, const struct table *base, const struct t
 		   struct view_definition *view)
 {
 	struct ast_statement *query;
-	TRY(cql_parse(arena, slice_of_string(arena_printf(arena, "SELECT * FROM t WHERE %s", view->where)),
+	TRY(cql_parse(arena,
+		      slice_of_string(arena_printf(arena, "SELECT * FROM t WHERE %s", view->where)),
 		      &query));
 	vec_for_each(relation, &query->select.where) {
 		if (relation->target.kind == AST_TARGET_COLUMN)

@@ -230,7 +230,8 @@ put_options(struct buffer *out, const struct table *table)
 	put_string_option(out, "memtable", options->memtable);
 	put_number_option(out, "crc_check_chance", options->crc_check_chance);
 	if (table->view == NULL)
-		buffer_printf(out, NEXT_OPTION "default_time_to_live = %d", options->default_time_to_live);
+		buffer_printf(out, NEXT_OPTION "default_time_to_live = %d",
+			      options->default_time_to_live);
 	put_map_option(out, "extensions", options->extensions);
 	buffer_printf(out, NEXT_OPTION "gc_grace_seconds = %d", options->gc_grace_seconds);
 	buffer_printf(out, NEXT_OPTION "incremental_backups = %s",

@@ -32,7 +32,8 @@ static void
 put_element(struct buffer *rows, const struct schema_element *element,
 	    const struct ast_describe *describe)
 {
-	const char *kind = element->view ? "materialized_view" : element->index   ? "index"
+	const char *kind = element->view    ? "materialized_view"
+			   : element->index ? "index"
 			   : element->table ? "table"
 			   : element->type  ? "type"
 					    : "keyspace";

@@ -63,8 +63,9 @@ static void
 add_view(struct element_search *search, const struct keyspace *keyspace, const struct table *view)
 {
 	const struct table *base = schema_table_by_id(search->schema, view->view->base);
-	vec_push(search->arena, &search->found,
-		 (struct schema_element){keyspace, .table = base, .view = view, .name = view->name});
+	vec_push(
+		search->arena, &search->found,
+		(struct schema_element){keyspace, .table = base, .view = view, .name = view->name});
 }
 
 static void
@@ -190,7 +191,8 @@ search_member(struct element_search *search, enum ast_describe_subject subject,
 	const struct table *indexed = keyspace_table_with_index(keyspace, name.name);
 	if (wants_table && table && !table->view)
 		add_whole_table(search, keyspace, table);
-	else if ((subject == AST_DESCRIBE_VIEW || subject == AST_DESCRIBE_NAME) && table && table->view)
+	else if ((subject == AST_DESCRIBE_VIEW || subject == AST_DESCRIBE_NAME) && table &&
+		 table->view)
 		add_view(search, keyspace, table);
 	else if ((subject == AST_DESCRIBE_INDEX || subject == AST_DESCRIBE_NAME) && indexed)
 		add_index(search, keyspace, indexed, table_index_named(indexed, name.name));

@@ -10,7 +10,7 @@ struct schema_element {
 	const struct type *type;
 	const struct table *table;
 	const struct table_index *index; /* Of the table. */
-	const struct table *view; /* Likewise. */
+	const struct table *view;	 /* Likewise. */
 	const char *name;
 };
 

@@ -190,7 +190,8 @@ static void
 ask_if_built(void *arg)
 {
 	struct build_inquiry *inquiry = arg;
-	inquiry->is_built = views_is_built(inquiry->shards[core_index()]->coordinator, inquiry->view);
+	inquiry->is_built =
+		views_is_built(inquiry->shards[core_index()]->coordinator, inquiry->view);
 }
 
 static void
@@ -386,7 +387,8 @@ const struct system_table schema_tables[] = {
 	 "options frozen<map<text, text>>"},
 	{"system_schema", "views", "Materialized views",
 	 "keyspace_name text key, view_name text asc, base_table_id uuid, base_table_name text, "
-	 "include_all_columns boolean, where_clause text, " OPTION_COLUMNS, fill_views},
+	 "include_all_columns boolean, where_clause text, " OPTION_COLUMNS,
+	 fill_views},
 	{"system", "built_views", "The materialized views that this node has built",
 	 "keyspace_name text key, view_name text asc, status_replicated boolean", fill_built_views},
 	{"system_virtual_schema", "keyspaces", "Virtual keyspaces", "keyspace_name text key",

@@ -59,8 +59,8 @@ outline_row(struct arena *arena, const struct schema *schema, const struct table
 		if (cell.kind == CELL_VALUE && is_view_key(schema, base, cell.column))
 			vec_push(arena, &keys, cell);
 	/* The liveness only keeps the row from being empty. */
-	struct row_header header = {{row_min_timestamp(body)}, NO_TOMBSTONE, NO_TOMBSTONE,
-				    row.header.original_key};
+	struct row_header header = {
+		{row_min_timestamp(body)}, NO_TOMBSTONE, NO_TOMBSTONE, row.header.original_key};
 	struct buffer out = buffer_in(arena);
 	row_encode(&out, &header, keys.items, keys.count);
 	return buffer_slice(&out);

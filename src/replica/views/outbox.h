@@ -46,7 +46,7 @@ struct outbox_queue {
 struct view_outbox {
 	struct write_watcher watcher;
 	const struct table *table;
-	bool is_served; /* Workers are running. */
+	bool is_served;	      /* Workers are running. */
 	uint64_t patience_ms; /* How long a writer waits for them, in a cluster. */
 
 	struct list open; /* Oldest first. */

@@ -44,10 +44,11 @@ struct views {
 static void
 create_view(struct session *session, const struct views *views, const struct view_case *view)
 {
-	session_insist(session, CONSISTENCY_ONE,
-		       "CREATE MATERIALIZED VIEW IF NOT EXISTS ks.%s AS SELECT %s FROM ks.viewed WHERE "
-		       "p IS NOT NULL AND %s PRIMARY KEY (%s) WITH gc_grace_seconds = %d",
-		       view->name, view->columns, view->where, view->key, views->grace_seconds);
+	session_insist(
+		session, CONSISTENCY_ONE,
+		"CREATE MATERIALIZED VIEW IF NOT EXISTS ks.%s AS SELECT %s FROM ks.viewed WHERE "
+		"p IS NOT NULL AND %s PRIMARY KEY (%s) WITH gc_grace_seconds = %d",
+		view->name, view->columns, view->where, view->key, views->grace_seconds);
 }
 
 static void
@@ -57,7 +58,8 @@ create(struct session *session, void *state)
 	views->grace_seconds = chance(session->run, 2) ? SHORT_GRACE_SECONDS : 864000;
 	session_run(session, CONSISTENCY_ONE,
 		    "CREATE TABLE ks.viewed (p int, c int, v int, w int, x int, m map<int, int>, "
-		    "PRIMARY KEY (p, c)) WITH gc_grace_seconds = %d", views->grace_seconds);
+		    "PRIMARY KEY (p, c)) WITH gc_grace_seconds = %d",
+		    views->grace_seconds);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		create_view(session, views, &cases[i]);
 }
@@ -67,8 +69,9 @@ assignment(struct session *session)
 {
 	struct run *run = session->run;
 	const char *target = pick_among(run, const char *, "v", "v", "v", "w", "w", "x", "m[0]");
-	return chance(run, 5) ? arena_printf(&session->arena, "%s = null", target)
-			      : arena_printf(&session->arena, "%s = %d", target, (int)pick(run, VALUES));
+	return chance(run, 5)
+		       ? arena_printf(&session->arena, "%s = null", target)
+		       : arena_printf(&session->arena, "%s = %d", target, (int)pick(run, VALUES));
 }
 
 static const char *
@@ -78,8 +81,10 @@ statement(struct session *session, int p, int64_t timestamp, int ttl)
 	struct arena *arena = &session->arena;
 	int c = (int)pick(run, PLACES), v = (int)pick(run, VALUES);
 	const char *delete = arena_printf(
-		arena, "DELETE FROM ks.viewed USING TIMESTAMP %" PRId64 " WHERE p = %d", timestamp, p);
-	const char *using = arena_printf(arena, "USING TIMESTAMP %" PRId64 " AND TTL %d", timestamp, ttl);
+		arena, "DELETE FROM ks.viewed USING TIMESTAMP %" PRId64 " WHERE p = %d", timestamp,
+		p);
+	const char *using =
+		arena_printf(arena, "USING TIMESTAMP %" PRId64 " AND TTL %d", timestamp, ttl);
 	if (chance(run, 40))
 		return delete;
 	if (chance(run, 15))
@@ -88,7 +93,8 @@ statement(struct session *session, int p, int64_t timestamp, int ttl)
 		return arena_printf(arena, "%s AND c = %d", delete, c);
 	if (chance(run, 4))
 		return arena_printf(
-			arena, "INSERT INTO ks.viewed (p, c, v, w, m) VALUES (%d, %d, %d, %d, {%d: 1}) %s",
+			arena,
+			"INSERT INTO ks.viewed (p, c, v, w, m) VALUES (%d, %d, %d, %d, {%d: 1}) %s",
 			p, c, v, (int)pick(run, VALUES), v, using);
 	return arena_printf(arena, "UPDATE ks.viewed %s SET %s WHERE p = %d AND c = %d", using,
 			    assignment(session), p, c);
@@ -120,7 +126,8 @@ write_rows(struct session *session, struct views *views)
 	}
 	views->is_writing = true;
 	views->timestamp += keeps_order || chance(run, 2);
-	int64_t timestamp = views->timestamp + (keeps_order ? 0 : (int64_t)pick(run, TIMESTAMP_SPREAD));
+	int64_t timestamp =
+		views->timestamp + (keeps_order ? 0 : (int64_t)pick(run, TIMESTAMP_SPREAD));
 	int ttl = run->has_wild_clocks || !chance(run, 8) ? 0
 		  : chance(run, 2)			  ? SHORT_TTL_SECONDS
 							  : 86400;
@@ -149,8 +156,9 @@ listing(struct session *session, const struct view_case *view, const char *table
 		session_insist(session, consistency, "SELECT %s FROM ks.%s", view->columns, table);
 	VEC(const char *) lines = {0};
 	for (size_t row = 0; row < answer.reply.row_count; row++) {
-		if (table != view->name && (slice_is_null(answer_value(&answer, row, view->required)) ||
-					    answer_integer(&answer, row, "c") < view->least_c))
+		if (table != view->name &&
+		    (slice_is_null(answer_value(&answer, row, view->required)) ||
+		     answer_integer(&answer, row, "c") < view->least_c))
 			continue;
 		struct buffer line = buffer_in(arena);
 		for (const char *name = "pcvwm"; *name != '\0'; name++) {

@@ -85,7 +85,8 @@ TEST(a_view_row_that_comes_back_has_none_of_its_old_cells)
 	SCOPED(arena_free) struct arena arena = {0};
 	struct cell old = {4, CELL_VALUE, 50, 0, 0, SLICE_EMPTY, SLICE_LITERAL("x")};
 	struct cell new = {5, CELL_VALUE, 1, 0, 0, SLICE_EMPTY, SLICE_LITERAL("y")};
-	struct row_header first = ROW_HEADER_EMPTY, end = ROW_HEADER_EMPTY, again = ROW_HEADER_EMPTY;
+	struct row_header first = ROW_HEADER_EMPTY, end = ROW_HEADER_EMPTY,
+			  again = ROW_HEADER_EMPTY;
 	first.liveness = (struct liveness){2, .is_version = true};
 	end.view_deletion = (struct tombstone){2, 100};
 	again.liveness = (struct liveness){2, 200, 60, true};
