@@ -137,20 +137,22 @@ def test_deleted_rows_stay_gone_in_a_reverse_read(own_node):
 
 def test_the_selected_columns_do_not_change_what_an_index_finds(own_node):
     cql = session_of(own_node)
-    cql.execute("CREATE TABLE scans (box int, tag int, n int, img blob, PRIMARY KEY (box, tag, n))")
-    cql.execute("CREATE INDEX ON scans (tag)")
-    insert = cql.prepare("INSERT INTO scans (box, tag, n, img) VALUES (?, 7, ?, ?)")
+    cql.execute(
+        "CREATE TABLE photos (box int, tag int, n int, img blob, PRIMARY KEY (box, tag, n))"
+    )
+    cql.execute("CREATE INDEX ON photos (tag)")
+    insert = cql.prepare("INSERT INTO photos (box, tag, n, img) VALUES (?, 7, ?, ?)")
     keys = [(box, n) for box in range(1, 4) for n in range(1, 6)]
     image = bytes(600_000)
     for key in keys:
         cql.execute(insert, [*key, image])
     for page_size, cql in zip((1, 4, 7, 5000), sessions_through_stages(own_node), strict=True):
-        where = "FROM scans WHERE tag = 7"
+        where = "FROM photos WHERE tag = 7"
         assert rows(cql, f"SELECT count(*) {where}", page_size=page_size) == [(15,)]
         assert rows(cql, f"SELECT count(*), img {where}", page_size=page_size) == [(15, image)]
         found = rows(cql, f"SELECT box, n, img {where}", page_size=page_size)
         assert sorted(found) == [(*key, image) for key in keys]
-    cql.execute("DROP TABLE scans")
+    cql.execute("DROP TABLE photos")
 
 
 @pytest.mark.parametrize("count", [130, 511, 512, 1025])

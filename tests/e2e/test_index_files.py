@@ -1,5 +1,8 @@
 """Index files through builds, restarts, damage and drops, and indexes on replicas that differ."""
 
+import os
+from pathlib import Path
+
 import pytest
 from cassandra import ConsistencyLevel as Level
 from cassandra import ReadFailure
@@ -15,7 +18,9 @@ STATE = "SELECT is_queryable, percent_built FROM system_views.indexes WHERE keys
 
 
 def index_files(node):
-    return {path: path.stat().st_ino for path in node.data.rglob("*.idx*")}
+    """The inode of each, without a stat that could come after the node's unlink."""
+    shards = node.data.glob("shard-*")
+    return {Path(e): e.inode() for shard in shards for e in os.scandir(shard) if ".idx" in e.name}
 
 
 def bench(node, *workloads):

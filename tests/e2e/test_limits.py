@@ -50,7 +50,8 @@ def test_list_operations_that_each_pass_over_a_long_list_are_bounded(cql, things
 
 def test_a_batch_reads_a_partition_once_for_all_its_list_operations(cql, table):
     name = table("k int, c int, s list<int> STATIC, l list<int>, PRIMARY KEY (k, c)")
-    cql.execute(f"UPDATE {name} SET s = [1, 2], l = [1, 2, 3] WHERE k = 1 AND c IN (1, 2)")
+    cql.execute(f"UPDATE {name} SET s = [1, 2] WHERE k = 1")
+    cql.execute(f"UPDATE {name} SET l = [1, 2, 3] WHERE k = 1 AND c IN (1, 2)")
     updates = [
         "l = l - [1] WHERE k = 1 AND c = 2",
         "s[0] = 9 WHERE k = 1",

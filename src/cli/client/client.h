@@ -27,7 +27,7 @@ struct client_request {
 	bool skip_metadata;
 	int32_t page_size; /* 0: no paging. */
 	struct slice paging_state;
-	int64_t timestamp; /* 0: the server's. */
+	int64_t timestamp;    /* 0: the server's. */
 	bool is_local_serial; /* For its conditions. */
 };
 
