@@ -181,7 +181,7 @@ static void
 step(struct session *session, void *state)
 {
 	struct views *views = state;
-	if (!views->is_recreating && chance(session->run, 100)) {
+	if (!views->is_recreating && chance(session->run, 50)) {
 		const struct view_case *view = &cases[pick(session->run, ARRAY_SIZE(cases))];
 		views->is_recreating = true;
 		session_insist(session, CONSISTENCY_ONE, "DROP MATERIALIZED VIEW IF EXISTS ks.%s",
@@ -189,7 +189,8 @@ step(struct session *session, void *state)
 		create_view(session, views, view);
 		views->is_recreating = false;
 	}
-	write_rows(session, views);
+	for (uint64_t left = 1 + pick(session->run, 6); left > 0; left--)
+		write_rows(session, views);
 }
 
 /* All views are read before the base is, since that read would mend the base's replicas. */
