@@ -19,8 +19,7 @@ static const char *const erasures[] = {
 static const char *const uses[] = {
 	"INSERT INTO ks.churn (k, v) VALUES (0, 1) IF NOT EXISTS",
 	"UPDATE ks.churn SET v = 2 WHERE k = 0 IF v = 1",
-	"BEGIN BATCH DELETE FROM ks.churn WHERE k = 0; DELETE FROM ks.churn WHERE k = 1; "
-	"APPLY BATCH",
+	"BEGIN BATCH DELETE FROM ks.churn WHERE k=0 DELETE FROM ks.churn WHERE k=1 APPLY BATCH",
 	"UPDATE ks.churn_counts SET n = n + 2 WHERE k = 0",
 	"SELECT * FROM ks.churn",
 };

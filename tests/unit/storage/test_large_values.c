@@ -33,7 +33,7 @@ rig_start(struct rig *rig)
 		&(const struct table *){rig->table}, 1, &rig->store));
 	struct random_rows random = {{1}, &rig->arena, rig->table, 1, 1, 1};
 	struct slice value = slice_of(arena_calloc(&rig->arena, VALUE_BYTES, 1), VALUE_BYTES);
-	for (uint8_t i = 0; i < ROWS; i++) {
+	for (unsigned i = 0; i < ROWS; i++) {
 		struct mutation_builder builder =
 			mutation_begin(&rig->arena, rig->table, key_of(rig, i));
 		struct row_header header = ROW_HEADER_EMPTY;
