@@ -88,15 +88,33 @@ application_rehearse(const struct application *application, struct cluster *clus
 	return change_begin(cluster, arena, state, &entry, &transition, false);
 }
 
+/* Whether the change under way would wait for ever for the node that this one replaces. */
+static bool
+goes_first(const struct local_node *node, const struct cluster_state *state)
+{
+	SCOPED(arena_free) struct arena arena = {0};
+	struct application application = application_of(node);
+	struct transition transition = {.owner = node->cluster->self};
+	if (application.replaces[0] == '\0' ||
+	    plan_replacement(&application, node->cluster, &arena, state->ring, &transition) != NULL)
+		return false;
+	return change_is_doomed(state, &transition);
+}
+
 static struct error *
 compose_entry(void *context, struct arena *arena, const struct cluster_state *state,
 	      struct buffer *entry)
 {
 	struct local_node *node = context;
 	struct cluster *cluster = node->cluster;
-	if (state->transition.position != 0 ||
-	    state->ring->members[cluster->self].state != MEMBER_JOINING)
+	if (state->ring->members[cluster->self].state != MEMBER_JOINING)
 		return NULL;
+	if (state->transition.position != 0) {
+		if (!goes_first(node, state))
+			return NULL;
+		RARE_PATH("change: cancelled for a replacement");
+		entry_end_transition(entry, false);
+	}
 	struct application application = application_of(node);
 	struct transition transition;
 	TRY(plan_entry(&application, cluster, arena, state->ring, cluster->self, &transition));
@@ -123,7 +141,7 @@ try_to_begin(struct local_node *node, struct arena *arena, bool reports)
 	if (current->position != 0 && current->owner == cluster->self)
 		return NULL;
 	SCOPED(arena_free) struct arena scratch = {0};
-	if (!has_turn(cluster)) {
+	if (!has_turn(cluster) && !goes_first(node, cluster->state)) {
 		RARE_PATH("change: a join waits for its turn");
 		if (reports && current->position != 0)
 			log_info("waiting to join until %s has ended",

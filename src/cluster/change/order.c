@@ -52,7 +52,7 @@ struct attempt {
 /* Those that are not in the ring have no ranges to move, and go at once. */
 static struct error *
 plan_removal(const struct attempt *attempt, struct arena *arena, const struct cluster_state *state,
-	     struct buffer *entry)
+	     struct buffer *entry, bool *has_turn)
 {
 	node_vec named, gone = {0};
 	TRY(members_parse(arena, state->ring, attempt->order->members, attempt->cluster->self,
@@ -60,10 +60,12 @@ plan_removal(const struct attempt *attempt, struct arena *arena, const struct cl
 	vec_for_each(node, &named) {
 		TRY(change_check_is_down(attempt->cluster, arena, *node,
 					 "; run `manto decommission` on it instead"));
-		if (state->ring->members[*node].state == MEMBER_NORMAL)
+		if (state->ring->members[*node].state == MEMBER_NORMAL) {
 			vec_push(arena, &gone, *node);
-		else
-			change_dismiss(entry, state, *node);
+			continue;
+		}
+		change_dismiss(entry, state, *node);
+		*has_turn |= *node == state->transition.owner;
 	}
 	attempt->transition->gone = gone.items;
 	attempt->transition->gone_count = gone.count;
@@ -78,8 +80,9 @@ compose_order(void *context, struct arena *arena, const struct cluster_state *st
 	struct cluster *cluster = attempt->cluster;
 	struct transition *transition = attempt->transition;
 	*transition = (struct transition){.kind = attempt->order->kind, .owner = cluster->self};
+	bool has_turn = state->transition.position == 0;
 	if (transition->kind == TRANSITION_REMOVE)
-		TRY(plan_removal(attempt, arena, state, entry));
+		TRY(plan_removal(attempt, arena, state, entry, &has_turn));
 	if (transition->kind == TRANSITION_MOVE) {
 		struct member moved = {0};
 		TRY(tokens_parse(arena, state->ring, attempt->order->tokens, cluster->self,
@@ -93,8 +96,10 @@ compose_order(void *context, struct arena *arena, const struct cluster_state *st
 	transition->position = has_begun ? state->transition.position : state->position + 1;
 	if (has_begun)
 		return NULL;
-	if (state->transition.position != 0)
+	if (!has_turn && !change_is_doomed(state, transition))
 		return error_change_under_way(cluster, arena);
+	if (!has_turn)
+		entry_end_transition(entry, false);
 	return change_begin(cluster, arena, state, entry, transition, attempt->order->force);
 }
 

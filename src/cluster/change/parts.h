@@ -25,6 +25,12 @@ MUST_USE struct error *change_begin(struct cluster *cluster, struct arena *arena
 /** Answer other members' checks, once this node's stores are open. */
 void change_serve_checks(struct local_node *node);
 
+/* doomed.c */
+
+/** Whether @state's transition should make way for @successor, which removes a node that it needs.
+ */
+bool change_is_doomed(const struct cluster_state *state, const struct transition *successor);
+
 /* order.c */
 
 /** Whether @state's transition does what @transition would. */

@@ -337,6 +337,30 @@ TEST(the_rest_go_on_when_a_data_centre_takes_the_majority_with_it)
 	scripted_end(cluster);
 }
 
+TEST(a_change_that_needs_a_dead_node_makes_way_for_its_replacement_or_removal)
+{
+	struct scripted_cluster *cluster = cluster_with_table(8, "aaabc", "'a': 3");
+	struct scripted_node *nodes = cluster->nodes;
+	insert_rows(nodes, ALL, 0);
+	scripted_stop(&nodes[3]);
+	scripted_run(nodes, ONE, ALTER, "'a': 3, 'b': 1");
+	assert_int_not_equal(state_of(nodes)->transition.position, 0);
+	struct scripted_node *heir = scripted_add(cluster, 'b', 1);
+	heir->config.cluster.replaces = "10.0.0.4";
+	scripted_start(heir);
+	assert_int_equal(state_of(nodes)->ring->members[3].state, MEMBER_REMOVED);
+	assert_int_equal(state_of(nodes)->transition.position, 0);
+
+	scripted_stop(heir);
+	scripted_stop(&nodes[4]);
+	scripted_run(nodes, ONE, ALTER, "'a': 3, 'b': 1");
+	assert_error(remove_nodes(nodes, "10.0.0.5", false), ERROR_OVERLOADED, "under way");
+	assert_ok(remove_nodes(nodes, "10.0.0.6", false));
+	assert_int_equal(state_of(nodes)->ring->members[5].state, MEMBER_REMOVED);
+	assert_rows("40", nodes, ALL, COUNT);
+	scripted_end(cluster);
+}
+
 int
 main(void)
 {
@@ -349,6 +373,8 @@ main(void)
 			a_node_leaves_with_another_down_but_not_with_the_only_copy_of_a_write),
 		cmocka_unit_test(a_change_that_would_lose_data_or_the_majority_is_refused),
 		cmocka_unit_test(the_rest_go_on_when_a_data_centre_takes_the_majority_with_it),
+		cmocka_unit_test(
+			a_change_that_needs_a_dead_node_makes_way_for_its_replacement_or_removal),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
