@@ -190,7 +190,7 @@ def parse_options() -> argparse.Namespace:
     )
     add = parser.add_argument
     servers, workloads = ["manto", "cassandra"], list(LOADED_BY)
-    add("--parts", nargs="+", choices=PARTS, default=list(PARTS), help="what to measure")
+    add("--parts", nargs="+", choices=PARTS, default=list(PARTS)[:3], help="what to measure")
     add("--servers", nargs="+", choices=servers, default=servers, help="whom to measure")
     add("--workloads", nargs="+", choices=workloads, default=workloads[:6], help="in this order")
     add("--duration", type=float, default=20, help="seconds of each run")
