@@ -247,12 +247,17 @@ plan_keys(struct command *command, struct arena *arena, struct key_range keys)
 		cluster_state_placement(command->repair->cluster->state, command->table);
 	if (placement == NULL)
 		return replica_table_gone(arena);
-	if (placement->is_changing)
+	/* A change may be waiting for the damaged node, so healing cannot wait for the change. */
+	if (placement->is_changing && !(command->kind & KIND_SEND_ALL))
 		return error_os(arena, EAGAIN, "its ranges are moving");
 	const struct ring *ring = placement->ring;
 	while (place_is_before(place_of_key(keys.start), place_of_key(keys.end))) {
 		struct slice end;
 		struct replica_set set = *placement_range(placement, arena, keys.start, &end);
+		/* What has been copied here would be dropped, and not be copied again. */
+		for (size_t i = set.count; i < set.count + set.pending_count; i++)
+			if (set.nodes[i] == command->repair->cluster->self)
+				return error_os(arena, EAGAIN, "its ranges are moving here");
 		bool wanted = is_wanted(command, &set);
 		if (placement->everywhere != NULL && command->request->primary_only) {
 			/* One set then stands for every range, whichever node comes first in it. */

@@ -138,7 +138,7 @@ repair_from(struct repair *repair, struct arena *arena, struct step *step, struc
 	const struct placement *placement = cluster_state_placement(state, step->table);
 	if (placement == NULL)
 		return replica_table_gone(arena);
-	if (placement->is_changing)
+	if (placement->is_changing && !step->sends_all)
 		return error_os(arena, EAGAIN, "its ranges are moving");
 
 	*next = place_of_key(SLICE_NULL);
