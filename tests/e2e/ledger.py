@@ -53,6 +53,8 @@ class Ledger:
         self.keys, self.rows, self.claims = count(), {}, set()
         self.increments = 0
         self.clients = []
+        # Hold it across a kill: an increment that a node dies with is rightly left in doubt.
+        self.counting = threading.Lock()
 
     def __enter__(self):
         return self
@@ -101,7 +103,11 @@ class Ledger:
             while not stop.wait(pause):
                 step()
 
-        steps = [self.count_and_claim] + [self.write_and_read] * writers
+        def count_in_turn():
+            with self.counting:
+                self.count_and_claim()
+
+        steps = [count_in_turn] + [self.write_and_read] * writers
         with ThreadPoolExecutor(len(steps)) as pool:
             self.clients = [pool.submit(repeat, step) for step in steps]
             try:

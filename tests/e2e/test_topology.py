@@ -102,14 +102,19 @@ def test_dead_nodes_are_replaced_or_removed_under_traffic(new_node, joiner):
     second, third, fourth = (joiner(first).start() for _ in range(3))
     with Ledger([first, second], {"datacenter1": 3}, only_those=True) as ledger, ledger.traffic():
         assert "is up" in first.admin("removenode", fourth.address, check=False).stderr
-        fourth.kill()
-        await_down(first, fourth)
+        with ledger.counting:
+            fourth.kill()
+            await_down(first, fourth)
+            await_down(second, fourth)
         first.admin("removenode", status(first)[fourth.address]["host_id"])
         ledger.go_on()
         assert "removed from its cluster" in refusal(fourth)
 
         old_tokens = tokens(third)
-        third.kill()
+        with ledger.counting:
+            third.kill()
+            await_down(first, third)
+            await_down(second, third)
         shutil.rmtree(third.data)
         assert "--replace" in refusal(third)
         third.options += ["--replace", third.address]
