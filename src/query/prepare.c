@@ -61,11 +61,14 @@ check_metadata_size(const struct planner *planner, const struct statement *state
 }
 
 static struct error *
-plan_text(struct planner *planner, struct slice text, struct statement **statement)
+plan_source(struct planner *planner, struct slice text, struct ast_statement *ast,
+	    struct statement **statement)
 {
-	struct ast_statement *ast;
-	TRACE("Parsing %.*s", (int)MIN(text.len, (size_t)TRACE_ACTIVITY_BYTES_MAX), text.ptr);
-	TRY(cql_parse(planner->arena, text, &ast));
+	if (ast == NULL) {
+		TRACE("Parsing %.*s", (int)MIN(text.len, (size_t)TRACE_ACTIVITY_BYTES_MAX),
+		      text.ptr);
+		TRY(cql_parse(planner->arena, text, &ast));
+	}
 	TRACE("Preparing statement");
 	planner->variable_count = ast->markers.count;
 	planner->variables = arena_array(planner->arena, struct column_spec, ast->markers.count);
@@ -123,9 +126,10 @@ plan_new(struct planner *planner, const struct statement *statement)
 	return plan;
 }
 
-struct error *
-query_plan(struct query_service *service, struct request *request, struct slice text,
-	   struct prepared **prepared)
+/* From @ast, or from @text if that is NULL. */
+static struct error *
+make_plan(struct query_service *service, struct request *request, struct slice text,
+	  struct ast_statement *ast, struct prepared **prepared)
 {
 	struct arena arena = {0};
 	struct planner planner = {
@@ -135,7 +139,7 @@ query_plan(struct query_service *service, struct request *request, struct slice 
 		.keyspace = request->keyspace ? arena_strdup(&arena, request->keyspace) : NULL,
 	};
 	struct statement *statement;
-	struct error *error = plan_text(&planner, text, &statement);
+	struct error *error = plan_source(&planner, text, ast, &statement);
 	if (error != NULL) {
 		error = error_copy(request->arena, error);
 		arena_free(&arena);
@@ -146,6 +150,20 @@ query_plan(struct query_service *service, struct request *request, struct slice 
 			 arena_strdup(request->arena, *warning));
 	*prepared = &plan_new(&planner, statement)->prepared;
 	return NULL;
+}
+
+struct error *
+query_plan(struct query_service *service, struct request *request, struct slice text,
+	   struct prepared **prepared)
+{
+	return make_plan(service, request, text, NULL, prepared);
+}
+
+struct error *
+query_plan_syntax(struct query_service *service, struct request *request,
+		  struct ast_statement *syntax, struct prepared **prepared)
+{
+	return make_plan(service, request, SLICE_NULL, syntax, prepared);
 }
 
 /* The length keeps keyspace "a" with text "bc" apart from "ab" with "c". */

@@ -5,6 +5,7 @@
 #include "base/vec.h"
 #include "coordinator/consistency.h"
 
+struct ast_statement;
 struct query_service;
 struct statement;
 struct type;
@@ -92,7 +93,10 @@ struct result {
 /** Parse and plan @text, for this request alone. The caller releases it. */
 MUST_USE struct error *query_plan(struct query_service *service, struct request *request,
 				  struct slice text, struct prepared **prepared);
-/** The same, and make it known by its id on every shard of this node. Yields. */
+/** The same for a tree that the caller has built, and keeps as long as the plan. */
+MUST_USE struct error *query_plan_syntax(struct query_service *service, struct request *request,
+					 struct ast_statement *syntax, struct prepared **prepared);
+/** As query_plan(), and make it known by its id on every shard of this node. Yields. */
 MUST_USE struct error *query_prepare(struct query_service *service, struct request *request,
 				     struct slice text, struct prepared **prepared);
 /** Unprepared if @id is unknown or its tables have changed. The caller releases it. */

@@ -88,20 +88,20 @@ on_close(void *context)
 	return true;
 }
 
-static struct error *
-describe_failure(struct arena *arena, yajl_handle parser, yajl_status status, size_t position)
+static const char *
+describe_failure(struct arena *arena, yajl_handle parser, yajl_status status)
 {
 	if (status == yajl_status_client_canceled)
-		return error_invalid(arena, "JSON is nested more than %d deep", JSON_DEPTH_MAX);
-	char *reason = (char *)yajl_get_error(parser, false, NULL, 0);
-	struct error *error = error_invalid(arena, "%.*s (at byte %zu)", (int)strcspn(reason, "\n"),
-					    reason, position);
-	yajl_free_error(parser, (unsigned char *)reason);
-	return error;
+		return arena_printf(arena, "JSON is nested more than %d deep", JSON_DEPTH_MAX);
+	char *text = (char *)yajl_get_error(parser, false, NULL, 0);
+	const char *reason = arena_string(arena, slice_of(text, strcspn(text, "\n")));
+	yajl_free_error(parser, (unsigned char *)text);
+	return reason;
 }
 
-struct error *
-json_parse(struct arena *arena, struct slice text, const struct json **json)
+bool
+json_try_parse(struct arena *arena, struct slice text, const struct json **json,
+	       struct json_fault *fault)
 {
 	static const yajl_callbacks callbacks = {
 		.yajl_null = on_null,
@@ -121,11 +121,20 @@ json_parse(struct arena *arena, struct slice text, const struct json **json)
 	size_t position = yajl_get_bytes_consumed(parser);
 	if (status == yajl_status_ok)
 		status = yajl_complete_parse(parser);
-	struct error *error =
-		status == yajl_status_ok ? NULL : describe_failure(arena, parser, status, position);
+	if (status != yajl_status_ok)
+		*fault = (struct json_fault){describe_failure(arena, parser, status), position};
 	yajl_free(parser);
 	*json = document.first;
-	return error;
+	return status == yajl_status_ok;
+}
+
+struct error *
+json_parse(struct arena *arena, struct slice text, const struct json **json)
+{
+	struct json_fault fault;
+	if (json_try_parse(arena, text, json, &fault))
+		return NULL;
+	return error_invalid(arena, "%s (at byte %zu)", fault.reason, fault.position);
 }
 
 const struct json *

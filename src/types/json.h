@@ -30,6 +30,15 @@ struct json {
 
 /** The tree and its text live in @arena. Invalid if malformed or deeper than JSON_DEPTH_MAX. */
 MUST_USE struct error *json_parse(struct arena *arena, struct slice text, const struct json **json);
+
+struct json_fault {
+	const char *reason;
+	size_t position; /* Of the byte at which the parser stopped. */
+};
+
+/** The same, for a caller that words the error itself. */
+MUST_USE bool json_try_parse(struct arena *arena, struct slice text, const struct json **json,
+			     struct json_fault *fault);
 /** The last member of @object named @key, or NULL. */
 const struct json *json_member(const struct json *object, const char *key);
 void json_put(struct buffer *out, const struct json *json);
