@@ -53,6 +53,7 @@ new_node(const struct node_config *config)
 	node->config.cluster.directory = arena_printf(arena, "%s/metadata", config->directory);
 	node->config.cluster.native_port = config->native.address.port;
 	node->clusters = arena_array(arena, struct cluster *, core_count());
+	node->access = arena_array(arena, struct access *, core_count());
 	node->replicas = arena_array(arena, struct replica *, core_count());
 	node->coordinators = arena_array(arena, struct coordinator *, core_count());
 	node->services = arena_array(arena, struct query_service *, core_count());
@@ -61,6 +62,7 @@ new_node(const struct node_config *config)
 		.started_at = clock_monotonic_ns(),
 		.memory_bytes = config->memory_bytes,
 		.clusters = node->clusters,
+		.access = node->access,
 		.replicas = node->replicas,
 		.coordinators = node->coordinators,
 		.drain = drain_for_admin,
@@ -109,6 +111,7 @@ node_open(struct arena *arena, const struct node_config *config, struct node **o
 		node_close(node);
 		return error;
 	}
+	access_open(&node->config.access, node->clusters, node->access);
 	*opened = node;
 	return NULL;
 }
@@ -142,6 +145,7 @@ build_shard(void *arg)
 	node->services[shard] =
 		query_service_new(node->clusters[shard], node->coordinators[shard],
 				  system_tables_new(&sources), prepared_bytes_per_shard(node));
+	node->services[shard]->access = node->access[shard];
 }
 
 static struct error *
@@ -278,6 +282,8 @@ node_close(struct node *node)
 	mutex_lock(&node->changing);
 	node_stop_serving(node);
 	core_call_all(close_shard, node);
+	if (node->access[0] != NULL)
+		access_close(node->access);
 	if (node->clusters[0] != NULL)
 		cluster_close(node->clusters[0]);
 	file_close(node->lock);

@@ -5,6 +5,7 @@
 #include "coordinator/lifecycle.h"
 #include "http/admin.h"
 #include "native/server.h"
+#include "query/access/login.h"
 #include "query/system/system_tables.h"
 #include "runtime/runtime.h"
 #include "storage/store.h"
@@ -19,6 +20,7 @@ struct node_config {
 	struct store_config store;
 	struct native_options native;
 	struct coordinator_config coordinator;
+	struct access_config access;
 	const struct setting_value *settings;
 	size_t setting_count;
 };
@@ -30,6 +32,7 @@ struct node {
 
 	/* By shard, and each only for that shard's fibers. */
 	struct cluster **clusters;
+	struct access **access;
 	struct replica **replicas;
 	struct coordinator **coordinators;
 	struct query_service **services;

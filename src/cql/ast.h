@@ -1,6 +1,7 @@
 /* ast.h: the syntax tree of a statement. It lives in one arena and borrows nothing. */
 #pragma once
 #include "cql/expr.h"
+#include "schema/permission.h"
 
 enum ast_operator {
 	AST_OP_EQ,
@@ -141,7 +142,7 @@ struct ast_column {
 	const char *name;
 	struct ast_type *type;
 	bool is_static;
-	bool masked;
+	struct ast_expr *mask; /* A call, without the column that is its first argument. */
 };
 
 typedef VEC(struct ast_column) ast_columns;
@@ -167,7 +168,7 @@ enum ast_alter_action {
 	AST_ALTER_DROP,		/* columns, without types, and timestamp */
 	AST_ALTER_RENAME,	/* renames */
 	AST_ALTER_COLUMN_TYPE,	/* One column. */
-	AST_ALTER_COLUMN_MASK,	/* One column, without a type; masked is false for DROP MASKED. */
+	AST_ALTER_COLUMN_MASK,	/* One column, without a type, or a mask for DROP MASKED. */
 	AST_ALTER_OPTIONS,	/* options */
 	AST_ALTER_DROP_COMPACT, /* DROP COMPACT STORAGE */
 };
@@ -234,6 +235,36 @@ struct ast_describe {
 	bool with_internals;
 };
 
+enum ast_switch {
+	AST_SWITCH_ABSENT,
+	AST_SWITCH_OFF,
+	AST_SWITCH_ON,
+};
+
+/** CREATE and ALTER of a role or a user. */
+struct ast_role {
+	const char *password;
+	bool is_hashed;
+	size_t password_at; /* Where its literal begins and ends in the statement's text. */
+	size_t password_end;
+	enum ast_switch superuser;
+	enum ast_switch login;
+	bool has_custom_options;
+	bool has_datacenters;
+	bool has_cidrs;	       /* Only ALL CIDRS is supported. */
+	ast_names datacenters; /* None for ALL. */
+};
+
+/** GRANT, REVOKE and LIST. The statement's name is the role after TO, FROM or OF. */
+struct ast_grant {
+	const char *role; /* That is granted or revoked. */
+	unsigned permissions;
+	bool has_resource;
+	struct resource resource;     /* A table's keyspace is optional. */
+	const char *unknown_resource; /* The label of a function or an MBean; Manto has neither. */
+	bool is_recursive;
+};
+
 enum ast_statement_kind {
 	AST_SELECT, /* select */
 	AST_INSERT, /* modify */
@@ -257,6 +288,16 @@ enum ast_statement_kind {
 	AST_CREATE_VIEW, /* definition */
 	AST_ALTER_VIEW,	 /* definition */
 	AST_DROP_VIEW,
+	AST_CREATE_ROLE, /* role */
+	AST_ALTER_ROLE,	 /* role */
+	AST_DROP_ROLE,
+	AST_GRANT_ROLE, /* grant, as for the next six */
+	AST_REVOKE_ROLE,
+	AST_GRANT,
+	AST_REVOKE,
+	AST_LIST_ROLES,
+	AST_LIST_USERS,
+	AST_LIST_PERMISSIONS,
 	AST_UNSUPPORTED, /* unsupported; only the statement's first words were read. */
 };
 
@@ -274,6 +315,8 @@ struct ast_statement {
 		struct ast_definition definition;
 		struct ast_alter alter;
 		struct ast_create_index create_index;
+		struct ast_role role;
+		struct ast_grant grant;
 		const char *unsupported; /* The feature, in the plural: "Triggers". */
 	};
 };

@@ -4,6 +4,7 @@
  */
 #pragma once
 #include "base/progress.h"
+#include "query/access/caller.h"
 #include "runtime/http_server.h"
 #include "runtime/sync.h"
 
@@ -30,6 +31,7 @@ struct admin_target {
 	size_t memory_bytes;
 	/* By shard. The last two are there from NODE_NORMAL on. */
 	struct cluster *const *clusters;
+	struct access *const *access;
 	struct replica *const *replicas;
 	struct coordinator *const *coordinators;
 	struct error *(*drain)(struct admin_target *target, struct arena *arena);
@@ -42,6 +44,7 @@ struct admin_call {
 	struct arena *arena;
 	struct buffer *out; /* For the answer: a JSON object, or nothing. */
 	struct http_exchange *exchange;
+	struct caller caller;
 
 	/* What a terminal shows meanwhile. */
 	struct progress progress; /* In the verb's unit. */
@@ -65,12 +68,22 @@ struct admin_option {
 	const char *help;
 };
 
+/** Who may call a verb once logins are required. */
+enum admin_access {
+	ADMIN_SUPERUSER, /* For what shows or replaces data. */
+	ADMIN_OPERATE,	 /* EXECUTE ON ALL MBEANS */
+	ADMIN_READ,	 /* SELECT ON ALL MBEANS */
+	ADMIN_LOGIN,	 /* Any role. */
+	ADMIN_PUBLIC,
+};
+
 struct admin_verb {
 	const char *name;
 	const char *help;
 	/* As "KEYSPACE [TABLE]...": brackets mark the optional, and this repeats as "tables". */
 	const char *arguments;
 	const struct admin_option *options;
+	enum admin_access access;
 	bool changes;	    /* It takes POST, not GET. */
 	bool while_joining; /* It works before NODE_NORMAL too. */
 	const char *unit;   /* Of its progress, in the plural. */

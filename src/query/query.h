@@ -4,6 +4,7 @@
 #include "base/uuid.h"
 #include "base/vec.h"
 #include "coordinator/consistency.h"
+#include "query/access/caller.h"
 
 struct ast_statement;
 struct query_service;
@@ -48,6 +49,7 @@ struct request {
 	struct arena *arena;
 	const char *keyspace; /* The connection's or the request's; NULL if none. */
 	uint8_t protocol_version;
+	struct caller caller;
 	struct slice client_address; /* 4 or 16 bytes. */
 	const bool *client_has_left; /* May be NULL. */
 
@@ -61,6 +63,7 @@ struct request {
 	int64_t timestamp;	   /* The client's default; INT64_MIN if it gave none. */
 	int64_t now;		   /* Unix seconds: the client's, or the clock's. */
 	bool tracing;
+	bool is_masked; /* Set for the statement that runs: its caller may not see behind masks. */
 
 	/* Filled in for the reply, also after an error. */
 	VEC(const char *) warnings;
@@ -107,7 +110,7 @@ size_t prepared_bytes(const struct prepared *prepared);
 /** For SCOPED(); it may be NULL. */
 void prepared_release(struct prepared **prepared);
 
-/** @result starts zeroed. Yields. */
+/** Run it, if the request's caller may. @result starts zeroed. Yields. */
 MUST_USE struct error *query_execute(struct query_service *service, struct request *request,
 				     const struct prepared *prepared, struct result *result);
 

@@ -9,6 +9,7 @@ struct query_service {
 	struct coordinator *coordinator;
 	struct system_tables *system_tables;
 	struct prepared_cache *prepared;
+	struct access *access; /* Borrowed, and set before any request. */
 	struct query_service *const *shards;
 	struct semaphore large_reads;	     /* Places for SELECTs that may hold megabytes. */
 	const struct client_source *clients; /* Set by the CQL port while it is open. */

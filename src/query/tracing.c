@@ -170,7 +170,8 @@ store_trace(struct query_service *service, struct request *request, const struct
 {
 	struct arena *arena = request->arena;
 	struct request writer = {arena, .protocol_version = request->protocol_version,
-				 .timestamp = INT64_MIN, .now = clock_wall_us() / 1000000};
+				 .caller = CALLER_SERVER, .timestamp = INT64_MIN,
+				 .now = clock_wall_us() / 1000000};
 	SCOPED(prepared_release) struct prepared *insert_session = NULL;
 	SCOPED(prepared_release) struct prepared *insert_event = NULL;
 	TRY(query_plan(service, &writer, SLICE_LITERAL(INSERT_SESSION), &insert_session));

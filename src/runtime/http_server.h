@@ -7,6 +7,7 @@
 /** One request and its response. All of it lasts until the handler returns. */
 struct http_exchange {
 	struct arena *arena;
+	struct address peer;
 	const char *method;
 	const char *path; /* Decoded, without the query. */
 	struct slice body;

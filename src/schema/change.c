@@ -2,6 +2,7 @@
 
 #include "base/text_codec.h"
 #include "schema/keyspace.h"
+#include "schema/role_edits.h"
 #include "types/type_codec.h"
 
 /* The numbers are stored. A whole schema is written as the edits that build it. */
@@ -152,6 +153,7 @@ drop_keyspace(struct editor *editor)
 	for (size_t i = 0; i < keyspace->table_count; i++)
 		hash_map_remove(&editor->schema->tables_by_id,
 				uuid_slice(&keyspace->tables[i]->id));
+	roles_forget(editor->schema, resource_keyspace(keyspace->name));
 	schema_detach(editor->schema, keyspace->name);
 	return NULL;
 }
@@ -222,6 +224,7 @@ drop_table(struct editor *editor)
 	struct keyspace *keyspace;
 	TRY(open_keyspace(editor, table->keyspace, &keyspace));
 	hash_map_remove(&editor->schema->tables_by_id, uuid_slice(&table->id));
+	roles_forget(editor->schema, resource_table(table->keyspace, table->name));
 	keyspace_remove_table(keyspace, table->name);
 	return NULL;
 }
@@ -307,7 +310,8 @@ drop_type(struct editor *editor)
 static struct error *
 apply_edit(struct editor *editor)
 {
-	switch (reader_u8(&editor->in)) {
+	uint8_t kind = reader_u8(&editor->in);
+	switch (kind) {
 	case EDIT_PUT_KEYSPACE:
 		return put_keyspace(editor);
 	case EDIT_DROP_KEYSPACE:
@@ -323,7 +327,7 @@ apply_edit(struct editor *editor)
 	case EDIT_DROP_TYPE:
 		return drop_type(editor);
 	default:
-		return malformed(editor);
+		return roles_apply(editor->arena, editor->schema, kind, &editor->in);
 	}
 }
 
@@ -371,6 +375,7 @@ schema_apply(struct arena *arena, const struct schema *schema, struct slice chan
 	for (size_t i = 0; i < schema->table_count; i++)
 		hash_map_put(&copy->tables_by_id, uuid_slice(&schema->tables[i]->id),
 			     (void *)schema->tables[i]);
+	roles_inherit(copy, schema);
 	return apply_edits(&(struct editor){arena, reader_of(change), copy}, next);
 }
 
@@ -392,6 +397,7 @@ schema_write(struct buffer *out, const struct schema *schema)
 			arena_reset(&arena);
 		}
 	}
+	roles_write(out, schema);
 }
 
 struct error *

@@ -1,4 +1,5 @@
 #include "schema/keyspace.h"
+#include "schema/role_edits.h"
 #include "types/type.h"
 
 /* Keyspaces, tables and types are each kept in a heap array of pointers, sorted by name. */
@@ -153,6 +154,9 @@ schema_unref(const struct schema *schema)
 	for (size_t i = 0; i < owned->keyspace_count; i++)
 		keyspace_unref(owned->keyspaces[i]);
 	free((void *)owned->keyspaces);
+	for (size_t i = 0; i < owned->role_count; i++)
+		role_unref(owned->roles[i]);
+	free((void *)owned->roles);
 	hash_map_free(&owned->tables_by_id);
 	arena_free(&owned->arena);
 	free(owned);

@@ -1,4 +1,4 @@
-/* schema.h: all keyspaces, types and tables at one moment. Immutable, and private to a shard. */
+/* schema.h: all keyspaces, types, tables and roles at one moment. Immutable; one shard's. */
 #pragma once
 #include "base/hash_map.h"
 #include "schema/table.h"
@@ -24,6 +24,19 @@ struct keyspace {
 	size_t table_count;
 };
 
+/** Each level includes the one before. */
+enum protection_level {
+	PROTECTION_NONE,
+	PROTECTION_LOGINS,
+	PROTECTION_PERMISSIONS,
+};
+
+/** It is the cluster's, so that no node can be left open by its own settings. */
+struct protection {
+	enum protection_level level;
+	uint8_t key[32]; /* Seals what clients carry from node to node. */
+};
+
 /** Hold a reference across a yield. A table that did not change is the same pointer. */
 struct schema {
 	size_t references;
@@ -38,6 +51,10 @@ struct schema {
 	const struct table **views; /* Those of the tables that are materialized views. */
 	size_t view_count;
 	struct hash_map tables_by_id;
+
+	struct protection protection;
+	const struct role **roles; /* By name. See role.h. */
+	size_t role_count;
 };
 
 /** Empty, with one reference. */

@@ -173,6 +173,28 @@ client_prepare(struct client *client, struct arena *arena, struct client_stateme
 }
 
 static struct error *
+log_in(struct client *client, struct arena *arena)
+{
+	const struct login *login = &client->options.login;
+	if (login->user == NULL)
+		return error_new(arena, ERROR_BAD_CREDENTIALS,
+				 "%s requires a login: name a role with --username",
+				 address_format(client->server).text);
+	struct buffer token = buffer_in(arena);
+	buffer_printf(&token, "%c%s%c%s", 0, login->user, 0, login->password);
+	size_t body_at = begin_request(client, 0, OPCODE_AUTH_RESPONSE);
+	wire_put_bytes(&client->encoder.envelopes, buffer_slice(&token));
+	wire_encoder_end(&client->encoder, body_at);
+	struct reply reply;
+	TRY(await_answer(client, arena, &reply));
+	if (reply.opcode != OPCODE_AUTH_SUCCESS)
+		return error_new(arena, ERROR_BAD_CREDENTIALS,
+				 "%s asks for more than a name and a password",
+				 address_format(client->server).text);
+	return NULL;
+}
+
+static struct error *
 start_up(struct client *client, struct arena *arena)
 {
 	enum wire_compression compression = client->options.compression;
@@ -191,13 +213,9 @@ start_up(struct client *client, struct arena *arena)
 	client->decoder.format.compression = compression;
 	struct reply reply;
 	TRY(await_answer(client, arena, &reply));
-	if (reply.opcode != OPCODE_READY)
-		return error_new(arena, ERROR_BAD_CREDENTIALS,
-				 "%s asks for a login, which this tool cannot give",
-				 address_format(client->server).text);
 	client->decoder.format.framed = client->options.version >= PROTOCOL_FIRST_FRAMED_VERSION;
 	wire_encoder_set_format(&client->encoder, client->decoder.format);
-	return NULL;
+	return reply.opcode == OPCODE_READY ? NULL : log_in(client, arena);
 }
 
 struct error *

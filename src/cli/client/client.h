@@ -1,5 +1,6 @@
 /* client.h: a connection to any CQL server, for the tools. It runs in fibers. */
 #pragma once
+#include "cli/client/login.h"
 #include "cli/client/reply.h"
 #include "coordinator/consistency.h"
 #include "runtime/address.h"
@@ -10,6 +11,7 @@ struct client_options {
 	uint8_t version;
 	enum wire_compression compression;
 	uint64_t timeout_ns; /* For each wait on the server. */
+	struct login login;
 };
 
 /** A statement's text, or what client_prepare() gave for it. */

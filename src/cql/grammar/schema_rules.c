@@ -23,19 +23,24 @@ rule_other_object(struct cursor *cursor, struct ast_statement *statement, const 
 		rule_unsupported(cursor, statement, FEATURE_ROLES);
 }
 
-/** Whether there is a mask. Its function is checked for syntax and not kept. */
-static bool
+/** NULL if there is none. */
+static struct ast_expr *
 rule_mask(struct cursor *cursor)
 {
 	if (!take_quietly(cursor, "MASKED"))
-		return false;
+		return NULL;
 	require(cursor, "WITH");
+	struct ast_expr *call = arena_new(cursor->arena, struct ast_expr);
+	*call = (struct ast_expr){AST_EXPR_CALL, .name.name = "mask_default", .height = 1};
 	if (!cursor_ahead_is(cursor, 1, "( .") && take(cursor, "DEFAULT"))
-		return true;
-	rule_function_name(cursor);
-	if (!cursor_ahead_is(cursor, 1, ")") || !take_pair(cursor, "(", ")"))
-		rule_tuple_literal(cursor);
-	return true;
+		return call;
+	call->name = rule_function_name(cursor);
+	if (cursor_ahead_is(cursor, 1, ")") && take_pair(cursor, "(", ")"))
+		return call;
+	const struct ast_expr *arguments = rule_tuple_literal(cursor);
+	call->operands = arguments->operands;
+	call->height = arguments->height;
+	return call;
 }
 
 static struct ast_column
@@ -52,7 +57,7 @@ rule_column_definition(struct cursor *cursor)
 	struct ast_column column = {.name = cursor_name(cursor, "a column name")};
 	column.type = rule_type(cursor);
 	column.is_static = take(cursor, "STATIC");
-	column.masked = rule_mask(cursor);
+	column.mask = rule_mask(cursor);
 	return column;
 }
 
@@ -272,8 +277,8 @@ rule_alter_column(struct cursor *cursor, struct ast_alter *alter)
 		alter->action = AST_ALTER_COLUMN_TYPE;
 		column.type = rule_type(cursor);
 	} else if (!take_pair(cursor, "DROP", "MASKED")) {
-		column.masked = rule_mask(cursor);
-		if (!column.masked)
+		column.mask = rule_mask(cursor);
+		if (column.mask == NULL)
 			reject_expecting(cursor, "MASKED");
 	}
 	vec_push(cursor->arena, &alter->columns, column);

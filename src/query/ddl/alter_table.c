@@ -168,7 +168,7 @@ rename_column(struct alteration *alteration, const struct ast_rename *rename)
 static struct error *
 alter_mask(struct alteration *alteration, const struct ast_column *column)
 {
-	if (column->masked)
+	if (column->mask != NULL)
 		return error_invalid(alteration->arena, "Masked columns are not supported");
 	if (table_column(alteration->table, column->name) || alteration->syntax->lenient)
 		return NULL;

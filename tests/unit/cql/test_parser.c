@@ -253,7 +253,7 @@ TEST(create_table_keeps_columns_key_and_options)
 	assert_true(create->if_not_exists && table->compact_storage);
 	assert_string_equal(cql_type_text(&arena, table->columns.items[1].type),
 			    "frozen<list<frozen<u>>>");
-	assert_true(table->columns.items[3].is_static && table->columns.items[3].masked);
+	assert_true(table->columns.items[3].is_static && table->columns.items[3].mask != NULL);
 	assert_int_equal(table->key.partition.count, 2);
 	assert_string_equal(table->key.clustering.items[0], "c");
 	assert_true(table->clustering_order.items[0].descending);
