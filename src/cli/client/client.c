@@ -7,8 +7,11 @@
 #include "native/wire/encoder.h"
 #include "native/wire/notation.h"
 #include "runtime/runtime.h"
+#include "types/value.h"
 
 #define REPLY_BYTES_MAX (GIB + MIB)
+#define CONNECT_TIMEOUT (10 * SECOND)
+#define UNSET_LENGTH (-2)
 
 struct client {
 	struct client_options options;
@@ -45,8 +48,12 @@ put_parameters(struct buffer *out, unsigned version, const struct client_request
 		buffer_put_u8(out, flags);
 	if (flags & PARAMETER_VALUES)
 		buffer_put_be16(out, (uint16_t)request->value_count);
-	for (size_t i = 0; i < request->value_count; i++)
-		wire_put_bytes(out, request->values[i]);
+	for (size_t i = 0; i < request->value_count; i++) {
+		if (value_is_unset(request->values[i]))
+			buffer_put_be32(out, (uint32_t)UNSET_LENGTH);
+		else
+			wire_put_bytes(out, request->values[i]);
+	}
 	if (flags & PARAMETER_PAGE_SIZE)
 		buffer_put_be32(out, (uint32_t)request->page_size);
 	if (flags & PARAMETER_PAGING_STATE)
@@ -169,6 +176,8 @@ client_prepare(struct client *client, struct arena *arena, struct client_stateme
 	TRY(await_answer(client, arena, &reply));
 	statement->id = reply.statement_id;
 	statement->result_id = reply.result_id;
+	statement->columns = reply.columns;
+	statement->column_count = reply.column_count;
 	return NULL;
 }
 
@@ -223,7 +232,8 @@ client_connect(struct arena *arena, struct address server, const struct client_o
 	       struct client **connected)
 {
 	struct socket *socket;
-	TRY(socket_connect(arena, NULL, server, deadline_after(options->timeout_ns), &socket));
+	uint64_t deadline = deadline_after(MIN(options->timeout_ns, CONNECT_TIMEOUT));
+	TRY(socket_connect(arena, NULL, server, deadline, &socket));
 	SCOPED(client_close) struct client *client = xmalloc(sizeof(*client));
 	*client = (struct client){
 		.options = *options,

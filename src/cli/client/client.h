@@ -19,6 +19,8 @@ struct client_statement {
 	struct slice text;
 	struct slice id;
 	struct slice result_id;
+	const struct reply_column *columns; /* Of its result; NULL if it has none. */
+	size_t column_count;
 };
 
 struct client_request {

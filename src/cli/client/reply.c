@@ -27,8 +27,12 @@ read_columns(struct arena *arena, struct reader *reader, uint32_t flags, struct 
 		return;
 	}
 	struct reply_column *columns = arena_array(arena, struct reply_column, reply->column_count);
+	if (flags & ROWS_ONE_TABLE) {
+		wire_read_short_bytes(reader);
+		wire_read_short_bytes(reader);
+	}
 	for (size_t i = 0; i < reply->column_count; i++) {
-		if (i == 0 || !(flags & ROWS_ONE_TABLE)) {
+		if (!(flags & ROWS_ONE_TABLE)) {
 			wire_read_short_bytes(reader);
 			wire_read_short_bytes(reader);
 		}
@@ -55,6 +59,24 @@ read_rows(struct arena *arena, struct reader *reader, struct reply *reply)
 	reply->rows = reader_bytes(reader, reader_left(reader));
 }
 
+static void
+read_prepared(struct arena *arena, struct reader *reader, unsigned version, struct reply *reply)
+{
+	reply->statement_id = wire_read_short_bytes(reader);
+	if (version >= 5)
+		reply->result_id = wire_read_short_bytes(reader);
+	uint32_t flags = reader_be32(reader);
+	struct reply markers = {.column_count = reader_be32(reader)};
+	if (version >= 4)
+		reader_bytes(reader, 2 * (size_t)reader_be32(reader));
+	read_columns(arena, reader, flags, &markers);
+
+	flags = reader_be32(reader);
+	reply->column_count = reader_be32(reader);
+	if (!(flags & ROWS_NO_METADATA))
+		read_columns(arena, reader, flags, reply);
+}
+
 struct error *
 reply_parse(struct arena *arena, const struct envelope *envelope, struct reply *reply)
 {
@@ -68,17 +90,29 @@ reply_parse(struct arena *arena, const struct envelope *envelope, struct reply *
 		*reply->error = (struct error){code, arena_string(arena, message)};
 	} else if (envelope->opcode == OPCODE_RESULT) {
 		reply->kind = reader_be32(&reader);
-		if (reply->kind == WIRE_RESULT_ROWS) {
+		if (reply->kind == WIRE_RESULT_ROWS)
 			read_rows(arena, &reader, reply);
-		} else if (reply->kind == WIRE_RESULT_PREPARED) {
-			reply->statement_id = wire_read_short_bytes(&reader);
-			if (envelope->version >= 5)
-				reply->result_id = wire_read_short_bytes(&reader);
-		}
+		else if (reply->kind == WIRE_RESULT_PREPARED)
+			read_prepared(arena, &reader, envelope->version, reply);
 	}
 	if (reader.failed || !envelope->is_response)
 		return error_new(arena, ERROR_PROTOCOL,
 				 "the server sent a malformed message of opcode %u and %zu bytes",
 				 envelope->opcode, envelope->body.len);
+	return NULL;
+}
+
+struct error *
+reply_values(struct arena *arena, const struct reply *reply, size_t column_count,
+	     const struct slice **values)
+{
+	size_t count = reply->row_count * reply->column_count;
+	struct slice *read = arena_alloc(arena, count * sizeof(*read));
+	struct reader reader = reader_of(reply->rows);
+	for (size_t i = 0; i < count; i++)
+		read[i] = wire_read_bytes(&reader);
+	*values = read;
+	if (reader.failed || reply->column_count != column_count)
+		return error_new(arena, ERROR_PROTOCOL, "the server sent malformed rows");
 	return NULL;
 }

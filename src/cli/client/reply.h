@@ -31,3 +31,6 @@ struct reply {
 /** Read the unpacked @envelope. Fails if it is malformed, not if it is an ERROR. */
 MUST_USE struct error *reply_parse(struct arena *arena, const struct envelope *envelope,
 				   struct reply *reply);
+/** All the values, row after row. Fails unless each row has @column_count of them. */
+MUST_USE struct error *reply_values(struct arena *arena, const struct reply *reply,
+				    size_t column_count, const struct slice **values);
