@@ -13,9 +13,9 @@ struct statement {
 	MUST_USE struct error *(*execute)(const struct statement *statement,
 					  struct query_service *service, struct request *request,
 					  struct result *result);
-	const struct statement *masked; /* If not NULL, what runs for a caller without UNMASK. */
 	struct column_specs result_columns;
 	bool result_follows_table; /* SELECT *: adding a column changes result_columns. */
+	const struct statement *masked; /* If not NULL, what runs for a caller without UNMASK. */
 };
 
 #define NO_MARKER UINT16_MAX
