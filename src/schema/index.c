@@ -46,6 +46,12 @@ table_index_write(struct buffer *out, const struct table_index *index)
 	buffer_put_varint(out, index->analysis.delimiter);
 	buffer_put_text(out, index->analysis.stemmer ?: "");
 	option_map_write(out, index->options);
+	if (index->method != METHOD_VECTORS)
+		return;
+	buffer_put_u8(out, (uint8_t)index->vectors.similarity);
+	buffer_put_le16(out, (uint16_t)index->vectors.connections);
+	buffer_put_le16(out, (uint16_t)index->vectors.build_beam);
+	buffer_put_u8(out, index->vectors.favours_recall);
 }
 
 static unsigned
@@ -55,6 +61,19 @@ read_up_to(struct reader *in, unsigned most)
 	if (number > most)
 		reader_fail(in);
 	return MIN(number, most);
+}
+
+static struct vector_rules
+read_vector_rules(struct reader *in)
+{
+	struct vector_rules rules = {read_up_to(in, SIMILARITY_EUCLIDEAN)};
+	rules.connections = reader_le16(in);
+	rules.build_beam = reader_le16(in);
+	rules.favours_recall = reader_u8(in);
+	if (rules.connections - 1 >= VECTOR_CONNECTIONS_MAX ||
+	    rules.build_beam - 1 >= VECTOR_BUILD_BEAM_MAX)
+		reader_fail(in);
+	return rules;
 }
 
 struct table_index
@@ -73,5 +92,7 @@ table_index_read(struct reader *in, struct arena *arena)
 	const char *stemmer = reader_text(in, arena);
 	index.analysis.stemmer = stemmer[0] ? stemmer : NULL;
 	index.options = option_map_read(in, arena);
+	if (index.method == METHOD_VECTORS)
+		index.vectors = read_vector_rules(in);
 	return index;
 }

@@ -27,6 +27,7 @@ enum index_dialect {
 /** Which of storage/index/kind.h serves it. Stored. */
 enum index_method {
 	METHOD_TERMS,
+	METHOD_VECTORS,
 	METHOD_COUNT,
 };
 
@@ -55,6 +56,27 @@ struct analysis_rules {
 	const char *stemmer; /* A Snowball algorithm, or NULL. */
 };
 
+/** Stored. */
+enum similarity {
+	SIMILARITY_COSINE,
+	SIMILARITY_DOT_PRODUCT,
+	SIMILARITY_EUCLIDEAN,
+};
+
+enum {
+	VECTOR_DIMENSION_MAX = 16384,
+	VECTOR_CONNECTIONS_MAX = 512,
+	VECTOR_BUILD_BEAM_MAX = 3200,
+};
+
+/** How vectors are compared, and how their graph is built and searched. */
+struct vector_rules {
+	enum similarity similarity;
+	uint32_t connections; /* That a new node makes. It may come to have twice as many. */
+	uint32_t build_beam;
+	bool favours_recall;
+};
+
 struct table_index {
 	const char *name; /* Unique in its keyspace. */
 	uint32_t id;	  /* From 1. No other index of the table ever gets it. */
@@ -64,7 +86,8 @@ struct table_index {
 	enum index_method method;
 	unsigned partitioner; /* The cluster's, by which partition keys are taken apart. */
 	struct analysis_rules analysis;
-	struct option_map options; /* As declared, with "class_name" and without "target". */
+	struct vector_rules vectors; /* For METHOD_VECTORS. */
+	struct option_map options;   /* As declared, with "class_name" and without "target". */
 };
 
 static inline bool

@@ -41,6 +41,29 @@ search_find_keys(const struct search *search, struct slice partition)
 	return low;
 }
 
+static bool
+ranges_hold(const struct read_command *command, struct slice position)
+{
+	for (size_t low = 0, high = command->range_count; low < high;) {
+		size_t middle = (low + high) / 2;
+		if (slice_compare(position, command->ranges[middle].start) < 0)
+			high = middle;
+		else if (slice_compare(position, command->ranges[middle].end) > 0)
+			low = middle + 1;
+		else
+			return true;
+	}
+	return false;
+}
+
+bool
+search_covers(const struct search *search, struct slice partition, struct slice position)
+{
+	size_t at = search_find_keys(search, partition);
+	return at < search->key_count && slice_compare(partition, search->keys[at].start) >= 0 &&
+	       (row_key_is_wide(position) || ranges_hold(&search->read, position));
+}
+
 struct part_reader {
 	struct reader in;
 	struct hit hit; /* Its place is null at the end. */

@@ -11,6 +11,7 @@ enum ordering_kind {
 	ORDER_BY_KEY,
 	ORDER_BY_TERM, /* Then by key. Both descend, or neither. */
 	ORDER_BY_BM25, /* This and later kinds are rankings: see ranking.h. */
+	ORDER_BY_ANN,
 	ORDERING_KIND_COUNT,
 };
 
@@ -20,6 +21,7 @@ struct ordering {
 	struct term_source source; /* Indexed. By term: one for a row, or for each of its scopes. */
 	bool descending;
 	struct slice argument; /* By term: the term_source_scope(). Else the ranking's own. */
+	uint32_t depth;	       /* See nearest_ordering(). */
 };
 
 struct search {
@@ -38,6 +40,7 @@ struct search {
 	struct ordering ordering;
 	bool may_scan;	    /* Rather than fail, if an index is not built yet. */
 	struct slice after; /* A place (entry.h) that an earlier result gave; null at first. */
+	uint64_t matches;   /* Not sent: about how many rows a ranking's filter proposes. */
 };
 
 /** hits = (sized(place) sized(static body) sized(body))*, in the search's order. */
@@ -94,6 +97,8 @@ void search_name_partitions(struct arena *arena, struct search *search,
 			    const struct slice *partitions, size_t count);
 /** The first of its key ranges that ends after @partition; key_count if there is none. */
 size_t search_find_keys(const struct search *search, struct slice partition);
+/** Whether the row lies within its keys and, unless @position is the static one, its ranges. */
+bool search_covers(const struct search *search, struct slice partition, struct slice position);
 
 /** The union of @parts as far as all of them reach, within the search's limits. */
 struct search_result search_results_merge(struct arena *arena, const struct search *search,

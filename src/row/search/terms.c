@@ -134,10 +134,9 @@ add_cells(struct term_maker *maker, const struct term_source *source, struct sli
 }
 
 static struct slice
-key_value(struct term_maker *maker, const struct table *table, enum partitioner partitioner,
+key_value(struct arena *arena, const struct table *table, enum partitioner partitioner,
 	  const struct column *column, const struct keyed_row *row)
 {
-	struct arena *arena = &maker->scratch;
 	arena_reset(arena);
 	struct slice *values = arena_array(arena, struct slice,
 					   table->partition_key_count + table->clustering_count);
@@ -147,6 +146,21 @@ key_value(struct term_maker *maker, const struct table *table, enum partitioner 
 					 position_decode(arena, table, row->fragment.position,
 							 SLICE_NULL, values);
 	return decoded ? values[column->position] : SLICE_NULL;
+}
+
+struct slice
+keyed_row_value(struct arena *scratch, const struct table *table, enum partitioner partitioner,
+		const struct column *column, const struct keyed_row *row)
+{
+	if (column->kind != COLUMN_REGULAR && column->kind != COLUMN_STATIC)
+		return key_value(scratch, table, partitioner, column, row);
+	struct row_reader cells;
+	row_reader_open(&cells,
+			column->kind == COLUMN_STATIC ? row->static_body : row->fragment.body);
+	for (struct cell cell; row_reader_next(&cells, &cell) && cell.column <= column->id;)
+		if (cell.column == column->id && cell.kind == CELL_VALUE)
+			return cell.value;
+	return SLICE_NULL;
 }
 
 void
@@ -159,7 +173,8 @@ terms_of_row(struct term_maker *maker, const struct table *table, enum partition
 	else if (source->column->kind == COLUMN_STATIC)
 		add_cells(maker, source, row->static_body);
 	else
-		add_whole(maker, source, key_value(maker, table, partitioner, source->column, row));
+		add_whole(maker, source,
+			  key_value(&maker->scratch, table, partitioner, source->column, row));
 }
 
 void

@@ -55,6 +55,10 @@ struct term_maker {
 };
 
 void term_maker_free(struct term_maker *maker);
+/** The value, expired or not, of a @column of one cell or of the key. It may lie in @scratch. */
+struct slice keyed_row_value(struct arena *scratch, const struct table *table,
+			     enum partitioner partitioner, const struct column *column,
+			     const struct keyed_row *row);
 /** Make the terms of @row's values, expired or not. They may repeat. */
 void terms_of_row(struct term_maker *maker, const struct table *table, enum partitioner partitioner,
 		  const struct term_source *source, const struct keyed_row *row);

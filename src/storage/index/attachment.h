@@ -44,6 +44,7 @@ struct attachment_build {
 	struct table_files *files;
 	struct sstable *sstable;
 	bool is_listed; /* Then it ends with ECANCELED once it is of no more use. */
+	bool is_urgent; /* Writes, a stream or a repair wait for it. */
 	uint64_t partitions_done;
 };
 

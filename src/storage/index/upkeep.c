@@ -179,12 +179,13 @@ indexing_consider(struct table_files *files)
 }
 
 void
-indexing_attach_new(struct table_files *files, struct sstable *sstable)
+indexing_attach_new(struct table_files *files, struct sstable *sstable, bool is_compacted)
 {
 	if (files->table->index_count == 0)
 		return;
 	SCOPED(arena_free) struct arena arena = {0};
-	struct error *error = attachments_build(&(struct attachment_build){files, sstable}, &arena);
+	struct error *error = attachments_build(
+		&(struct attachment_build){files, sstable, .is_urgent = !is_compacted}, &arena);
 	if (error != NULL && error->os_error != ECANCELED)
 		log_warn("cannot index %s.%s yet: %s", files->table->keyspace, files->table->name,
 			 error->message);

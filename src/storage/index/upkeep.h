@@ -15,6 +15,11 @@ struct shard_indexing {
 	VEC(char *) doomed;	   /* Paths. */
 	const struct attachment_build *build; /* Under way in the background, or NULL. */
 	struct wait_queue progressed;
+	struct mutex workshop; /* Held by the one build that takes its time, and more memory. */
+	unsigned graph_searches;
+	struct wait_queue graph_search_ended;
+	uint64_t linked_vectors;
+	uint64_t carried_vectors; /* That kept the links which they had before a compaction. */
 };
 
 /** Zeroed at first. */
@@ -29,8 +34,11 @@ struct table_indexing {
 void indexing_start(struct shard_files *shard);
 /** Call it when the table's indexes or SSTables have changed, or an index file has failed. */
 void indexing_consider(struct table_files *files);
-/** Index an SSTable that is not listed yet. What fails is tried again once it is. Yields. */
-void indexing_attach_new(struct table_files *files, struct sstable *sstable);
+/**
+ * Index an SSTable that is not listed yet; roughly, unless it is a compaction's. What fails is
+ * tried again once it is listed. Yields.
+ */
+void indexing_attach_new(struct table_files *files, struct sstable *sstable, bool is_compacted);
 /** As an SSTable is freed. Unless the shard is closing, its index files go. */
 void indexing_release(struct sstable *sstable);
 

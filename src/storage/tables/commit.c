@@ -182,7 +182,7 @@ new_file_finish(struct new_file *file, struct run **run)
 	TRY(sstable_writer_finish(file->writer, &sstable));
 	sstable_writer_free(file->writer);
 	file->writer = NULL;
-	indexing_attach_new(file->files, sstable);
+	indexing_attach_new(file->files, sstable, file->is_compacted);
 	struct run *longer = run_with_file(*run, sstable);
 	sstable_unref(sstable);
 	if (*run != NULL)

@@ -11,6 +11,7 @@ struct new_file {
 	struct sstable_writer *writer; /* NULL unless it is open. */
 	uint64_t number;
 	bool is_one_of_many; /* May be set: see sstable_options. */
+	bool is_compacted;   /* May be set: see indexing_attach_new(). */
 };
 
 MUST_USE struct error *new_file_open(struct new_file *file);

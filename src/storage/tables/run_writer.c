@@ -51,7 +51,8 @@ static NOINLINE struct error *
 open_file(const struct run_writer *writer, struct run_output *output)
 {
 	output->file = (struct new_file){writer->files, writer->arena, writer->sequence,
-					 .is_one_of_many = splits(writer)};
+					 .is_one_of_many = splits(writer),
+					 .is_compacted = writer->compaction != NULL};
 	return new_file_open(&output->file);
 }
 
