@@ -27,6 +27,10 @@ add_counters(const struct coordinator_statistics *statistics)
 	counters_add(counters, "view_updates", COUNTER_TOTAL, &statistics->view_updates);
 	counters_add(counters, "view_update_failures", COUNTER_TOTAL,
 		     &statistics->view_update_failures);
+	counters_add(counters, "view_rows_checked", COUNTER_TOTAL, &statistics->view_rows_checked);
+	counters_add(counters, "view_rows_mended", COUNTER_TOTAL, &statistics->view_rows_mended);
+	counters_add(counters, "view_rows_restamped", COUNTER_TOTAL,
+		     &statistics->view_rows_restamped);
 }
 
 struct coordinator *
@@ -40,6 +44,7 @@ coordinator_new(struct replica *replica, const struct coordinator_config *config
 	random_bytes(&coordinator->run_id, sizeof(coordinator->run_id));
 	deliveries_init(coordinator);
 	coordinator->repair = repair_new(coordinator);
+	coordinator->view_checker = view_checker_new(coordinator);
 	add_counters(&coordinator->statistics);
 	return coordinator;
 }
@@ -77,6 +82,7 @@ coordinator_start(struct coordinator *coordinator, struct arena *arena,
 	wait_group_spawn(&coordinator->replayers, FIBER_BACKGROUND, batches_replay, coordinator);
 	mover_start(coordinator);
 	repair_start(coordinator->repair);
+	view_checker_start(coordinator->view_checker);
 	return NULL;
 }
 
@@ -101,6 +107,7 @@ coordinator_free(struct coordinator *coordinator)
 	counters_remove(core_counters(), &coordinator->statistics, sizeof(coordinator->statistics));
 	mover_free(coordinator);
 	deliveries_destroy(coordinator);
+	view_checker_free(coordinator->view_checker);
 	repair_free(coordinator->repair);
 	hash_map_free(&coordinator->open_convoys);
 	vec_free(&coordinator->peers);

@@ -21,6 +21,7 @@ struct coordinator_config {
 	uint64_t max_hint_window_ms; /* A node that has been down longer gets no more hints. */
 	uint64_t max_hints_bytes;    /* For this shard. */
 	bool auto_repair;
+	bool skips_view_checks; /* For tests, in which they would hide a fault of the updates. */
 	uint64_t repair_interval_ms;	  /* The least time between a table's rounds. */
 	uint64_t repair_bytes_per_second; /* For the node. */
 	uint64_t repair_step_bytes;

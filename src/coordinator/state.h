@@ -28,6 +28,9 @@ struct coordinator_statistics {
 	uint64_t ranges_cleaned;
 	uint64_t view_updates;
 	uint64_t view_update_failures;
+	uint64_t view_rows_checked;
+	uint64_t view_rows_mended;
+	uint64_t view_rows_restamped;
 };
 
 struct coordinator {
@@ -36,6 +39,7 @@ struct coordinator {
 	struct replica *replica;
 	struct coordinator *const *shards;
 	struct repair *repair;
+	struct view_checker *view_checker;
 	struct coordinator_config config;
 	VEC(struct peer_record) peers;
 	struct latency_histogram read_latency;

@@ -168,8 +168,9 @@ def test_a_large_write_leaves_no_ghost_in_a_view(own_node, count):
         f"BEGIN BATCH {' '.join(inserts)} "
         "DELETE FROM stock WHERE shop = 4 AND item = 9000; APPLY BATCH",
     )
-    assert rows(cql, "SELECT count(*) FROM by_item") == [(count,)]
-    assert rows(cql, "SELECT * FROM by_item WHERE item = 9000") == []
+    for cql in sessions_through_stages(own_node):
+        assert rows(cql, "SELECT count(*) FROM by_item") == [(count,)]
+        assert rows(cql, "SELECT * FROM by_item WHERE item = 9000") == []
     cql.execute("DELETE FROM stock WHERE shop = 4 AND item > 1")
     assert rows(cql, "SELECT * FROM by_item") == [(1, 4)]
     run(cql, "DROP MATERIALIZED VIEW by_item", "DROP TABLE stock")

@@ -1,10 +1,12 @@
 """Materialized views."""
 
+import json
+
 import pytest
 from cassandra import ConsistencyLevel as Level
 
 from harness import unique_name, wait_for
-from members import PATIENT, create_keyspace, restore, running_cluster, settle
+from members import PATIENT, Member, create_keyspace, restore, running_cluster, settle
 from queries import assert_invalid, rows, run, storage_stages
 
 COLUMNS = "k int, c int, v int, w text, s set<int>, PRIMARY KEY (k, c)"
@@ -155,3 +157,59 @@ def test_updates_wait_through_a_crash_for_a_replica_of_the_view(tmp_path_factory
         first.node.shards = 2
         restore(members)
         wait_for(lambda: second.run(Level.ONE, "SELECT v FROM ks.v") == [(new,)], "the view")
+
+
+@pytest.mark.manto_only
+def test_repair_mends_a_view_whose_base_has_lost_writes(new_node):
+    node = new_node("--auto-repair=false", shards=1)
+    cql = node.connect()
+    cql.execute(
+        "CREATE KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}"
+    )
+    cql.execute(f"CREATE TABLE ks.t ({COLUMNS})")
+    by_c = "WHERE k IS NOT NULL AND c IS NOT NULL PRIMARY KEY (c, k)"
+    views = [view_of(cql, "ks.t"), view_of(cql, "ks.t", by_c)]
+    [(table_id,)] = rows(cql, "SELECT id FROM system_schema.tables WHERE keyspace_name = 'ks'")
+    update = "UPDATE ks.t USING TIMESTAMP {} SET {} WHERE k = 1 AND c IN ({})".format
+
+    def files():
+        node.flush("ks")
+        return set(node.data.glob(f"shard-*/{table_id}-*.sst"))
+
+    def repair(*options):
+        answer = json.loads(node.admin("repair", *options, "--json", "ks", "t").stdout)
+        return [view["mended_rows"] for view in answer["views"]]
+
+    def are_in_step():
+        base = sorted(rows(cql, "SELECT k, c, v, w FROM ks.t"))
+        return [sorted(rows(cql, f"SELECT k, c, v, w FROM {view}")) == base for view in views]
+
+    cql.execute(update(10, "v = 1, w = 'kept'", "1, 2, 3, 4"))
+    kept = files()
+    run(cql, update(20, "v = 2", 1), update(20, "w = 'lost'", 2), update(20, "v = 5", 5))
+    cql.execute("DELETE FROM ks.t USING TIMESTAMP 20 WHERE k = 1 AND c = 3")
+    [lost] = files() - kept
+    assert repair() == [0, 0]
+
+    node.stop()
+    lost.write_bytes(b"")
+    cql = node.start().connect()
+    node.admin("scrub", "--skip-corrupted", "ks", "t")
+    assert rows(cql, "SELECT v, w FROM ks.t") == [(1, "kept")] * 4
+    assert are_in_step() == [False, False]
+    assert sorted(repair("--full")) == [4, 5]
+    assert are_in_step() == [True, True]
+    assert repair("--full") == [0, 0]
+
+    # These are older than what was lost.
+    run(cql, update(15, "w = 'later'", "1, 2, 3"), update(16, "v = 7", 1))
+    repair()
+    assert are_in_step() == [True, True]
+
+    member = Member(node)
+    node.flush("ks")
+    repair()
+    before = member.metric("view_rows_checked")
+    cql.execute(update(30, "w = 'last'", 4))
+    assert repair() == [0, 0]
+    assert member.metric("view_rows_checked") == before + 4  # One row, of two views, both ways.

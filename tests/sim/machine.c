@@ -24,6 +24,7 @@ machine_add(struct run *run, unsigned shards, const char *datacenter, const char
 	config->store.file_bytes = pick_among(run, size_t, 1, 8, 64) * KIB;
 	config->coordinator.repair_interval_ms = pick_among(run, uint64_t, 200, 500, 1500);
 	config->coordinator.repair_step_bytes = pick_among(run, size_t, 2, 32, 2048) * KIB;
+	config->coordinator.skips_view_checks = run->seed % 3 != 0;
 	config->cluster.datacenter = datacenter;
 	config->cluster.rack = rack;
 	config->cluster.num_tokens = 4;

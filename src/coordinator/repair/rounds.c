@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "coordinator/repair/step.h"
+#include "coordinator/views/views.h"
 
 #define TICK_MAX SECOND
 
@@ -50,6 +51,7 @@ begin_round(struct repair *repair, struct record *record)
 {
 	struct store *store = repair->replica->store;
 	int64_t from = store_take_arrivals(store, record->table).least_timestamp;
+	views_note_arrivals(repair->coordinator, record->table, from);
 	record->unrepaired.from = MIN(record->unrepaired.from, from);
 	record->pending.from = MIN(record->pending.from, from);
 	struct buffer cursor = record->round.cursor;

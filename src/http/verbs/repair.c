@@ -3,6 +3,7 @@
 
 #include "cluster/cluster.h"
 #include "coordinator/repair/repair.h"
+#include "coordinator/views/views.h"
 #include "http/chosen_tables.h"
 #include "http/json_writer.h"
 #include "http/report.h"
@@ -150,6 +151,43 @@ repair_one(struct admin_call *call, const struct chosen_table *table,
 	return NULL;
 }
 
+static bool
+is_chosen(const struct table *view, const chosen_tables *tables)
+{
+	vec_for_each(table, tables) {
+		if (uuid_equal(table->id, view->id) || uuid_equal(table->id, view->view->base))
+			return true;
+	}
+	return false;
+}
+
+static struct error *
+check_views(struct admin_call *call, const chosen_tables *tables,
+	    const struct repair_request *request)
+{
+	SCOPED(schema_release)
+	const struct schema *schema = schema_ref(call->target->clusters[0]->state->schema);
+	for (size_t i = 0; i < schema->view_count; i++) {
+		const struct table *view = schema->views[i];
+		if (!is_chosen(view, tables))
+			continue;
+		admin_step(call, "%s.%s and its base", view->keyspace, view->name);
+		uint64_t mended = 0;
+		struct error *error = views_check_now(call->target->coordinators[0], call->arena,
+						      view, request, &mended);
+		if (error != NULL && admin_table(call->target, view->id) != NULL)
+			return error_prefix(call->arena, error,
+					    "Cannot compare %s.%s with its base", view->keyspace,
+					    view->name);
+		json_open(call->out, NULL, '{');
+		json_add_string(call->out, "keyspace", view->keyspace);
+		json_add_string(call->out, "view", view->name);
+		json_add_count(call->out, "mended_rows", mended);
+		json_close(call->out, '}');
+	}
+	return NULL;
+}
+
 static struct error *
 run_repair(struct admin_call *call)
 {
@@ -164,6 +202,10 @@ run_repair(struct admin_call *call)
 	json_open(call->out, "tables", '[');
 	for (size_t i = 0; i < tables.count && !paxos_only; i++)
 		TRY(repair_one(call, &tables.items[i], &request));
+	json_close(call->out, ']');
+	json_open(call->out, "views", '[');
+	if (!paxos_only && repair_request_is_whole(&request))
+		TRY(check_views(call, &tables, &request));
 	json_close(call->out, ']');
 
 	if (paxos_only || (repair_request_is_whole(&request) && !admin_flag(call, "skip-paxos"))) {
@@ -188,6 +230,10 @@ report_repair(struct arena *arena, const struct json *answer)
 		       report_bytes(arena, table, "compared_bytes"),
 		       report_text(arena, table, "differing_rows"), is_preview ? "differ" : "sent",
 		       report_bytes(arena, table, "sent_bytes"));
+	json_for_each(view, report_member(answer, "views"))
+		printf("%s.%s: %s rows were out of step with the base\n",
+		       report_text(arena, view, "keyspace"), report_text(arena, view, "view"),
+		       report_text(arena, view, "mended_rows"));
 	if (report_member(answer, "purging_held_back")->kind == JSON_STRING)
 		printf("Purging is held back: %s\n",
 		       report_text(arena, answer, "purging_held_back"));

@@ -51,6 +51,7 @@ static const struct goal goals[] = {
 	{"checked: an order by an index", {100, 100}},
 	{"index: built in the background", {100, 100}},
 	{"index: entries spilled", {100, 100}},
+	{"views: a row is restamped", {200, 200}},
 	{"search: judged by the coordinator", {0, 100}},
 	{"search: row has moved in the order", {100, 100}},
 	{"checked: a tie", {100, 100}},

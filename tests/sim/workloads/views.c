@@ -3,8 +3,15 @@
  * Sessions race on a few rows with timestamps that are out of order and often tie, and repeat each
  * write until a quorum has it. Where tombstones are purged, they take turns and keep the order, as
  * a write must not be older than a tombstone that is past its grace.
+ * Where the nodes check their views, these are then given writes that the base never had.
  */
+#include "coordinator/state.h"
+#include "row/view_row.h"
+#include "sim/visit.h"
 #include "sim/workload.h"
+
+/* Two rests between checks, at the longest repair interval, and a margin. */
+#define MENDING_TIME (25 * SECOND)
 
 enum {
 	PARTITIONS = 2, /* At a time. The writes move on, so that later ones hide no wrong row. */
@@ -16,6 +23,7 @@ enum {
 	TIMESTAMP_SPREAD = 6,
 	SHORT_TTL_SECONDS = 1,
 	SHORT_GRACE_SECONDS = 1,
+	LOST_WRITES = 12,
 };
 
 struct view_case {
@@ -195,7 +203,7 @@ step(struct session *session, void *state)
 
 /* All views are read before the base is, since that read would mend the base's replicas. */
 static void
-finish(struct session *session, __attribute__((unused)) void *state)
+compare_views(struct session *session)
 {
 	const char *shown[ARRAY_SIZE(cases)];
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
@@ -206,6 +214,124 @@ finish(struct session *session, __attribute__((unused)) void *state)
 			fail(session->run, "views: %s has\n%sand its base gives\n%s", cases[i].name,
 			     shown[i], due);
 	}
+}
+
+struct lost_write {
+	int p, c, value;
+	int64_t timestamp;
+	bool deletes;
+};
+
+static struct slice
+int_value(struct arena *arena, int value)
+{
+	struct buffer bytes = buffer_in(arena);
+	buffer_put_be32(&bytes, (uint32_t)value);
+	return buffer_slice(&bytes);
+}
+
+/* What a base replica would have sent before it was lost. */
+static void
+forge(struct view_row *row, const struct lost_write *write, mutation_vec *updates)
+{
+	struct arena *arena = row->arena;
+	struct slice keys[] = {int_value(arena, write->p), int_value(arena, write->c)};
+	struct cell cell = {table_column(row->base, "w")->id, .timestamp = write->timestamp,
+			    .path = SLICE_EMPTY, .value = int_value(arena, write->value)};
+	struct slice partition;
+	struct view_key key;
+	if (partition_encode(arena, row->partitioner, row->base, keys, &partition) != NULL ||
+	    !view_row_enter(row, partition,
+			    position_encode(arena, row->base, keys + 1, 1, POSITION_ROW),
+			    SLICE_NULL) ||
+	    view_row_key(row, cell.value, &key) != NULL)
+		return;
+	bool has_versions = row->view->view->key_column != VIEW_NO_KEY_COLUMN;
+	struct tombstone deletion = {write->timestamp, clock_wall_us() / 1000000};
+	struct buffer body = buffer_in(arena);
+	row_encode(&body, &ROW_HEADER_EMPTY, &cell, !write->deletes);
+	if (write->deletes && has_versions)
+		view_row_end(row, key, &cell, deletion.timestamp, deletion.deleted_at, updates);
+	else
+		view_row_put(row, key, has_versions ? &cell : NULL, buffer_slice(&body),
+			     write->deletes ? deletion : NO_TOMBSTONE, updates);
+}
+
+static struct error *
+plant_lost_writes(void *context, struct arena *arena, struct replica *replica,
+		  const struct table *view)
+{
+	const struct lost_write *writes = context;
+	struct cluster *cluster = replica->cluster;
+	struct view_row row = {arena, cluster->partitioner,
+			       schema_table_by_id(replica->schema, view->view->base), view};
+	mutation_vec updates = {0};
+	for (size_t i = 0; i < LOST_WRITES; i++)
+		forge(&row, &writes[i], &updates);
+	vec_for_each(update, &updates) {
+		const struct replica_set *set = placement_replicas(
+			cluster_state_placement(cluster->state, view), update->partition);
+		if (set->nodes[0] == cluster->self && replica_owns(replica, update->partition))
+			TRY(store_write(replica->store, arena, update, 1));
+	}
+	return NULL;
+}
+
+static struct error *
+refuse_restamping(void *context, struct arena *arena,
+		  __attribute__((unused)) struct replica *replica,
+		  __attribute__((unused)) const struct table *table)
+{
+	const struct machine *machine = context;
+	return machine->node->coordinators[core_index()]->statistics.view_rows_restamped > 0
+		       ? error_invalid(arena, "a row was restamped, though no write was lost")
+		       : NULL;
+}
+
+/* A NULL @context stands for the machine. */
+static void
+visit_all(struct run *run, const char *table, visit_fn *fn, void *context)
+{
+	for (struct machine *machine = run->machines; machine < run->machines + run->machine_count;
+	     machine++) {
+		const char *complaint = visit(machine, table, fn, context ?: machine);
+		if (complaint != NULL)
+			fail(run, "views: node %u: %s", machine->number, complaint);
+	}
+}
+
+/* They are later than all of the base, and than the writes that follow them. */
+static void
+lose_writes(struct session *session, struct views *views)
+{
+	struct run *run = session->run;
+	struct lost_write *writes = arena_array(&run->arena, struct lost_write, LOST_WRITES);
+	for (size_t i = 0; i < LOST_WRITES; i++)
+		writes[i] = (struct lost_write){
+			(int)(views->timestamp / TICKS_PER_PARTITION + pick(run, PARTITIONS)),
+			(int)pick(run, PLACES), (int)pick(run, VALUES),
+			views->timestamp + 100 + (int64_t)pick(run, TIMESTAMP_SPREAD),
+			chance(run, 3)};
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		visit_all(run, cases[i].name, plant_lost_writes, writes);
+}
+
+static void
+finish(struct session *session, void *state)
+{
+	struct run *run = session->run;
+	compare_views(session);
+	if (run->machines[0].config.coordinator.skips_view_checks)
+		return;
+	if (run->node_lost_at == 0)
+		visit_all(run, "viewed", refuse_restamping, NULL);
+	lose_writes(session, state);
+	fiber_sleep(MENDING_TIME);
+	compare_views(session);
+	for (int i = 0; i < TICKS_PER_PARTITION; i++)
+		write_rows(session, state);
+	fiber_sleep(MENDING_TIME);
+	compare_views(session);
 }
 
 const struct workload views_workload = {sizeof(struct views), 4, false, create, step, finish};
