@@ -2,6 +2,7 @@
 
 #include "cli/departure.h"
 #include "cli/startup/startup.h"
+#include "http/data/api.h"
 #include "replica/replica.h"
 #include "runtime/budget.h"
 
@@ -65,6 +66,7 @@ new_node(const struct node_config *config)
 		.access = node->access,
 		.replicas = node->replicas,
 		.coordinators = node->coordinators,
+		.data_apis = arena_array(arena, struct data_api, core_count()),
 		.drain = drain_for_admin,
 	};
 
@@ -156,6 +158,19 @@ start_shard(void *arg, struct arena *arena)
 	return coordinator_start(node->coordinators[core_index()], arena, node->coordinators);
 }
 
+static void
+open_data_api(void *arg)
+{
+	struct node *node = arg;
+	data_api_open(&node->admin.data_apis[core_index()], node->services[core_index()]);
+}
+
+static void
+close_data_api(void *arg)
+{
+	data_api_close(&((struct node *)arg)->admin.data_apis[core_index()]);
+}
+
 struct error *
 node_start(struct node *node, struct arena *arena)
 {
@@ -182,8 +197,10 @@ node_start(struct node *node, struct arena *arena)
 	node->admin.mode = NODE_STARTING;
 	bool is_leaving = cluster_member(cluster, cluster->self)->state == MEMBER_LEAVING;
 	struct native_server *native = NULL;
-	if (!is_leaving)
+	if (!is_leaving) {
+		core_call_all(open_data_api, node);
 		TRY(native_server_start(arena, &node->config.native, node->services, &native));
+	}
 	node->native = native;
 	node->admin.mode = is_leaving ? NODE_LEAVING : NODE_NORMAL;
 	node->departure = departure_watch(node);
@@ -202,6 +219,7 @@ node_stop_clients(struct node *node)
 	if (node->native != NULL)
 		native_server_stop(node->native);
 	node->native = NULL;
+	core_call_all(close_data_api, node);
 }
 
 void

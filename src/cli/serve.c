@@ -58,7 +58,8 @@ static struct error *
 serve_until_stopped(struct serving *serving, struct wait_group *starter)
 {
 	const struct settings *settings = &serving->settings;
-	struct router router = {&serving->node->admin, settings->listen_address};
+	struct router router = {&serving->node->admin, settings->listen_address,
+				settings->http_timeout * MILLISECOND};
 	struct address address =
 		address_with_port(serving->config.native.address, settings->http_port);
 	struct http_server *http;

@@ -34,6 +34,7 @@ struct admin_target {
 	struct access *const *access;
 	struct replica *const *replicas;
 	struct coordinator *const *coordinators;
+	struct data_api *data_apis; /* By shard. */
 	struct error *(*drain)(struct admin_target *target, struct arena *arena);
 	struct event stopping; /* The process waits for the verbs under way, so end soon. */
 };

@@ -2,13 +2,13 @@
 
 #include <strings.h>
 
+#include "http/data/api.h"
 #include "http/json_writer.h"
+#include "http/login.h"
 #include "http/monitoring.h"
+#include "runtime/mailbox.h"
 
-enum {
-	CONNECTIONS_MAX = 256,
-	BODY_BYTES_MAX = 64 * 1024,
-};
+#define ADMIN_BODY_BYTES_MAX (64 * KIB)
 
 enum {
 	HTTP_BAD_REQUEST = 400,
@@ -144,21 +144,68 @@ run_verb(struct router *router, const struct admin_verb *verb, struct http_excha
 	return error;
 }
 
-static struct error *
-dispatch(struct router *router, struct http_exchange *exchange)
+static void
+refuse_method(struct http_exchange *exchange, const char *method)
 {
-	TRY(check_caller(router, exchange));
+	answer_failure(exchange, HTTP_WRONG_METHOD,
+		       arena_printf(exchange->arena, "%s takes %s", exchange->path, method));
+}
+
+struct admin_errand {
+	struct router *router;
+	struct http_exchange *exchange;
+	struct error *error;
+};
+
+/* On core 0. */
+static void
+serve_admin(void *arg)
+{
+	struct admin_errand *errand = arg;
+	struct http_exchange *exchange = errand->exchange;
 	const struct admin_verb *verb = find_route(exchange->path);
 	const char *method = verb != NULL && verb->changes ? "POST" : "GET";
 	if (verb == NULL)
 		answer_failure(exchange, HTTP_NOT_FOUND, "there is no such path");
 	else if (strcmp(method, exchange->method) != 0)
-		answer_failure(
-			exchange, HTTP_WRONG_METHOD,
-			arena_printf(exchange->arena, "%s takes %s", exchange->path, method));
+		refuse_method(exchange, method);
 	else
-		return run_verb(router, verb, exchange);
-	return NULL;
+		errand->error = run_verb(errand->router, verb, exchange);
+}
+
+static void
+serve_data(struct router *router, const char *route, struct http_exchange *exchange)
+{
+	if (strcmp(exchange->method, "POST") != 0) {
+		refuse_method(exchange, "POST");
+		return;
+	}
+	struct data_request request = {
+		.arena = exchange->arena,
+		.peer = exchange->peer,
+		.route = route,
+		.content_type = http_header(exchange, "Content-Type"),
+		.body = exchange->body,
+	};
+	const struct admin_target *target = router->target;
+	struct error *error = http_login(target->access[core_index()], exchange, &request.caller);
+	exchange->status = error != NULL
+				   ? data_api_refuse(exchange->arena, error, &exchange->response)
+				   : data_api_serve(&target->data_apis[core_index()], &request,
+						    &exchange->response);
+}
+
+static struct error *
+dispatch(struct router *router, struct http_exchange *exchange)
+{
+	TRY(check_caller(router, exchange));
+	const char *route = data_api_route(exchange->path);
+	struct admin_errand errand = {router, exchange};
+	if (route != NULL)
+		serve_data(router, route, exchange);
+	else
+		core_call(0, serve_admin, &errand);
+	return errand.error;
 }
 
 static void
@@ -171,14 +218,20 @@ handle(void *context, struct http_exchange *exchange)
 		buffer_put_string(&exchange->response, exchange->response.len > 0 ? "\n" : "{}\n");
 }
 
+static size_t
+body_bytes_max(const char *path)
+{
+	return data_api_route(path) != NULL ? DATA_BODY_BYTES_MAX : ADMIN_BODY_BYTES_MAX;
+}
+
 struct error *
 router_start(struct router *router, struct arena *arena, struct address address,
 	     struct http_server **server)
 {
 	struct http_server_options options = {
 		.address = address,
-		.body_bytes_max = BODY_BYTES_MAX,
-		.connections_max = CONNECTIONS_MAX,
+		.body_bytes_max = body_bytes_max,
+		.timeout = router->timeout,
 		.handler = handle,
 		.context = router,
 	};

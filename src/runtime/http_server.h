@@ -1,4 +1,4 @@
-/* http_server.h: HTTP/1.1 on the running core of a real host. */
+/* http_server.h: HTTP/1.1 on every core of a real host, within each one's memory budget. */
 #pragma once
 #include "base/buffer.h"
 #include "base/error.h"
@@ -21,22 +21,24 @@ struct http_exchange {
 const char *http_header(const struct http_exchange *exchange, const char *name);
 const char *http_query_parameter(const struct http_exchange *exchange, const char *name);
 
-/** Runs in a fiber of its own, and may yield. */
+/** Runs in a fiber of its own, on the connection's core, and may yield. */
 typedef void http_handler(void *context, struct http_exchange *exchange);
 
 struct http_server_options {
 	struct address address;
-	size_t body_bytes_max; /* A longer body gets 413. */
-	unsigned connections_max;
+	size_t (*body_bytes_max)(const char *path); /* A longer body gets 413. */
+	/* For a client to send the next request's headers, to send its body, and to read the
+	 * answer. */
+	uint64_t timeout;
 	http_handler *handler;
 	void *context;
 };
 
 struct http_server;
 
+/** Yields. */
 MUST_USE struct error *http_server_start(struct arena *arena,
 					 const struct http_server_options *options,
 					 struct http_server **server);
-struct address http_server_address(const struct http_server *server);
 /** Wait for the running handlers, then close and free everything. NULL is ignored. Yields. */
 void http_server_stop(struct http_server *server);

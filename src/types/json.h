@@ -33,7 +33,7 @@ MUST_USE struct error *json_parse(struct arena *arena, struct slice text, const 
 
 struct json_fault {
 	const char *reason;
-	size_t position; /* Of the byte at which the parser stopped. */
+	size_t position; /* How many bytes the parser had read. */
 };
 
 /** The same, for a caller that words the error itself. */

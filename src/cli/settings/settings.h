@@ -34,6 +34,7 @@ struct settings {
 	uint64_t native_transport_port;
 	uint64_t storage_port;
 	uint64_t http_port;
+	uint64_t http_timeout;
 	const char *broadcast_address;
 	uint64_t native_transport_max_frame_size;
 	uint64_t native_transport_max_concurrent_connections;

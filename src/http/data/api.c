@@ -5,6 +5,7 @@
 #include "cluster/cluster.h"
 #include "http/data/commands.h"
 #include "http/data/decode.h"
+#include "query/access/access.h"
 #include "query/service.h"
 #include "runtime/budget.h"
 
@@ -24,6 +25,7 @@ enum {
 	HTTP_OK = 200,
 	HTTP_UNAUTHENTICATED = 401,
 	HTTP_WRONG_MEDIA_TYPE = 415,
+	HTTP_TOO_MANY_REQUESTS = 429,
 	HTTP_UNAVAILABLE = 503,
 };
 
@@ -31,6 +33,7 @@ void
 data_api_open(struct data_api *api, struct query_service *service)
 {
 	api->service = service;
+	api->is_closing = false;
 	api->share = api->memory.available = budget_limit() / SHARE_DIVISOR;
 }
 
@@ -38,6 +41,7 @@ void
 data_api_close(struct data_api *api)
 {
 	api->service = NULL;
+	api->is_closing = true;
 	wait_group_wait(&api->calls);
 }
 
@@ -101,6 +105,21 @@ find_target(struct data_call *call, const char *route, enum data_target *target)
 	return NULL;
 }
 
+/* A statement applies a table's masks, but nothing applies them to a collection. */
+static struct error *
+check_permissions(const struct data_call *call, const struct data_command *command)
+{
+	const struct cluster *cluster = call->service->cluster;
+	struct caller caller = call->request.caller;
+	if (command->target == DATA_ON_COLLECTION)
+		return access_check_table(cluster, call->arena, caller, command->needs,
+					  call->table);
+	if (command->target == DATA_ON_TABLE)
+		return access_check(cluster, call->arena, caller, command->needs,
+				    resource_table(call->keyspace, call->table->name));
+	return NULL;
+}
+
 static struct error *
 run_command(struct data_call *call, const struct data_request *request)
 {
@@ -108,9 +127,12 @@ run_command(struct data_call *call, const struct data_request *request)
 	struct arena *arena = call->arena;
 	enum data_target target;
 	const struct data_command *command;
+	TRY(access_check(call->service->cluster, arena, request->caller, 0,
+			 resource_all(RESOURCE_ALL_KEYSPACES)));
 	TRY(data_decode(arena, request->body, &call->arguments));
 	TRY(find_target(call, request->route, &target));
 	TRY(data_command_find(arena, target, call->arguments->key, &command));
+	TRY(check_permissions(call, command));
 	TRY(data_check_members(arena, call->arguments, command->name, command->fields));
 	call->options = &no_options;
 	TRY(data_get(arena, call->arguments, "options", JSON_OBJECT, &call->options));
@@ -153,15 +175,13 @@ put_warnings(struct data_call *call)
 	json_close(&call->status, ']');
 }
 
-static unsigned
-status_of(const struct error *error)
+unsigned
+data_api_refuse(struct arena *arena, const struct error *error, struct buffer *out)
 {
-	if (error == NULL)
-		return HTTP_OK;
-	if (error->code == ERROR_BAD_CREDENTIALS)
-		return HTTP_UNAUTHENTICATED;
-	return data_error_is(error, DATA_UNSUPPORTED_CONTENT_TYPE) ? HTTP_WRONG_MEDIA_TYPE
-								   : HTTP_OK;
+	data_reply_finish(&(struct data_call){arena}, error, out);
+	return error->code == ERROR_BAD_CREDENTIALS ? HTTP_UNAUTHENTICATED
+	       : error->code == ERROR_OVERLOADED    ? HTTP_TOO_MANY_REQUESTS
+						    : HTTP_UNAVAILABLE;
 }
 
 unsigned
@@ -170,21 +190,22 @@ data_api_serve(struct data_api *api, const struct data_request *request, struct 
 	struct data_call call = {
 		.arena = request->arena,
 		.service = api->service,
+		.started_at = clock_wall_us(),
 		.request = {.arena = request->arena,
 			    .protocol_version = RESULT_FORM_VERSION,
 			    .client_address = address_bytes(&request->peer),
+			    .client_has_left = &api->is_closing,
+			    .caller = request->caller,
 			    .consistency = CONSISTENCY_LOCAL_QUORUM,
 			    .serial_consistency = CONSISTENCY_LOCAL_SERIAL,
 			    .timestamp = INT64_MIN,
 			    .now = clock_wall_us() / 1000000},
 	};
-	if (api->service == NULL) {
-		data_reply_finish(
-			&call,
+	if (api->service == NULL)
+		return data_api_refuse(
+			call.arena,
 			error_new(call.arena, ERROR_UNAVAILABLE, "The node is not serving clients"),
 			out);
-		return HTTP_UNAVAILABLE;
-	}
 	wait_group_add(&api->calls);
 	call.schema = schema_ref(api->service->cluster->state->schema);
 	data_reply_open(&call);
@@ -192,10 +213,10 @@ data_api_serve(struct data_api *api, const struct data_request *request, struct 
 	if (error == NULL)
 		put_warnings(&call);
 	data_reply_finish(&call, error, out);
-	unsigned status = status_of(error);
+	bool is_wrong_type = error != NULL && data_error_is(error, DATA_UNSUPPORTED_CONTENT_TYPE);
 	vec_for_each(plan, &call.plans)
 		prepared_release(plan);
 	schema_unref(call.schema);
 	wait_group_done(&api->calls);
-	return status;
+	return is_wrong_type ? HTTP_WRONG_MEDIA_TYPE : HTTP_OK;
 }

@@ -1,6 +1,8 @@
 /* api.h: the Data API on one shard, from a request's path and body to its answer. */
 #pragma once
 #include "base/buffer.h"
+#include "base/error.h"
+#include "query/access/caller.h"
 #include "runtime/address.h"
 #include "runtime/sync.h"
 
@@ -11,6 +13,7 @@ struct query_service;
 /** Zeroed, it is closed, and answers that the node is unavailable. */
 struct data_api {
 	struct query_service *service;
+	bool is_closing; /* Long searches give up. */
 	struct wait_group calls;
 	size_t share;		 /* Of the shard's memory, for decoded requests. */
 	struct semaphore memory; /* What is left of that. */
@@ -29,10 +32,12 @@ struct data_request {
 	struct address peer;
 	const char *route;
 	const char *content_type; /* May be NULL. */
-	const char *token;	  /* Likewise. */
+	struct caller caller;
 	struct slice body;
 };
 
 /** Append the envelope to @out, and return the HTTP status. Yields. */
 unsigned data_api_serve(struct data_api *api, const struct data_request *request,
 			struct buffer *out);
+/** The same for a request that @error has ended before it began, such as a failed login. */
+unsigned data_api_refuse(struct arena *arena, const struct error *error, struct buffer *out);

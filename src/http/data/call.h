@@ -20,6 +20,7 @@ struct data_call {
 	/* Objects, perhaps empty, with only the members that the command's row lists. */
 	const struct json *arguments;
 	const struct json *options;
+	int64_t started_at; /* Microseconds since 1970. */
 	/* For statements: at LOCAL_QUORUM and LOCAL_SERIAL, and without paging, unless changed. */
 	struct request request;
 

@@ -1,6 +1,8 @@
 /* commands.h: the one table of the Data API's commands. */
 #pragma once
 #include "http/data/call.h"
+#include "schema/collection.h"
+#include "schema/permission.h"
 
 /** What the path names. */
 enum data_target {
@@ -10,14 +12,17 @@ enum data_target {
 	DATA_ON_TABLE,
 };
 
-/** Bits: the permissions that a command takes, beyond a login. */
+/**
+ * Bits: the permissions that a command takes. On a collection or a table they are checked before
+ * it runs. Elsewhere its arguments name the resource, and the statement that it runs checks them.
+ */
 enum data_need {
 	DATA_NEEDS_LOGIN = 0,
-	DATA_NEEDS_SELECT = 1 << 0,
-	DATA_NEEDS_MODIFY = 1 << 1,
-	DATA_NEEDS_CREATE = 1 << 2,
-	DATA_NEEDS_ALTER = 1 << 3,
-	DATA_NEEDS_DROP = 1 << 4,
+	DATA_NEEDS_SELECT = PERMISSION_SELECT,
+	DATA_NEEDS_MODIFY = PERMISSION_MODIFY,
+	DATA_NEEDS_CREATE = PERMISSION_CREATE,
+	DATA_NEEDS_ALTER = PERMISSION_ALTER,
+	DATA_NEEDS_DROP = PERMISSION_DROP,
 };
 
 /** Fills in the call's reply. Yields. */
@@ -37,12 +42,3 @@ extern const struct data_command data_commands[];
 
 MUST_USE struct error *data_command_find(struct arena *arena, enum data_target target,
 					 struct slice name, const struct data_command **command);
-
-/** The option of its table, among the extensions, that holds a collection's settings. */
-#define COLLECTION_EXTENSION "collection"
-
-static inline bool
-table_is_collection(const struct table *table)
-{
-	return option_map_get(table->options.extensions, COLLECTION_EXTENSION) != NULL;
-}

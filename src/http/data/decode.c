@@ -128,7 +128,7 @@ data_decode(struct arena *arena, struct slice body, const struct json **command)
 	const struct json *root;
 	struct json_fault fault;
 	if (!json_try_parse(arena, body, &root, &fault))
-		return not_json(arena, body, fault.position, fault.reason);
+		return not_json(arena, body, MAX(fault.position, 1U) - 1, fault.reason);
 	if (root->kind != JSON_OBJECT || root->count != 1 || root->first->kind != JSON_OBJECT)
 		return data_error(arena, DATA_REQUEST_STRUCTURE_MISMATCH,
 				  "A request is one command with an object for its value, such as "

@@ -1,224 +1,151 @@
-/* http_server.c: libmicrohttpd, driven by one fiber that waits on the library's epoll set. */
-#include "runtime/http_server.h"
-
-#include <microhttpd.h>
-
-#include "runtime/real/watch.h"
+/*
+ * http_server.c: one core accepts connections and deals them out in turn. On each core a fiber
+ * drives libmicrohttpd, and waits on the library's epoll set.
+ */
+#include "runtime/budget.h"
+#include "runtime/mailbox.h"
+#include "runtime/net.h"
+#include "runtime/real/http_shard.h"
 
 enum {
-	IDLE_SECONDS_MAX = 60
+	/* Of a core's memory: for connections, for large bodies and for unsent answers, each. */
+	SHARE_DIVISOR = 24,
+	SHARD_CONNECTIONS_MIN = 64,
+	HOST_CONNECTIONS_MAX = 8192,
 };
 
 struct http_server {
 	struct http_server_options options;
-	struct MHD_Daemon *daemon;
-	bool refusing;
-	bool finished;
-	struct wait_group handlers;
-	struct wait_group driver;
-	struct watch watch;
+	struct listener *listener;
+	struct wait_group acceptor;
+	struct http_shard **shards; /* By core. */
 };
 
-struct request {
-	struct http_exchange exchange;
+struct arrival {
 	struct http_server *server;
-	struct MHD_Connection *connection;
-	struct arena arena;
-	struct buffer body;
-	bool is_answered;
+	struct socket *socket;
 };
 
-const char *
-http_header(const struct http_exchange *exchange, const char *name)
-{
-	return MHD_lookup_connection_value(
-		container_of(exchange, struct request, exchange)->connection, MHD_HEADER_KIND,
-		name);
-}
-
-const char *
-http_query_parameter(const struct http_exchange *exchange, const char *name)
-{
-	return MHD_lookup_connection_value(
-		container_of(exchange, struct request, exchange)->connection, MHD_GET_ARGUMENT_KIND,
-		name);
-}
-
+/* At the limit a new client takes the place of the one that has been silent longest. */
 static void
-run_handler(void *arg)
+adopt(void *arg)
 {
-	struct request *request = arg;
-	struct http_server *server = request->server;
-	request->exchange.body = buffer_slice(&request->body);
-	server->options.handler(server->options.context, &request->exchange);
-	request->is_answered = true;
-	MHD_resume_connection(request->connection);
-	watch_wake(&server->watch);
-}
-
-static void
-refuse(struct request *request, unsigned status, const char *reason)
-{
-	request->exchange.status = status;
-	buffer_printf(&request->exchange.response, "{\"error\":\"%s\"}\n", reason);
-	request->is_answered = true;
-}
-
-static void
-refuse_long_body(struct request *request)
-{
-	refuse(request, MHD_HTTP_CONTENT_TOO_LARGE,
-	       arena_printf(&request->arena, "the body is longer than the limit of %zu bytes",
-			    request->server->options.body_bytes_max));
-}
-
-static enum MHD_Result
-send_response(struct request *request)
-{
-	struct slice body = buffer_slice(&request->exchange.response);
-	struct MHD_Response *response =
-		MHD_create_response_from_buffer(body.len, (void *)body.ptr, MHD_RESPMEM_PERSISTENT);
-	if (response == NULL)
-		return MHD_NO;
-	MHD_add_response_header(response, "Content-Type", request->exchange.content_type);
-	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-	enum MHD_Result result =
-		MHD_queue_response(request->connection, request->exchange.status, response);
-	MHD_destroy_response(response);
-	return result;
-}
-
-static struct request *
-new_request(struct http_server *server, struct MHD_Connection *connection, const char *method,
-	    const char *path)
-{
-	struct request *request = xcalloc(1, sizeof(*request));
-	request->server = server;
-	request->connection = connection;
-	request->exchange = (struct http_exchange){
-		.arena = &request->arena,
-		.method = method,
-		.path = path,
-		.status = MHD_HTTP_OK,
-		.content_type = "application/json",
-		.response = buffer_in(&request->arena),
-	};
-	const char *length = http_header(&request->exchange, "Content-Length");
-	if (length != NULL && strtoull(length, NULL, 10) > server->options.body_bytes_max)
-		refuse_long_body(request);
-	return request;
-}
-
-/* The library takes no response in the middle of a body, so the rest of a long one is dropped. */
-static void
-take_body(struct request *request, struct slice part)
-{
-	if (request->is_answered)
+	const struct arrival *arrival = arg;
+	struct http_shard *shard = arrival->server->shards[core_index()];
+	if (shard->connection_count >= shard->connections_max && !http_drop_slowest_client(shard)) {
+		socket_close(arrival->socket);
 		return;
-	if (part.len > request->server->options.body_bytes_max - request->body.len)
-		refuse_long_body(request);
-	else
-		buffer_put(&request->body, part);
-}
-
-/** Called after the headers, for each part of the body, after the body, and once resumed. */
-static enum MHD_Result
-on_progress(void *context, struct MHD_Connection *connection, const char *path, const char *method,
-	    const char *version, const char *part, size_t *part_length, void **state)
-{
-	(void)version;
-	struct http_server *server = context;
-	struct request *request = *state;
-	if (request == NULL) {
-		*state = request = new_request(server, connection, method, path);
-		return request->is_answered ? send_response(request) : MHD_YES;
 	}
-	if (*part_length > 0) {
-		take_body(request, slice_of(part, *part_length));
-		*part_length = 0;
-		return MHD_YES;
-	}
-	if (!request->is_answered && server->refusing)
-		refuse(request, MHD_HTTP_SERVICE_UNAVAILABLE, "the node is stopping");
-	if (request->is_answered)
-		return send_response(request);
-	MHD_suspend_connection(connection);
-	wait_group_spawn(&server->handlers, FIBER_FOREGROUND, run_handler, request);
-	return MHD_YES;
+	shard->newcomer = socket_peer_address(arrival->socket);
+	struct sockaddr_storage unused = {.ss_family = AF_INET};
+	/* It closes the descriptor if it fails. */
+	MHD_add_connection(shard->daemon, real_take_descriptor(arrival->socket),
+			   (struct sockaddr *)&unused, sizeof(unused));
+	watch_wake(&shard->watch);
+	fiber_yield();
 }
 
 static void
-on_completed(void *context, struct MHD_Connection *connection, void **state,
-	     enum MHD_RequestTerminationCode reason)
+accept_clients(void *arg)
 {
-	(void)context;
-	(void)connection;
-	(void)reason;
-	struct request *request = *state;
-	if (request == NULL)
-		return;
-	buffer_free(&request->body);
-	arena_free(&request->arena);
-	free(request);
-	*state = NULL;
+	struct arrival arrival = {arg};
+	for (unsigned turn = 0; (arrival.socket = listener_accept(arrival.server->listener));
+	     turn++)
+		core_call(turn % core_count(), adopt, &arrival);
 }
 
 static uint64_t
-next_deadline(struct http_server *server)
+next_deadline(struct http_shard *shard)
 {
+	uint64_t deadline = http_drop_slow_clients(shard);
 	MHD_UNSIGNED_LONG_LONG timeout_ms;
-	if (MHD_get_timeout(server->daemon, &timeout_ms) != MHD_YES)
-		return NO_DEADLINE;
-	return deadline_after(timeout_ms * MILLISECOND);
+	if (MHD_get_timeout(shard->daemon, &timeout_ms) != MHD_YES)
+		return deadline;
+	return MIN(deadline, deadline_after(timeout_ms * MILLISECOND));
 }
 
 static void
 drive(void *arg)
 {
-	struct http_server *server = arg;
-	while (!server->finished) {
-		server->watch.readable = false;
-		MHD_run(server->daemon);
-		watch_wait_readable(&server->watch, next_deadline(server));
+	struct http_shard *shard = arg;
+	while (!shard->finished) {
+		shard->watch.readable = false;
+		MHD_run(shard->daemon);
+		uint64_t deadline = next_deadline(shard);
+		if (deadline <= clock_monotonic_ns())
+			fiber_yield();
+		else
+			watch_wait_readable(&shard->watch, deadline);
 	}
 	/* Let the last responses out: one run resumes a connection, and the next writes. */
-	MHD_run(server->daemon);
-	MHD_run(server->daemon);
+	MHD_run(shard->daemon);
+	MHD_run(shard->daemon);
+}
+
+static struct error *
+start_shard(void *arg, struct arena *arena)
+{
+	struct http_server *server = arg;
+	struct http_shard *shard = xcalloc(1, sizeof(*shard));
+	shard->options = &server->options;
+	list_init(&shard->awaited);
+	shard->share = shard->body_bytes.available = budget_limit() / SHARE_DIVISOR;
+	shard->places.available = budget_requests_max();
+	size_t affordable = shard->share / HTTP_CONNECTION_POOL_BYTES;
+	shard->connections_max =
+		MAX(MIN(affordable, HOST_CONNECTIONS_MAX / core_count()), SHARD_CONNECTIONS_MIN);
+	/* Its own limit leaves room for those that have been dropped and are not yet closed. */
+	shard->daemon = MHD_start_daemon(
+		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL,
+		http_on_progress, shard, MHD_OPTION_NOTIFY_COMPLETED, http_on_completed, shard,
+		MHD_OPTION_NOTIFY_CONNECTION, http_on_connection, shard,
+		MHD_OPTION_CONNECTION_MEMORY_LIMIT, HTTP_CONNECTION_POOL_BYTES,
+		MHD_OPTION_CONNECTION_LIMIT, 2 * (unsigned)shard->connections_max, MHD_OPTION_END);
+	if (shard->daemon == NULL) {
+		free(shard);
+		return error_new(arena, ERROR_SERVER, "cannot serve HTTP on %s",
+				 address_format(server->options.address).text);
+	}
+	shard->watch.descriptor =
+		MHD_get_daemon_info(shard->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+	wait_group_spawn(&shard->driver, FIBER_FOREGROUND, drive, shard);
+	server->shards[core_index()] = shard;
+	return NULL;
+}
+
+static void
+stop_shard(void *arg)
+{
+	struct http_shard *shard = ((struct http_server *)arg)->shards[core_index()];
+	if (shard == NULL)
+		return;
+	shard->refusing = true;
+	wait_group_wait(&shard->handlers);
+	shard->finished = true;
+	watch_wake(&shard->watch);
+	wait_group_wait(&shard->driver);
+	watch_leave_loop(&shard->watch);
+	MHD_stop_daemon(shard->daemon);
+	free(shard);
 }
 
 struct error *
 http_server_start(struct arena *arena, const struct http_server_options *options,
 		  struct http_server **started)
 {
-	struct address address = options->address;
-	int descriptor = open_listening_descriptor(&address);
-	if (descriptor < 0)
-		return error_os(arena, -descriptor, "cannot listen on %s",
-				address_format(address).text);
-	struct http_server *server = xcalloc(1, sizeof(*server));
-	server->options = *options;
-	server->options.address = address;
-	server->daemon = MHD_start_daemon(
-		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_progress, server,
-		MHD_OPTION_LISTEN_SOCKET, descriptor, MHD_OPTION_NOTIFY_COMPLETED, on_completed,
-		NULL, MHD_OPTION_CONNECTION_LIMIT, options->connections_max,
-		MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS_MAX, MHD_OPTION_END);
-	if (server->daemon == NULL) {
-		free(server);
-		return error_new(arena, ERROR_SERVER, "cannot serve HTTP on %s",
-				 address_format(address).text);
+	struct listener *listener;
+	TRY(listener_open(arena, options->address, &listener));
+	struct http_server *server = xmalloc(sizeof(*server));
+	*server = (struct http_server){*options, listener};
+	server->shards = xcalloc(core_count(), sizeof(struct http_shard *));
+	struct error *error = core_try_all(arena, start_shard, server);
+	if (error != NULL) {
+		http_server_stop(server);
+		return error;
 	}
-	server->watch.descriptor =
-		MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-	wait_group_spawn(&server->driver, FIBER_FOREGROUND, drive, server);
+	wait_group_spawn(&server->acceptor, FIBER_FOREGROUND, accept_clients, server);
 	*started = server;
 	return NULL;
-}
-
-struct address
-http_server_address(const struct http_server *server)
-{
-	return server->options.address;
 }
 
 void
@@ -226,12 +153,10 @@ http_server_stop(struct http_server *server)
 {
 	if (server == NULL)
 		return;
-	server->refusing = true;
-	wait_group_wait(&server->handlers);
-	server->finished = true;
-	watch_wake(&server->watch);
-	wait_group_wait(&server->driver);
-	struct MHD_Daemon *daemon = server->daemon;
-	watch_free_with(&server->watch, server);
-	MHD_stop_daemon(daemon);
+	listener_shutdown(server->listener);
+	wait_group_wait(&server->acceptor);
+	listener_close(server->listener);
+	core_call_all(stop_shard, server);
+	free(server->shards);
+	free(server);
 }

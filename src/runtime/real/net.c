@@ -325,3 +325,13 @@ real_close_socket(struct socket *base)
 	struct real_socket *socket = container_of(base, struct real_socket, base);
 	close_watched(&socket->watch, socket);
 }
+
+int
+real_take_descriptor(struct socket *base)
+{
+	struct real_socket *socket = container_of(base, struct real_socket, base);
+	int descriptor = socket->watch.descriptor;
+	ASSERT(!socket->watch.in_loop);
+	free(socket);
+	return descriptor;
+}

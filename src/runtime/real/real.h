@@ -71,3 +71,5 @@ void real_alert(struct socket *socket, enum socket_direction direction, struct s
 void real_disown_socket(struct socket *socket);
 void real_shutdown_socket(struct socket *socket);
 void real_close_socket(struct socket *socket);
+/** Free @socket, which has only been accepted, and leave its descriptor to the caller. */
+int real_take_descriptor(struct socket *socket);
