@@ -31,7 +31,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.S)
 list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
 add_library(manto_core STATIC ${sources})
 target_include_directories(manto_core PUBLIC src)
-target_link_libraries(manto_core PUBLIC PkgConfig::LIBS snappy stemmer Threads::Threads m)
+target_link_libraries(manto_core PUBLIC PkgConfig::LIBS snappy stemmer csv Threads::Threads m)
 
 add_executable(manto src/cli/main.c)
 target_compile_definitions(manto PRIVATE MANTO_VERSION="${PROJECT_VERSION}")

@@ -14,6 +14,8 @@ static const struct verb {
 	{"serve", serve_main, "run a node in the foreground"},
 	{"cluster", local_cluster_main, "run several nodes on this machine"},
 	{"cql", cql_main, "run CQL from the command line, a file or standard input"},
+	{"import", transfer_main, "load CSV or JSON Lines, or copy another cluster"},
+	{"export", transfer_main, "write a table as CSV or JSON Lines"},
 	{"bench", bench_main, "put load on any CQL server, and check its answers"},
 	{"sstabledump", sstabledump_main, "print an SSTable as JSON"},
 };

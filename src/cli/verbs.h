@@ -8,3 +8,5 @@ enum {
 int serve_main(int argc, char **argv);
 int local_cluster_main(int argc, char **argv);
 int sstabledump_main(int argc, char **argv);
+/** Both import and export. */
+int transfer_main(int argc, char **argv);

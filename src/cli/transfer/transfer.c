@@ -1,0 +1,76 @@
+/* transfer.c: `manto import` and `manto export`. */
+#include "cli/transfer/transfer.h"
+
+#include <stdio.h>
+
+#include "cli/transfer/job/meter.h"
+#include "cli/verbs.h"
+#include "runtime/host.h"
+#include "runtime/time_zone_files.h"
+
+enum {
+	EXIT_FLAWED = 3
+};
+
+struct transfer {
+	struct arena arena;
+	struct transfer_options options;
+	bool is_flawed;
+	struct error *error;
+};
+
+static void
+run_in_fiber(void *arg)
+{
+	struct transfer *transfer = arg;
+	const struct transfer_options *options = &transfer->options;
+	transfer_fn *run = options->kind == TRANSFER_LOAD   ? load_file
+			   : options->kind == TRANSFER_COPY ? copy_cluster
+							    : export_table;
+	struct crew crew;
+	transfer->error = crew_open(&transfer->arena, &options->target,
+				    options->source_host ? &options->source : NULL, &crew)
+				  ?: run(&transfer->arena, options, &crew, &transfer->is_flawed);
+	crew_close(&crew);
+}
+
+static struct error *
+run_transfer(struct transfer *transfer)
+{
+	struct transfer_options *options = &transfer->options;
+	TRY(host_resolve(&transfer->arena, options->host, PROTOCOL_PORT, &options->target.address));
+	if (options->source_host != NULL)
+		TRY(host_resolve(&transfer->arena, options->source_host, PROTOCOL_PORT,
+				 &options->source.address));
+	SCOPED(time_zone_files_free) struct time_zone_files time_zones = {0};
+	if (options->kind == TRANSFER_LOAD)
+		time_zones = time_zone_files_load(getenv("TZDIR") ?: TIME_ZONE_DIRECTORY);
+	host_run(&(struct host_options){.cores = (unsigned)options->threads,
+					.without_io_uring = true,
+					.log_level = LOG_LEVEL_WARN,
+					.time_zones = &time_zones},
+		 run_in_fiber, transfer);
+	return transfer->error;
+}
+
+int
+transfer_main(int argc, char **argv)
+{
+	struct transfer transfer = {0};
+	const char *verb = argv[0];
+	int status = EXIT_SUCCESS;
+	struct error *error = transfer_options_read(&transfer.arena, argc, argv, &transfer.options);
+	if (error != NULL) {
+		say("manto %s: %s; see manto %s --help", verb, error->message, verb);
+		status = EXIT_BAD_USAGE;
+	} else if (transfer.options.wants_help) {
+		fputs(transfer_usage(transfer.options.kind), stdout);
+	} else if ((error = run_transfer(&transfer)) != NULL) {
+		say("manto %s: %s", verb, error->message);
+		status = EXIT_FAILURE;
+	} else if (transfer.is_flawed) {
+		status = EXIT_FLAWED;
+	}
+	arena_free(&transfer.arena);
+	return status;
+}
