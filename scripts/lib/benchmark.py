@@ -18,6 +18,7 @@ import benchmark_join
 import benchmark_memory
 import benchmark_overload
 import benchmark_repair
+import benchmark_vectors
 
 import benchmark_cluster
 from markdown import print_table
@@ -173,6 +174,7 @@ PARTS = {
     "join": benchmark_join.compare,
     "tables": benchmark_cluster.time_schema_changes,
     "indexes": benchmark_indexes.compare,
+    "vectors": benchmark_vectors.compare,
     "large": benchmark_memory.measure_large_data,
     "growth": benchmark_memory.measure_growth,
     "overload": benchmark_overload.measure_overload,
@@ -208,6 +210,7 @@ def parse_options() -> argparse.Namespace:
     benchmark_cluster.add_options(parser, cores)
     benchmark_join.add_options(parser)
     benchmark_indexes.add_options(parser)
+    benchmark_vectors.add_options(parser)
     benchmark_memory.add_options(parser)
     benchmark_overload.add_options(parser)
     benchmark_compaction.add_options(parser)

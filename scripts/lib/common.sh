@@ -44,10 +44,10 @@ use_ccache() {
 	export CMAKE_C_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
 }
 
-# Put the pinned Python packages first on PATH. Each list of pins has an environment of its own.
+# use_python [PINS]: put the pinned Python packages first on PATH. Each list has its own environment.
 use_python() {
 	install_packages python3-venv
-	local requirements=$root/tests/requirements.txt venv
+	local requirements=$root/${1:-tests/requirements.txt} venv
 	venv=$cache/venv-$(sha256sum <"$requirements" | cut -c1-12)
 	mkdir -p "$cache"
 	(

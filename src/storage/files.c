@@ -25,6 +25,10 @@ add_counters(struct shard_files *shard)
 	counters_add(counters, "compaction_expired_bytes", COUNTER_TOTAL, &shard->expired_bytes);
 	counters_add(counters, "compactions_for_reads", COUNTER_TOTAL,
 		     &shard->compactions_for_reads);
+	counters_add(counters, "vectors_compared", COUNTER_TOTAL,
+		     &shard->indexing.compared_vectors);
+	counters_add(counters, "vectors_linked", COUNTER_TOTAL, &shard->indexing.linked_vectors);
+	counters_add(counters, "vectors_carried", COUNTER_TOTAL, &shard->indexing.carried_vectors);
 	counters_add(counters, "compaction_backlog_runs", COUNTER_GAUGE, &shard->backlog);
 }
 

@@ -38,6 +38,8 @@ print_json(const char *name, const struct run_report *report)
 	printf("\"p50_ms\": %.3f, \"p99_ms\": %.3f, \"p999_ms\": %.3f, \"max_ms\": %.3f, ",
 	       latency_ms(report, 0.5), latency_ms(report, 0.99), latency_ms(report, 0.999),
 	       latency_ms(report, 1));
+	if (report->recall >= 0)
+		printf("\"recall\": %.4f, ", report->recall);
 	printf("\"late\": %" PRIu64 ", \"overloaded\": %" PRIu64 ", \"unsent\": %" PRIu64 ", ",
 	       report->late, report->overloaded, report->unsent);
 	printf("\"errors\": %" PRIu64 ", \"retries\": %" PRIu64 ", \"wrong\": %" PRIu64
@@ -80,6 +82,8 @@ run_and_print(const struct bench_options *options, size_t index)
 	if (options->deadline_ns > 0 && !options->json)
 		printf("%-13s and %" PRIu64 " late, %" PRIu64 " Overloaded, %" PRIu64 " unsent\n",
 		       "", report->late, report->overloaded, report->unsent);
+	if (report->recall >= 0 && !options->json)
+		printf("%-13s with a recall of %.4f\n", "", report->recall);
 	if (report->retries > 0)
 		fprintf(stderr,
 			"manto bench: %s: %" PRIu64 " retries after timeouts or overloads\n",

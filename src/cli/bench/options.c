@@ -12,7 +12,7 @@ enum option_kind {
 	OPTION_COUNT,
 	OPTION_SECONDS,
 	OPTION_HOSTS,
-	OPTION_KEYSPACE,
+	OPTION_TEXT,
 	OPTION_CONSISTENCY,
 	OPTION_PROTOCOL,
 	OPTION_COMPRESSION,
@@ -37,6 +37,10 @@ static const struct bench_option {
 	 PATTERN_BYTES_MIN, 8 * MIB},
 	{"series", "1000", "time series that share the rows", OPTION_COUNT, FIELD(series), 1,
 	 1000000000},
+	{"vectors", "vectors", "the directory of the vector workloads' files", OPTION_TEXT,
+	 FIELD(vectors)},
+	{"neighbours", "10", "their LIMIT; recall is of the first 10", OPTION_COUNT,
+	 FIELD(neighbours), 10, 1000},
 	{"connections", "8", "connections in all", OPTION_COUNT, FIELD(connections), 1, 12000},
 	{"depth", "32", "requests in flight on each", OPTION_COUNT, FIELD(depth), 1, 32767},
 	{"duration", "10", "seconds to measure a timed workload", OPTION_SECONDS,
@@ -51,7 +55,8 @@ static const struct bench_option {
 	 "the late, Overloaded and unsent apart",
 	 OPTION_SECONDS, FIELD(deadline_ns)},
 	{"consistency", "ONE", "consistency level", OPTION_CONSISTENCY},
-	{"keyspace", "bench", "made if it is missing, as are its tables", OPTION_KEYSPACE},
+	{"keyspace", "bench", "made if it is missing, as are its tables", OPTION_TEXT,
+	 FIELD(keyspace)},
 	{"replication", "1", "replication factor of a new keyspace", OPTION_COUNT,
 	 FIELD(replication), 1, 100},
 	{"protocol", "4", "3, 4 or 5", OPTION_PROTOCOL, 0, PROTOCOL_VERSION_MIN,
@@ -154,8 +159,8 @@ apply(struct arena *arena, const struct bench_option *option, const char *text,
 		TRY(parse_count(arena, option, text, &version));
 		options->client.version = (uint8_t)version;
 		break;
-	case OPTION_KEYSPACE:
-		options->keyspace = text;
+	case OPTION_TEXT:
+		*(const char **)field = text;
 		break;
 	case OPTION_SWITCH:
 		*(bool *)field = text != NULL;

@@ -7,6 +7,8 @@ struct bench_options {
 	VEC(const struct workload *) workloads;
 	struct client_options client;
 	const char *keyspace;
+	const char *vectors; /* A directory. */
+	uint64_t neighbours;
 	enum consistency consistency;
 	uint64_t replication;
 	uint64_t rows;

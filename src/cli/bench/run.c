@@ -314,6 +314,8 @@ drive(struct run *run)
 	uint64_t now = clock_refresh();
 	report->elapsed_ns = now > run->measure_ns ? MIN(now, run->end_ns) - run->measure_ns : 0;
 	report->completed_prefix = MIN(report->completed_prefix, run->started);
+	report->recall =
+		run->state.sought ? (double)run->state.found / (double)run->state.sought : -1;
 	if (run->workload->check_pass != NULL && report->errors == 0 && report->wrong == 0) {
 		report->first_wrong = run->workload->check_pass(&run->state);
 		report->wrong = report->first_wrong != NULL;
@@ -370,6 +372,8 @@ run_workload(struct arena *arena, const struct bench_options *options,
 		.lanes = arena_array(arena, struct lane, options->connections),
 		.depth = workload->one_at_a_time ? 1 : options->depth,
 	};
+	if (workload->read_input != NULL)
+		TRY(workload->read_input(&run.state));
 	if (workload->begin != NULL)
 		workload->begin(&run.state);
 	struct error *error = open_lanes(&run, arena);

@@ -18,6 +18,7 @@ struct run_report {
 	uint64_t errors;
 	uint64_t retries; /* Within a pass, after a timeout or an overload. */
 	uint64_t wrong;
+	double recall; /* Negative unless the workload has one. */
 	const char *first_error;
 	const char *first_wrong;
 	uint64_t completed_prefix; /* Every operation numbered below this succeeded. */

@@ -21,6 +21,9 @@ struct workload_state {
 	uint8_t *value;	     /* Room for a value. */
 	void *own;	     /* The workload's. */
 	uint64_t rows;	     /* Read or written so far. */
+	/* Of the true neighbours that queries were after. */
+	uint64_t sought;
+	uint64_t found;
 };
 
 /** One place for a request in flight. It keeps its contents from one operation to the next. */
@@ -50,7 +53,8 @@ struct workload {
 	const char *statements[WORKLOAD_STATEMENTS_MAX];
 	bool one_at_a_time; /* On each connection, whatever the depth. */
 
-	/* Optional. Sets total and own. */
+	/* Optional. These set total and own. The first reads files, and yields. */
+	MUST_USE struct error *(*read_input)(struct workload_state *state);
 	void (*begin)(struct workload_state *state);
 	/* Also called again, with the same number, for a further page or a retry within a pass. */
 	void (*bind)(struct workload_state *state, struct operation *operation,
@@ -68,6 +72,8 @@ extern const struct workload workload_load, workload_write, workload_read, workl
 	workload_lwt_contended;
 extern const struct workload workload_load_posts, workload_write_posts, workload_by_user,
 	workload_by_time, workload_newest;
+extern const struct workload workload_load_vectors, workload_nearest, workload_nearest_tagged,
+	workload_delete_vectors, workload_nearest_left;
 /** Ends with NULL. */
 extern const struct workload *const all_workloads[];
 

@@ -105,8 +105,6 @@ define_index(struct schema_edit *edit, const struct table *table, struct table_i
 				index));
 	if (index->dialect == DIALECT_SASI && type_is_multi_cell(column->type))
 		return error_config(arena, "complex columns are not yet supported by SASI");
-	if (index->dialect == DIALECT_SAI && column->type->kind == TYPE_VECTOR)
-		return error_invalid(arena, "Vector indexes are not supported");
 	return NULL;
 }
 

@@ -4,6 +4,7 @@
 #include <strings.h>
 #include <utf8proc.h>
 
+#include "query/ddl/vector_options.h"
 #include "row/search/analyzer.h"
 #include "types/json.h"
 #include "types/type_name.h"
@@ -324,6 +325,8 @@ index_options_apply(struct arena *arena, const struct ast_create_index *syntax,
 					       "Cannot specify options for a non-CUSTOM index")
 			       : NULL;
 	struct reading reading = {arena, index->options, &index->analysis};
+	if (index->dialect == DIALECT_SAI)
+		TRY(vector_options_take(arena, &reading.left, type, index));
 	TRY(index->dialect == DIALECT_SAI ? read_sai_options(&reading)
 					  : read_sasi_options(&reading));
 	if (reading.left.count > 0)

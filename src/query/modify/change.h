@@ -4,6 +4,7 @@
 #include "query/modify/stored_rows.h"
 #include "query/restrictions/partitions.h"
 #include "row/mutation.h"
+#include "row/search/nearest.h"
 
 enum {
 	TTL_MAX = 20 * 365 * 24 * 60 * 60
@@ -44,11 +45,13 @@ MAKES_ERROR struct error *write_too_large(const struct write *write);
 MUST_USE struct error *write_check_large(const struct write *write, const struct table *table,
 					 const struct mutation *mutation);
 
-/** Refuse a mutation that is too large, or has a value that is too large for an index or a view. */
+/** Refuse a mutation that is too large, or has a value that an index or a view cannot take. */
 static inline MUST_USE struct error *
-write_check_size(const struct write *write, const struct table *table,
-		 const struct mutation *mutation)
+write_check_mutation(const struct write *write, const struct table *table,
+		     const struct mutation *mutation)
 {
+	if (unlikely(table->index_count > 0))
+		TRY(nearest_check_mutation(write->request->arena, table, mutation));
 	return likely(mutation->bytes.len <= PLAIN_INDEX_VALUE_MAX_BYTES)
 		       ? NULL
 		       : write_check_large(write, table, mutation);

@@ -90,7 +90,7 @@ decide(void *context, const struct read_result *current, int64_t timestamp, bool
 			TRY(change_apply(&write, &change, &stored, &builder));
 	}
 	*mutation = mutation_finish(&builder);
-	return write_check_size(&write, checks->table, mutation);
+	return write_check_mutation(&write, checks->table, mutation);
 }
 
 /* Transactions are ordered by their timestamps, so as in Cassandra a statement's own is void. */

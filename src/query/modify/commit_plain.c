@@ -135,7 +135,7 @@ add_mutation(struct assembly *assembly, const struct piece *pieces, size_t count
 		return NULL;
 	warn_of_tie(assembly, pieces, count);
 	struct mutation mutation = mutation_finish(&builder);
-	TRY(write_check_size(assembly->write, table, &mutation));
+	TRY(write_check_mutation(assembly->write, table, &mutation));
 	vec_push(arena, &assembly->tables, table);
 	vec_push(arena, &assembly->mutations, mutation);
 	return NULL;
@@ -189,7 +189,7 @@ commit_plain(struct write *write, const struct change *changes, size_t count, bo
 	if (unlikely(builder_is_empty(&builder)))
 		return NULL;
 	struct mutation mutation = mutation_finish(&builder);
-	TRY(write_check_size(write, table, &mutation));
+	TRY(write_check_mutation(write, table, &mutation));
 	return coordinator_write(
 		write->service->coordinator, request->arena,
 		&(struct write_request){&table, &mutation, 1, WRITE_SIMPLE, request->consistency});

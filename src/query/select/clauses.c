@@ -138,15 +138,6 @@ select_plan_grouping(struct planner *planner, struct select *select, const struc
 	return NULL;
 }
 
-static struct error *
-refuse_nearest_neighbours(struct arena *arena, const struct column *column)
-{
-	if (column->type->kind != TYPE_VECTOR || column->type->parameters[0]->kind != TYPE_FLOAT)
-		return error_invalid(arena,
-				     "ANN ordering is only supported on float vector indexes");
-	return error_invalid(arena, "ANN ordering by vector requires the column to be indexed");
-}
-
 struct key_ordering {
 	const struct column *column;
 	bool descending;
@@ -162,8 +153,6 @@ resolve_orderings(struct planner *planner, const struct table *table, const ast_
 	vec_for_each(item, written) {
 		const struct column *column;
 		TRY(planner_column(planner, table, item->column, &column));
-		if (item->nearest_to != NULL)
-			return refuse_nearest_neighbours(planner->arena, column);
 		size_t at = 0;
 		while (at < orderings->count && orderings->items[at].column != column)
 			at++;

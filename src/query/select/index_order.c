@@ -2,12 +2,14 @@
 
 #include "query/restrictions/filter.h"
 #include "row/search/bm25.h"
+#include "row/search/nearest.h"
 
 bool
 select_needs_index_order(const struct ast_select *ast)
 {
 	vec_for_each(written, &ast->order_by)
-		if (written->element != NULL || written->relevant_to != NULL)
+		if (written->element != NULL || written->relevant_to != NULL ||
+		    written->nearest_to != NULL)
 			return true;
 	return false;
 }
@@ -57,6 +59,22 @@ check_ranking(struct arena *arena, const struct ast_ordering *written, struct te
 		       : NULL;
 }
 
+static struct error *
+check_nearest(struct arena *arena, const struct ast_ordering *written, struct term_source source)
+{
+	const struct type *type = source.column->type;
+	if (written->element != NULL || type->kind != TYPE_VECTOR ||
+	    type->parameters[0]->kind != TYPE_FLOAT)
+		return error_invalid(arena,
+				     "ANN ordering is only supported on float vector indexes");
+	if (source.index == NULL)
+		return error_invalid(arena,
+				     "ANN ordering by vector requires the column to be indexed");
+	return written->descending
+		       ? error_invalid(arena, "Descending ANN ordering is not supported")
+		       : NULL;
+}
+
 struct error *
 select_plan_index_order(struct planner *planner, struct select *select,
 			const struct ast_select *ast)
@@ -70,6 +88,13 @@ select_plan_index_order(struct planner *planner, struct select *select,
 	struct column_spec receiver = receiver_column(select->table, column);
 	select->searches = true;
 	select->ordering = (struct ordering){ORDER_BY_TERM, source, written->descending};
+	if (written->nearest_to != NULL) {
+		source.index = nearest_index_of(select->table, column);
+		TRY(check_nearest(arena, written, source));
+		select->ordering = (struct ordering){ORDER_BY_ANN, source};
+		return term_compile(planner, written->nearest_to, &receiver,
+				    &select->ordering_term);
+	}
 	if (written->relevant_to != NULL) {
 		TRY(check_ranking(arena, written, source));
 		select->ordering.kind = ORDER_BY_BM25;
@@ -86,6 +111,19 @@ select_plan_index_order(struct planner *planner, struct select *select,
 	return term_compile(planner, written->element, &receiver, &select->ordering_term);
 }
 
+/* The limit has been checked. That of an aggregate does not count rows. */
+static struct error *
+bind_nearest(const struct select *select, const struct expr_context *context, struct slice vector,
+	     struct ordering *ordering)
+{
+	struct slice limit = SLICE_NULL;
+	if (select->limit != NULL && select->grouping.kind == GROUPING_NONE)
+		TRY(expr_evaluate(select->limit, context, &limit));
+	uint32_t depth = limit.len == sizeof(depth) ? load_be32(limit.ptr) : READ_NO_LIMIT;
+	return nearest_ordering(context->arena, select->table, ordering->source.index, vector,
+				depth, ordering);
+}
+
 struct error *
 select_bind_index_order(const struct select *select, const struct expr_context *context,
 			struct ordering *ordering)
@@ -98,6 +136,8 @@ select_bind_index_order(const struct select *select, const struct expr_context *
 	TRY(expr_evaluate(select->ordering_term, context, &value));
 	TRY(filter_check_is_given(context->arena, ordering->source.column, "ORDER BY value",
 				  value));
+	if (ordering->kind == ORDER_BY_ANN)
+		return bind_nearest(select, context, value, ordering);
 	if (ordering->kind == ORDER_BY_BM25)
 		return bm25_argument(context->arena, &ordering->source, value, &ordering->argument);
 	ordering->argument = term_source_scope(context->arena, &ordering->source, value);

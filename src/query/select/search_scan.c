@@ -1,4 +1,4 @@
-/* A progress's order is sized(a ranking's argument), so that all pages agree, and then the term. */
+/* A progress's order is sized(BM25's argument), so that all pages agree, and then the term. */
 #include "query/select/search_scan.h"
 
 #include "coordinator/search.h"
@@ -25,9 +25,9 @@ bind_keys(struct scan *scan, struct search *search)
 }
 
 static bool
-is_ranked(const struct search *search)
+is_weighed(const struct search *search)
 {
-	return search->ordering.kind > ORDER_BY_TERM;
+	return search->ordering.kind == ORDER_BY_BM25;
 }
 
 struct error *
@@ -53,10 +53,10 @@ search_scan_open(struct scan *scan)
 	search->read.row_limit = 1;
 	scan->ended |= ranges.count == 0;
 
-	if (is_ranked(search) && scan->progress.order.len > 0) {
+	if (is_weighed(search) && scan->progress.order.len > 0) {
 		struct reader in = reader_of(scan->progress.order);
 		search->ordering.argument = reader_sized(&in);
-	} else if (search->ordering.kind == ORDER_BY_BM25 && !scan->ended) {
+	} else if (is_weighed(search) && !scan->ended) {
 		TRY(coordinator_weigh_search(scan->service->coordinator, arena, search));
 	}
 	return NULL;
@@ -78,7 +78,7 @@ place_of_progress(struct arena *arena, const struct search *search, const struct
 static void
 put_order(struct buffer *out, const struct search *search, struct slice term)
 {
-	buffer_put_sized(out, is_ranked(search) ? search->ordering.argument : SLICE_EMPTY);
+	buffer_put_sized(out, is_weighed(search) ? search->ordering.argument : SLICE_EMPTY);
 	buffer_put(out, term);
 }
 

@@ -1,5 +1,6 @@
 /* execute.c: from candidates to hits. See source.h. */
-#include "row/search/matcher.h"
+#include "row/search/ranking.h"
+#include "row/search/rescore.h"
 #include "row/search/selection.h"
 #include "row/search/strategy.h"
 #include "runtime/fiber.h"
@@ -290,28 +291,6 @@ batch_is_full(const struct pass *pass, const struct batch *batch)
 }
 
 static bool
-ranges_hold(const struct read_command *command, struct slice position)
-{
-	for (size_t low = 0, high = command->range_count; low < high;) {
-		size_t middle = (low + high) / 2;
-		if (slice_compare(position, command->ranges[middle].start) < 0)
-			high = middle;
-		else if (slice_compare(position, command->ranges[middle].end) > 0)
-			low = middle + 1;
-		else
-			return true;
-	}
-	return false;
-}
-
-static bool
-keys_hold(const struct search *search, struct slice partition)
-{
-	size_t at = search_find_keys(search, partition);
-	return at < search->key_count && slice_compare(partition, search->keys[at].start) >= 0;
-}
-
-static bool
 is_covered(const struct pass *pass, struct slice place)
 {
 	return pass->reached.len > 0 &&
@@ -341,11 +320,11 @@ take_candidate(struct pass *pass, struct batch *batch, struct slice place)
 {
 	struct slice position = row_key_split(entry_parse(place).row, &pass->partition);
 	struct slice partition = buffer_slice(&pass->partition);
-	if (!keys_hold(pass->search, partition))
+	if (!search_covers(pass->search, partition, position))
 		return NULL;
 	if (row_key_is_wide(position))
 		return take_partition(pass, batch, place);
-	if (is_covered(pass, place) || !ranges_hold(&pass->command, position))
+	if (is_covered(pass, place))
 		return NULL;
 	if (batch->count == 0)
 		arena_reset(&pass->rows);
@@ -373,6 +352,28 @@ stop_at(struct pass *pass, struct batch *batch, struct slice place)
 }
 
 static struct error *
+follow_bounds(struct pass *pass, struct batch *batch, struct candidates *bounds)
+{
+	struct search_result best;
+	TRY(search_rescore(pass->arena, pass->source, pass->search, &pass->command, bounds,
+			   !pass->lists_candidates, &best));
+	if (term_source_is_wide(&pass->search->ordering.source)) {
+		struct reader in = reader_of(best.hits);
+		for (struct hit hit; !pass->has_stopped && hit_read(&in, &hit);)
+			TRY(take_partition(pass, batch, hit.place));
+	} else {
+		buffer_put(&pass->hits, best.hits);
+		pass->count = best.count;
+	}
+	if (pass->has_stopped || slice_is_null(best.last))
+		return NULL;
+	pass->has_stopped = true;
+	if (!is_covered(pass, best.last))
+		buffer_set(&pass->reached, best.last);
+	return NULL;
+}
+
+static struct error *
 follow_candidates(struct pass *pass, const struct predicate *predicate)
 {
 	pass->route.predicate = predicate;
@@ -380,6 +381,9 @@ follow_candidates(struct pass *pass, const struct predicate *predicate)
 	TRY(pass->source->ops->open(pass->source, pass->arena, &pass->route, &candidates));
 	struct batch batch;
 	batch.count = 0;
+	const struct ranking *ranking = ranking_of(pass->route.ordering.kind);
+	if (ranking != NULL && ranking->proposes_bounds && !pass->source->is_divided)
+		return follow_bounds(pass, &batch, candidates);
 	while (!pass->has_stopped) {
 		struct slice place;
 		TRY(candidates->next(candidates, &place));
@@ -456,7 +460,11 @@ run_strategy(struct arena *arena, struct search_source *source, const struct sea
 	bool is_done = false;
 	if (strategy.sort_budget > 0)
 		TRY(gather_and_sort(arena, source, search, &strategy, result, &is_done));
-	return is_done ? NULL : run_in_order(arena, source, search, strategy.walk, result);
+	if (is_done)
+		return NULL;
+	SCOPED(pass_end) struct pass pass = pass_begin(arena, source, search);
+	pass.route.matches = strategy.walk_matches;
+	return run_pass(&pass, strategy.walk, result);
 }
 
 struct error *

@@ -8,15 +8,18 @@
 struct ranking {
 	/* Append the term of the matcher's row, the least for the best; nothing if it has none. */
 	void (*score)(struct matcher *matcher, struct buffer *term);
+	/* Its index knows only a bound that a candidate's term is not below: see rescore.h. */
+	bool proposes_bounds;
 };
 
-extern const struct ranking ranking_bm25;
+extern const struct ranking ranking_bm25, ranking_nearest;
 
 static inline const struct ranking *
 ranking_of(enum ordering_kind kind)
 {
 	static const struct ranking *const rankings[ORDERING_KIND_COUNT] = {
 		[ORDER_BY_BM25] = &ranking_bm25,
+		[ORDER_BY_ANN] = &ranking_nearest,
 	};
 	return rankings[kind];
 }

@@ -1,5 +1,5 @@
 /* search_codec.c: searches and their results in messages. */
-#include "row/search/search.h"
+#include "row/search/nearest.h"
 
 static void
 write_range(struct buffer *out, struct slice start, struct slice end)
@@ -63,6 +63,7 @@ search_write(struct buffer *out, const struct search *search)
 	write_source(out, &search->ordering.source);
 	buffer_put_u8(out, search->ordering.descending);
 	buffer_put_sized(out, search->ordering.argument);
+	buffer_put_varint(out, search->ordering.depth);
 }
 
 struct decoder {
@@ -82,7 +83,7 @@ read_up_to(struct reader *in, unsigned most)
 }
 
 static struct term_source
-read_source(struct decoder *decoder)
+read_source(struct decoder *decoder, enum index_method method)
 {
 	struct reader *in = decoder->in;
 	struct term_source source = {
@@ -97,8 +98,8 @@ read_source(struct decoder *decoder)
 	const struct type *type = source.column->type;
 	if ((source.part != PART_WHOLE && !type_is_collection(type)) ||
 	    (source.part > PART_VALUES && type->kind != TYPE_MAP) ||
-	    (id != 0 &&
-	     (source.index->column != source.column->id || source.index->part != source.part)))
+	    (id != 0 && (source.index->column != source.column->id ||
+			 source.index->part != source.part || source.index->method != method)))
 		reader_fail(in);
 	return source;
 }
@@ -107,7 +108,7 @@ static void
 read_test(struct decoder *decoder, struct predicate *test)
 {
 	struct reader *in = decoder->in;
-	test->source = read_source(decoder);
+	test->source = read_source(decoder, METHOD_TERMS);
 	test->range_count = reader_count(in);
 	struct term_range *ranges =
 		arena_array(decoder->arena, struct term_range, test->range_count);
@@ -141,6 +142,25 @@ read_predicate(struct decoder *decoder, unsigned depth)
 	return predicate;
 }
 
+static struct ordering
+read_ordering(struct decoder *decoder)
+{
+	struct reader *in = decoder->in;
+	struct ordering ordering = {read_up_to(in, ORDERING_KIND_COUNT - 1)};
+	if (ordering.kind == ORDER_BY_KEY)
+		return ordering;
+	bool is_nearest = ordering.kind == ORDER_BY_ANN;
+	ordering.source = read_source(decoder, is_nearest ? METHOD_VECTORS : METHOD_TERMS);
+	ordering.descending = read_up_to(in, ordering.kind == ORDER_BY_TERM);
+	ordering.argument = reader_sized(in);
+	ordering.depth = (uint32_t)reader_varint(in);
+	decoder->is_outdated |= ordering.source.index == NULL;
+	if (is_nearest && !decoder->is_outdated && !in->failed &&
+	    !nearest_admits(&ordering.source, ordering.argument))
+		reader_fail(in);
+	return ordering;
+}
+
 static struct slice
 read_place(struct reader *in)
 {
@@ -164,13 +184,7 @@ search_read(struct reader *in, struct arena *arena, struct search *search)
 	search->may_scan = reader_u8(in);
 	search->after = read_place(in);
 	search->predicate = read_predicate(&decoder, 0);
-	search->ordering = (struct ordering){read_up_to(in, ORDERING_KIND_COUNT - 1)};
-	if (search->ordering.kind != ORDER_BY_KEY) {
-		search->ordering.source = read_source(&decoder);
-		search->ordering.descending = reader_u8(in);
-		search->ordering.argument = reader_sized(in);
-		decoder.is_outdated |= search->ordering.source.index == NULL;
-	}
+	search->ordering = read_ordering(&decoder);
 	return decoder.is_outdated && !in->failed ? search_outdated(arena) : NULL;
 }
 

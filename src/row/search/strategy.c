@@ -7,6 +7,7 @@ enum {
 	ENTRIES_PER_FETCH = 16,
 	/* or this many if it is the next of a scan. */
 	ENTRIES_PER_SCANNED_ROW = 6,
+	FETCHES_SPARED_BY_CODES = 4,
 	PAGE_ROWS_MIN = 1000,
 	SORT_BUDGET_MIN = 1000,
 	FILTER_ENTRIES_MAX = 1 << 16,
@@ -187,6 +188,7 @@ choose_ordered(struct chooser *chooser, struct search_strategy *strategy)
 	if (search->ordering.kind != ORDER_BY_TERM && driver.predicate != NULL &&
 	    !chooser->source->is_divided && driver.unsorted <= FILTER_ENTRIES_MAX)
 		strategy->walk = driver.predicate;
+	strategy->walk_matches = driver.rows;
 	if (driver.predicate == NULL && !search->names_partitions)
 		return NULL;
 
@@ -198,10 +200,16 @@ choose_ordered(struct chooser *chooser, struct search_strategy *strategy)
 						   &entries));
 		balance = MIN(balance, (double)entries);
 	}
+	/* A vector index compares just the matches, or the partitions, without reading them. */
+	bool narrows_itself = search->ordering.kind == ORDER_BY_ANN &&
+			      !chooser->source->is_divided &&
+			      !term_source_is_wide(&search->ordering.source);
+	if (narrows_itself)
+		balance /= FETCHES_SPARED_BY_CODES;
 	bool sorts = driver.predicate != NULL && (double)driver.rows <= balance;
 	if (sorts)
 		strategy->driver = driver.predicate;
-	if (sorts || search->names_partitions)
+	if (sorts || (search->names_partitions && !narrows_itself))
 		strategy->sort_budget = SORT_BUDGET_MIN + 2 * (uint64_t)balance;
 	return NULL;
 }

@@ -9,6 +9,7 @@ struct search_strategy {
 	uint64_t sort_budget;
 	/* Otherwise follow the ordering's index, with this as the predicate for open(). */
 	const struct predicate *walk;
+	uint64_t walk_matches; /* In a ranking, about how many rows that proposes. */
 };
 
 /** About how many hits one result will hold: a row limit may be far beyond what its bytes allow. */

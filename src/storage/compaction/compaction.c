@@ -78,6 +78,7 @@ compaction_end(struct compaction *compaction)
 	release_all(&compaction->set_aside);
 	list_remove(&compaction->link);
 	table_files_rejoin(files);
+	indexing_consider(files);
 	wait_queue_wake_all(&files->freed);
 	wait_group_done(&files->work);
 }

@@ -41,6 +41,33 @@ detach(struct attachment **link)
 	attachment_unref(attachment);
 }
 
+static struct error *
+open_file(struct attachment *attachment, struct arena *arena, const char *path)
+{
+	struct slice root;
+	TRY(index_file_open(&attachment->file, arena, path, &root));
+	attachment->segment = attachment->kind->open(&attachment->file, root);
+	return attachment->segment != NULL
+		       ? NULL
+		       : index_file_damaged(&attachment->file, arena, "a malformed root", 0);
+}
+
+struct error *
+attachment_check(struct attachment *attachment, struct arena *arena)
+{
+	struct attachment *copy = xmalloc(sizeof(*copy));
+	*copy = (struct attachment){
+		.references = 1,
+		.file = {attachment->file.context, .salt = attachment->file.salt},
+		.kind = attachment->kind};
+	struct error *error = open_file(copy, arena, file_path(attachment->file.file))
+				      ?: copy->kind->check(copy->segment, arena);
+	attachment->file.is_damaged |=
+		copy->file.is_damaged || (error && error->os_error == ENOENT);
+	attachment_unref(copy);
+	return error;
+}
+
 struct error *
 attachment_open(struct shard_files *shard, struct arena *arena, struct sstable *sstable,
 		const struct table_index *index, const char *path)
@@ -53,11 +80,7 @@ attachment_open(struct shard_files *shard, struct arena *arena, struct sstable *
 		.file = {&shard->sstables, .salt = attachment_salt(sstable, index)},
 		.kind = index_kind_of(index),
 	};
-	struct slice root;
-	struct error *error = index_file_open(&attachment->file, arena, path, &root);
-	if (error == NULL &&
-	    !(attachment->segment = attachment->kind->open(&attachment->file, root)))
-		error = index_file_damaged(&attachment->file, arena, "a malformed root", 0);
+	struct error *error = open_file(attachment, arena, path);
 	if (error != NULL) {
 		attachment_unref(attachment);
 		return error;

@@ -36,10 +36,12 @@ uint64_t attachment_salt(const struct sstable *sstable, const struct table_index
 MUST_USE struct error *attachment_open(struct shard_files *shard, struct arena *arena,
 				       struct sstable *sstable, const struct table_index *index,
 				       const char *path);
+/** Read all of its file from the disk anew. If it is damaged or missing, it is marked. Yields. */
+MUST_USE struct error *attachment_check(struct attachment *attachment, struct arena *arena);
 /** Have the files deleted of the indexes that @table lacks; of all, if that is NULL. */
 void attachments_prune(struct sstable *sstable, const struct table *table);
 
-/** One pass over an SSTable, which makes the files of all the indexes that it lacks. */
+/** One pass over an SSTable, which makes the files of the indexes that it lacks or has rough. */
 struct attachment_build {
 	struct table_files *files;
 	struct sstable *sstable;

@@ -5,6 +5,11 @@
 #include "storage/sstable/run_stream.h"
 
 #define BUILDER_MEMORY_MIN (2 * KIB)
+#define WORKSHOP_MEMORY_MAX (512 * MIB)
+
+enum {
+	WORKSHOP_SHARE_DIVISOR = 16
+};
 
 struct product {
 	struct index_output output;
@@ -18,6 +23,8 @@ struct factory {
 	const struct table *table;
 	struct product *products;
 	size_t count;
+	struct mutex *workshop; /* If it holds that. */
+	VEC(struct attachment *) forebears;
 };
 
 static void
@@ -28,6 +35,10 @@ close_factory(struct factory *factory)
 		index_kind_of(product->builder->index)->builder_free(product->builder);
 		index_output_discard(&product->output);
 	}
+	vec_for_each(forebear, &factory->forebears)
+		attachment_unref(*forebear);
+	if (factory->workshop != NULL)
+		mutex_unlock(factory->workshop);
 	table_unref(factory->table);
 }
 
@@ -43,8 +54,9 @@ add_product(struct factory *factory, const struct table_index *index)
 		attachment_salt(sstable, index)};
 	size_t share = indexing_memory(files->shard) / factory->table->index_count;
 	product->builder = index_kind_of(index)->builder_new();
-	*product->builder = (struct index_builder){&product->output, factory->table, index,
-						   MAX(share, BUILDER_MEMORY_MIN)};
+	*product->builder = (struct index_builder){
+		&product->output, factory->table,	  index, MAX(share, BUILDER_MEMORY_MIN),
+		factory->build,	  &files->shard->indexing};
 }
 
 static bool
@@ -54,6 +66,52 @@ is_of_use(const struct attachment_build *build)
 	return !files->dropped && (!build->is_listed ||
 				   (build->sstable->listings > 0 && files->table->index_count > 0 &&
 				    !files->shard->stopping.is_set));
+}
+
+bool
+index_builder_is_hurried(const struct index_builder *builder)
+{
+	const struct attachment_build *build = builder->build;
+	return build->is_urgent || !is_of_use(build) || build->files->shard->stopping.is_set;
+}
+
+static void
+find_forebears(struct factory *factory, struct index_builder *builder)
+{
+	const struct sstable *heir = factory->build->sstable;
+	vec_for_each(run, &factory->build->files->runs) {
+		for (size_t i = 0; i < (*run)->count && (*run)->compaction != NULL; i++) {
+			const struct sstable *input = (*run)->files[i].sstable;
+			struct attachment *part = attachment_find(input, builder->index->id);
+			if (part == NULL ||
+			    slice_compare(input->last_partition, heir->facts.first_partition) < 0 ||
+			    slice_compare(input->facts.first_partition, heir->last_partition) > 0)
+				continue;
+			part->references++;
+			vec_push(factory->arena, &factory->forebears, part);
+			vec_push(factory->arena, &builder->forebears, part->segment);
+		}
+	}
+}
+
+/* Slow builds take turns, so that each can have the memory for one large graph. */
+static void
+enter_workshop(struct factory *factory)
+{
+	size_t slow = 0;
+	for (size_t i = 0; i < factory->count; i++)
+		slow += index_kind_of(factory->products[i].builder->index)->builds_slowly;
+	if (slow == 0)
+		return;
+	factory->workshop = mutex_lock(&factory->build->files->shard->indexing.workshop);
+	size_t memory = MIN(budget_limit() / WORKSHOP_SHARE_DIVISOR, WORKSHOP_MEMORY_MAX);
+	for (size_t i = 0; i < factory->count; i++) {
+		struct index_builder *builder = factory->products[i].builder;
+		if (!index_kind_of(builder->index)->builds_slowly)
+			continue;
+		builder->memory_bytes = memory / slow;
+		find_forebears(factory, builder);
+	}
 }
 
 static struct error *
@@ -106,9 +164,14 @@ attachments_build(struct attachment_build *build, struct arena *arena)
 	SCOPED(close_factory)
 	struct factory factory = {build, arena, table_ref(table),
 				  arena_array(arena, struct product, table->index_count)};
-	for (uint32_t i = 0; i < table->index_count; i++)
-		if (attachment_find(build->sstable, table->indexes[i].id) == NULL)
+	for (uint32_t i = 0; i < table->index_count; i++) {
+		const struct attachment *part =
+			attachment_find(build->sstable, table->indexes[i].id);
+		if (part == NULL || part->segment->is_rough)
 			add_product(&factory, &table->indexes[i]);
+	}
+	if (!build->is_urgent)
+		enter_workshop(&factory);
 	for (size_t i = 0; i < factory.count; i++)
 		TRY(index_output_open(&factory.products[i].output, arena));
 	TRY(feed_builders(&factory));

@@ -9,11 +9,14 @@
 #pragma once
 #include "row/search/source.h"
 #include "storage/index/file.h"
+#include "storage/index/upkeep.h"
 #include "storage/memtable/pool.h"
 
 /** The start of a kind's own structure. */
 struct index_segment {
-	uint64_t rows; /* About how many it has indexed; a ranking's plan goes by this. */
+	uint64_t rows;	  /* About how many it has indexed; a ranking's plan goes by this. */
+	bool is_rough;	  /* A file that was made in haste: it answers, but is to be made again. */
+	bool wants_flush; /* A memtable's part, which searches would find quicker in a file. */
 };
 
 /** The parts of one index at one moment, which stay valid while the search runs. */
@@ -23,6 +26,7 @@ struct index_view {
 	/* A memtable's part may grow at any yield. */
 	VEC(struct index_segment *) in_memory;
 	VEC(struct index_segment *) in_files;
+	struct shard_indexing *counts;
 };
 
 /** Makes one file. The engine sets these fields, before the first row. */
@@ -31,7 +35,14 @@ struct index_builder {
 	const struct table *table;
 	const struct table_index *index;
 	size_t memory_bytes; /* That it should keep to. */
+	const struct attachment_build *build;
+	struct shard_indexing *counts;
+	/* For a kind that builds slowly: the parts of the SSTables that this one may replace. */
+	VEC(struct index_segment *) forebears;
 };
+
+/** Whether writes wait for the file, or it has lost its use. Once true, it stays so. */
+bool index_builder_is_hurried(const struct index_builder *builder);
 
 /**
  * The rows that may satisfy a predicate (key_stream.h). A ranking can be restricted to them, to
@@ -64,21 +75,25 @@ struct index_kind {
 
 	/*
 	 * The candidates of a ranking beyond the search's cursor, best first. Each one's term is
-	 * exactly the score of the version of the row that was indexed. @filter is NULL if indexes
-	 * do not narrow the predicate. Yields.
+	 * the score of the version of the row that was indexed, or a bound on it if the ranking
+	 * says so. @filter is NULL if indexes do not narrow the predicate. Yields.
 	 */
 	MUST_USE struct error *(*rank)(struct arena *arena, const struct index_view *view,
 				       const struct search *search, struct key_stream *filter,
 				       struct candidates **candidates);
+	/* Read all of a file that has just been opened, and cache nothing. Yields. */
+	MUST_USE struct error *(*check)(struct index_segment *segment, struct arena *arena);
+	bool builds_slowly; /* Unless it is hurried. */
 };
 
-extern const struct index_kind term_index_kind;
+extern const struct index_kind term_index_kind, vector_index_kind;
 
 static inline const struct index_kind *
 index_kind_of(const struct table_index *index)
 {
 	static const struct index_kind *const kinds[METHOD_COUNT] = {
 		[METHOD_TERMS] = &term_index_kind,
+		[METHOD_VECTORS] = &vector_index_kind,
 	};
 	return kinds[index->method];
 }

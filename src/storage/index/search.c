@@ -11,6 +11,7 @@
 enum {
 	SAMPLED_RANGES_MAX = 16,
 	FETCH_ROWS = 16,
+	GRAPH_SEARCHES_MAX = 16,
 };
 
 struct shard_source {
@@ -193,12 +194,34 @@ attempt(struct store *store, struct arena *arena, enum search_task task,
 	return NULL;
 }
 
+/* Each holds a bit for every vector, so only a few run at a time. */
+static struct error *
+attempt_in_turn(struct store *store, struct arena *arena, enum search_task task,
+		const struct search *search, struct search_result *result)
+{
+	struct shard_indexing *state = &store->files->indexing;
+	while (state->graph_searches == GRAPH_SEARCHES_MAX)
+		wait_queue_wait(&state->graph_search_ended);
+	state->graph_searches++;
+	SCOPED(arena_free) struct arena scratch = {0};
+	struct error *error = error_copy(arena, attempt(store, &scratch, task, search, result));
+	if (error == NULL) {
+		result->hits = arena_copy(arena, result->hits);
+		result->last = arena_copy(arena, result->last);
+	}
+	state->graph_searches--;
+	wait_queue_wake_one(&state->graph_search_ended);
+	return error;
+}
+
 struct error *
 store_search(struct store *store, struct arena *arena, enum search_task task,
 	     const struct search *search, struct search_result *result)
 {
 	for (uint64_t deadline = deadline_after(BUILD_PATIENCE);;) {
-		struct error *error = attempt(store, arena, task, search, result);
+		struct error *error = (search->ordering.kind == ORDER_BY_ANN
+					       ? attempt_in_turn
+					       : attempt)(store, arena, task, search, result);
 		if (likely(error == NULL || error->os_error != EINPROGRESS) ||
 		    (search->may_scan && search->ordering.kind == ORDER_BY_KEY) ||
 		    clock_monotonic_ns() >= deadline)

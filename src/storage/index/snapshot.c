@@ -17,7 +17,8 @@ add_memtable(struct index_snapshot *snapshot, struct memtable *memtable)
 struct index_snapshot
 index_snapshot_take(struct table_store *store, struct arena *arena)
 {
-	struct index_snapshot snapshot = {arena, table_store_ref(store), table_ref(store->table)};
+	struct index_snapshot snapshot = {arena, table_store_ref(store), table_ref(store->table),
+					  &store->files->shard->indexing};
 	add_memtable(&snapshot, store->active);
 	add_memtable(&snapshot, store->frozen);
 	vec_for_each(run, &store->files->runs)
@@ -25,9 +26,25 @@ index_snapshot_take(struct table_store *store, struct arena *arena)
 	return snapshot;
 }
 
+static void
+grant_flush(struct index_snapshot *snapshot, struct index_segment *segment)
+{
+	struct table_files *files = snapshot->store->files;
+	segment->wants_flush = false;
+	if (files == NULL || snapshot->memtables[0] != snapshot->store->active)
+		return;
+	RARE_PATH("index: searches ask for a flush");
+	files->wants_flush = true;
+	event_set(&files->shard->review_wanted);
+}
+
 void
 index_snapshot_close(struct index_snapshot *snapshot)
 {
+	vec_for_each(view, &snapshot->views)
+		if (unlikely((*view)->in_memory.count > 0 &&
+			     (*view)->in_memory.items[0]->wants_flush))
+			grant_flush(snapshot, (*view)->in_memory.items[0]);
 	bool found_damage = false;
 	vec_for_each(attachment, &snapshot->attachments) {
 		found_damage |= (*attachment)->file.is_damaged;
@@ -73,7 +90,7 @@ index_snapshot_view(struct index_snapshot *snapshot, const struct table_index *w
 	if (index == NULL)
 		return search_outdated(arena);
 	struct index_view *view = arena_new(arena, struct index_view);
-	*view = (struct index_view){snapshot->table, index};
+	*view = (struct index_view){snapshot->table, index, .counts = snapshot->counts};
 	vec_for_each(run, &snapshot->runs) {
 		for (size_t i = 0; i < (*run)->count; i++) {
 			struct attachment *part =

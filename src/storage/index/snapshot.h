@@ -7,6 +7,7 @@ struct index_snapshot {
 	struct arena *arena;
 	struct table_store *store;
 	const struct table *table; /* The shard's own version. */
+	struct shard_indexing *counts;
 	size_t memtable_count;
 	struct memtable *memtables[2];
 	struct row_stream *memtable_streams[2];
@@ -17,7 +18,7 @@ struct index_snapshot {
 
 /** Does not yield. Close it soon: it pins memory and files. */
 struct index_snapshot index_snapshot_take(struct table_store *store, struct arena *arena);
-/** Has files rebuilt that were found to be damaged. */
+/** Has files rebuilt that were found to be damaged, and a memtable flushed that asks for it. */
 void index_snapshot_close(struct index_snapshot *snapshot);
 
 /** Fails with os_error EINPROGRESS unless every SSTable has its part. Yields. */

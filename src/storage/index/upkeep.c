@@ -45,6 +45,22 @@ find_unindexed(const struct table_files *files)
 	return found;
 }
 
+/* One that is being compacted is about to go. */
+static struct sstable *
+find_rough(const struct table_files *files)
+{
+	vec_for_each(run, &files->runs) {
+		for (size_t i = 0; i < (*run)->count && (*run)->compaction == NULL; i++) {
+			struct sstable *sstable = (*run)->files[i].sstable;
+			for (struct attachment *each = sstable->attachments; each;
+			     each = each->next)
+				if (each->segment->is_rough && !sstable->has_failed)
+					return sstable;
+		}
+	}
+	return NULL;
+}
+
 static struct error *
 build_in_background(struct attachment_build *build, struct arena *arena)
 {
@@ -68,7 +84,10 @@ build_next(struct table_files *files)
 	if (state->has_begun != (sstable != NULL))
 		log_info("%s indexes of %s.%s", sstable ? "building" : "finished building",
 			 files->table->keyspace, files->table->name);
-	state->has_begun = state->is_due = sstable != NULL;
+	state->has_begun = sstable != NULL;
+	if (sstable == NULL || sstable->has_failed)
+		sstable = find_rough(files) ?: sstable;
+	state->is_due = sstable != NULL;
 	if (sstable == NULL)
 		return;
 
@@ -172,7 +191,7 @@ indexing_consider(struct table_files *files)
 	if (unindexed == NULL || !unindexed->has_failed)
 		files->indexing.retry_at = MIN(files->indexing.retry_at, deadline_after(SECOND));
 	wait_queue_wake_all(&files->shard->indexing.progressed);
-	if (unindexed == NULL)
+	if (unindexed == NULL && find_rough(files) == NULL)
 		return;
 	files->indexing.is_due = true;
 	wake_worker(files->shard);

@@ -18,6 +18,7 @@ struct shard_indexing {
 	struct mutex workshop; /* Held by the one build that takes its time, and more memory. */
 	unsigned graph_searches;
 	struct wait_queue graph_search_ended;
+	uint64_t compared_vectors;
 	uint64_t linked_vectors;
 	uint64_t carried_vectors; /* That kept the links which they had before a compaction. */
 };

@@ -1,5 +1,6 @@
 #include "storage/integrity/inspect.h"
 
+#include "storage/index/attachment.h"
 #include "storage/integrity/scrub.h"
 #include "storage/integrity/survey.h"
 #include "storage/store_state.h"
@@ -141,6 +142,37 @@ inspect_file(struct table_files *files, struct arena *arena, struct inspection *
 	return error;
 }
 
+/* Indexes come and go while a file is read, so each is looked up afresh. */
+static struct error *
+inspect_indexes(struct table_files *files, struct arena *arena, struct inspection *inspection,
+		struct sstable *sstable)
+{
+	for (uint32_t id = 1; !inspection->scrubs && id <= files->table->last_index_id; id++) {
+		struct attachment *part = attachment_find(sstable, id);
+		if (part == NULL)
+			continue;
+		TRY(inspection_check_wanted(files, arena));
+		part->references++;
+		struct error *error = attachment_check(part, arena);
+		bool is_dropped = table_index_by_id(files->table, id) == NULL;
+		inspection->file_count++;
+		inspection->file_bytes += part->file.bytes;
+		if (part->file.is_damaged && !is_dropped) {
+			struct damaged_file found = {
+				arena_strdup(inspection->arena, file_path(part->file.file))};
+			vec_push(inspection->arena, &found.damage,
+				 (struct damage){"an index, now being rebuilt", 0,
+						 part->file.bytes});
+			vec_push(inspection->arena, &inspection->damaged, found);
+			indexing_consider(files);
+		}
+		error = part->file.is_damaged ? NULL : error;
+		attachment_unref(part);
+		TRY(error);
+	}
+	return NULL;
+}
+
 /* A file that is compacted meanwhile has been read, and its successor is new. */
 static struct error *
 inspect_files(struct table_files *files, struct arena *arena, struct inspection *inspection)
@@ -158,7 +190,9 @@ inspect_files(struct table_files *files, struct arena *arena, struct inspection 
 		}
 		SCOPED(arena_free) struct arena scratch = {0};
 		sstable->references++;
-		struct error *error = inspect_file(files, &scratch, inspection, sstable);
+		struct error *error =
+			inspect_file(files, &scratch, inspection, sstable)
+				?: inspect_indexes(files, &scratch, inspection, sstable);
 		sstable_unref(sstable);
 		TRY(error_copy(arena, error));
 	}

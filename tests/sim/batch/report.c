@@ -49,6 +49,7 @@ static const struct goal goals[] = {
 	{"checked: a partition is on its owner", {1, 1}},
 	{"checked: an indexed query", {100, 100}},
 	{"checked: an order by an index", {100, 100}},
+	{"checked: an order by nearness", {100, 100}},
 	{"index: built in the background", {100, 100}},
 	{"index: entries spilled", {100, 100}},
 	{"views: a row is restamped", {200, 200}},

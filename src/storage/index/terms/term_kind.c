@@ -171,9 +171,23 @@ open_segment(struct index_file *file, struct slice root)
 	return NULL;
 }
 
+static struct error *
+check_segment(struct index_segment *base, struct arena *arena)
+{
+	SCOPED(btree_cursor_close)
+	struct btree_cursor cursor = btree_cursor_of(&term_segment_of(base)->file, arena, false);
+	cursor.leaves_cache = true;
+	TRY(btree_seek(&cursor, SLICE_EMPTY));
+	while (!slice_is_null(cursor.entry)) {
+		TRY(btree_next(&cursor));
+		fiber_maybe_yield();
+	}
+	return NULL;
+}
+
 const struct index_kind term_index_kind = {
 	memory_new,   memory_add,   builder_new,   builder_add,	   builder_finish,
-	builder_free, open_segment, close_segment, term_view_rank,
+	builder_free, open_segment, close_segment, term_view_rank, check_segment,
 };
 
 static uint64_t

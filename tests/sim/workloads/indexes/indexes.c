@@ -11,7 +11,20 @@ enum {
 	SHORT_TTL_SECONDS = 1,
 };
 
-static const char *const targets[] = {"p", "c", "s", "a", "b", "ENTRIES(m)", "t"};
+static const struct {
+	const char *column;
+	const char *options;
+} targets[] = {
+	{"p", ""},
+	{"c", ""},
+	{"s", ""},
+	{"a", ""},
+	{"b", ""},
+	{"ENTRIES(m)", ""},
+	{"t", "'index_analyzer': 'standard'"},
+	{"v", "'similarity_function': 'euclidean'"},
+	{"w", "'similarity_function': 'dot_product'"},
+};
 
 struct indexed_table {
 	const char *name;
@@ -28,11 +41,11 @@ struct indexes {
 static void
 create_index(struct session *session, const struct indexed_table *table, size_t at)
 {
-	session_insist(session, CONSISTENCY_ONE,
-		       "CREATE INDEX IF NOT EXISTS %s_%zu ON %s (%s) USING 'sai'%s",
-		       strchr(table->name, '.') + 1, at, table->name, targets[at],
-		       targets[at][0] == 't' ? " WITH OPTIONS = {'index_analyzer': 'standard'}"
-					     : "");
+	session_insist(
+		session, CONSISTENCY_ONE,
+		"CREATE INDEX IF NOT EXISTS %s_%zu ON %s (%s) USING 'sai' WITH OPTIONS = {%s}",
+		strchr(table->name, '.') + 1, at, table->name, targets[at].column,
+		targets[at].options);
 }
 
 static void
@@ -45,7 +58,8 @@ create(struct session *session, void *state)
 		session_run(
 			session, CONSISTENCY_ONE,
 			"CREATE TABLE %s (g int, p int, c int, s int static, a int, b int, "
-			"m map<int, int>, t text, padding text, PRIMARY KEY ((g, p), c)) WITH "
+			"m map<int, int>, t text, v vector<float, 3>, w vector<float, 3> static, "
+			"padding text, PRIMARY KEY ((g, p), c)) WITH "
 			"CLUSTERING ORDER BY (c DESC) AND gc_grace_seconds = 3 AND read_repair = "
 			"'%s' AND compaction = {'class': '%sCompactionStrategy', 'min_threshold': "
 			"2}",
@@ -58,8 +72,13 @@ create(struct session *session, void *state)
 }
 
 static void
-put_assignment(struct run *run, struct buffer *out)
+put_assignment(struct session *session, struct buffer *out)
 {
+	struct run *run = session->run;
+	if (chance(run, 2))
+		buffer_printf(out, "v = %s, ",
+			      chance(run, 8) ? "null"
+					     : question_vector(session, (int[DIMENSION]){0}));
 	int value = (int)pick(run, VALUES), other = (int)pick(run, VALUES);
 	const char *word = question_words[pick(run, WORDS)];
 	switch (pick(run, 8)) {
@@ -86,8 +105,10 @@ put_assignment(struct run *run, struct buffer *out)
 }
 
 static void
-put_change(struct run *run, struct buffer *out, const char *table, const char *partition, int ttl)
+put_change(struct session *session, struct buffer *out, const char *table, const char *partition,
+	   int ttl)
 {
+	struct run *run = session->run;
 	int c = (int)pick(run, PLACES);
 	if (chance(run, 60)) {
 		buffer_printf(out, "DELETE FROM %s WHERE %s", table, partition);
@@ -97,11 +118,12 @@ put_change(struct run *run, struct buffer *out, const char *table, const char *p
 	} else if (chance(run, 10)) {
 		buffer_printf(out, "DELETE FROM %s WHERE %s AND c = %d", table, partition, c);
 	} else if (chance(run, 8)) {
-		buffer_printf(out, "UPDATE %s USING TTL %d SET s = %d WHERE %s", table, ttl,
-			      (int)pick(run, VALUES), partition);
+		buffer_printf(out, "UPDATE %s USING TTL %d SET s = %d, w = %s WHERE %s", table, ttl,
+			      (int)pick(run, VALUES), question_vector(session, (int[DIMENSION]){0}),
+			      partition);
 	} else {
 		buffer_printf(out, "UPDATE %s USING TTL %d SET ", table, ttl);
-		put_assignment(run, out);
+		put_assignment(session, out);
 		buffer_printf(out, " WHERE %s AND c = %d", partition, c);
 	}
 	buffer_put_string(out, "; ");
@@ -118,7 +140,7 @@ write_rows(struct session *session, struct indexed_table *table)
 					     (int)pick(run, GROUPS), (int)pick(run, GROUPS));
 	struct buffer changes = buffer_in(&session->arena);
 	for (uint64_t left = 1 + pick_scaled(run, 48, 4); left > 0; left--)
-		put_change(run, &changes, table->name, partition, ttl);
+		put_change(session, &changes, table->name, partition, ttl);
 	session_insist(session, CONSISTENCY_QUORUM,
 		       "BEGIN UNLOGGED BATCH USING TIMESTAMP %" PRId64 " %s APPLY BATCH",
 		       table->timestamp += 2, buffer_string(&changes));

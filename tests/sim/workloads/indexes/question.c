@@ -12,6 +12,8 @@ enum field {
 	FIELD_M0,
 	FIELD_M1,
 	FIELD_T,
+	FIELD_V, /* Euclidean. */
+	FIELD_W, /* By dot product, and static. */
 	FIELD_COUNT,
 	NO_FIELD = FIELD_COUNT,
 };
@@ -29,7 +31,8 @@ enum relation {
 	OR,
 };
 
-static const char *const field_names[] = {"g", "p", "c", "s", "a", "b", "m[0]", "m[1]", "t"};
+static const char *const field_names[] = {"g",	  "p",	  "c", "s", "a", "b",
+					  "m[0]", "m[1]", "t", "v", "w"};
 
 struct condition {
 	enum relation relation;
@@ -43,10 +46,27 @@ struct question {
 	enum field order; /* FIELD_T ranks by a word. */
 	bool descending;
 	int word;
+	int vector[DIMENSION];
+	const char *vector_text;
 	size_t limit;
 };
 
 typedef VEC(const struct slice *) row_list;
+
+const char *
+question_vector(struct session *session, int *elements)
+{
+	int range = pick_among(session->run, int, 3, VALUES, VALUES, 4000);
+	for (size_t i = 0; i < DIMENSION; i++)
+		elements[i] = (int)pick(session->run, range) - range / 2;
+	return arena_printf(&session->arena, "[%d, %d, %d]", elements[0], elements[1], elements[2]);
+}
+
+static bool
+is_nearest(const struct question *question)
+{
+	return question->order == FIELD_V || question->order == FIELD_W;
+}
 
 static struct condition
 any_test(struct run *run, enum field field)
@@ -85,7 +105,7 @@ any_question(struct session *session)
 	/* Without an index the partitions of an IN come in the order of their values, not tokens.
 	 */
 	bool names_several = names_partition && chance(run, 3);
-	for (enum field field = FIELD_G; field < FIELD_COUNT; field++) {
+	for (enum field field = FIELD_G; field <= FIELD_T; field++) {
 		struct condition test = any_test(run, field);
 		if (names_partition && field <= FIELD_P)
 			test.relation = field == FIELD_G && names_several ? AMONG : EQUAL;
@@ -98,7 +118,9 @@ any_question(struct session *session)
 	if (question.where.parts.count == 0 || names_several || chance(run, 2)) {
 		enum field first = names_partition ? FIELD_S : FIELD_P;
 		question.order = first + pick(run, FIELD_COUNT - first);
-		question.descending = question.order != FIELD_T && chance(run, 2);
+		question.order = chance(run, 5) ? FIELD_V : question.order;
+		question.vector_text = question_vector(session, question.vector);
+		question.descending = question.order < FIELD_T && chance(run, 2);
 		question.word = (int)pick(run, WORDS);
 	}
 	if (question.order == FIELD_T)
@@ -136,6 +158,9 @@ text_of(struct arena *arena, const char *table, const struct question *question)
 	put_condition(&text, &question->where);
 	if (question->order == FIELD_T)
 		buffer_printf(&text, " ORDER BY t BM25 OF '%s'", question_words[question->word]);
+	else if (is_nearest(question))
+		buffer_printf(&text, " ORDER BY %s ANN OF %s", field_names[question->order],
+			      question->vector_text);
 	else if (question->order != NO_FIELD)
 		buffer_printf(&text, " ORDER BY %s %s", field_names[question->order],
 			      question->descending ? "DESC" : "ASC");
@@ -175,26 +200,42 @@ holds(const struct condition *condition, const struct slice *row)
 	return own >= 0 && outcomes[condition->relation];
 }
 
+static int64_t
+sort_key(const struct question *question, const struct slice *row)
+{
+	struct slice value = row[question->order];
+	if (!is_nearest(question))
+		return number_in(value);
+	int64_t distance = 0;
+	for (size_t i = 0; i < DIMENSION; i++) {
+		union {
+			uint32_t bits;
+			float number;
+		} element = {load_be32(value.ptr + 4 * i)};
+		int64_t own = (int64_t)element.number, other = question->vector[i];
+		distance +=
+			question->order == FIELD_V ? (own - other) * (own - other) : -own * other;
+	}
+	return distance;
+}
+
 /* A stable insertion sort, since rows that tie stay in the scan's order. */
 static row_list
 expected_rows(struct arena *arena, const struct question *question, const row_list *all)
 {
 	enum field order = question->order;
+	bool sorts = order != FIELD_T && order != NO_FIELD;
 	row_list rows = {0};
 	vec_for_each(each, all) {
 		const struct slice *row = *each;
-		if (!holds(&question->where, row) ||
-		    (order < FIELD_T && slice_is_null(row[order])) ||
+		if (!holds(&question->where, row) || (sorts && slice_is_null(row[order])) ||
 		    (order == FIELD_T && !has_word(row[order], question->word)))
 			continue;
 		vec_push(arena, &rows, row);
 		size_t at = rows.count - 1;
-		for (; order < FIELD_T && at > 0; at--) {
-			if (!question->descending &&
-			    number_in(rows.items[at - 1][order]) <= number_in(row[order]))
-				break;
-			if (question->descending &&
-			    number_in(rows.items[at - 1][order]) > number_in(row[order]))
+		for (; sorts && at > 0; at--) {
+			if ((sort_key(question, rows.items[at - 1]) > sort_key(question, row)) ==
+			    question->descending)
 				break;
 			rows.items[at] = rows.items[at - 1];
 		}
@@ -279,5 +320,6 @@ question_check(struct session *session, const char *table, enum consistency cons
 	}
 	sim_tally(run->sim, expected.count == 0		 ? "checked: an indexed query without rows"
 			    : question.order == NO_FIELD ? "checked: an indexed query"
+			    : is_nearest(&question)	 ? "checked: an order by nearness"
 							 : "checked: an order by an index");
 }

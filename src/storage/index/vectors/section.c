@@ -1,0 +1,68 @@
+#include "storage/index/vectors/section.h"
+
+enum {
+	PAGE_BYTES_MAX = 48 << 10,
+	CACHE_LINE = 64,
+};
+
+_Static_assert(sizeof(struct page) <= PAGE_HEADER_BYTES, "nodes follow the header");
+
+struct shape
+shape_of(size_t dimension, uint32_t degree)
+{
+	struct shape shape = {(uint32_t)code_bytes_of(dimension), degree};
+	shape.stride =
+		shape.code_bytes + (uint32_t)align_up(sizeof(struct node) + degree * LINK_BYTES,
+						      degree > 0 ? CACHE_LINE : 16);
+	while (shape.stride << (shape.page_shift + 1) <= PAGE_BYTES_MAX)
+		shape.page_shift++;
+	return shape;
+}
+
+struct layer
+layer_in_pool(struct pool *pool, struct shape shape, uint32_t capacity, bool has_keys)
+{
+	size_t pages = (capacity >> shape.page_shift) + 1;
+	return (struct layer){shape, 0, has_keys,
+			      pool_alloc(pool, pages * sizeof(struct cache_slot))};
+}
+
+/* It passes for an entry of the cache that is never evicted, so that readers have one path. */
+static struct page *
+new_page(const struct layer *layer, struct pool *pool, size_t nodes)
+{
+	size_t bytes = PAGE_HEADER_BYTES + nodes * layer->shape.stride;
+	uint8_t *memory = pool_alloc(pool, bytes + CACHE_LINE);
+	struct page *page = (struct page *)(memory + -(uintptr_t)memory % CACHE_LINE);
+	*page = (struct page){{.loaded = true},
+			      layer->has_keys ? pool_alloc(pool, nodes * sizeof(struct slice))
+					      : NULL};
+	return page;
+}
+
+int8_t *
+layer_append(struct layer *layer, struct pool *pool, uint32_t capacity)
+{
+	uint32_t id = layer->count++, shift = layer->shape.page_shift;
+	ASSERT(id < capacity);
+	if (place_in_page(layer, id) == 0)
+		layer->slots[id >> shift].entry =
+			&new_page(layer, pool, MIN(1U << shift, capacity - id))->cached;
+	int8_t *code = memset(pooled_code(layer, id), 0, layer->shape.stride);
+	node_after(layer, code)->twin = NO_NODE;
+	return code;
+}
+
+void
+section_append(struct section *section, struct pool *pool, uint32_t capacity, const float *point,
+	       uint32_t hash, struct slice key)
+{
+	struct layer *layer = section->layers;
+	uint32_t id = layer->count;
+	int8_t *code = layer_append(layer, pool, capacity);
+	code_of_point(point, section->centre, layer->shape.code_bytes, code,
+		      node_after(layer, code));
+	node_after(layer, code)->hash = hash;
+	pooled_page(layer, id)->keys[place_in_page(layer, id)] =
+		slice_of(memcpy(pool_alloc(pool, key.len), key.ptr, key.len), key.len);
+}

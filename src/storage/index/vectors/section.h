@@ -1,0 +1,135 @@
+/*
+ * section.h: the codes of some rows' vectors, with their row keys, and perhaps a graph on them.
+ *
+ * Layer 0 has every node. In a graph, node i of each higher layer is a copy of node 16 i of the one
+ * below, with links of its own, and the top layer is small and has none. A layer is cut into pages,
+ * which lie in a pool or come from a file through the cache.
+ */
+#pragma once
+#include "storage/index/kind.h"
+#include "storage/index/vectors/code.h"
+
+enum {
+	LAYER_RATIO = 16,
+	LAYERS_MAX = 5,
+	TOP_NODES_MAX = 128,
+	/* Up to here, comparing all nodes is as quick as walking a graph. */
+	FLAT_NODES_MAX = 1024,
+	PAGE_HEADER_BYTES = 128,
+	MEASURE_MAX = 64,
+};
+
+struct shape {
+	uint32_t code_bytes;
+	uint32_t degree; /* The room for links. */
+	uint32_t stride; /* From one code to the next. */
+	uint32_t page_shift;
+};
+
+struct shape shape_of(size_t dimension, uint32_t degree);
+
+/** Its nodes follow, at PAGE_HEADER_BYTES. */
+struct page {
+	struct cache_entry cached;
+	struct slice *keys; /* NULL above layer 0. */
+};
+
+struct layer {
+	struct shape shape;
+	uint32_t count;
+	bool has_keys;
+	/* In a file, a prefix is where its page begins, and one more slot has the end. */
+	struct cache_slot *slots;
+	struct index_file *file; /* NULL in a pool. */
+};
+
+struct section {
+	const float *centre;
+	unsigned height; /* 1 if it has no graph. */
+	struct layer layers[LAYERS_MAX];
+};
+
+/** The start of a part of a vector index. */
+struct vector_segment {
+	struct index_segment base;
+	size_t dimension;
+	VEC(struct section *) sections; /* In a file, their nodes are in key order. */
+	uint32_t scans;			/* Of a memtable's. */
+};
+
+static inline struct vector_segment *
+vector_segment_of(struct index_segment *segment)
+{
+	return container_of(segment, struct vector_segment, base);
+}
+
+static inline uint32_t
+layer_page_count(const struct layer *layer)
+{
+	return (layer->count + (1U << layer->shape.page_shift) - 1) >> layer->shape.page_shift;
+}
+
+/** How many nodes page @at has. */
+static inline uint32_t
+layer_page_nodes(const struct layer *layer, uint32_t at)
+{
+	return MIN(1U << layer->shape.page_shift, layer->count - (at << layer->shape.page_shift));
+}
+
+/** How many nodes a graph's next layer has; 0 if this is the top. */
+static inline uint32_t
+layer_count_above(const struct layer *layer)
+{
+	return layer->count > TOP_NODES_MAX ? (layer->count + LAYER_RATIO - 1) / LAYER_RATIO : 0;
+}
+
+static inline uint32_t
+place_in_page(const struct layer *layer, uint32_t id)
+{
+	return id & ((1U << layer->shape.page_shift) - 1);
+}
+
+static inline int8_t *
+page_code(const struct layer *layer, struct page *page, uint32_t id)
+{
+	return (int8_t *)page + PAGE_HEADER_BYTES + place_in_page(layer, id) * layer->shape.stride;
+}
+
+static inline struct node *
+node_after(const struct layer *layer, const int8_t *code)
+{
+	return (struct node *)(code + layer->shape.code_bytes);
+}
+
+/* For layers in a pool. These do not yield. */
+
+struct layer layer_in_pool(struct pool *pool, struct shape shape, uint32_t capacity, bool has_keys);
+/** Add a zeroed node, within the @capacity that it was made with, and return its code. */
+int8_t *layer_append(struct layer *layer, struct pool *pool, uint32_t capacity);
+/** Add a node without links to layer 0. Copies @key. */
+void section_append(struct section *section, struct pool *pool, uint32_t capacity,
+		    const float *point, uint32_t hash, struct slice key);
+
+static inline struct page *
+pooled_page(const struct layer *layer, uint32_t id)
+{
+	return (struct page *)layer->slots[id >> layer->shape.page_shift].entry;
+}
+
+static inline int8_t *
+pooled_code(const struct layer *layer, uint32_t id)
+{
+	return page_code(layer, pooled_page(layer, id), id);
+}
+
+static inline struct node *
+pooled_node(const struct layer *layer, uint32_t id)
+{
+	return node_after(layer, pooled_code(layer, id));
+}
+
+static inline struct slice
+pooled_key(const struct layer *layer, uint32_t id)
+{
+	return pooled_page(layer, id)->keys[place_in_page(layer, id)];
+}

@@ -1,0 +1,184 @@
+#include "storage/index/vectors/walk.h"
+
+#include "runtime/fiber.h"
+
+enum {
+	SPILLED_USUAL = 1024
+};
+
+static size_t
+visited_bytes(uint32_t nodes)
+{
+	return (nodes / 64 + 1) * sizeof(uint64_t);
+}
+
+struct walk
+walk_of(struct page_reader *reader, const struct probe *probe, uint32_t nodes)
+{
+	return (struct walk){reader, probe,
+			     .visited = arena_alloc(reader->arena, visited_bytes(nodes))};
+}
+
+static void
+reserve(struct arena *arena, mark_vec *marks, size_t capacity)
+{
+	if (capacity <= marks->capacity)
+		return;
+	marks->capacity = 2 * capacity;
+	uint64_t *items = arena_alloc(arena, marks->capacity * sizeof(*items));
+	if (marks->count > 0)
+		memcpy(items, marks->items, marks->count * sizeof(*items));
+	marks->items = items;
+}
+
+static void
+set_width(struct walk *walk, size_t width)
+{
+	walk->width = width;
+	reserve(walk->reader->arena, &walk->beam, width + 1);
+}
+
+void
+walk_begin(struct walk *walk, const struct layer *layer, size_t width)
+{
+	walk->layer = layer;
+	walk->beam.count = walk->spilled.count = walk->expanded = 0;
+	memset(walk->visited, 0, visited_bytes(layer->count));
+	set_width(walk, width);
+}
+
+/* Returns the mark that has no room, or NO_MARK. */
+static inline uint64_t
+offer(struct walk *walk, uint64_t mark)
+{
+	uint64_t *beam = walk->beam.items;
+	size_t count = walk->beam.count, at = 0;
+	if (count == walk->width && mark > beam[count - 1])
+		return mark;
+	for (size_t span = count + 1; span > 1; span -= span / 2)
+		at += beam[at + span / 2 - 1] < mark ? span / 2 : 0;
+	memmove(beam + at + 1, beam + at, (count - at) * sizeof(*beam));
+	beam[at] = mark;
+	walk->expanded = MIN(walk->expanded, at);
+	if (count == walk->width)
+		return beam[count];
+	walk->beam.count++;
+	return NO_MARK;
+}
+
+/* Those that have no room go to @left, which may be @marks. Returns how many. */
+static size_t
+offer_all(struct walk *walk, const uint64_t *marks, size_t count, uint64_t *left)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < count; i++) {
+		left[kept] = offer(walk, marks[i]);
+		kept += left[kept] != NO_MARK;
+	}
+	return kept;
+}
+
+static struct error *
+measure(struct walk *walk, const uint32_t *ids, size_t count)
+{
+	mark_vec *spilled = &walk->spilled;
+	reserve(walk->reader->arena, spilled, MAX(spilled->count + count, SPILLED_USUAL / 2));
+	uint64_t *marks = spilled->items + spilled->count;
+	TRY(layer_measure(walk->reader, walk->layer, walk->probe, ids, count, marks));
+	size_t left = offer_all(walk, marks, count, marks);
+	spilled->count += walk->probe->is_query ? left : 0;
+	return NULL;
+}
+
+/* Returns 1 if it was not seen before. */
+static inline size_t
+see(uint64_t *visited, uint32_t id)
+{
+	uint64_t word = visited[id / 64];
+	visited[id / 64] = word | (uint64_t)1 << id % 64;
+	return ~word >> id % 64 & 1;
+}
+
+struct error *
+walk_visit(struct walk *walk, const uint32_t *ids, size_t count)
+{
+	uint32_t unseen[MEASURE_MAX];
+	size_t found = 0;
+	for (size_t i = 0; i < count; i++) {
+		unseen[found] = ids[i];
+		found += see(walk->visited, ids[i]);
+	}
+	return measure(walk, unseen, found);
+}
+
+static struct error *
+expand(struct walk *walk, uint32_t id)
+{
+	const struct node *node;
+	TRY(layer_node(walk->reader, walk->layer, id, &node));
+	uint32_t unseen[2 * VECTOR_CONNECTIONS_MAX + 1];
+	uint64_t *visited = walk->visited;
+	size_t found = 0;
+	for (size_t i = 0, count = node->link_count; i < count; i++) {
+		uint32_t link = unseen[found] = node_link(node, i);
+		found += see(visited, link);
+	}
+	if (node->twin != NO_NODE && walk->probe->is_query && walk->layer->has_keys) {
+		unseen[found] = node->twin;
+		found += see(visited, node->twin);
+	}
+	for (size_t at = 0; at < found; at += MEASURE_MAX)
+		TRY(measure(walk, unseen + at, MIN(found - at, MEASURE_MAX)));
+	return NULL;
+}
+
+struct error *
+walk_run(struct walk *walk)
+{
+	while (walk->expanded < walk->beam.count) {
+		uint64_t *mark = &walk->beam.items[walk->expanded++];
+		if (*mark & MARK_EXPANDED)
+			continue;
+		*mark |= MARK_EXPANDED;
+		TRY(expand(walk, mark_node(*mark)));
+		fiber_maybe_yield();
+	}
+	return NULL;
+}
+
+struct error *
+walk_widen(struct walk *walk, size_t width)
+{
+	mark_vec *spilled = &walk->spilled;
+	set_width(walk, width);
+	spilled->count = offer_all(walk, spilled->items, spilled->count, spilled->items);
+	return walk_run(walk);
+}
+
+static struct error *
+visit_all(struct walk *walk)
+{
+	uint32_t ids[TOP_NODES_MAX], count = walk->layer->count;
+	for (uint32_t id = 0; id < count; id++)
+		ids[id] = id;
+	for (uint32_t at = 0; at < count; at += MEASURE_MAX)
+		TRY(measure(walk, ids + at, MIN(count - at, MEASURE_MAX)));
+	return NULL;
+}
+
+struct error *
+walk_descend(struct walk *walk, const struct section *section, unsigned level,
+	     struct entrances *entrances)
+{
+	entrances->count = 0;
+	for (unsigned above = section->height - 1; above > level; above--) {
+		walk_begin(walk, &section->layers[above], DESCENT_WIDTH);
+		TRY(above == section->height - 1
+			    ? visit_all(walk)
+			    : walk_visit(walk, entrances->ids, entrances->count) ?: walk_run(walk));
+		entrances->count = walk->beam.count;
+		for (size_t i = 0; i < entrances->count; i++)
+			entrances->ids[i] = mark_node(walk->beam.items[i]) * LAYER_RATIO;
+	}
+	return NULL;
+}
