@@ -25,7 +25,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libuv liburing liblz4 libzstd zlib libxxhash
-	libcrypto libdeflate gmp libutf8proc yajl yaml-0.1 libmicrohttpd libxcrypt)
+	libcrypto libssl libdeflate gmp libutf8proc yajl yaml-0.1 libmicrohttpd libxcrypt)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.S)
 list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")

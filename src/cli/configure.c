@@ -9,6 +9,7 @@
 #define SHARD_MEMORY_MIN (16 * MIB)
 #define SHARD_MEMORY_BY_DEFAULT_MIN (64 * MIB)
 #define MEMORY_FOR_EACH_CONNECTION (8 * KIB)
+#define MEMORY_FOR_EACH_TLS_CONNECTION (4 * TLS_CONNECTION_BYTES_MAX)
 #define SMALL_FILE_BYTES_MAX (64 * KIB)
 
 #define error_config(arena, ...) error_new(arena, ERROR_CONFIG, __VA_ARGS__)
@@ -53,6 +54,8 @@ choose_size(struct arena *arena, struct settings *settings)
 				    settings->shards,
 				    quantity_format(arena, QUANTITY_BYTES,
 						    settings->shards * SHARD_MEMORY_MIN));
+	if (settings->auto_snapshot_min_free_space == 0)
+		settings->auto_snapshot_min_free_space = MAX(settings->memory / 4, GIB);
 	/* With more, the shares that cannot shrink would add up to more than the whole. */
 	if (settings->memtable_space > settings->memory / 8 * 3)
 		return error_config(arena, "--memtable-space may be at most 3/8 of --memory");
@@ -64,7 +67,7 @@ choose_size(struct arena *arena, struct settings *settings)
 
 /* A quarter of the descriptors stays for SSTables and peers, whatever clients do. */
 static struct error *
-choose_connections(struct arena *arena, struct settings *settings)
+choose_connections(struct arena *arena, struct settings *settings, bool has_tls)
 {
 	uint64_t *connections = &settings->native_transport_max_concurrent_connections;
 	uint64_t files = host_open_files_max(), most = files / 4 * 3;
@@ -74,9 +77,10 @@ choose_connections(struct arena *arena, struct settings *settings)
 			"--native-transport-max-concurrent-connections may be at most %" PRIu64
 			", 3/4 of the hard limit of %" PRIu64 " open files (ulimit -Hn)",
 			most, files);
+	uint64_t each = has_tls ? MEMORY_FOR_EACH_TLS_CONNECTION : MEMORY_FOR_EACH_CONNECTION;
 	if (*connections == 0)
-		*connections = MIN(MIN(most, settings->memory / MEMORY_FOR_EACH_CONNECTION),
-				   NATIVE_DEFAULT_CONNECTIONS_MAX);
+		*connections =
+			MIN(MIN(most, settings->memory / each), NATIVE_DEFAULT_CONNECTIONS_MAX);
 	return NULL;
 }
 
@@ -88,27 +92,39 @@ resolve(struct arena *arena, const char *flag, const char *name, uint16_t defaul
 	return error != NULL ? error_prefix(arena, error, "%s", flag) : NULL;
 }
 
-static struct error *
-choose_address(struct arena *arena, const struct settings *settings, struct address *address)
+const char *
+missing_protection(const struct settings *settings, const struct encryption *encryption)
 {
-	if (settings->auth)
-		return error_config(arena,
-				    "--auth is not supported yet: Manto has no logins so far");
+	if (!encryption->admits_plain_peers)
+		return settings->auth ? NULL : "--auth";
+	if (encryption->peers != NULL)
+		return "--auth and no --internode-tls-optional";
+	return "--auth, --internode-tls-cert and --internode-tls-ca";
+}
+
+static struct error *
+choose_address(struct arena *arena, const struct settings *settings,
+	       const struct encryption *encryption, struct address *address)
+{
 	TRY(resolve(arena, "--listen", settings->listen_address, 0, address));
 	if (address->port != 0)
 		return error_config(arena, "--listen takes no port; use --native-transport-port, "
 					   "--storage-port and --http-port");
-	if (!address_is_loopback(*address) && !settings->insecure)
+	const char *remedy = missing_protection(settings, encryption);
+	if (!address_is_loopback(*address) && !settings->insecure && remedy != NULL)
 		return error_config(
 			arena,
 			"%s is not a loopback address, and whoever reaches it could read "
-			"and change all data; add --insecure if its network is trusted",
-			settings->listen_address);
+			"and change all data; use %s, or add --insecure if its network is trusted",
+			settings->listen_address, remedy);
 	if (address_is_wildcard(*address) && settings->broadcast_address == NULL)
 		return error_config(arena,
 				    "--listen %s needs --broadcast-address, the address that peers "
 				    "and drivers are to use",
 				    settings->listen_address);
+	if (settings->auth)
+		return error_config(arena,
+				    "--auth is not supported yet: Manto has no logins so far");
 	return NULL;
 }
 
@@ -201,12 +217,13 @@ configure_coordinator(const struct settings *settings)
 }
 
 struct error *
-configure_node(struct arena *arena, struct settings *settings, struct node_config *config)
+configure_node(struct arena *arena, struct settings *settings, const struct encryption *encryption,
+	       struct node_config *config)
 {
 	struct address address;
-	TRY(choose_address(arena, settings, &address));
+	TRY(choose_address(arena, settings, encryption, &address));
 	TRY(choose_size(arena, settings));
-	TRY(choose_connections(arena, settings));
+	TRY(choose_connections(arena, settings, encryption->clients != NULL));
 	bool is_periodic = settings->commitlog_sync == COMMITLOG_SYNC_PERIODIC;
 	*config = (struct node_config){
 		.directory = settings->data_directory,
@@ -222,8 +239,14 @@ configure_node(struct arena *arena, struct settings *settings, struct node_confi
 			   .connections_max =
 				   settings->native_transport_max_concurrent_connections},
 		.coordinator = configure_coordinator(settings),
+		.snapshots = {.is_automatic = settings->auto_snapshot,
+			      .automatic_ttl_ms = settings->auto_snapshot_ttl,
+			      .free_bytes_min = settings->auto_snapshot_min_free_space},
 	};
 	TRY(configure_cluster(arena, settings, address, &config->cluster));
+	config->native.tls = encryption->clients;
+	config->cluster.tls = encryption->peers;
+	config->cluster.dials_without_tls = encryption->dials_without_tls;
 	config->settings = settings_describe(arena, settings, &config->setting_count);
 	return NULL;
 }

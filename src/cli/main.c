@@ -4,6 +4,7 @@
 #include "cli/admin/admin_tool.h"
 #include "cli/bench/bench.h"
 #include "cli/client/cql_tool.h"
+#include "cli/client/tool_tls.h"
 #include "cli/verbs.h"
 
 static const struct verb {
@@ -17,6 +18,8 @@ static const struct verb {
 	{"import", transfer_main, "load CSV or JSON Lines, or copy another cluster"},
 	{"export", transfer_main, "write a table as CSV or JSON Lines"},
 	{"bench", bench_main, "put load on any CQL server, and check its answers"},
+	{"backup", backup_main, "back a whole cluster up to a directory"},
+	{"restore", restore_main, "restore a backup or a snapshot"},
 	{"sstabledump", sstabledump_main, "print an SSTable as JSON"},
 };
 
@@ -45,7 +48,8 @@ move_verb_first(int argc, char **argv)
 	for (; at < argc && argv[at][0] == '-'; at++) {
 		if (strcmp(argv[at], "-h") == 0)
 			argv[at] = "--host";
-		at += is_one_of(argv[at], "--host", "--port") || strcmp(argv[at], "-p") == 0;
+		at += is_one_of(argv[at], "--host", "--port") || strcmp(argv[at], "-p") == 0 ||
+		      tool_tls_takes_value(argv[at]);
 	}
 	if (at >= argc)
 		return false;

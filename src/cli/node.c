@@ -21,6 +21,7 @@ node_config_default(const char *directory, struct address address, size_t memory
 			   .request_bytes_max = NATIVE_DEFAULT_REQUEST_BYTES_MAX,
 			   .connections_max = NATIVE_DEFAULT_CONNECTIONS_MAX},
 		.coordinator = COORDINATOR_CONFIG_DEFAULT,
+		.snapshots = SNAPSHOT_CONFIG_DEFAULT,
 	};
 }
 
@@ -55,6 +56,8 @@ new_node(const struct node_config *config)
 	node->config.cluster.native_port = config->native.address.port;
 	node->clusters = arena_array(arena, struct cluster *, core_count());
 	node->access = arena_array(arena, struct access *, core_count());
+	node->config.snapshots.directory = arena_printf(arena, "%s/snapshots", config->directory);
+	node->found_schemas = arena_array(arena, const struct schema *, core_count());
 	node->replicas = arena_array(arena, struct replica *, core_count());
 	node->coordinators = arena_array(arena, struct coordinator *, core_count());
 	node->services = arena_array(arena, struct query_service *, core_count());
@@ -92,6 +95,13 @@ limit_memory(void *arg)
 	budget_set_limit(((struct node *)arg)->config.memory_bytes / core_count());
 }
 
+static void
+remember_schema(void *arg)
+{
+	struct node *node = arg;
+	node->found_schemas[core_index()] = schema_ref(node->clusters[core_index()]->state->schema);
+}
+
 struct error *
 node_open(struct arena *arena, const struct node_config *config, struct node **opened)
 {
@@ -114,6 +124,10 @@ node_open(struct arena *arena, const struct node_config *config, struct node **o
 		return error;
 	}
 	access_open(&node->config.access, node->clusters, node->access);
+	/* Changing the shards and scrubbing delete the files of dropped tables by themselves. */
+	if (node->layout.shards == core_count() && node->layout.old_count == 0 &&
+	    !config->scrubs_at_start)
+		core_call_all(remember_schema, node);
 	*opened = node;
 	return NULL;
 }
@@ -126,7 +140,11 @@ open_replica(void *arg, struct arena *arena)
 	struct store_config store = node->config.store;
 	store.directory = layout_shard_path(arena, node->config.directory, shard);
 	struct replica *replica;
-	TRY(replica_open(arena, node->clusters[shard], &store, &replica));
+	SCOPED(schema_release) const struct schema *found = node->found_schemas[shard];
+	node->found_schemas[shard] = NULL;
+	struct snapshot_config snapshots = node->config.snapshots;
+	snapshots.found = found;
+	TRY(replica_open(arena, node->clusters[shard], &store, &snapshots, &replica));
 	node->replicas[shard] = replica;
 	return NULL;
 }
@@ -286,6 +304,7 @@ close_shard(void *arg)
 	}
 	if (node->replicas[shard] != NULL)
 		replica_close(node->replicas[shard]);
+	schema_unref(node->found_schemas[shard]);
 }
 
 void

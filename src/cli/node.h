@@ -7,6 +7,7 @@
 #include "native/server.h"
 #include "query/access/login.h"
 #include "query/system/system_tables.h"
+#include "replica/snapshots/snapshots.h"
 #include "runtime/runtime.h"
 #include "storage/store.h"
 
@@ -20,6 +21,7 @@ struct node_config {
 	struct store_config store;
 	struct native_options native;
 	struct coordinator_config coordinator;
+	struct snapshot_config snapshots;
 	struct access_config access;
 	const struct setting_value *settings;
 	size_t setting_count;
@@ -33,6 +35,7 @@ struct node {
 	/* By shard, and each only for that shard's fibers. */
 	struct cluster **clusters;
 	struct access **access;
+	const struct schema **found_schemas; /* From before it heard from any peer. */
 	struct replica **replicas;
 	struct coordinator **coordinators;
 	struct query_service **services;

@@ -11,6 +11,7 @@
 struct serving {
 	struct arena arena;
 	struct settings settings;
+	struct encryption encryption;
 	struct node_config config;
 	struct node *node;
 	bool stopping;
@@ -26,13 +27,16 @@ say_how_to_connect(struct serving *serving)
 	struct address_text host = address_format_host(address);
 	struct address_text admin =
 		address_format(address_with_port(address, serving->settings.http_port));
+	bool has_tls = !serving->encryption.admits_plain_clients;
+	const char *tls = has_tls ? " --tls" : "";
 	printf("Manto is ready, with its data in %s. Stop it with Ctrl-C.\n"
-	       "  Shell:    cqlsh %s %u\n"
+	       "  Shell:    cqlsh%s %s %u\n"
 	       "  Drivers:  contact point %s, local data centre %s\n"
-	       "  No shell: manto cql -h %s -e 'DESCRIBE KEYSPACES'\n"
-	       "  Admin:    manto -h %s status\n",
-	       serving->config.directory, host.text, address.port, address_format(address).text,
-	       serving->settings.datacenter, address_format(address).text, admin.text);
+	       "  No shell: manto cql%s -h %s -e 'DESCRIBE KEYSPACES'\n"
+	       "  Admin:    manto%s -h %s status\n",
+	       serving->config.directory, has_tls ? " --ssl" : "", host.text, address.port,
+	       address_format(address).text, serving->settings.datacenter, tls,
+	       address_format(address).text, tls, admin.text);
 	fflush(stdout);
 }
 
@@ -60,6 +64,8 @@ serve_until_stopped(struct serving *serving, struct wait_group *starter)
 	const struct settings *settings = &serving->settings;
 	struct router router = {&serving->node->admin, settings->listen_address,
 				settings->http_timeout * MILLISECOND};
+	router.tls = serving->encryption.clients;
+	router.requires_tls = !serving->encryption.admits_plain_clients;
 	struct address address =
 		address_with_port(serving->config.native.address, settings->http_port);
 	struct http_server *http;
@@ -76,6 +82,27 @@ serve_until_stopped(struct serving *serving, struct wait_group *starter)
 	return serving->error;
 }
 
+static void
+warn_of_exposure(const struct serving *serving)
+{
+	const struct settings *settings = &serving->settings;
+	if (address_is_loopback(serving->config.native.address))
+		return;
+	if (missing_protection(settings, &serving->encryption) != NULL)
+		log_warn("whoever can reach %s can read and change all data",
+			 settings->listen_address);
+	else if (serving->encryption.admits_plain_clients)
+		log_warn("clients may send passwords and data to %s unencrypted; see "
+			 "--client-tls-cert",
+			 settings->listen_address);
+}
+
+static struct error *
+reload_tls(void *encryption, struct arena *arena)
+{
+	return encryption_reload(encryption, arena);
+}
+
 static struct error *
 run_node(struct serving *serving)
 {
@@ -87,13 +114,15 @@ run_node(struct serving *serving)
 	log_info("starting: shards %u, memory %s, disk I/O through %s", core_count(),
 		 quantity_format(arena, QUANTITY_BYTES, settings->memory),
 		 host_uses_io_uring() ? "io_uring" : "threads");
-	if (!address_is_loopback(serving->config.native.address))
-		log_warn("whoever can reach %s can read and change all data",
-			 settings->listen_address);
+	warn_of_exposure(serving);
+	serving->node->admin.reload_tls = reload_tls;
+	serving->node->admin.tls_context = &serving->encryption;
+	encryption_start_watching(&serving->encryption);
 	struct wait_group starter = {0};
 	struct error *error = serve_until_stopped(serving, &starter);
 	node_close(serving->node);
 	wait_group_wait(&starter);
+	encryption_stop_watching(&serving->encryption);
 	return error;
 }
 
@@ -110,7 +139,8 @@ print_help(void)
 	puts("usage: manto serve [OPTION]...\n\n"
 	     "Runs one node in the foreground. --cluster-name can also be given as the variable\n"
 	     "MANTO_CLUSTER_NAME or the YAML key cluster_name, and so on; the keys of --data,\n"
-	     "--listen and --dc are data_directory, listen_address and datacenter.");
+	     "--listen and --dc are data_directory, listen_address and datacenter. Those of\n"
+	     "TLS are nested as in cassandra.yaml.");
 	settings_print_help(stdout);
 }
 
@@ -127,7 +157,7 @@ serve_main(int argc, char **argv)
 	struct settings *settings = &serving.settings;
 	int status = EXIT_BAD_USAGE;
 	serving.error = settings_load(&serving.arena, argv + 1, environ, settings)
-				?: configure_node(&serving.arena, settings, &serving.config);
+				?: encryption_open(&serving.arena, settings, &serving.encryption) ?: configure_node(&serving.arena, settings, &serving.encryption, &serving.config);
 	if (serving.error == NULL) {
 		struct time_zone_files time_zones =
 			time_zone_files_load(getenv("TZDIR") ?: TIME_ZONE_DIRECTORY);
@@ -144,6 +174,7 @@ serve_main(int argc, char **argv)
 	}
 	if (serving.error != NULL)
 		fprintf(stderr, "manto serve: %s\n", serving.error->message);
+	encryption_close(&serving.encryption);
 	arena_free(&serving.arena);
 	return status;
 }

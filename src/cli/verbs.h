@@ -7,6 +7,8 @@ enum {
 
 int serve_main(int argc, char **argv);
 int local_cluster_main(int argc, char **argv);
+int backup_main(int argc, char **argv);
+int restore_main(int argc, char **argv);
 int sstabledump_main(int argc, char **argv);
 /** Both import and export. */
 int transfer_main(int argc, char **argv);

@@ -11,6 +11,8 @@ struct cluster_config {
 	struct address listen;	  /* With the port between nodes. */
 	struct address broadcast; /* What peers and drivers are told; no address means listen. */
 	uint16_t native_port;
+	struct tls *tls; /* Borrowed; NULL for none. */
+	bool dials_without_tls;
 	/* With none, an empty node founds a cluster. Its own address among them is passed over. */
 	const struct address *seeds;
 	size_t seed_count;

@@ -36,8 +36,8 @@ ask_seed(struct local_node *node, struct arena *arena, struct address seed, stru
 	wire_put_versions(&request);
 	membership_put_request(node, &request);
 	struct frame reply, join = {FRAME_JOIN, .payload = buffer_slice(&request)};
-	TRY(link_dial(link, arena, node->config.listen, seed, &join,
-		      deadline_after(ADMISSION_TIMEOUT), &reply));
+	TRY(link_dial(link, arena, &node->config, seed, &join, deadline_after(ADMISSION_TIMEOUT),
+		      &reply));
 	if (reply.kind != FRAME_REPLY) {
 		struct error *error = wire_read_error(arena, reply.payload);
 		node->joiner->has_met_cluster |= error->code != ERROR_BOOTSTRAPPING;

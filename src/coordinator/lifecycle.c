@@ -72,6 +72,7 @@ coordinator_start(struct coordinator *coordinator, struct arena *arena,
 	wait_group_spawn(&coordinator->helpers, FIBER_FOREGROUND, tick, coordinator);
 	wait_group_spawn(&coordinator->helpers, FIBER_FOREGROUND, hints_write, coordinator);
 	views_start(coordinator);
+	snapshots_start(coordinator->replica);
 	if (coordinator->cluster->state->ring->member_count == 1) {
 		/* A full disk must not keep the node from starting: the replayer tries again. */
 		struct error *error = batches_replay_due(coordinator, arena);
@@ -93,6 +94,7 @@ coordinator_stop(struct coordinator *coordinator)
 	outbox_stop(&coordinator->replica->outbox);
 	mover_interrupt(coordinator);
 	repair_wake(coordinator->repair);
+	snapshots_stop(coordinator->replica);
 	wait_group_wait(&coordinator->replayers);
 	wait_group_wait(&coordinator->deliveries);
 	coordinator->drained = true;

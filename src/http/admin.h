@@ -36,6 +36,8 @@ struct admin_target {
 	struct coordinator *const *coordinators;
 	struct data_api *data_apis; /* By shard. */
 	struct error *(*drain)(struct admin_target *target, struct arena *arena);
+	struct error *(*reload_tls)(void *context, struct arena *arena);
+	void *tls_context;
 	struct event stopping; /* The process waits for the verbs under way, so end soon. */
 };
 

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "http/backup.h"
 #include "http/data/api.h"
 #include "http/json_writer.h"
 #include "http/login.h"
@@ -33,9 +34,17 @@ names_host(const char *header, const char *name)
 	return length == strlen(name) && strncasecmp(header, name, length) == 0;
 }
 
+static bool
+is_origin(const char *origin, const char *scheme, const char *host)
+{
+	return strncasecmp(origin, scheme, strlen(scheme)) == 0 &&
+	       strcasecmp(origin + strlen(scheme), host) == 0;
+}
+
 /**
  * A web page can reach this port in two ways. From its own site, its browser sends an Origin that
- * is not ours. By pointing its own name at our address, it sends a Host that we do not know.
+ * is not ours. By pointing its own name at our address, it sends a Host that we do not know,
+ * which under TLS our certificate prevents.
  */
 static struct error *
 check_caller(const struct router *router, struct http_exchange *exchange)
@@ -43,13 +52,13 @@ check_caller(const struct router *router, struct http_exchange *exchange)
 	const char *host = http_header(exchange, "Host") ?: "";
 	const char *origin = http_header(exchange, "Origin");
 	struct address address;
-	if (!address_parse(slice_of_string(host), 0, &address) && !names_host(host, "localhost") &&
-	    !names_host(host, router->host_name))
+	if (!router->requires_tls && !address_parse(slice_of_string(host), 0, &address) &&
+	    !names_host(host, "localhost") && !names_host(host, router->host_name))
 		return error_new(exchange->arena, ERROR_UNAUTHORIZED,
 				 "the Host header must be an IP address, localhost or the node's "
 				 "listen address");
-	if (origin != NULL &&
-	    strcasecmp(origin, arena_printf(exchange->arena, "http://%s", host)) != 0)
+	if (origin != NULL && !(router->tls != NULL && is_origin(origin, "https://", host)) &&
+	    !(!router->requires_tls && is_origin(origin, "http://", host)))
 		return error_new(exchange->arena, ERROR_UNAUTHORIZED,
 				 "requests from another Origin are refused");
 	return NULL;
@@ -114,6 +123,10 @@ find_route(const char *path)
 		{"/health", .while_joining = true, .run = monitoring_health},
 		{"/metrics", .while_joining = true, .run = monitoring_metrics},
 		{"/progress", .while_joining = true, .run = run_progress},
+		{"/backup/plan", .changes = true, .run = backup_serve_plan},
+		{"/backup/file", .run = backup_serve_file},
+		{"/restore/definitions", .changes = true, .run = restore_serve_definitions},
+		{"/restore/rows", .changes = true, .run = restore_serve_rows},
 	};
 	for (size_t index = 0; index < ARRAY_SIZE(others); index++) {
 		if (strcmp(path, others[index].name) == 0)
@@ -221,6 +234,8 @@ handle(void *context, struct http_exchange *exchange)
 static size_t
 body_bytes_max(const char *path)
 {
+	if (slice_starts_with(slice_of_string(path), SLICE_LITERAL("/restore/")))
+		return RESTORE_BODY_BYTES_MAX;
 	return data_api_route(path) != NULL ? DATA_BODY_BYTES_MAX : ADMIN_BODY_BYTES_MAX;
 }
 
@@ -234,6 +249,7 @@ router_start(struct router *router, struct arena *arena, struct address address,
 		.timeout = router->timeout,
 		.handler = handle,
 		.context = router,
+		.tls = router->tls,
 	};
 	list_init(&router->calls);
 	return http_server_start(arena, &options, server);

@@ -6,7 +6,9 @@ struct router {
 	struct admin_target *target;
 	const char *host_name; /* Allowed in the Host header, beside addresses and localhost. */
 	uint64_t timeout;      /* For slow clients. */
-	struct list calls;     /* Admin verbs under way, on core 0. */
+	struct tls *tls;       /* NULL for none. */
+	bool requires_tls;
+	struct list calls; /* Admin verbs under way, on core 0. */
 };
 
 /** On core 0. @router outlives the server, which http_server_stop() ends. */

@@ -18,7 +18,11 @@
 	X(garbagecollect) \
 	X(verify) \
 	X(scrub) \
+	X(snapshot) \
+	X(listsnapshots) \
+	X(clearsnapshot) \
 	X(drain) \
+	X(reloadssl) \
 	X(init) \
 	X(decommission) \
 	X(removenode) \

@@ -92,7 +92,9 @@ receive(struct turn *turn)
 	wire_decoder_received(&connection->decoder, count);
 	turn->has_read = true;
 
-	connection->dated_bytes -= is_dated ? count : 0;
+	/* Under TLS, fewer bytes come out than were waiting. */
+	if (is_dated)
+		connection->dated_bytes = count < capacity ? 0 : connection->dated_bytes - count;
 	if (count == capacity && connection->dated_bytes == 0) {
 		connection->dated_bytes = socket_unread_bytes(connection->socket);
 		if (is_dated && clock_monotonic_ns() - connection->dated_at >= SLOW_DRAIN)

@@ -7,12 +7,16 @@
 #include "query/service.h"
 #include "runtime/budget.h"
 #include "runtime/runtime.h"
+#include "runtime/tls.h"
 
 enum {
 	NODE_REQUESTS_MAX = 6144, /* Well below FIBERS_MAX. */
 	SHARD_REQUESTS_MAX = 2048,
 	SURPLUS_CONNECTIONS_MAX = 64,
 };
+
+/* A server error on stream 0, in version 4, for the first request of a client without TLS. */
+#define PLAIN_REFUSAL SLICE_LITERAL("\x84\0\0\0\0\0\0\0\x19\0\0\0\0\0\x13This port needs TLS")
 
 /** Only the core that listens changes it, once the shards are there. */
 struct native_server {
@@ -50,6 +54,7 @@ adopt_client(struct core_message *message)
 	struct handover *handover = container_of(message, struct handover, message);
 	struct native_server *server = handover->server;
 	message->deliver = forget_client;
+	socket_accept_tls(handover->socket, server->options.tls, PLAIN_REFUSAL);
 	connection_open(server->shards[handover->shard], handover->socket, handover->surplus,
 			server->home_core, message);
 }
@@ -111,6 +116,8 @@ describe_client(const struct connection *connection, struct arena *arena)
 		.protocol_version = connection->version,
 		.keyspace = connection->keyspace ? arena_strdup(arena, connection->keyspace) : NULL,
 		.request_count = connection->requests_total,
+		.tls_protocol = socket_tls_protocol(connection->socket),
+		.tls_cipher = socket_tls_cipher(connection->socket),
 	};
 	struct reader options = reader_of(arena_copy(arena, buffer_slice(&connection->options)));
 	for (size_t left = (size_t)reader_be16(&options) * 2; left > 0; left--)

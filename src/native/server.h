@@ -14,6 +14,7 @@ struct native_options {
 	size_t memory_bytes; /* For requests and responses under way, on all shards together. */
 	size_t request_bytes_max; /* native_transport_max_frame_size; at most 1 GiB. */
 	size_t connections_max;	  /* native_transport_max_concurrent_connections */
+	struct tls *tls;	  /* Borrowed; NULL for none. */
 };
 
 /**

@@ -2,12 +2,14 @@
 
 #include "native/connection.h"
 #include "runtime/runtime.h"
+#include "runtime/tls.h"
 
 #define PERIOD SECOND
 #define PERIOD_WHEN_FULL (50 * MILLISECOND)
 #define STALL_TIMEOUT (60 * SECOND)
 #define STALL_TIMEOUT_WHEN_FULL (250 * MILLISECOND)
 #define SURPLUS_TIMEOUT SECOND
+#define HANDSHAKE_TIMEOUT (20 * SECOND)
 #define IDLE_TIME (5 * SECOND) /* After which a connection gives up its buffers. */
 
 static uint64_t
@@ -46,6 +48,14 @@ drop(struct connection *connection)
 	connection_shrink(connection);
 }
 
+static bool
+has_outstayed(const struct connection *connection)
+{
+	uint64_t age = time_since(connection->opened_at);
+	return (connection->surplus && age >= SURPLUS_TIMEOUT) ||
+	       (socket_is_in_handshake(connection->socket) && age >= HANDSHAKE_TIMEOUT);
+}
+
 static void
 inspect(struct connection *connection, bool was_full)
 {
@@ -59,7 +69,7 @@ inspect(struct connection *connection, bool was_full)
 	if (stall_time(connection, false) >= STALL_TIMEOUT ||
 	    (is_full && stall_time(connection, true) >= STALL_TIMEOUT_WHEN_FULL))
 		drop(connection);
-	else if (connection->surplus && time_since(connection->opened_at) >= SURPLUS_TIMEOUT)
+	else if (has_outstayed(connection))
 		connection_shutdown(connection);
 }
 

@@ -57,13 +57,16 @@ list_increments(struct arena *arena, const struct mutation *mutation, increment_
 /*
  * A node that is given a range may not get back the last total that it wrote there before it lost
  * it, and would overwrite that with a lower one. So each transition that gives it one renames it.
+ * So does each generation of a table, since a restore brings back the shares of another.
  */
 static struct slice
-writer_id(const struct cluster *cluster, struct arena *arena)
+writer_id(const struct cluster *cluster, struct arena *arena, const struct mutation *mutation)
 {
 	struct uuid *id = arena_new(arena, struct uuid);
 	*id = cluster_member(cluster, cluster->self)->host_id;
 	store_le64(id->bytes, load_le64(id->bytes) ^ cluster->state->acquisitions[cluster->self]);
+	store_le64(id->bytes + 8, load_le64(id->bytes + 8) ^ load_le64(mutation->table.bytes) ^
+					  mutation->generation);
 	return uuid_slice(id);
 }
 
@@ -157,7 +160,7 @@ counter_increment(struct replica *replica, struct arena *arena, const struct mut
 {
 	SCOPED(release_shares) increment_vec increments = {0};
 	TRY(list_increments(arena, mutation, &increments));
-	struct slice writer = writer_id(replica->cluster, arena);
+	struct slice writer = writer_id(replica->cluster, arena, mutation);
 	vec_for_each(increment, &increments) {
 		increment->writer = writer;
 		increment->share = key_cache_acquire(&replica->counter_shares,

@@ -96,6 +96,7 @@ void
 replica_renew_tables(struct replica *replica)
 {
 	SCOPED(arena_free) struct arena arena = {0};
+	snapshots_keep_departing(replica, replica->schema, replica->cluster->state->schema);
 	table_vec stored = adopt_schema(replica, &arena, replica->cluster->state->schema);
 	store_set_tables(replica->store, stored.items, stored.count);
 	outbox_follow_schema(replica);
@@ -135,9 +136,19 @@ static struct error *
 open_store(struct replica *replica, struct arena *arena, const struct store_config *config)
 {
 	table_vec stored = adopt_schema(replica, arena, replica->cluster->state->schema);
+	const struct schema *found = replica->snapshots.config.found ?: replica->schema;
+	size_t present = stored.count;
+	for (size_t i = 0; i < found->table_count; i++)
+		if (replica_find_table(replica, found->tables[i]->id) == NULL)
+			vec_push(arena, &stored, found->tables[i]);
 	struct store_config checked = *config;
 	checked.generation_max = replica->cluster->state->position;
 	TRY(store_open(arena, &checked, stored.items, stored.count, &replica->store));
+	if (stored.count > present) {
+		RARE_PATH("replica: a table was dropped while the node was down");
+		snapshots_keep_departing(replica, found, replica->schema);
+		store_set_tables(replica->store, stored.items, present);
+	}
 	let_internal_tables_purge(replica);
 	outbox_follow_schema(replica);
 	TRY(batch_log_recover(&replica->batches, arena, replica->store));
@@ -151,6 +162,7 @@ open_store(struct replica *replica, struct arena *arena, const struct store_conf
 static void
 free_replica(struct replica *replica)
 {
+	snapshots_destroy(replica);
 	if (replica->store != NULL)
 		store_close(replica->store);
 	forget_tables(replica);
@@ -175,7 +187,7 @@ replica_hint_table_new(void)
 
 struct error *
 replica_open(struct arena *arena, struct cluster *cluster, const struct store_config *config,
-	     struct replica **opened)
+	     const struct snapshot_config *snapshots, struct replica **opened)
 {
 	struct replica *replica = xcalloc(1, sizeof(*replica));
 	replica->cluster = cluster;
@@ -189,6 +201,7 @@ replica_open(struct arena *arena, struct cluster *cluster, const struct store_co
 	replica->spare_workers = PARALLEL_WORKERS_PER_NODE / core_count();
 	batch_log_init(&replica->batches);
 	outbox_init(&replica->outbox);
+	snapshots_init(&replica->snapshots, snapshots);
 	paxos_cache_init(&replica->acceptors);
 	counter_cache_init(&replica->counter_shares);
 	if (core_index() == 0) {

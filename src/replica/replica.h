@@ -4,10 +4,14 @@
 
 struct cluster;
 struct replica;
+struct snapshot_config;
 
-/** Open the store with the tables that @cluster, this shard's, has now. Yields. */
+/** Open the store with the tables that @cluster, this shard's, has now. @snapshots may be NULL.
+ * Yields. */
 MUST_USE struct error *replica_open(struct arena *arena, struct cluster *cluster,
-				    const struct store_config *config, struct replica **replica);
+				    const struct store_config *config,
+				    const struct snapshot_config *snapshots,
+				    struct replica **replica);
 /**
  * Once every shard's replica is open, tell each of all of them, indexed by shard. It then answers
  * other nodes.

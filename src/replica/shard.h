@@ -6,6 +6,7 @@
 #include "replica/batch_log.h"
 #include "replica/key_cache.h"
 #include "replica/replica.h"
+#include "replica/snapshots/snapshots.h"
 #include "replica/views/outbox.h"
 #include "runtime/runtime.h"
 
@@ -43,6 +44,7 @@ struct replica {
 	const struct table *hint_table;
 	struct batch_log batches;
 	struct view_outbox outbox;
+	struct snapshots snapshots;
 
 	struct key_cache acceptors;
 	struct key_cache counter_shares;

@@ -15,6 +15,7 @@ enum disk_operation {
 	DISK_TRUNCATE,
 	DISK_SIZE,
 	DISK_RENAME,
+	DISK_LINK,
 	DISK_UNLINK,
 	DISK_MAKE_DIRECTORY,
 	DISK_REMOVE_DIRECTORY,
@@ -46,6 +47,7 @@ struct socket {
 	struct address local;
 	struct address peer;
 	bool is_broken;
+	struct tls_session *tls; /* NULL if it is plain. */
 };
 
 /** Integer results follow the kernel: a count or descriptor, or minus an errno. */

@@ -195,6 +195,13 @@ disk_rename(struct arena *arena, const char *from, const char *to)
 }
 
 struct error *
+disk_link(struct arena *arena, const char *from, const char *to)
+{
+	int64_t result = perform((struct disk_request){DISK_LINK, .path = from, .new_path = to});
+	return result < 0 ? error_os(arena, (int)-result, "cannot link %s as %s", from, to) : NULL;
+}
+
+struct error *
 disk_unlink(struct arena *arena, const char *path)
 {
 	return check(arena, perform_on_path(DISK_UNLINK, path), "remove", path);

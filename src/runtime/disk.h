@@ -61,6 +61,8 @@ MUST_USE struct error *file_size(struct file *file, struct arena *arena, uint64_
 MUST_USE struct error *disk_lock(struct arena *arena, const char *path, struct file **lock);
 /** Replaces @to atomically. */
 MUST_USE struct error *disk_rename(struct arena *arena, const char *from, const char *to);
+/** Give the file @from the second name @to. EEXIST if that is taken. */
+MUST_USE struct error *disk_link(struct arena *arena, const char *from, const char *to);
 /** An open file stays readable. */
 MUST_USE struct error *disk_unlink(struct arena *arena, const char *path);
 /** Create @path and its missing parents, durably. It may exist already. */

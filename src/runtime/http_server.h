@@ -32,6 +32,7 @@ struct http_server_options {
 	uint64_t timeout;
 	http_handler *handler;
 	void *context;
+	struct tls *tls; /* Borrowed; NULL for none. */
 };
 
 struct http_server;

@@ -1,4 +1,5 @@
 #include "runtime/scheduler.h"
+#include "runtime/tls/session.h"
 
 static const struct backend *
 backend(void)
@@ -67,7 +68,26 @@ socket_local_address(const struct socket *socket)
 static struct error *
 socket_error(struct arena *arena, const struct socket *socket, int os_error, const char *action)
 {
-	return error_os(arena, os_error, "cannot %s %s", action, address_format(socket->peer).text);
+	struct address_text peer = address_format(socket->peer);
+	struct error *error = error_os(arena, os_error, "cannot %s %s", action, peer.text);
+	if (socket->tls != NULL && tls_session_failure(socket) != NULL)
+		error->message = arena_printf(arena, "TLS with %s failed: %s", peer.text,
+					      tls_session_failure(socket));
+	return error;
+}
+
+static inline int64_t
+receive_some(struct socket *socket, void *out, size_t capacity, uint64_t deadline)
+{
+	return unlikely(socket->tls != NULL) ? tls_session_receive(socket, out, capacity, deadline)
+					     : backend()->receive(socket, out, capacity, deadline);
+}
+
+static inline int64_t
+send_some(struct socket *socket, struct slice bytes)
+{
+	return unlikely(socket->tls != NULL) ? tls_session_send(socket, bytes)
+					     : backend()->send(socket, bytes);
 }
 
 struct error *
@@ -75,7 +95,7 @@ socket_read(struct socket *socket, struct arena *arena, void *out, size_t capaci
 	    uint64_t deadline, size_t *count)
 {
 	ASSERT(capacity > 0);
-	int64_t result = backend()->receive(socket, out, capacity, MAX(deadline, 1));
+	int64_t result = receive_some(socket, out, capacity, MAX(deadline, 1));
 	/* A request's timestamp must not be from before it was sent. */
 	clock_refresh();
 	*count = (size_t)MAX(result, 0);
@@ -99,7 +119,7 @@ struct error *
 socket_write(struct socket *socket, struct arena *arena, struct slice bytes, uint64_t deadline)
 {
 	while (bytes.len > 0) {
-		int64_t result = backend()->send(socket, bytes);
+		int64_t result = send_some(socket, bytes);
 		if (result < 0)
 			return socket_error(arena, socket, (int)-result, "write to");
 		bytes = slice_skip(bytes, (size_t)result);
@@ -112,7 +132,7 @@ socket_write(struct socket *socket, struct arena *arena, struct slice bytes, uin
 size_t
 socket_try_write(struct socket *socket, struct slice bytes)
 {
-	int64_t result = bytes.len > 0 ? backend()->send(socket, bytes) : 0;
+	int64_t result = bytes.len > 0 ? send_some(socket, bytes) : 0;
 	socket->is_broken |= result < 0;
 	return (size_t)MAX(result, 0);
 }
@@ -121,7 +141,7 @@ bool
 socket_try_read(struct socket *socket, void *out, size_t capacity, size_t *count)
 {
 	ASSERT(capacity > 0);
-	int64_t result = backend()->receive(socket, out, capacity, 0);
+	int64_t result = receive_some(socket, out, capacity, 0);
 	clock_refresh();
 	*count = (size_t)MAX(result, 0);
 	return result > 0 || result == -EAGAIN;
@@ -130,7 +150,8 @@ socket_try_read(struct socket *socket, void *out, size_t capacity, size_t *count
 size_t
 socket_unread_bytes(struct socket *socket)
 {
-	return backend()->unread_bytes(socket);
+	return backend()->unread_bytes(socket) +
+	       (socket->tls ? tls_session_unread_bytes(socket) : 0);
 }
 
 void
@@ -144,7 +165,10 @@ void
 socket_alert_when(struct socket *socket, enum socket_direction direction,
 		  struct socket_alert *alert)
 {
-	backend()->alert(socket, direction, alert);
+	if (unlikely(socket->tls != NULL))
+		tls_session_alert(socket, direction, alert);
+	else
+		backend()->alert(socket, direction, alert);
 }
 
 bool
@@ -156,20 +180,27 @@ socket_is_broken(const struct socket *socket)
 void
 socket_disown(struct socket *socket)
 {
+	if (socket->tls != NULL)
+		tls_session_disown(socket);
 	backend()->disown_socket(socket);
 }
 
 void
 socket_shutdown(struct socket *socket)
 {
+	if (socket->tls != NULL)
+		tls_session_shutdown(socket);
 	backend()->shutdown_socket(socket);
 }
 
 void
 socket_close(struct socket *socket)
 {
-	if (socket != NULL)
-		backend()->close_socket(socket);
+	if (socket == NULL)
+		return;
+	if (socket->tls != NULL)
+		tls_session_close(socket);
+	backend()->close_socket(socket);
 }
 
 void

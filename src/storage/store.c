@@ -16,7 +16,8 @@ forget_table(struct store *store, struct table_store *table)
 {
 	hash_map_remove(&store->tables, uuid_slice(&table->id));
 	store->last_found = NULL;
-	table_store_drop(table);
+	if (table->holds == 0)
+		table_store_drop(table);
 	table_store_unref(&table);
 }
 

@@ -22,6 +22,7 @@ struct table_store {
 	uint64_t writes;
 	struct sampling sampling;
 	struct mutex flushing;
+	unsigned holds; /* See snapshot.h. */
 	bool is_watched;
 	bool is_listed; /* Scratch for store_set_tables(). */
 };

@@ -6,6 +6,7 @@
 
 #include "cli/admin/arguments.h"
 #include "cli/admin/http_client.h"
+#include "cli/client/tool_tls.h"
 #include "cli/verbs.h"
 #include "http/report.h"
 #include "runtime/host.h"
@@ -17,7 +18,7 @@ struct request {
 	struct arena *arena;
 	const struct admin_verb *verb;
 	struct admin_arguments arguments;
-	struct address server;
+	struct http_node node;
 	uint64_t job;
 	struct event answered;
 	struct http_reply reply;
@@ -43,8 +44,8 @@ describe_progress(struct buffer *line, const struct request *request)
 	struct arena *arena = line->arena;
 	struct http_reply reply;
 	const struct json *answer;
-	if (http_call(arena, request->server, "GET",
-		      arena_printf(arena, "/progress?job=%" PRIx64, request->job),
+	if (http_call(arena, &request->node, "GET",
+		      arena_printf(arena, "/progress?job=%" PRIx64, request->job), SLICE_EMPTY,
 		      &reply) != NULL ||
 	    reply.status != 200 || json_parse(arena, reply.body, &answer) != NULL)
 		return;
@@ -91,8 +92,8 @@ send_request(void *arg)
 		wait_group_spawn(&progress, FIBER_FOREGROUND, show_progress, request);
 	const char *target = arena_printf(request->arena, "/admin/%s?%sjob=%" PRIx64, verb->name,
 					  request->arguments.query, request->job);
-	request->error = http_call(request->arena, request->server, verb->changes ? "POST" : "GET",
-				   target, &request->reply);
+	request->error = http_call(request->arena, &request->node, verb->changes ? "POST" : "GET",
+				   target, SLICE_EMPTY, &request->reply);
 	event_set(&request->answered);
 	wait_group_wait(&progress);
 }
@@ -102,33 +103,28 @@ ask(struct request *request, const struct json **answer)
 {
 	struct arena *arena = request->arena;
 	const struct admin_arguments *arguments = &request->arguments;
-	TRY(host_resolve(arena, arguments->host, arguments->port, &request->server));
+	TRY(tool_resolve(arena, request->node.tls, arguments->host, arguments->port,
+			 &request->node.address));
 	host_run(&(struct host_options){.cores = 1, .without_io_uring = true}, send_request,
 		 request);
-	if (request->error != NULL && request->error->os_error == ECONNREFUSED)
-		return error_new(arena, ERROR_SERVER,
-				 "%s; is a node running there? Name it with -h HOST",
-				 request->error->message);
-	TRY(request->error);
-
-	const struct http_reply *reply = &request->reply;
-	if (json_parse(arena, reply->body, answer) != NULL || (*answer)->kind != JSON_OBJECT)
+	TRY(request->error ?: http_reply_error(arena, &request->node, &request->reply));
+	if (json_parse(arena, request->reply.body, answer) != NULL ||
+	    (*answer)->kind != JSON_OBJECT)
 		return error_new(arena, ERROR_PROTOCOL,
-				 "the answer from %s (HTTP %u) is not Manto's",
-				 address_format(request->server).text, reply->status);
-	if (reply->status == 200)
-		return NULL;
-	const struct json *reason = json_member(*answer, "error");
-	struct slice text = reason != NULL ? reason->text : reply->body;
-	return error_new(arena, ERROR_SERVER, "%.*s", SLICE_PRINT(text));
+				 "the answer from %s (HTTP 200) is not Manto's",
+				 address_format(request->node.address).text);
+	return NULL;
 }
 
 static struct error *
 run_request(struct request *request, int argc, char **argv, bool *is_ok)
 {
+	TRY(tool_tls_take(request->arena, &argc, argv, "", &request->node.tls));
+	TRY(login_take(request->arena, &argc, argv, "", &request->node.login));
 	TRY(admin_arguments_read(request->arena, request->verb, argc, argv, &request->arguments));
 	if (request->arguments.wants_help) {
 		admin_print_help(request->arena, request->verb);
+		fputs("\n" LOGIN_USAGE TOOL_TLS_HELP, stdout);
 		return NULL;
 	}
 	const struct json *answer;
@@ -148,6 +144,7 @@ admin_main(int argc, char **argv)
 	struct request request = {.arena = &arena, .verb = admin_find_verb(argv[0])};
 	bool is_ok = true;
 	struct error *error = run_request(&request, argc, argv, &is_ok);
+	tls_close(request.node.tls);
 	if (error == NULL)
 		return is_ok ? EXIT_SUCCESS : EXIT_FAILURE;
 	fprintf(stderr, "manto %s: %s\n", request.verb->name, error->message);

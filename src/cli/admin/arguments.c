@@ -6,10 +6,6 @@
 #include "cli/admin/http_client.h"
 #include "cli/settings/quantity.h"
 
-enum {
-	DEFAULT_HTTP_PORT = 8181
-};
-
 static const struct admin_option common_options[] = {
 	{"host", "h", "HOST"}, {"port", "p", "PORT"}, {"json"}, {"help"}, {0},
 };
@@ -135,7 +131,7 @@ read_common_options(const struct command_line *line, struct admin_arguments *rea
 {
 	const struct named_value *host = find_value(&line->common, "host");
 	const struct named_value *port = find_value(&line->common, "port");
-	uint64_t number = DEFAULT_HTTP_PORT;
+	uint64_t number = HTTP_DEFAULT_PORT;
 	if (port && (!quantity_parse(QUANTITY_COUNT, port->value, &number) || number > UINT16_MAX))
 		return error_invalid(line->arena, "'%s' is not a port", port->value);
 	*read = (struct admin_arguments){

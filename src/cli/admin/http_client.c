@@ -1,10 +1,14 @@
 #include "cli/admin/http_client.h"
 
 #include <ctype.h>
+#include <openssl/evp.h>
+
+#include "types/json.h"
 
 #define CONNECT_TIMEOUT_NS (10 * SECOND)
 #define REPLY_BYTES_MAX (256 * MIB)
 #define READ_BYTES (64 * KIB)
+#define LENGTH_HEADER "Content-Length:"
 
 void
 url_put_escaped(struct buffer *out, const char *text)
@@ -22,28 +26,74 @@ read_to_end(struct socket *socket, struct arena *arena, struct buffer *received)
 	return NULL;
 }
 
+static struct slice
+compose_request(struct arena *arena, const struct http_node *node, const char *method,
+		const char *target, struct slice body)
+{
+	struct buffer out = buffer_in(arena);
+	/* In version 1.0 the answer is never chunked, and ends with the connection. */
+	buffer_printf(&out, "%s %s HTTP/1.0\r\nHost: %s\r\nContent-Length: %zu\r\n", method, target,
+		      address_format(node->address).text, body.len);
+	if (node->login.user != NULL) {
+		struct slice both = slice_of_string(
+			arena_printf(arena, "%s:%s", node->login.user, node->login.password));
+		uint8_t *encoded = arena_alloc(arena, EVP_ENCODE_LENGTH(both.len));
+		EVP_EncodeBlock(encoded, both.ptr, (int)both.len);
+		buffer_printf(&out, "Authorization: Basic %s\r\n", (const char *)encoded);
+	}
+	buffer_put_string(&out, "\r\n");
+	buffer_put(&out, body);
+	return buffer_slice(&out);
+}
+
 struct error *
-http_call(struct arena *arena, struct address server, const char *method, const char *target,
-	  struct http_reply *reply)
+http_call(struct arena *arena, const struct http_node *node, const char *method, const char *target,
+	  struct slice body, struct http_reply *reply)
 {
 	SCOPED(socket_release) struct socket *socket = NULL;
-	TRY(socket_connect(arena, NULL, server, deadline_after(CONNECT_TIMEOUT_NS), &socket));
-	/* In version 1.0 the body is never chunked, and ends with the connection. */
-	const char *request =
-		arena_printf(arena, "%s %s HTTP/1.0\r\nHost: %s\r\nContent-Length: 0\r\n\r\n",
-			     method, target, address_format(server).text);
-	TRY(socket_write(socket, arena, slice_of_string(request), NO_DEADLINE));
+	uint64_t deadline = deadline_after(CONNECT_TIMEOUT_NS);
+	struct error *error = socket_connect(arena, NULL, node->address, deadline, &socket);
+	if (error != NULL && error->os_error == ECONNREFUSED)
+		return error_new(arena, ERROR_SERVER,
+				 "%s; is a node running there? Name it with -h HOST",
+				 error->message);
+	TRY(error);
+	TRY(socket_connect_tls(socket, arena, node->tls, deadline));
+	/* A node that refuses the request may hang up on the rest, and its answer says more. */
+	struct error *unsent = socket_write(
+		socket, arena, compose_request(arena, node, method, target, body), NO_DEADLINE);
 	struct buffer received = buffer_in(arena);
-	TRY(read_to_end(socket, arena, &received));
+	error = read_to_end(socket, arena, &received) ?: unsent;
 
 	const char *text = buffer_string(&received);
 	const char *blank_line = strstr(text, "\r\n\r\n");
 	if (strncmp(text, "HTTP/1.", strlen("HTTP/1.")) != 0 || blank_line == NULL)
-		return error_new(arena, ERROR_PROTOCOL, "%s %s", address_format(server).text,
-				 received.len == 0
-					 ? "hung up without an answer"
-					 : "does not speak HTTP; the admin port is usually 8181");
-	reply->status = (unsigned)strtoul(text + strlen("HTTP/1.1"), NULL, 10);
+		return error
+			       ?: error_new(arena, ERROR_PROTOCOL, "%s %s",
+					    address_format(node->address).text,
+					    received.len == 0 ? "hung up without an answer"
+							      : "does not speak HTTP; the admin "
+								"port is usually 8181");
 	reply->body = slice_skip(buffer_slice(&received), (size_t)(blank_line + 4 - text));
+	const char *length = strcasestr(text, "\r\n" LENGTH_HEADER);
+	if (length != NULL && length < blank_line &&
+	    strtoull(length + strlen("\r\n" LENGTH_HEADER), NULL, 10) > reply->body.len)
+		return error_os(arena, ECONNRESET, "the answer from %s was cut short",
+				address_format(node->address).text);
+	reply->status = (unsigned)strtoul(text + strlen("HTTP/1.1"), NULL, 10);
 	return NULL;
+}
+
+struct error *
+http_reply_error(struct arena *arena, const struct http_node *node, const struct http_reply *reply)
+{
+	if (reply->status == 200)
+		return NULL;
+	const struct json *answer, *reason = NULL;
+	if (json_parse(arena, reply->body, &answer) == NULL && answer->kind == JSON_OBJECT)
+		reason = json_member(answer, "error");
+	if (reason != NULL)
+		return error_new(arena, ERROR_SERVER, "%.*s", SLICE_PRINT(reason->text));
+	return error_new(arena, ERROR_PROTOCOL, "the answer from %s (HTTP %u) is not Manto's",
+			 address_format(node->address).text, reply->status);
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "cli/bench/run.h"
+#include "cli/client/tool_tls.h"
 #include "runtime/host.h"
 
 enum {
@@ -112,6 +113,7 @@ bench_main(int argc, char **argv)
 	SCOPED(arena_free) struct arena arena = {0};
 	struct bench bench = {.status = EXIT_SUCCESS};
 	struct error *error = bench_options_parse(&arena, argc, argv, &bench.options);
+	SCOPED(tool_tls_release) struct tls *tls = bench.options.client.tls;
 	if (error != NULL) {
 		fprintf(stderr, "manto bench: %s\nSee manto bench --help.\n", error->message);
 		return EXIT_USAGE;

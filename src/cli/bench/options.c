@@ -6,7 +6,7 @@
 
 #include "cli/bench/pattern.h"
 #include "cli/bench/workload.h"
-#include "runtime/host.h"
+#include "cli/client/tool_tls.h"
 
 enum option_kind {
 	OPTION_COUNT,
@@ -87,6 +87,7 @@ bench_print_usage(void)
 			printf(" (%s)", option->initial);
 		putchar('\n');
 	}
+	fputs(TOOL_TLS_HELP, stdout);
 }
 
 static struct error *
@@ -120,7 +121,8 @@ parse_hosts(struct arena *arena, const char *text, struct bench_options *options
 	options->hosts.count = 0;
 	for (char *rest = arena_strdup(arena, text); rest != NULL;) {
 		struct address address;
-		TRY(host_resolve(arena, strsep(&rest, ","), PROTOCOL_PORT, &address));
+		TRY(tool_resolve(arena, options->client.tls, strsep(&rest, ","), PROTOCOL_PORT,
+				 &address));
 		vec_push(arena, &options->hosts, address);
 	}
 	return NULL;
@@ -185,6 +187,7 @@ struct error *
 bench_options_parse(struct arena *arena, int argc, char **argv, struct bench_options *options)
 {
 	*options = (struct bench_options){0};
+	TRY(tool_tls_take(arena, &argc, argv, "", &options->client.tls));
 	struct option names[ARRAY_SIZE(all_options) + 1] = {0};
 	for (size_t i = 0; i < ARRAY_SIZE(all_options); i++) {
 		const struct bench_option *option = &all_options[i];

@@ -26,6 +26,7 @@ struct bench_options {
 	bool help;
 };
 
+/** Close client.tls afterwards, even after an error. */
 MUST_USE struct error *bench_options_parse(struct arena *arena, int argc, char **argv,
 					   struct bench_options *options);
 void bench_print_usage(void);

@@ -7,6 +7,7 @@
 #include "native/wire/encoder.h"
 #include "native/wire/notation.h"
 #include "runtime/runtime.h"
+#include "runtime/tls.h"
 #include "types/value.h"
 
 #define REPLY_BYTES_MAX (GIB + MIB)
@@ -241,6 +242,7 @@ client_connect(struct arena *arena, struct address server, const struct client_o
 		.socket = socket,
 		.decoder.body_bytes_max = REPLY_BYTES_MAX,
 	};
+	TRY(socket_connect_tls(socket, arena, options->tls, deadline_after(options->timeout_ns)));
 	TRY(start_up(client, arena));
 	*connected = client;
 	client = NULL;

@@ -12,6 +12,7 @@ struct client_options {
 	enum wire_compression compression;
 	uint64_t timeout_ns; /* For each wait on the server. */
 	struct login login;
+	struct tls *tls; /* Borrowed; NULL for none. */
 };
 
 /** A statement's text, or what client_prepare() gave for it. */

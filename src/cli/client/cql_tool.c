@@ -6,6 +6,7 @@
 
 #include "cli/client/client.h"
 #include "cli/client/print_rows.h"
+#include "cli/client/tool_tls.h"
 #include "cql/script.h"
 #include "runtime/host.h"
 #include "types/type_name.h"
@@ -28,7 +29,7 @@ static const char usage[] =
 	"  -e, --execute STATEMENTS  CQL to run\n"
 	"  -f, --file FILE           a script to run; - is standard input\n"
 	"  --consistency LEVEL       ONE, QUORUM, ALL ... (ONE)\n"
-	"  --json                    print each row as a JSON object on a line\n";
+	"  --json                    print each row as a JSON object on a line\n" TOOL_TLS_HELP;
 
 struct script_source {
 	const char *name;
@@ -42,6 +43,7 @@ struct cql_tool {
 	enum consistency consistency;
 	enum row_style style;
 	VEC(struct script_source) sources;
+	struct tls *tls;
 	struct address server;
 	struct error *error;
 };
@@ -115,8 +117,8 @@ run_statement(struct cql_tool *tool, struct client *client, struct arena *arena,
 static struct error *
 run_sources(struct cql_tool *tool, struct arena *arena)
 {
-	struct client_options options = {.version = PROTOCOL_VERSION_MAX,
-					 .timeout_ns = REPLY_TIMEOUT};
+	struct client_options options = {
+		.version = PROTOCOL_VERSION_MAX, .timeout_ns = REPLY_TIMEOUT, .tls = tool->tls};
 	SCOPED(client_close) struct client *client = NULL;
 	TRY(client_connect(arena, tool->server, &options, &client));
 	if (tool->keyspace != NULL) {
@@ -152,7 +154,7 @@ run_tool(struct cql_tool *tool)
 			fputs("Type CQL, then Ctrl-D to run it. For a shell, use cqlsh.\n", stderr);
 		TRY(add_file(tool, "-"));
 	}
-	TRY(host_resolve(tool->arena, tool->host, PROTOCOL_PORT, &tool->server));
+	TRY(tool_resolve(tool->arena, tool->tls, tool->host, PROTOCOL_PORT, &tool->server));
 	host_run(&(struct host_options){.cores = 1, .log_level = LOG_LEVEL_WARN}, run_in_fiber,
 		 tool);
 	return tool->error;
@@ -174,7 +176,9 @@ cql_main(int argc, char **argv)
 	SCOPED(arena_free) struct arena arena = {0};
 	struct cql_tool tool = {
 		.arena = &arena, .host = "127.0.0.1", .consistency = CONSISTENCY_ONE};
-	struct error *error = NULL;
+	SCOPED(tool_tls_release) struct tls *tls = NULL;
+	struct error *error = tool_tls_take(&arena, &argc, argv, "", &tls);
+	tool.tls = tls;
 	int option;
 	optind = 0;
 	while (!error && (option = getopt_long(argc, argv, "h:k:e:f:", options, NULL)) != -1) {

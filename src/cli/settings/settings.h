@@ -18,6 +18,23 @@ enum disk_io {
 	DISK_IO_THREADS,
 };
 
+enum encryption_mode {
+	ENCRYPTION_AUTO, /* On if its files are named. */
+	ENCRYPTION_OFF,
+	ENCRYPTION_ON,
+};
+
+struct encryption_settings {
+	uint64_t mode;
+	bool optional;
+	const char *keystore;
+	const char *key_file;
+	const char *keystore_password;
+	const char *truststore;
+	bool require_client_auth;
+	bool require_endpoint_verification;
+};
+
 /** One without a default is NULL or 0 until it is set. Durations are in milliseconds. */
 struct settings {
 	const char *config;
@@ -39,6 +56,10 @@ struct settings {
 	uint64_t native_transport_max_frame_size;
 	uint64_t native_transport_max_concurrent_connections;
 
+	struct encryption_settings client_encryption_options;
+	struct encryption_settings server_encryption_options;
+	bool peers_need_certificates;
+
 	const char *cluster_name;
 	const char *partitioner;
 	uint64_t num_tokens;
@@ -55,6 +76,9 @@ struct settings {
 	uint64_t memtable_space;
 	uint64_t disk_io;
 	bool scrub_at_start;
+	bool auto_snapshot;
+	uint64_t auto_snapshot_ttl;
+	uint64_t auto_snapshot_min_free_space;
 
 	uint64_t read_request_timeout;
 	uint64_t range_request_timeout;

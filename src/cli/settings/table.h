@@ -4,7 +4,8 @@
 
 enum setting_kind {
 	SETTING_TEXT,
-	SETTING_LIST, /* Text with commas, or a YAML sequence. */
+	SETTING_SECRET, /* Text that is never shown. */
+	SETTING_LIST,	/* Text with commas, or a YAML sequence. */
 	SETTING_SWITCH,
 	SETTING_COUNT,
 	SETTING_SIZE,
@@ -14,7 +15,7 @@ enum setting_kind {
 };
 
 struct setting {
-	const char *key; /* In YAML and in system_views.settings. */
+	const char *key; /* In system_views.settings, and in YAML, where a dot nests. */
 	size_t field;
 	enum setting_kind kind;
 	const char *argument; /* For --help. A choice lists its words, in order, with bars. */

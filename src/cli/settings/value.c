@@ -100,8 +100,9 @@ setting_store(struct arena *arena, const struct setting *setting, const char *te
 	void *field = (char *)settings + setting->field;
 	switch (setting->kind) {
 	case SETTING_TEXT:
+	case SETTING_SECRET:
 	case SETTING_LIST:
-		if (*text == '\0' && setting->kind == SETTING_TEXT)
+		if (*text == '\0' && setting->kind != SETTING_LIST)
 			return error_new(arena, ERROR_CONFIG, "the value is empty");
 		*(const char **)field = arena_strdup(arena, text);
 		return NULL;
@@ -124,6 +125,8 @@ setting_format(struct arena *arena, const struct setting *setting, const struct 
 	case SETTING_TEXT:
 	case SETTING_LIST:
 		return *(const char *const *)field;
+	case SETTING_SECRET:
+		return *(const char *const *)field != NULL ? "<REDACTED>" : NULL;
 	case SETTING_SWITCH:
 		return *(const bool *)field ? "true" : "false";
 	case SETTING_DECIMAL:

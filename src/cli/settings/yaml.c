@@ -1,7 +1,8 @@
-/* yaml.c: settings from a file, which is one flat mapping. */
+/* yaml.c: settings from a file, which is one mapping. */
 #include <yaml.h>
 
 #include "base/buffer.h"
+#include "base/vec.h"
 #include "cli/settings/table.h"
 
 struct yaml_file {
@@ -12,6 +13,7 @@ struct yaml_file {
 	size_t line;
 	const char *text; /* NULL unless it is a scalar. */
 	bool is_null;
+	VEC(const struct setting *) seen;
 };
 
 static struct error *
@@ -72,29 +74,53 @@ read_value(struct yaml_file *file, const struct setting *setting, struct setting
 	return file->is_null ? NULL : setting_store(file->arena, setting, file->text, settings);
 }
 
-static struct error *
-read_mapping(struct yaml_file *file, struct settings *settings)
+static bool
+is_group(const char *key)
 {
-	uint64_t seen = 0;
+	size_t length = strlen(key);
+	for (const struct setting *setting = setting_rows; setting->key != NULL; setting++)
+		if (strncmp(setting->key, key, length) == 0 && setting->key[length] == '.')
+			return true;
+	return false;
+}
+
+static struct error *
+read_setting(struct yaml_file *file, const char *key, struct settings *settings)
+{
+	const struct setting *setting = setting_rows;
+	while (setting->key != NULL && strcmp(setting->key, key) != 0)
+		setting++;
+	if (setting->key == NULL || strcmp(key, "config") == 0)
+		return error_new(file->arena, ERROR_CONFIG,
+				 "there is no setting '%s'; see manto serve --help", key);
+	vec_for_each(earlier, &file->seen)
+		if (*earlier == setting)
+			return error_new(file->arena, ERROR_CONFIG, "%s is set twice", key);
+	vec_push(file->arena, &file->seen, setting);
+	struct error *error = read_value(file, setting, settings);
+	return error != NULL ? error_prefix(file->arena, error, "%s", key) : NULL;
+}
+
+/** @prefix is empty, or the key of the enclosing mapping and a dot. */
+static struct error *
+read_mapping(struct yaml_file *file, const char *prefix, struct settings *settings)
+{
 	for (;;) {
 		TRY(advance(file));
 		if (file->type == YAML_MAPPING_END_EVENT)
 			return NULL;
-		const char *key = file->text ?: "";
-		const struct setting *setting = setting_rows;
-		while (setting->key != NULL && strcmp(setting->key, key) != 0)
-			setting++;
-		if (setting->key == NULL || strcmp(key, "config") == 0)
+		const char *key = arena_printf(file->arena, "%s%s", prefix, file->text ?: "");
+		if (!is_group(key)) {
+			TRY(read_setting(file, key, settings));
+			continue;
+		}
+		TRY(advance(file));
+		if (file->type == YAML_MAPPING_START_EVENT)
+			TRY(read_mapping(file, arena_printf(file->arena, "%s.", key), settings));
+		else if (!file->is_null)
 			return error_new(file->arena, ERROR_CONFIG,
-					 "there is no setting '%s'; see manto serve --help", key);
-		ASSERT(setting - setting_rows < 64);
-		uint64_t bit = (uint64_t)1 << (setting - setting_rows);
-		if (seen & bit)
-			return error_new(file->arena, ERROR_CONFIG, "%s is set twice", key);
-		seen |= bit;
-		struct error *error = read_value(file, setting, settings);
-		if (error != NULL)
-			return error_prefix(file->arena, error, "%s", key);
+					 "%s: expected indented lines of the form 'key: value'",
+					 key);
 	}
 }
 
@@ -107,7 +133,7 @@ read_stream(struct yaml_file *file, struct settings *settings)
 		return NULL;
 	TRY(advance(file));
 	if (file->type == YAML_MAPPING_START_EVENT)
-		TRY(read_mapping(file, settings));
+		TRY(read_mapping(file, "", settings));
 	else if (!file->is_null)
 		return complain(file, "expected lines of the form 'key: value'");
 	TRY(advance(file));

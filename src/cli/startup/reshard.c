@@ -62,7 +62,7 @@ settle_shards(void *arg, struct arena *arena)
 		struct store_config config = startup->store;
 		config.directory = layout_shard_path(arena, startup->directory, shard);
 		struct replica *replica;
-		TRY(replica_open(arena, startup->clusters[core_index()], &config, &replica));
+		TRY(replica_open(arena, startup->clusters[core_index()], &config, NULL, &replica));
 		struct error *error = flush_and_verify(reshard, arena, replica_store(replica));
 		replica_close(replica);
 		TRY(error);

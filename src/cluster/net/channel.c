@@ -33,7 +33,7 @@ say_hello(const struct cluster *cluster, struct arena *arena, struct link *link,
 					      cluster->config->broadcast, peer->host_id, shard});
 	struct frame answer,
 		hello = {kind, .position = state->position, .payload = buffer_slice(&payload)};
-	TRY(link_dial(link, arena, cluster->config->listen, peer->address, &hello,
+	TRY(link_dial(link, arena, cluster->config, peer->address, &hello,
 		      deadline_after(HELLO_TIMEOUT), &answer));
 	if (answer.kind != FRAME_REPLY)
 		return wire_read_error(arena, answer.payload);

@@ -3,11 +3,13 @@
 #include "cluster/log/log.h"
 #include "cluster/membership.h"
 #include "cluster/net/hub.h"
+#include "runtime/tls.h"
 
 #define OPENING_TIMEOUT (5 * SECOND)
 #define CATCH_UP_TIMEOUT (100 * MILLISECOND)
 
 enum {
+	VISITORS_MIN = 32,
 	VISITORS_MAX = 1024,
 	REFUSALS_LOGGED_PER_SECOND = 10,
 };
@@ -20,6 +22,8 @@ struct gate {
 	uint64_t refusals;
 	uint64_t logged_second;
 	unsigned logged_in_second;
+	struct arena arena;
+	struct slice plain_refusal;
 };
 
 /* A connection that has not been let through yet. */
@@ -198,16 +202,25 @@ receive(void *arg)
 	free(visitor);
 }
 
+static size_t
+visitors_max(const struct gate *gate)
+{
+	if (gate->node->config.tls == NULL)
+		return VISITORS_MAX;
+	return MIN(MAX(budget_limit() / 16 / TLS_CONNECTION_BYTES_MAX, VISITORS_MIN), VISITORS_MAX);
+}
+
 static void
 accept_visitors(void *arg)
 {
 	struct gate *gate = arg;
 	for (struct socket *socket; (socket = listener_accept(gate->listener)) != NULL;) {
-		if (gate->visitor_count == VISITORS_MAX || gate->node->stopping.is_set) {
+		if (gate->visitor_count >= visitors_max(gate) || gate->node->stopping.is_set) {
 			note_refusal(gate, socket, "too many others have yet to say who they are");
 			socket_close(socket);
 			continue;
 		}
+		socket_accept_tls(socket, gate->node->config.tls, gate->plain_refusal);
 		struct visitor *visitor = xcalloc(1, sizeof(*visitor));
 		*visitor = (struct visitor){gate, socket};
 		list_push_back(&gate->visitors, &visitor->link);
@@ -226,6 +239,8 @@ gate_open(struct local_node *node, struct arena *arena, struct gate **result)
 	struct gate *gate = *result = xcalloc(1, sizeof(*gate));
 	*gate = (struct gate){node, listener};
 	list_init(&gate->visitors);
+	static const struct error needs_tls = {ERROR_CONFIG, "its cluster needs TLS between nodes"};
+	gate->plain_refusal = link_refusal(&gate->arena, &needs_tls);
 	counters_add(core_counters(), "internode_connections_refused", COUNTER_TOTAL,
 		     &gate->refusals);
 	wait_group_spawn(&node->fibers, FIBER_FOREGROUND, accept_visitors, gate);
@@ -243,7 +258,9 @@ gate_shut(struct gate *gate)
 void
 gate_free(struct gate *gate)
 {
-	if (gate != NULL)
-		counters_remove(core_counters(), gate, sizeof(*gate));
+	if (gate == NULL)
+		return;
+	counters_remove(core_counters(), gate, sizeof(*gate));
+	arena_free(&gate->arena);
 	free(gate);
 }

@@ -1,6 +1,7 @@
 #include "cluster/net/link.h"
 
 #include "cluster/messaging.h"
+#include "runtime/tls.h"
 
 #define CONNECT_TIMEOUT (2 * SECOND)
 #define OPENING_WRITE_TIMEOUT (10 * SECOND)
@@ -64,14 +65,18 @@ link_read(struct link *link, struct arena *arena, struct frame *frame)
 }
 
 struct error *
-link_dial(struct link *link, struct arena *arena, struct address source, struct address target,
-	  const struct frame *opening, uint64_t reply_deadline, struct frame *reply)
+link_dial(struct link *link, struct arena *arena, const struct cluster_config *self,
+	  struct address target, const struct frame *opening, uint64_t reply_deadline,
+	  struct frame *reply)
 {
+	struct address source = self->listen;
 	bool binds = !address_is_wildcard(source) && source.length == target.length;
 	struct socket *socket;
 	TRY(socket_connect(arena, binds ? &source : NULL, target, deadline_after(CONNECT_TIMEOUT),
 			   &socket));
 	link->socket = socket;
+	if (!link->is_shut && !self->dials_without_tls)
+		TRY(socket_connect_tls(socket, arena, self->tls, reply_deadline));
 	struct buffer bytes = buffer_in(arena);
 	buffer_put(&bytes, WIRE_MAGIC);
 	frame_write(&bytes, 0, opening);
@@ -99,18 +104,24 @@ link_read_opening(struct socket *socket, struct arena *arena, uint64_t deadline,
 	return NULL;
 }
 
+struct slice
+link_refusal(struct arena *arena, const struct error *error)
+{
+	struct buffer reason = buffer_in(arena), bytes = buffer_in(arena);
+	wire_put_error(&reason, error);
+	frame_write(&bytes, 0, &(struct frame){FRAME_ERROR, .payload = buffer_slice(&reason)});
+	return buffer_slice(&bytes);
+}
+
 struct error *
 link_answer_opening(struct socket *socket, struct arena *arena, const struct error *error,
 		    struct slice reply)
 {
-	struct buffer reason = buffer_in(arena), bytes = buffer_in(arena);
-	struct frame frame = {FRAME_REPLY, .payload = reply};
-	if (error != NULL) {
-		wire_put_error(&reason, error);
-		frame = (struct frame){FRAME_ERROR, .payload = buffer_slice(&reason)};
-	}
-	frame_write(&bytes, 0, &frame);
-	return socket_write(socket, arena, buffer_slice(&bytes),
+	struct buffer bytes = buffer_in(arena);
+	if (error == NULL)
+		frame_write(&bytes, 0, &(struct frame){FRAME_REPLY, .payload = reply});
+	return socket_write(socket, arena,
+			    error ? link_refusal(arena, error) : buffer_slice(&bytes),
 			    deadline_after(OPENING_WRITE_TIMEOUT));
 }
 

@@ -1,5 +1,6 @@
 /* link.h: frames over one socket, read by one fiber and written once per batch. */
 #pragma once
+#include "cluster/cluster.h"
 #include "cluster/net/wire.h"
 #include "runtime/runtime.h"
 
@@ -21,12 +22,15 @@ struct link {
 
 /** Connect, send the opening frame and wait for the reply, which lasts until the next read. Yields.
  */
-MUST_USE struct error *link_dial(struct link *link, struct arena *arena, struct address source,
-				 struct address target, const struct frame *opening,
-				 uint64_t reply_deadline, struct frame *reply);
+MUST_USE struct error *link_dial(struct link *link, struct arena *arena,
+				 const struct cluster_config *self, struct address target,
+				 const struct frame *opening, uint64_t reply_deadline,
+				 struct frame *reply);
 /** The other side of that: read the opening frame, and nothing past it, into @arena. Yields. */
 MUST_USE struct error *link_read_opening(struct socket *socket, struct arena *arena,
 					 uint64_t deadline, struct frame *opening);
+/** The answer that refuses an opening with @error. */
+struct slice link_refusal(struct arena *arena, const struct error *error);
 /** Answer it with @reply, or with @error if there is one. Yields. */
 MUST_USE struct error *link_answer_opening(struct socket *socket, struct arena *arena,
 					   const struct error *error, struct slice reply);

@@ -42,6 +42,12 @@ run_drain(struct admin_call *call)
 	return call->target->drain(call->target, call->arena);
 }
 
+static struct error *
+run_reload_tls(struct admin_call *call)
+{
+	return call->target->reload_tls(call->target->tls_context, call->arena);
+}
+
 static void
 enable_handoff(void *target)
 {
@@ -108,6 +114,15 @@ const struct admin_verb verb_drain = {
 	.help = "stop serving and flush, ahead of a restart",
 	.changes = true,
 	.run = run_drain,
+};
+
+const struct admin_verb verb_reloadssl = {
+	.name = "reloadssl",
+	.help = "read the TLS certificates again now",
+	.access = ADMIN_OPERATE,
+	.changes = true,
+	.while_joining = true,
+	.run = run_reload_tls,
 };
 
 const struct admin_verb verb_enablehandoff = {

@@ -3,6 +3,7 @@
 #include "cluster/cluster.h"
 #include "query/ddl/view_edits.h"
 #include "query/system/system_tables.h"
+#include "replica/snapshots/remote.h"
 
 struct schema_verb {
 	schema_edit_fn *edit;
@@ -73,10 +74,13 @@ execute_schema_change(const struct statement *base, struct query_service *servic
 	const struct ddl_statement *statement = container_of(base, struct ddl_statement, base);
 	struct schema_attempt attempt = {.statement = statement, .service = service};
 	TRY(cluster_change_schema(service->cluster, request->arena, decide, &attempt));
+	enum ast_statement_kind kind = statement->syntax->kind;
+	if (attempt.changed && (kind == AST_DROP_TABLE || kind == AST_DROP_KEYSPACE))
+		snapshots_await_automatic(service->cluster, request->arena);
 	vec_for_each(warning, &attempt.edit.warnings)
 		vec_push(request->arena, &request->warnings, *warning);
 	const char *moving = service->cluster->state->transition.keyspace;
-	if (statement->syntax->kind == AST_ALTER_KEYSPACE && moving != NULL &&
+	if (kind == AST_ALTER_KEYSPACE && moving != NULL &&
 	    strcmp(moving, statement->keyspace) == 0)
 		vec_push(request->arena, &request->warnings,
 			 arena_printf(request->arena,
@@ -165,8 +169,10 @@ static struct error *
 execute_truncate(const struct statement *base, struct query_service *service,
 		 struct request *request, __attribute__((unused)) struct result *result)
 {
-	return cluster_truncate(service->cluster, request->arena,
-				container_of(base, struct ddl_statement, base)->table);
+	TRY(cluster_truncate(service->cluster, request->arena,
+			     container_of(base, struct ddl_statement, base)->table));
+	snapshots_await_automatic(service->cluster, request->arena);
+	return NULL;
 }
 
 static struct error *

@@ -60,7 +60,9 @@ fill_clients(struct system_rows *rows)
 			      client->protocol_version ? "ready" : "established");
 		rows_set_text(rows, "keyspace_name", client->keyspace);
 		rows_set_integer(rows, "request_count", (int64_t)client->request_count);
-		rows_set_boolean(rows, "ssl_enabled", false);
+		rows_set_boolean(rows, "ssl_enabled", client->tls_protocol != NULL);
+		rows_set_text(rows, "ssl_protocol", client->tls_protocol);
+		rows_set_text(rows, "ssl_cipher_suite", client->tls_cipher);
 		if (client->protocol_version != 0) {
 			rows_set_integer(rows, "protocol_version", client->protocol_version);
 			rows_set_text(rows, "username", "anonymous");

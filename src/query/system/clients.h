@@ -8,6 +8,8 @@ struct client {
 	uint8_t protocol_version; /* 0 before STARTUP. */
 	const char *keyspace;	  /* NULL if none. */
 	uint64_t request_count;
+	const char *tls_protocol; /* These two are NULL without TLS. */
+	const char *tls_cipher;
 	VEC(struct slice) options; /* STARTUP's names and values in turn; any bytes. */
 };
 

@@ -48,7 +48,13 @@ MUST_USE struct error *piece_write(struct replica *replica, struct arena *arena,
 				   const struct piece *piece, struct slice image,
 				   uint64_t deadline);
 
-/** For those two: drain, and find the table that stores @piece. Takes a reference. Yields. */
+/** piece_read() from any ascending @stream of @table. Sets no digest. Yields if the stream does. */
+MUST_USE struct error *piece_cut(struct arena *arena, const struct table *table,
+				 struct row_stream *stream, const struct piece *piece, size_t bytes,
+				 struct piece_block *block);
+
+/** For piece_read() and piece_write(): drain, and find the table that stores @piece. Takes a
+ * reference. Yields. */
 MUST_USE struct error *piece_open(struct replica *replica, struct arena *arena,
 				  const struct piece *piece, uint64_t deadline,
 				  const struct table **table);

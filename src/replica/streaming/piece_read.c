@@ -225,7 +225,10 @@ fill_block(struct cutter *cutter)
 {
 	const struct piece *piece = cutter->piece;
 	struct row_stream *stream = cutter->stream;
-	TRY(stream->ops->seek_partition(stream, piece->from.partition));
+	/* A stream that gave the block before is there already. */
+	if (slice_is_null(stream->partition) ||
+	    !slice_equal(stream->partition, piece->from.partition))
+		TRY(stream->ops->seek_partition(stream, piece->from.partition));
 	while (!is_past_piece(piece, stream->partition)) {
 		if (cutter->work >= cutter->limit) {
 			cut_at(cutter, SLICE_EMPTY, SLICE_EMPTY);
@@ -250,13 +253,9 @@ fill_block(struct cutter *cutter)
 }
 
 struct error *
-piece_read(struct replica *replica, struct arena *arena, const struct piece *piece, size_t bytes,
-	   uint64_t deadline, struct piece_block *block)
+piece_cut(struct arena *arena, const struct table *table, struct row_stream *stream,
+	  const struct piece *piece, size_t bytes, struct piece_block *block)
 {
-	SCOPED(table_release) const struct table *table = NULL;
-	TRY(piece_open(replica, arena, piece, deadline, &table));
-	SCOPED(stream_close) struct row_stream *stream = NULL;
-	TRY(store_stream(replica->store, arena, table->id, (struct stream_scope){0}, &stream));
 	*block = (struct piece_block){.is_last = true};
 	struct cutter cutter = {arena,
 				piece,
@@ -268,11 +267,23 @@ piece_read(struct replica *replica, struct arena *arena, const struct piece *pie
 				.scratch = row_scratch_in(arena),
 				.spare = buffer_in(arena),
 				.last_bound = buffer_in(arena)};
-	enum fiber_class class = fiber_set_class(FIBER_BACKGROUND);
 	struct error *error = fill_block(&cutter);
-	fiber_set_class(class);
 	block->image = buffer_slice(&cutter.image);
 	block->size = block->image.len;
+	return error;
+}
+
+struct error *
+piece_read(struct replica *replica, struct arena *arena, const struct piece *piece, size_t bytes,
+	   uint64_t deadline, struct piece_block *block)
+{
+	SCOPED(table_release) const struct table *table = NULL;
+	TRY(piece_open(replica, arena, piece, deadline, &table));
+	SCOPED(stream_close) struct row_stream *stream = NULL;
+	TRY(store_stream(replica->store, arena, table->id, (struct stream_scope){0}, &stream));
+	enum fiber_class class = fiber_set_class(FIBER_BACKGROUND);
+	struct error *error = piece_cut(arena, table, stream, piece, bytes, block);
+	fiber_set_class(class);
 	message_digest(block->image, block->digest);
 	return error;
 }

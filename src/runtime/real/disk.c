@@ -144,6 +144,8 @@ call_kernel(const struct disk_request *request)
 		return size_of(descriptor);
 	case DISK_RENAME:
 		return rename(request->path, request->new_path);
+	case DISK_LINK:
+		return link(request->path, request->new_path);
 	case DISK_UNLINK:
 		return unlink(request->path);
 	case DISK_MAKE_DIRECTORY:

@@ -7,6 +7,10 @@
 #include "runtime/net.h"
 #include "runtime/real/http_shard.h"
 
+#define PLAIN_REFUSAL                                                                              \
+	SLICE_LITERAL("HTTP/1.0 400 Bad Request\r\nContent-Type: application/json\r\n\r\n"         \
+		      "{\"error\":\"this port needs TLS: use https, or manto --tls\"}\n")
+
 enum {
 	/* Of a core's memory: for connections, for large bodies and for unsent answers, each. */
 	SHARE_DIVISOR = 24,
@@ -26,6 +30,16 @@ struct arrival {
 	struct socket *socket;
 };
 
+/* -1 if there is no room for it. */
+static int
+descriptor_for_library(struct http_shard *shard, struct socket *socket)
+{
+	if (shard->options->tls == NULL)
+		return real_take_descriptor(socket);
+	socket_accept_tls(socket, shard->options->tls, PLAIN_REFUSAL);
+	return tls_bridges_add(&shard->bridges, socket);
+}
+
 /* At the limit a new client takes the place of the one that has been silent longest. */
 static void
 adopt(void *arg)
@@ -37,10 +51,12 @@ adopt(void *arg)
 		return;
 	}
 	shard->newcomer = socket_peer_address(arrival->socket);
+	int descriptor = descriptor_for_library(shard, arrival->socket);
+	if (descriptor < 0)
+		return;
 	struct sockaddr_storage unused = {.ss_family = AF_INET};
 	/* It closes the descriptor if it fails. */
-	MHD_add_connection(shard->daemon, real_take_descriptor(arrival->socket),
-			   (struct sockaddr *)&unused, sizeof(unused));
+	MHD_add_connection(shard->daemon, descriptor, (struct sockaddr *)&unused, sizeof(unused));
 	watch_wake(&shard->watch);
 	fiber_yield();
 }
@@ -91,9 +107,11 @@ start_shard(void *arg, struct arena *arena)
 	list_init(&shard->awaited);
 	shard->share = shard->body_bytes.available = budget_limit() / SHARE_DIVISOR;
 	shard->places.available = budget_requests_max();
-	size_t affordable = shard->share / HTTP_CONNECTION_POOL_BYTES;
+	size_t affordable = shard->share / (HTTP_CONNECTION_POOL_BYTES +
+					    (server->options.tls ? TLS_BRIDGE_BYTES_MAX : 0));
 	shard->connections_max =
 		MAX(MIN(affordable, HOST_CONNECTIONS_MAX / core_count()), SHARD_CONNECTIONS_MIN);
+	tls_bridges_init(&shard->bridges, 2 * shard->connections_max);
 	/* Its own limit leaves room for those that have been dropped and are not yet closed. */
 	shard->daemon = MHD_start_daemon(
 		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL,
@@ -126,6 +144,7 @@ stop_shard(void *arg)
 	wait_group_wait(&shard->driver);
 	watch_leave_loop(&shard->watch);
 	MHD_stop_daemon(shard->daemon);
+	tls_bridges_close(&shard->bridges);
 	free(shard);
 }
 

@@ -3,6 +3,7 @@
 #include <microhttpd.h>
 
 #include "runtime/http_server.h"
+#include "runtime/real/tls_bridge.h"
 #include "runtime/real/watch.h"
 
 /** The library's buffer for each connection, which also bounds a request's headers. */
@@ -20,6 +21,7 @@ struct http_shard {
 	struct address newcomer; /* The peer of the connection that is being added. */
 	size_t connection_count;
 	size_t connections_max;
+	struct tls_bridges bridges;
 	struct list awaited; /* Connections whose client has the next move, longest first. */
 
 	struct semaphore places; /* For running handlers. */

@@ -130,6 +130,14 @@ new_socket(int descriptor, struct address peer)
 }
 
 struct socket *
+real_socket_of(int descriptor)
+{
+	struct real_socket *socket = xcalloc(1, sizeof(*socket));
+	socket->watch.descriptor = descriptor;
+	return &socket->base;
+}
+
+struct socket *
 real_accept(struct listener *base)
 {
 	struct real_listener *listener = container_of(base, struct real_listener, base);

@@ -56,6 +56,9 @@ void real_trim_heap(void);
 int open_listening_descriptor(struct address *address);
 struct address address_from_kernel(const struct sockaddr *from);
 
+/** Takes a connected, non-blocking @descriptor that has no address. */
+struct socket *real_socket_of(int descriptor);
+
 int real_listen(struct address address, struct listener **listener);
 struct socket *real_accept(struct listener *listener);
 void real_shutdown_listener(struct listener *listener);

@@ -170,6 +170,8 @@ apply(struct sim_host *host, const struct disk_request *request)
 		return (int64_t)contents_of(host, request)->size;
 	case DISK_RENAME:
 		return file_system_rename(files, request->path, request->new_path);
+	case DISK_LINK:
+		return file_system_link(files, request->path, request->new_path);
 	case DISK_UNLINK:
 	case DISK_REMOVE_DIRECTORY:
 		return file_system_remove(files, request->path, request->operation != DISK_UNLINK);

@@ -5,7 +5,6 @@ new_inode(struct file_system *files, bool directory)
 {
 	struct inode *inode = xcalloc(1, sizeof(*inode));
 	inode->is_directory = directory;
-	inode->has_name = true;
 	list_push_back(&files->inodes, &inode->link);
 	return inode;
 }
@@ -122,7 +121,7 @@ file_system_bytes_used(const struct file_system *files)
 	uint64_t bytes = 0;
 	list_for_each(link, &files->inodes) {
 		const struct inode *inode = container_of(link, struct inode, link);
-		if (inode->has_name || inode->open_count > 0)
+		if (inode->name_count > 0 || inode->open_count > 0)
 			bytes += inode->contents.size;
 	}
 	return bytes;
@@ -143,13 +142,16 @@ file_system_cut_power(struct file_system *files, struct prng *prng)
 	files->unsynced_changes.count = 0;
 	list_for_each(link, &files->inodes) {
 		struct inode *inode = container_of(link, struct inode, link);
-		inode->has_name = true;
+		inode->name_count = 0;
 		contents_cut_power(&inode->contents, prng, &losses);
 		free_entries(&inode->entries);
 		vec_for_each(entry, &inode->durable_entries)
 			set_entry(&inode->entries, entry->name, entry->inode);
 	}
 	file_system_collect(files);
+	list_for_each(link, &files->inodes)
+		vec_for_each(entry, &container_of(link, struct inode, link)->entries)
+			entry->inode->name_count++;
 	return losses;
 }
 
@@ -185,9 +187,9 @@ relink(const struct lookup *lookup, struct inode *inode)
 	char *name = xcalloc(1, lookup->name.len + 1);
 	slice_store((uint8_t *)name, lookup->name);
 	if (lookup->inode != NULL)
-		lookup->inode->has_name = false;
+		lookup->inode->name_count--;
 	if (inode != NULL)
-		inode->has_name = true;
+		inode->name_count++;
 	set_entry(&lookup->directory->entries, name, inode);
 	return (struct place){lookup->directory, name};
 }
@@ -252,6 +254,21 @@ file_system_rename(struct file_system *files, const char *from, const char *to)
 	struct name_change change = {.from = relink(&source, NULL), .inode = source.inode};
 	change.to = relink(&target, source.inode);
 	vec_push(NULL, &files->unsynced_changes, change);
+	return 0;
+}
+
+int
+file_system_link(struct file_system *files, const char *from, const char *to)
+{
+	struct inode *inode;
+	struct lookup target;
+	int result = file_system_find(files, from, &inode) ?: look_up(files, to, &target);
+	if (result < 0 || target.inode != NULL)
+		return result < 0 ? result : -EEXIST;
+	if (inode->is_directory)
+		return -EPERM;
+	vec_push(NULL, &files->unsynced_changes,
+		 (struct name_change){.to = relink(&target, inode), .inode = inode});
 	return 0;
 }
 

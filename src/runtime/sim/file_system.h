@@ -14,7 +14,7 @@ typedef VEC(struct directory_entry) directory_entries;
 struct inode {
 	struct list link;
 	bool is_directory;
-	bool has_name;
+	unsigned name_count;
 	bool is_reachable; /* While collecting garbage. */
 	bool locked;
 	unsigned open_count;
@@ -55,4 +55,5 @@ int file_system_create(struct file_system *files, const char *path, bool directo
 		       struct inode **inode);
 int file_system_remove(struct file_system *files, const char *path, bool directory);
 int file_system_rename(struct file_system *files, const char *from, const char *to);
+int file_system_link(struct file_system *files, const char *from, const char *to);
 int file_system_sync_directory(struct file_system *files, const char *path);

@@ -195,7 +195,7 @@ open_link(struct pair *pair, struct arena *arena, struct link *link, uint8_t old
 	hello_write(&payload, &hello);
 	struct frame reply;
 	*link = (struct link){0};
-	TRY(link_dial(link, arena, pair->near.config.listen, pair->far.config.listen,
+	TRY(link_dial(link, arena, &pair->near.config, pair->far.config.listen,
 		      &(struct frame){FRAME_HELLO, .payload = buffer_slice(&payload)},
 		      deadline_after(10 * SECOND), &reply));
 	return reply.kind == FRAME_ERROR ? wire_read_error(arena, reply.payload) : NULL;
