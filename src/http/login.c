@@ -32,7 +32,7 @@ static bool
 read_basic(struct arena *arena, const char *header, struct credentials *credentials)
 {
 	struct slice pair;
-	return strncasecmp(header, BASIC_PREFIX, strlen(BASIC_PREFIX)) == 0 &&
+	return header != NULL && strncasecmp(header, BASIC_PREFIX, strlen(BASIC_PREFIX)) == 0 &&
 	       base64_parse(arena, slice_of_string(header + strlen(BASIC_PREFIX)), &pair) &&
 	       split_at_colon(pair, &credentials->name, &credentials->password);
 }
@@ -47,9 +47,8 @@ http_login(struct access *access, const struct http_exchange *exchange, struct c
 	struct credentials credentials = {.client = exchange->peer, .are_repeated = true};
 	const char *token =
 		http_header(exchange, "Token") ?: http_header(exchange, "X-Cassandra-Token");
-	if (token != NULL
-		    ? read_token(arena, token, &credentials)
-		    : read_basic(arena, http_header(exchange, "Authorization") ?: "", &credentials))
+	if (token != NULL ? read_token(arena, token, &credentials)
+			  : read_basic(arena, http_header(exchange, "Authorization"), &credentials))
 		return access_login(access, arena, &credentials, caller);
 	return error_new(arena, ERROR_BAD_CREDENTIALS,
 			 "This node requires a login: send the header 'Token: " TOKEN_PREFIX
