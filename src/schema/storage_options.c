@@ -5,6 +5,7 @@
 #include "schema/option_numbers.h"
 
 #define BYTES_MAX 0x1p62
+#define BASE_FILES_MAX 256 /* Every file stays open. */
 
 /* Clamped, so that the caller's conversion to an integer is defined. */
 static double
@@ -93,7 +94,8 @@ parse_unified(struct option_map map)
 		.flush_bytes = bytes_or(map, "flush_size_override", 0),
 		.target_file_bytes = bytes_or(map, "target_sstable_size", GIB),
 		.min_file_bytes = bytes_or(map, "min_sstable_size", 100 * MIB),
-		.base_file_count = (uint32_t)number_or(map, "base_shard_count", 4, 1, INT32_MAX),
+		.base_file_count =
+			(uint32_t)number_or(map, "base_shard_count", 4, 1, BASE_FILES_MAX),
 		.growth = number_or(map, "sstable_growth", 0.333, 0, 100),
 	};
 	if (strchr(option_map_get(map, "sstable_growth") ?: "", '%') != NULL)

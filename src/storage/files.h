@@ -14,6 +14,7 @@ typedef VEC(struct row_stream *) stream_vec;
 struct purge_facts {
 	uint64_t horizon;		 /* See store_set_purge_horizon(). */
 	int64_t min_unflushed_timestamp; /* In memtables; INT64_MAX if they are empty. */
+	uint64_t first_unflushed;	 /* A sequence. It changes when a memtable goes. */
 };
 
 /** How compaction reaches the memtables of an owner. */

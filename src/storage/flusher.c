@@ -11,10 +11,26 @@ log_exceeds(const struct store *store, size_t bytes)
 }
 
 static bool
-needs_flush(const struct store *store)
+log_needs_flush(const struct store *store)
 {
-	return store->memtable_bytes > store->memtable_bytes_max / 2 ||
-	       log_exceeds(store, store->log_bytes_max / 2) || store->unlogged_sequence != 0;
+	return log_exceeds(store, store->log_bytes_max / 2) || store->unlogged_sequence != 0;
+}
+
+static bool
+may_need_flush(const struct store *store)
+{
+	return store->memtable_bytes > store->memtable_bytes_max / 2 || log_needs_flush(store);
+}
+
+/* No flush frees what only streams still hold, and trying would make a file of every few writes. */
+static bool
+memory_needs_flush(const struct store *store)
+{
+	size_t most = store->memtable_bytes_max, unflushed = 0;
+	hash_map_for_each(entry, &store->tables)
+		unflushed += table_store_memtable_bytes(entry->value);
+	size_t held = store->memtable_bytes - unflushed;
+	return unflushed > (most - MIN(held, most - most / 4)) / 2;
 }
 
 static bool
@@ -24,11 +40,14 @@ is_full(const struct store *store)
 	       log_exceeds(store, store->log_bytes_max) || store->unlogged_sequence != 0;
 }
 
-/* The largest table if memory is short, else the one that holds on to the oldest segment. */
+/* The largest table if memory is short, else the one that holds on to the oldest segment; NULL
+ * if no flush is due. */
 static struct table_store *
 choose_table(const struct store *store)
 {
-	bool by_size = store->memtable_bytes > store->memtable_bytes_max / 2;
+	bool by_size = memory_needs_flush(store);
+	if (!by_size && !log_needs_flush(store))
+		return NULL;
 	struct table_store *chosen = NULL;
 	uint64_t best = 0;
 	hash_map_for_each(entry, &store->tables) {
@@ -54,7 +73,7 @@ void
 flusher_check(struct store *store)
 {
 	flusher_declare(store);
-	if (needs_flush(store) && store->flush_failure == NULL)
+	if (may_need_flush(store) && store->flush_failure == NULL)
 		event_set(&store->flush_wanted);
 }
 
@@ -96,7 +115,7 @@ run_flusher(void *arg)
 	while (!store->closing) {
 		event_reset(&store->flush_wanted);
 		flusher_release(store);
-		if (!needs_flush(store) || choose_table(store) == NULL) {
+		if (choose_table(store) == NULL) {
 			store->flush_failure = NULL;
 			/* Memory that only open streams hold goes without a word. */
 			event_wait_until(&store->flush_wanted, is_full(store)

@@ -39,6 +39,7 @@ struct inspection {
 
 	uint64_t file_count;
 	uint64_t file_bytes;
+	uint64_t largest_file_bytes;
 	VEC(struct damaged_file) damaged;
 };
 

@@ -69,8 +69,8 @@ table_store_purge_facts(void *owner)
 	int64_t frozen = table->frozen ? table->frozen->min_timestamp : INT64_MAX;
 	/* A file takes the shard's sequence, which may be well past its table's last write. */
 	bool is_all = table->purge_horizon > 0 && table->purge_horizon >= table->last_sequence;
-	return (struct purge_facts){is_all ? UINT64_MAX : table->purge_horizon,
-				    MIN(active, frozen)};
+	return (struct purge_facts){is_all ? UINT64_MAX : table->purge_horizon, MIN(active, frozen),
+				    table_store_first_unflushed(table)};
 }
 
 uint64_t

@@ -6,6 +6,7 @@ import os
 import pytest
 
 from harness import Node, manto, wait_for
+from members import Member
 from queries import rows, run
 
 pytestmark = pytest.mark.manto_only
@@ -105,3 +106,40 @@ def test_the_last_row_is_read_behind_all_the_deleted_ones(one_shard, history):
         manto(*bench, workload)
         node.flush(f"of_{len(history)}")
     manto(*bench, "first-message", "--requests", 20)
+
+
+def test_reads_make_more_tombstones_than_cassandra_allows_cheap(one_shard):
+    table = Table(*one_shard, "deleted", compaction("SizeTiered"))
+    metric = Member(table.node).metric
+    each = {
+        text: table.session.prepare(f"{text} WHERE k = 1 AND c IN ?")
+        for text in ("UPDATE deleted SET v = 0x", "DELETE FROM deleted")
+    }
+    for text, statement in each.items():
+        for first in range(0, 110_000, 10_000):
+            kept = 105_000 if text.startswith("DELETE") else None
+            table.session.execute(
+                statement, [[c for c in range(first, first + 10_000) if c != kept]]
+            )
+        table.flush()
+
+    def read():
+        assert rows(table.session, "SELECT c FROM deleted WHERE k = 1") == [(105_000,)]
+        return table.figures()["tombstones_per_read"]
+
+    rewrites = metric("compactions_for_reads")
+    assert read()["min"] > 100_000
+    wait_for(lambda: read()["min"] < 20, "a read that skips the dead blocks")
+    wait_for(lambda: metric("compactions_for_reads") > rewrites, "the rewrite to be counted")
+
+
+def test_an_idle_table_is_rewritten_without_what_has_expired(one_shard):
+    options = compaction("SizeTiered", tombstone_compaction_interval=0)
+    table = Table(*one_shard, "idle", f"{options} AND gc_grace_seconds = 3600")
+    update = "UPDATE idle USING TTL {} SET v = 0x WHERE k = 1 AND c IN {}".format
+    run(table.session, update(0, (0, 1)), update(1, (2, 3, 4)))
+    table.flush()
+    assert table.figures()["partition_rows"]["max"] == 5
+    table.session.execute("ALTER TABLE idle WITH gc_grace_seconds = 0")
+    wait_for(lambda: table.figures()["partition_rows"]["max"] == 2, "the rewrite")
+    assert table.count() == 2

@@ -20,6 +20,7 @@
 struct core_share {
 	uint64_t sequence;
 	uint64_t file_bytes;
+	uint64_t spare_bytes; /* That its shards need while they are emptied. */
 };
 
 struct reshard {
@@ -31,6 +32,12 @@ struct reshard {
 	struct progress progress;
 	struct event has_ended;
 };
+
+static uint64_t
+usual_file_bytes(const struct startup *startup)
+{
+	return startup->store.file_bytes ?: USUAL_FILE_BYTES;
+}
 
 static struct error *
 flush_and_verify(struct reshard *reshard, struct arena *arena, struct store *store)
@@ -49,6 +56,9 @@ flush_and_verify(struct reshard *reshard, struct arena *arena, struct store *sto
 		return error_corrupt(arena, "%s is damaged or unreadable; run manto scrub first",
 				     inspection.damaged.items[0].path);
 	share->file_bytes += inspection.file_bytes;
+	/* A file stays until all of it is moved, and a step may go on through the next. */
+	share->spare_bytes +=
+		2 * MAX(inspection.largest_file_bytes, usual_file_bytes(reshard->startup));
 	share->sequence = MAX(share->sequence, store_sequence(store));
 	return NULL;
 }
@@ -70,13 +80,9 @@ settle_shards(void *arg, struct arena *arena)
 	return NULL;
 }
 
-/* Each source has a file that is partly moved, and one under way in each of its targets. */
 static struct error *
-check_space(const struct startup *startup, struct arena *arena, uint64_t data_bytes)
+check_space(const struct startup *startup, struct arena *arena, uint64_t needed)
 {
-	uint64_t largest_file = startup->store.file_bytes ?: USUAL_FILE_BYTES;
-	uint64_t files = 2 * startup->layout.shards + core_count();
-	uint64_t needed = MIN(data_bytes, files * largest_file);
 	uint64_t available;
 	TRY(disk_free_space(arena, startup->directory, &available));
 	return available >= needed
@@ -92,13 +98,14 @@ prepare(struct reshard *reshard, struct arena *arena)
 {
 	struct startup *startup = reshard->startup;
 	TRY(core_try_all(arena, settle_shards, reshard));
-	uint64_t data_bytes = 0;
+	uint64_t data_bytes = 0, spare_bytes = 0;
 	for (unsigned core = 0; core < core_count(); core++) {
 		data_bytes += reshard->shares[core].file_bytes;
+		spare_bytes += reshard->shares[core].spare_bytes + usual_file_bytes(startup);
 		startup->layout.sequence =
 			MAX(startup->layout.sequence, reshard->shares[core].sequence + 1);
 	}
-	return check_space(startup, arena, data_bytes);
+	return check_space(startup, arena, MIN(data_bytes, spare_bytes));
 }
 
 static bool

@@ -12,7 +12,16 @@
 enum {
 	INPUT_MEMORY_BYTES = 320 << 10,
 	OUTPUT_MEMORY_BYTES = 2304 << 10,
+	MEMORY_DIVISOR = 8,
+	INPUTS_MIN = 4,
 };
+
+size_t
+compaction_inputs_max(void)
+{
+	size_t share = budget_limit() / MEMORY_DIVISOR;
+	return MAX((share - MIN(share, OUTPUT_MEMORY_BYTES)) / INPUT_MEMORY_BYTES, INPUTS_MIN);
+}
 
 static uint64_t
 bytes_of(const run_vec *runs)
@@ -257,6 +266,11 @@ compaction_run(struct compaction *compaction, struct arena *arena)
 	while (compaction->inputs.count > 0) {
 		SCOPED(arena_free) struct arena scratch = {0};
 		TRY(error_copy(arena, step(compaction, &scratch)));
+		/* While a request waits none begins, so new runs would pile up behind a long one.
+		 */
+		if (compaction->gives_way && compaction->files->full_requests > 0 &&
+		    compaction->inputs.count > 0)
+			return NULL;
 	}
 	note_finished(compaction, arena, began_at);
 	return NULL;

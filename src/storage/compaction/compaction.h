@@ -15,6 +15,7 @@ struct compaction {
 	run_vec inputs;	   /* What is left of them. */
 	run_vec set_aside; /* The other parts of the runs that they were cut from. */
 	struct run_writer writer;
+	bool gives_way; /* May be set: it ends after any step if the whole table is asked for. */
 
 	struct list link; /* In the shard's running. */
 	uint64_t id;
@@ -23,6 +24,9 @@ struct compaction {
 	const struct compaction *whole; /* If it is a part of another, which reports for it. */
 	stream_vec reading;		/* During a step, a stream for each input. */
 };
+
+/** How many runs one merge has the memory for. */
+size_t compaction_inputs_max(void);
 
 /** Claim the sections of @job, which are of free runs. The table stays until compaction_end(). */
 void compaction_begin(struct compaction *compaction, struct table_files *files,

@@ -78,7 +78,7 @@ take_flushes(struct choice *choice, struct level *level)
 {
 	runs_sort_by_size(level->runs.items, level->runs.count);
 	struct span span = {run_first_partition(level->runs.items[0]), SLICE_EMPTY};
-	size_t count = MIN(level->runs.count, choice->files->table->storage.max_threshold);
+	size_t count = MIN(level->runs.count, choice_runs_max(choice));
 	for (size_t i = 0; i < count; i++) {
 		struct run *run = level->runs.items[i];
 		job_add_run(&choice->job, choice->arena, run);

@@ -124,7 +124,8 @@ purge_survey_open(const struct compaction *compaction, struct arena *arena, int6
 	const struct files_config *config = &files->shard->config;
 	struct purge_facts facts = config->purge_facts(files->owner);
 	struct extent inputs = extent_of(&compaction->inputs);
-	struct purge_survey survey = {.limit = {purge_grace_limit(files->table, now), INT64_MAX}};
+	struct purge_survey survey = {.limit = {purge_grace_limit(files->table, now), INT64_MAX},
+				      .first_unflushed = facts.first_unflushed};
 
 	stream_vec filed = {0}, unflushed = {0};
 	vec_for_each(run, &files->runs) {
@@ -145,6 +146,20 @@ purge_survey_open(const struct compaction *compaction, struct arena *arena, int6
 	survey.all_may_go =
 		purge_allows(survey.limit, inputs.summary.max_timestamp, inputs.dies_at);
 	return survey;
+}
+
+/* Writers may be waiting for that memory, and a step can take minutes. */
+bool
+purge_survey_renew(struct purge_survey *survey, const struct compaction *compaction, int64_t now)
+{
+	const struct table_files *files = compaction->files;
+	if (survey->unflushed.stream == NULL || files->dropped ||
+	    files->shard->config.purge_facts(files->owner).first_unflushed ==
+		    survey->first_unflushed)
+		return false;
+	purge_survey_close(survey);
+	*survey = purge_survey_open(compaction, compaction->writer.arena, now);
+	return true;
 }
 
 static void

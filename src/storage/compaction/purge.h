@@ -40,11 +40,15 @@ struct purge_survey {
 	struct witness unflushed;
 	struct purge_limit limit; /* Where they hold nothing. */
 	bool all_may_go;	  /* Likewise. */
+	uint64_t first_unflushed;
 };
 
 /** Does not yield. */
 struct purge_survey purge_survey_open(const struct compaction *compaction, struct arena *arena,
 				      int64_t now);
+/** Open it anew if it holds a memtable that has been flushed, and say so. Does not yield. */
+bool purge_survey_renew(struct purge_survey *survey, const struct compaction *compaction,
+			int64_t now);
 /** The limit for the row at @position, and what the other files hold there. Yields. */
 MUST_USE struct error *purge_survey_row(struct purge_survey *survey, struct slice position,
 					struct purge_limit *limit, struct sighting *filed);

@@ -45,8 +45,9 @@ hand_over(struct request *request, size_t count, struct job *job)
 	}
 }
 
+/* @outputs, unless it is NULL, gets runs that are free until the caller yields. */
 static struct error *
-run_job(struct request *request, size_t run_count, struct job job)
+run_job_into(struct request *request, size_t run_count, struct job job, run_vec *outputs)
 {
 	struct table_files *files = request->files;
 	job.kind = request->waiting.job.kind;
@@ -55,8 +56,16 @@ run_job(struct request *request, size_t run_count, struct job job)
 	compaction_begin(&compaction, files, &job);
 	compaction.whole = &request->waiting;
 	struct error *error = compaction_run(&compaction, request->arena);
+	if (outputs != NULL)
+		run_writer_list(&compaction.writer, request->arena, outputs);
 	compaction_end(&compaction);
 	return error;
+}
+
+static struct error *
+run_job(struct request *request, size_t run_count, struct job job)
+{
+	return run_job_into(request, run_count, job, NULL);
 }
 
 /* One run of everything could never expire, so each window is merged on its own. */
@@ -68,11 +77,33 @@ merge_each_window(struct request *request)
 	time_window_sort(options, request->arena, runs);
 	struct error *error = NULL;
 	request->files->sifters++;
-	while (runs->count > 0 && error == NULL)
-		error = run_job(request, time_window_group_length(options, runs, 0),
+	while (runs->count > 0 && error == NULL) {
+		size_t count = time_window_group_length(options, runs, 0);
+		error = run_job(request, MIN(count, compaction_inputs_max()),
 				(struct job){.method = JOB_SIFT, .splits_windows = true});
+	}
 	request->files->sifters--;
 	return error;
+}
+
+/* Merge the smallest runs, and take back the result, until one merge has the memory for all. */
+static struct error *
+merge_surplus(struct request *request)
+{
+	struct compaction *waiting = &request->waiting;
+	run_vec *runs = &waiting->inputs;
+	for (size_t most = compaction_inputs_max(); runs->count > most;) {
+		runs_sort_by_size(runs->items, runs->count);
+		run_vec merged = {0};
+		TRY(run_job_into(request, MIN(runs->count - most + 1, most), (struct job){0},
+				 &merged));
+		vec_for_each(run, &merged) {
+			run_ref(*run)->compaction = waiting;
+			waiting->total_bytes += (*run)->bytes;
+			vec_push(NULL, runs, *run);
+		}
+	}
+	return NULL;
 }
 
 struct error *
@@ -86,7 +117,8 @@ table_files_compact(struct table_files *files, struct arena *arena)
 	if (strategy == STRATEGY_LEVELED)
 		request.waiting.writer.label.level =
 			leveled_level_for(files, request.waiting.total_bytes);
-	return request_end(&request, compaction_run(&request.waiting, arena));
+	return request_end(&request,
+			   merge_surplus(&request) ?: compaction_run(&request.waiting, arena));
 }
 
 static int

@@ -43,6 +43,13 @@ filter_bound(struct rewrite *rewrite, struct slice *body)
 	return NULL;
 }
 
+static struct error *
+enter_witnesses(struct rewrite *rewrite)
+{
+	TRY(witness_enter(&rewrite->survey->filed, rewrite->source->partition));
+	return witness_enter(&rewrite->survey->unflushed, rewrite->source->partition);
+}
+
 /* Only files may remove data: a memtable's write can be lost under periodic sync. */
 static struct error *
 consult_survey(struct rewrite *rewrite, struct slice *body)
@@ -93,8 +100,8 @@ rewrite_partition(struct rewrite *rewrite)
 	rewrite->knows_purge_limit = false;
 	rewrite->purge_limit = PURGE_NOTHING;
 	if (survey != NULL) {
-		TRY(witness_enter(&survey->filed, source->partition));
-		TRY(witness_enter(&survey->unflushed, source->partition));
+		purge_survey_renew(survey, rewrite->compaction, rewrite->filter.now);
+		TRY(enter_witnesses(rewrite));
 		if (survey->all_may_go && !survey->filed.has_partition &&
 		    !survey->unflushed.has_partition)
 			return compaction_check_wanted(rewrite->compaction);
@@ -106,6 +113,9 @@ rewrite_partition(struct rewrite *rewrite)
 	TRY(stream_rewind(source));
 	while (!slice_is_null(source->fragment.position)) {
 		TRY(compaction_check_wanted(rewrite->compaction));
+		if (survey != NULL &&
+		    purge_survey_renew(survey, rewrite->compaction, rewrite->filter.now))
+			TRY(enter_witnesses(rewrite));
 		struct fragment fragment = source->fragment;
 		TRY(position_is_bound(fragment.position) ? filter_bound(rewrite, &fragment.body)
 							 : filter_row(rewrite, &fragment.body));

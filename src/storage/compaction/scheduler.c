@@ -95,6 +95,7 @@ compact_once(struct table_files *files)
 		return;
 	struct compaction compaction;
 	compaction_begin(&compaction, files, &job);
+	compaction.gives_way = true;
 	files->sifters += job_consults_others(&job);
 	compaction_consider(files);
 	struct error *error = compaction_run(&compaction, &arena);

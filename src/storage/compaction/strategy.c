@@ -1,5 +1,7 @@
 #include "storage/compaction/strategy.h"
 
+#include "storage/compaction/compaction.h"
+
 static int
 compare_sizes(const void *left, const void *right)
 {
@@ -16,10 +18,16 @@ runs_sort_by_size(struct run **runs, size_t count)
 		qsort((void *)runs, count, sizeof(struct run *), compare_sizes);
 }
 
+size_t
+choice_runs_max(const struct choice *choice)
+{
+	return MIN(MAX(choice->files->table->storage.max_threshold, 2), compaction_inputs_max());
+}
+
 void
 choice_propose(struct choice *choice, struct run *const *runs, size_t count, struct run_label label)
 {
-	size_t most = MAX(choice->files->table->storage.max_threshold, 2);
+	size_t most = choice_runs_max(choice);
 	choice->due_runs += count;
 	choice->due_jobs += (count + most - 1) / most;
 	/* The fullest set costs reads the most; of equals, the first is cheapest. */

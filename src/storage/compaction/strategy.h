@@ -36,6 +36,8 @@ size_t time_window_group_length(struct time_window_options options, const run_ve
 
 /* What they share. */
 
+/** The most runs that one job may merge. */
+size_t choice_runs_max(const struct choice *choice);
 void runs_sort_by_size(struct run **runs, size_t count);
 /** @runs, which ascend by size, are due. The fullest set that is proposed becomes the job. */
 void choice_propose(struct choice *choice, struct run *const *runs, size_t count,

@@ -62,6 +62,19 @@ due_at(const struct table *table, const struct sstable *sstable)
 }
 
 /*
+ * For a file that repair has yet to cover: when to shrink the values that have expired since it was
+ * written. That waits, since the file can go whole once repair has come.
+ */
+static int64_t
+shrinkable_at(const struct table *table, const struct sstable *sstable)
+{
+	int64_t written = past_grace(table, sstable->facts.written_at);
+	int64_t some = purgeable_at(table, sstable), all = unlinkable_at(table, sstable);
+	int64_t at = MIN(some > written ? some : NEVER, all > written ? all : NEVER);
+	return time_after(at, table->storage.tombstone_compaction_interval);
+}
+
+/*
  * A free file that may hold what keeps the tombstones of @blocked, unless rewriting all such files
  * would cost too much for the gain. Its run is NULL if there is none.
  */
@@ -123,11 +136,12 @@ triggers_choose(const struct table_files *files, struct arena *arena, int64_t no
 		for (size_t i = 0; i < (*run)->count && (*run)->compaction == NULL; i++) {
 			const struct sstable *sstable = (*run)->files[i].sstable;
 			int64_t at = due_at(table, sstable);
-			if (at <= now && sstable->facts.sequence > horizon)
+			bool awaits_repair = sstable->facts.sequence > horizon;
+			if (at <= now && awaits_repair && shrinkable_at(table, sstable) > now)
 				at = now + HORIZON_POLL_SECONDS;
 			if (at > now)
 				triggered.review_at = MIN(triggered.review_at, at);
-			else if (unlinkable_at(table, sstable) <= now)
+			else if (unlinkable_at(table, sstable) <= now && !awaits_repair)
 				expired = (struct section){*run, i, 1};
 			else
 				purgeable = (struct section){*run, i, 1};
@@ -153,7 +167,11 @@ triggers_choose(const struct table_files *files, struct arena *arena, int64_t no
 void
 triggers_note_outcome(const struct compaction *compaction, struct arena *arena, int64_t now)
 {
-	const struct table *table = compaction->files->table;
+	const struct table_files *files = compaction->files;
+	const struct table *table = files->table;
+	if (files->dropped)
+		return;
+	uint64_t horizon = files->shard->config.purge_facts(files->owner).horizon;
 	run_vec outputs = {0};
 	run_writer_list(&compaction->writer, arena, &outputs);
 	vec_for_each(run, &outputs) {
@@ -161,7 +179,7 @@ triggers_note_outcome(const struct compaction *compaction, struct arena *arena, 
 			struct sstable *sstable = (*run)->files[i].sstable;
 			int64_t since =
 				MIN(unlinkable_at(table, sstable), purgeable_at(table, sstable));
-			if (since > now)
+			if (since > now || sstable->facts.sequence > horizon)
 				continue;
 			RARE_PATH("compaction: purge blocked");
 			int64_t overdue = now - MAX(since, now - REST_MAX_SECONDS);

@@ -129,6 +129,7 @@ inspect_file(struct table_files *files, struct arena *arena, struct inspection *
 					 KEY_RANGE_ALL});
 	inspection->file_count++;
 	inspection->file_bytes += sstable->id.bytes;
+	inspection->largest_file_bytes = MAX(inspection->largest_file_bytes, sstable->id.bytes);
 	if (found.damage.count == 0)
 		return NULL;
 

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "storage/manifest.h"
+#include "storage/tables/reserve.h"
 
 static bool
 unlink_sstable(struct table_files *files, uint64_t number)
@@ -115,6 +116,31 @@ install(struct table_files *files, const struct run_change *change)
 	indexing_consider(files);
 }
 
+static bool
+frees_space(const struct run_change *change)
+{
+	uint64_t added = 0, removed = 0;
+	vec_for_each(run, &change->added)
+		added += (*run)->bytes;
+	vec_for_each(run, &change->removed)
+		removed += (*run)->bytes;
+	return added < removed;
+}
+
+static struct error *
+write_manifest(struct table_files *files, struct arena *arena, const struct run_change *change,
+	       bool *in_doubt)
+{
+	struct manifest manifest = manifest_after(files, arena, change);
+	const char *directory = files->shard->config.directory;
+	const char *path = table_files_path(files, arena, MANIFEST_SUFFIX);
+	struct error *error = manifest_write(arena, directory, path, &manifest, in_doubt);
+	if (error != NULL && error->os_error == ENOSPC && !*in_doubt && frees_space(change) &&
+	    reserve_spend(files->shard))
+		return manifest_write(arena, directory, path, &manifest, in_doubt);
+	return error;
+}
+
 /*
  * A failed sync is not repeated: what it was for counts as not done, and the next change writes
  * and renames a whole new manifest. Until then either may be on the disk, so all their files stay.
@@ -123,17 +149,15 @@ struct error *
 table_files_commit(struct table_files *files, struct arena *arena, const struct run_change *change)
 {
 	SCOPED(mutex_release) struct mutex *lock = mutex_lock(&files->manifest_lock);
-	struct manifest manifest = manifest_after(files, arena, change);
 	bool in_doubt;
-	struct error *error = manifest_write(arena, files->shard->config.directory,
-					     table_files_path(files, arena, MANIFEST_SUFFIX),
-					     &manifest, &in_doubt);
+	struct error *error = write_manifest(files, arena, change, &in_doubt);
 	if (error == NULL) {
 		files->has_manifest = true;
 		files->manifest_in_doubt = false;
 		install(files, change);
 		/* Streams go on reading a file that has been unlinked. */
 		table_files_unlink_leftovers(files);
+		reserve_keep_for(files);
 		return NULL;
 	}
 	files->manifest_in_doubt |= in_doubt;

@@ -71,6 +71,7 @@ struct shard_files {
 	struct hash_map tables_by_key;
 	uint64_t next_number;
 	uint64_t max_sequence;
+	bool has_reserve; /* See reserve.h. */
 
 	struct shard_indexing indexing;
 

@@ -138,12 +138,43 @@ TEST(it_needs_room_for_a_few_files_and_refuses_without_that)
 	scripted_end(cluster);
 }
 
+TEST(a_large_partition_needs_room_for_all_of_it)
+{
+	struct scripted_cluster *cluster = scripted_begin(1, "a", 1);
+	struct scripted_node *node = cluster->nodes;
+	node->config.store = (struct store_config){.log_segment_bytes = 64 * KIB,
+						   .log_total_bytes = 256 * KIB,
+						   .file_bytes = 32 * KIB};
+	scripted_stop(node);
+	scripted_start(node);
+	create_table(node, 1);
+	scripted_run(node, ONE,
+		     "CREATE TABLE ks.wide (k int, c int, v text, PRIMARY KEY (k, c)) WITH "
+		     "compression = {'enabled': false}");
+	for (unsigned row = 0; row < 256; row++)
+		scripted_run(node, ONE, "INSERT INTO ks.wide (k, c, v) VALUES (1, %u, '%0*d')", row,
+			     8000, 0);
+	sim_call(node->host, flush, node->node);
+	scripted_stop(node);
+	scripted_start(node);
+	sim_run_for(cluster->sim, 10 * SECOND);
+
+	stop_and_set_shards(node, 2);
+	sim_disk_set_capacity(node->host, sim_disk_bytes_used(node->host) + 512 * KIB);
+	sim_call(node->host, fail_to_start, node);
+	sim_set_cores(node->host, 1);
+	scripted_start(node);
+	assert_rows("256", node, ONE, "SELECT count(*) FROM ks.wide");
+	scripted_end(cluster);
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(hints_are_still_delivered_and_sequences_only_grow),
 		cmocka_unit_test(it_needs_room_for_a_few_files_and_refuses_without_that),
+		cmocka_unit_test(a_large_partition_needs_room_for_all_of_it),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

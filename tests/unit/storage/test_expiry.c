@@ -178,6 +178,43 @@ FIBER_TEST(a_ttl_of_twenty_years_ends_on_time_around_2038_and_2106)
 	}
 }
 
+FIBER_TEST(expired_values_shrink_while_a_replica_keeps_their_file_from_going)
+{
+	SCOPED(rig_free) struct store_rig rig;
+	rig_init(&rig, BY_MINUTE " tombstone_compaction_interval=300");
+	rig_open(&rig);
+	store_set_purge_horizon(rig.store, rig.table->id, 0);
+	rig_put(&rig, ROWS(1, 0, 200), 0, 100, 1000);
+	rig_flush(&rig);
+	fiber_sleep(390 * SECOND);
+	assert_int_equal(rig_counter("compactions"), 0);
+	fiber_sleep(2000 * SECOND);
+	assert_int_equal(rig_counter("compactions"), 1);
+	assert_int_equal(rig_shape(&rig).fragments, 200);
+	assert_in_range(rig_statistics(&rig).file_bytes, 1, 12 * KIB);
+	store_set_purge_horizon(rig.store, rig.table->id, UINT64_MAX);
+	fiber_sleep(5 * SECOND);
+	assert_int_equal(rig_statistics(&rig).file_count, 0);
+}
+
+FIBER_TEST(expiry_frees_a_disk_that_has_no_byte_left)
+{
+	SCOPED(rig_free) struct store_rig rig;
+	rig_init(&rig, BY_MINUTE);
+	rig_open(&rig);
+	struct sim_host *host = sim_running_host();
+	for (int round = 0; round < 2; round++) {
+		rig_put(&rig, ROWS(1, 0, 100), 0, 100, 1000);
+		rig_flush(&rig);
+		rig_restart(&rig);
+		fiber_sleep(SECOND);
+		sim_disk_set_capacity(host, sim_disk_bytes_used(host));
+		fiber_sleep(105 * SECOND);
+		assert_int_equal(rig_statistics(&rig).file_count, 0);
+		sim_disk_set_capacity(host, UINT64_MAX);
+	}
+}
+
 int
 main(void)
 {
@@ -191,6 +228,8 @@ main(void)
 		cmocka_unit_test(a_log_that_another_table_pins_does_not_bring_purged_rows_back),
 		cmocka_unit_test(a_tombstone_stays_while_a_memtable_holds_what_it_shadows),
 		cmocka_unit_test(a_ttl_of_twenty_years_ends_on_time_around_2038_and_2106),
+		cmocka_unit_test(expired_values_shrink_while_a_replica_keeps_their_file_from_going),
+		cmocka_unit_test(expiry_frees_a_disk_that_has_no_byte_left),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

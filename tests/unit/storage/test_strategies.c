@@ -195,6 +195,65 @@ FIBER_TEST(dropped_ranges_stay_gone_from_files_memtables_and_the_log)
 				 partition < 5 || (partition >= 10 && partition < 18));
 }
 
+FIBER_TEST(size_tiers_follow_their_bounds_and_thresholds)
+{
+	static const struct {
+		const char *options;
+		uint64_t runs, compactions;
+	} cases[] = {
+		{"min_threshold=3 min_sstable_size=0", 3, 0},
+		{"min_threshold=3 min_sstable_size=0 bucket_high=3", 1, 1},
+		{"min_threshold=3 min_sstable_size=0 bucket_high=3 bucket_low=2.5", 3, 0},
+		{"min_threshold=2", 1, 1},
+		{"min_threshold=2 max_threshold=2", 1, 2},
+		{"class=Unified scaling_parameters=L10", 1, 1},
+		{"class=Unified scaling_parameters=L10 max_sstables_to_compact=2", 1, 2},
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		SCOPED(rig_free) struct store_rig rig;
+		rig_init(&rig, cases[i].options);
+		rig.table->storage.compaction_enabled = false;
+		rig_open(&rig);
+		flush_many(&rig, 0, 2, 32 * KIB);
+		flush_many(&rig, 2, 1, 64 * KIB);
+		rig.table->storage.compaction_enabled = true;
+		rig_restart(&rig);
+		fiber_sleep(SECOND);
+		assert_int_equal(rig_shape(&rig).runs, cases[i].runs);
+		assert_int_equal(rig_counter("compactions"), cases[i].compactions);
+	}
+}
+
+static uint64_t
+bytes_written_by_levels(const char *options)
+{
+	SCOPED(rig_free) struct store_rig rig;
+	rig_init(&rig, options);
+	rig.config.file_bytes = 16 * KIB;
+	rig_open(&rig);
+	flush_many(&rig, 0, 1, 128 * KIB);
+	return rig_counter("sstable_written_bytes");
+}
+
+FIBER_TEST(a_file_that_overlaps_nothing_moves_up_unwritten_unless_told_not_to)
+{
+	assert_true(bytes_written_by_levels("class=Leveled fanout_size=2") + 64 * KIB <
+		    bytes_written_by_levels(
+			    "class=Leveled fanout_size=2 single_sstable_uplevel=false"));
+}
+
+FIBER_TEST(no_shard_count_makes_a_file_of_every_partition)
+{
+	SCOPED(rig_free) struct store_rig rig;
+	rig_init(&rig, "class=Unified min_sstable_size=0B base_shard_count=2000000000");
+	rig_open(&rig);
+	for (uint32_t partition = 0; partition < 600; partition++)
+		rig_put(&rig, ROWS(partition, 0, 1), 0, 0, 4200);
+	rig_flush(&rig);
+	assert_ok(store_compact(rig.store, &rig.arena, rig.table->id));
+	assert_in_range(rig_statistics(&rig).file_count, 128, 256);
+}
+
 int
 main(void)
 {
@@ -206,6 +265,10 @@ main(void)
 		cmocka_unit_test(each_compression_option_changes_the_size),
 		cmocka_unit_test(a_compaction_reports_its_progress),
 		cmocka_unit_test(dropped_ranges_stay_gone_from_files_memtables_and_the_log),
+		cmocka_unit_test(size_tiers_follow_their_bounds_and_thresholds),
+		cmocka_unit_test(
+			a_file_that_overlaps_nothing_moves_up_unwritten_unless_told_not_to),
+		cmocka_unit_test(no_shard_count_makes_a_file_of_every_partition),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
