@@ -42,6 +42,7 @@ coordinator_new(struct replica *replica, const struct coordinator_config *config
 	coordinator->replica = replica;
 	coordinator->config = *config;
 	random_bytes(&coordinator->run_id, sizeof(coordinator->run_id));
+	reply_room_init(&coordinator->reply_room);
 	deliveries_init(coordinator);
 	coordinator->repair = repair_new(coordinator);
 	coordinator->view_checker = view_checker_new(coordinator);

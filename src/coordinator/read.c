@@ -26,6 +26,8 @@ struct round {
 	size_t message_size;
 	const struct call *data;     /* The first full answer. */
 	struct read_result *results; /* By target, for the full answers. */
+	struct reply_claim *claim;
+	size_t withheld_bytes; /* Of an answer that the claim had no room for, or 0. */
 };
 
 static void
@@ -109,10 +111,12 @@ take_answer(struct round *round, struct call *call)
 	}
 	if (call->state == CALL_ANSWERED && call->verb == REPLICA_READ) {
 		struct reader in = reader_of(call->reply);
-		read_result_read(&in, round->read->command->reversed,
-				 &round->results[call - round->exchange.calls]);
+		struct read_result *result = &round->results[call - round->exchange.calls];
+		read_result_read(&in, round->read->command->reversed, result);
 		if (!reader_finished(&in))
 			exchange_reject(call);
+		else if (unlikely(result_withheld_bytes(result) > 0))
+			round->withheld_bytes = result_withheld_bytes(result);
 		else if (round->data == NULL)
 			round->data = call;
 	}
@@ -124,17 +128,19 @@ take_answer(struct round *round, struct call *call)
 }
 
 /* Ask the first replicas that satisfy the plan: one for its data, and the others for @verb. */
-static struct error *
-run_round(struct round *round, enum replica_verb verb)
+static void
+gather_answers(struct round *round, enum replica_verb verb)
 {
 	struct replica_read *read = round->read;
 	const struct plan *plan = &read->plan;
 	round->exchange = exchange_begin(read->coordinator, read->arena, plan, read->deadline);
 	round->tally = tally_begin(read->arena, plan);
 	round->data = NULL;
+	round->withheld_bytes = 0;
 	round->repaired_below = INT64_MAX;
 	struct buffer message = message_begin(read->arena, REPLICA_READ, COMMAND_BYTES_USUAL);
 	read_command_write(&message, &round->command);
+	buffer_put_varint(&message, reply_claim_bytes(round->claim));
 	round->message = message.data;
 	round->message_size = message.len;
 
@@ -145,7 +151,7 @@ run_round(struct round *round, enum replica_verb verb)
 
 	uint64_t speculate_at = speculation_time(read);
 	while ((round->tally.missing > 0 || round->data == NULL) &&
-	       round->exchange.unreported > 0) {
+	       round->exchange.unreported > 0 && round->withheld_bytes == 0) {
 		struct call *call =
 			speculate_at == 0 ? NULL : exchange_next(&round->exchange, speculate_at);
 		if (call != NULL) {
@@ -156,9 +162,24 @@ run_round(struct round *round, enum replica_verb verb)
 		}
 	}
 	exchange_end(&round->exchange);
-	if (likely(round->tally.missing == 0 && round->data != NULL))
+}
+
+static struct error *
+run_round(struct round *round, enum replica_verb verb)
+{
+	struct replica_read *read = round->read;
+	for (gather_answers(round, verb); unlikely(round->withheld_bytes > 0);
+	     gather_answers(round, verb)) {
+		TRACE("Waiting for room for %zu bytes", round->withheld_bytes);
+		if (!reply_claim_widen(round->claim, round->withheld_bytes, read->deadline))
+			return error_new(read->arena, ERROR_OVERLOADED,
+					 "Too many reads of large rows at once; retry it later");
+	}
+	if (likely(round->tally.missing == 0 && round->data != NULL)) {
+		reply_claim_note(round->claim, round->data->reply.len);
 		return NULL;
-	struct error *error = faults_error(&round->exchange.faults, read->arena, plan,
+	}
+	struct error *error = faults_error(&round->exchange.faults, read->arena, &read->plan,
 					   round->tally.received, NULL);
 	error->data_present = round->data != NULL;
 	return error;
@@ -247,8 +268,12 @@ read_from_replicas(struct replica_read *read, struct read_result *result)
 		command.omission = slice_is_null(command.partition) ? OMIT_ALL : OMIT_OLD_OR_MANY;
 		command.omits_below = INT64_MAX;
 	}
+	SCOPED(reply_claim_end)
+	struct reply_claim claim =
+		reply_claim_begin(&read->coordinator->reply_room, command.byte_limit);
 	struct round round = {
 		.read = read,
+		.claim = &claim,
 		.command = command,
 		.results = arena_alloc(read->arena, read->plan.count * sizeof(struct read_result)),
 	};

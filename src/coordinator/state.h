@@ -3,6 +3,7 @@
 #include "coordinator/coordinator.h"
 #include "coordinator/latency.h"
 #include "coordinator/lifecycle.h"
+#include "coordinator/reply_room.h"
 #include "replica/message.h"
 #include "replica/shard.h"
 
@@ -43,6 +44,7 @@ struct coordinator {
 	struct coordinator_config config;
 	VEC(struct peer_record) peers;
 	struct latency_histogram read_latency;
+	struct reply_room reply_room;
 	struct coordinator_statistics statistics;
 
 	/* Writes that some replica has yet to answer; see delivery.h. */

@@ -63,6 +63,7 @@ handle_read(struct replica *replica, struct arena *arena, struct reader *in, boo
 {
 	struct read_command command;
 	read_command_read(in, arena, &command);
+	uint64_t room = reader_varint(in);
 	bool is_scan = slice_is_null(command.partition);
 	if (!reader_finished(in) || (!is_scan && !replica_owns(replica, command.partition)))
 		return message_malformed(arena);
@@ -77,6 +78,8 @@ handle_read(struct replica *replica, struct arena *arena, struct reader *in, boo
 	} else {
 		TRY(store_read(replica->store, arena, &command, &result));
 	}
+	if (unlikely(result.image.len > room) && !as_digest)
+		result = result_withheld(result.image.len);
 	struct buffer bytes = buffer_in(arena);
 	read_result_write(as_digest ? &bytes : reply, &result);
 	if (as_digest)

@@ -7,9 +7,10 @@
 enum replica_verb {
 	/* mutations -> nothing */
 	REPLICA_WRITE,
-	/* read command -> read result. Any shard answers a range read for its whole node. */
+	/* read command, varint(room) -> read result, withheld if its image is larger than that. Any
+	 * shard answers a range read for its whole node. */
 	REPLICA_READ,
-	/* read command -> the digest of that result's bytes. If the command omits tombstones, both
+	/* The same -> the digest of the whole result's bytes. If the command omits tombstones, both
 	 * answers end with le64(store_repaired_below()). */
 	REPLICA_DIGEST,
 	/* sized(mutation of increments) -> the mutation that the other replicas need */
@@ -61,6 +62,21 @@ struct slice message_of_mutations(struct arena *arena, const struct mutation *mu
 void mutations_write(struct buffer *out, const struct mutation *mutations, size_t count);
 /** Borrows from @in, and fails it if any is malformed. */
 struct mutation *mutations_read(struct reader *in, struct arena *arena, size_t *count);
+
+/** What is sent in place of a result with an image of @bytes: more, but from no partition. */
+static inline struct read_result
+result_withheld(size_t bytes)
+{
+	return (struct read_result){SLICE_EMPTY, .more = true,
+				    .last.rows = (uint32_t)MIN(bytes, UINT32_MAX)};
+}
+
+/** 0 unless @result is one of those. */
+static inline size_t
+result_withheld_bytes(const struct read_result *result)
+{
+	return result->more && slice_is_null(result->last.partition) ? result->last.rows : 0;
+}
 
 void message_digest(struct slice bytes, uint8_t digest[DIGEST_BYTES]);
 

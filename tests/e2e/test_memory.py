@@ -8,9 +8,11 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
+from cassandra import ConsistencyLevel
 
 import wire
 from harness import BINARY, PATIENCE_SECONDS, manto, wait_for
+from members import UNREPAIRED, Member, paused, settle
 
 pytestmark = pytest.mark.manto_only
 
@@ -23,6 +25,19 @@ FRUGAL = {"ASAN_OPTIONS": "quarantine_size_mb=1"}
 def peak_mib(node):
     status = Path(f"/proc/{node.process.pid}/status").read_text()
     return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) / 1024
+
+
+def count_answers(connection, requests, expected_rows):
+    """Each request gets those rows, or Overloaded."""
+    answered = 0
+    for _ in range(requests):
+        response = connection.receive()
+        if response.opcode == wire.ERROR:
+            response.error(wire.OVERLOADED)
+        else:
+            assert response.rows()[1] == expected_rows
+            answered += 1
+    return answered
 
 
 @pytest.mark.parametrize("where", ["", "WHERE k = 1"])
@@ -45,15 +60,7 @@ def test_large_reads_take_turns(new_node, where):
         connection.socket.sendall(
             b"".join(connection.envelope(wire.QUERY, select, stream) for stream in streams)
         )
-        answered = 0
-        for _ in streams:
-            response = connection.receive()
-            if response.opcode == wire.ERROR:
-                response.error(wire.OVERLOADED)
-            else:
-                assert response.rows()[1] == [[value]] * ROWS
-                answered += 1
-    assert answered > 0
+        assert count_answers(connection, len(streams), [[value]] * ROWS) > 0
     assert peak_mib(node) - before < MEMORY_MIB
 
 
@@ -90,6 +97,39 @@ def test_large_rows_from_another_shard_take_turns(new_node):
         responses = [connection.receive().opcode for _ in range(600)]
     assert wire.RESULT in responses
     assert peak_mib(node) - before < MEMORY_MIB
+
+
+def test_large_rows_from_other_nodes_take_turns(new_node):
+    options = {"memory": f"{MEMORY_MIB}M", "shards": 1, "environment": FRUGAL}
+    patient = [*UNREPAIRED, "--phi-convict-threshold=16"]
+    nodes = [new_node(*patient, **options)]
+    nodes.append(new_node(*patient, "--seeds", nodes[0].address, **options))
+    members = [Member(node) for node in nodes]
+    settle(members)
+
+    def run_or_refused():
+        return members[0].metric("native_requests") + members[0].metric("native_overloads")
+
+    value = random.Random(1).randbytes(400_000)
+    with closing(wire.Connection(nodes[0].address, 4).start()) as connection:
+        everywhere = wire.short(ConsistencyLevel.ALL) + bytes(1)
+        for text in (
+            "CREATE KEYSPACE ks WITH replication = "
+            "{'class': 'SimpleStrategy', 'replication_factor': 2}",
+            "CREATE TABLE ks.t (k int PRIMARY KEY, v blob)",
+            f"INSERT INTO ks.t (k, v) VALUES (1, 0x{value.hex()})",
+        ):
+            connection.call(wire.QUERY, wire.sized(text) + everywhere).body(wire.RESULT)
+        before = [peak_mib(node) for node in nodes]
+        select = wire.sized("SELECT v FROM ks.t WHERE k = 1") + everywhere
+        earlier = run_or_refused()
+        with paused(members[1]):
+            connection.socket.sendall(
+                b"".join(connection.envelope(wire.QUERY, select, n) for n in range(500))
+            )
+            wait_for(lambda: run_or_refused() >= earlier + 500, "the reads to be taken")
+        assert count_answers(connection, 500, [[value]]) > 0
+    assert max(peak_mib(node) - peak for node, peak in zip(nodes, before, strict=True)) < 64
 
 
 def test_clients_that_never_read(new_node):

@@ -4,6 +4,9 @@
 #include "query/restrictions/partitions.h"
 #include "query/select/select.h"
 
+/* A larger row is read whole too, but in its turn: see coordinator/reply_room.h. */
+#define USUAL_ROW_BYTES (8 * KIB)
+
 bool
 select_is_point_read(const struct select *select)
 {
@@ -54,7 +57,7 @@ select_execute_point(const struct statement *statement, struct query_service *se
 	command.ranges = ranges.items;
 	command.range_count = ranges.count;
 	command.row_limit = READ_NO_LIMIT;
-	command.byte_limit = PAGE_BYTES;
+	command.byte_limit = USUAL_ROW_BYTES;
 	struct read_result read;
 	TRY(coordinator_read(service->coordinator, request->arena, select->table, &command,
 			     request->consistency, &read));
