@@ -13,6 +13,7 @@ import sys
 import time
 
 import benchmark_compaction
+import benchmark_documents
 import benchmark_indexes
 import benchmark_join
 import benchmark_memory
@@ -175,6 +176,7 @@ PARTS = {
     "tables": benchmark_cluster.time_schema_changes,
     "indexes": benchmark_indexes.compare,
     "vectors": benchmark_vectors.compare,
+    "documents": benchmark_documents.compare,
     "large": benchmark_memory.measure_large_data,
     "growth": benchmark_memory.measure_growth,
     "overload": benchmark_overload.measure_overload,
@@ -211,6 +213,7 @@ def parse_options() -> argparse.Namespace:
     benchmark_join.add_options(parser)
     benchmark_indexes.add_options(parser)
     benchmark_vectors.add_options(parser)
+    benchmark_documents.add_options(parser)
     benchmark_memory.add_options(parser)
     benchmark_overload.add_options(parser)
     benchmark_compaction.add_options(parser)

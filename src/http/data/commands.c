@@ -1,6 +1,11 @@
 #include "http/data/commands.h"
 
+#include "http/data/collections/commands.h"
+#include "http/data/collections/settings.h"
 #include "http/data/keyspaces.h"
+
+/* What a filter matched shows in the counts, as it does in a conditional write of CQL. */
+#define READ_AND_WRITE (DATA_NEEDS_SELECT | DATA_NEEDS_MODIFY)
 
 const struct data_command data_commands[] = {
 	{"createKeyspace", DATA_ON_DATABASE, DATA_NEEDS_CREATE, data_create_keyspace,
@@ -16,7 +21,41 @@ const struct data_command data_commands[] = {
 	{"findRerankingProviders", DATA_ON_DATABASE, DATA_NEEDS_LOGIN,
 	 data_find_reranking_providers, "options", "filterModelStatus"},
 
-	/* Collections. */
+	{"createCollection", DATA_ON_KEYSPACE, DATA_NEEDS_CREATE, collection_create, "name options",
+	 COLLECTION_OPTIONS},
+	{"findCollections", DATA_ON_KEYSPACE, DATA_NEEDS_LOGIN, collection_list, "options",
+	 "explain"},
+	{"deleteCollection", DATA_ON_KEYSPACE, DATA_NEEDS_DROP, collection_delete, "name"},
+
+	{"findOne", DATA_ON_COLLECTION, DATA_NEEDS_SELECT, documents_find_one,
+	 "filter sort projection options", "includeSimilarity includeSortVector"},
+	{"find", DATA_ON_COLLECTION, DATA_NEEDS_SELECT, documents_find,
+	 "filter sort projection options",
+	 "limit skip pageState includeSimilarity includeSortVector"},
+	{"findAndRerank", DATA_ON_COLLECTION, DATA_NEEDS_SELECT, documents_find_and_rerank,
+	 "filter sort projection options",
+	 "limit hybridLimits rerankQuery rerankOn rerank includeScores includeSortVector"},
+	{"countDocuments", DATA_ON_COLLECTION, DATA_NEEDS_SELECT, documents_count,
+	 "filter options"},
+	{"estimatedDocumentCount", DATA_ON_COLLECTION, DATA_NEEDS_SELECT, documents_estimate_count,
+	 "options"},
+	{"insertOne", DATA_ON_COLLECTION, DATA_NEEDS_MODIFY, documents_insert_one,
+	 "document options"},
+	{"insertMany", DATA_ON_COLLECTION, DATA_NEEDS_MODIFY, documents_insert_many,
+	 "documents options", "ordered returnDocumentResponses"},
+	{"updateOne", DATA_ON_COLLECTION, READ_AND_WRITE, documents_update_one,
+	 "filter update sort options", "upsert"},
+	{"updateMany", DATA_ON_COLLECTION, READ_AND_WRITE, documents_update_many,
+	 "filter update options", "upsert pageState"},
+	{"deleteOne", DATA_ON_COLLECTION, READ_AND_WRITE, documents_delete_one,
+	 "filter sort options"},
+	{"deleteMany", DATA_ON_COLLECTION, READ_AND_WRITE, documents_delete_many, "filter options"},
+	{"findOneAndUpdate", DATA_ON_COLLECTION, READ_AND_WRITE, documents_find_one_and_update,
+	 "filter update sort projection options", "upsert returnDocument"},
+	{"findOneAndReplace", DATA_ON_COLLECTION, READ_AND_WRITE, documents_find_one_and_replace,
+	 "filter replacement sort projection options", "upsert returnDocument"},
+	{"findOneAndDelete", DATA_ON_COLLECTION, READ_AND_WRITE, documents_find_one_and_delete,
+	 "filter sort projection options"},
 
 	/* Tables, types and indexes. */
 

@@ -4,6 +4,7 @@
 #include "query/ddl/index_options.h"
 #include "query/restrictions/operator.h"
 #include "row/search/terms.h"
+#include "schema/collection.h"
 #include "schema/compact.h"
 
 enum {
@@ -99,7 +100,12 @@ define_index(struct schema_edit *edit, const struct table *table, struct table_i
 	*index = (struct table_index){.id = table->last_index_id + 1,
 				      .column = column->id,
 				      .partitioner = edit->partitioner};
-	TRY(choose_part(arena, column, target->part, &index->part));
+	/* CQL has no such index, but a collection's description must run. */
+	if (table_is_collection(table) && target->part == AST_INDEX_VALUES &&
+	    column->type->kind == TYPE_SET)
+		index->part = PART_VALUES;
+	else
+		TRY(choose_part(arena, column, target->part, &index->part));
 	TRY(index_options_apply(arena, syntax,
 				term_source_type(&(struct term_source){column, index->part}),
 				index));

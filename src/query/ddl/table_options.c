@@ -3,6 +3,8 @@
 #include <strings.h>
 
 #include "cql/lexer.h"
+#include "schema/collection.h"
+#include "types/hex.h"
 
 enum {
 	TTL_SECONDS_MAX = 20 * 365 * 24 * 60 * 60
@@ -114,6 +116,25 @@ is_named(const struct ast_option *option, const char *name)
 	return strcmp(option->name, name) == 0;
 }
 
+/* DESCRIBE prints them, and Cassandra keeps none. Here a new table keeps a collection's settings.
+ */
+static struct error *
+read_extensions(struct schema_edit *edit, const struct ast_option *option, struct option_map *kept)
+{
+	vec_for_each(entry, &option->entries) {
+		struct slice bytes;
+		if (edit->syntax->kind != AST_CREATE_TABLE ||
+		    strcmp(entry->key, COLLECTION_EXTENSION) != 0)
+			continue;
+		if (!hex_parse(edit->arena, slice_of_string(entry->value), &bytes))
+			return error_config(edit->arena,
+					    "The extension '%s' must be hexadecimal digits",
+					    entry->key);
+		option_map_set(edit->arena, kept, entry->key, entry->value);
+	}
+	return NULL;
+}
+
 static struct error *
 read_option(struct schema_edit *edit, const struct ast_option *option, struct table_draft *draft)
 {
@@ -139,9 +160,8 @@ read_option(struct schema_edit *edit, const struct ast_option *option, struct ta
 		return option_number(arena, option, &options->crc_check_chance);
 	if (is_named(option, "default_time_to_live"))
 		return option_integer(arena, option, &options->default_time_to_live);
-	/* DESCRIBE prints it, so it must be accepted; Cassandra does not keep it either. */
 	if (is_named(option, "extensions"))
-		return NULL;
+		return read_extensions(edit, option, &options->extensions);
 	if (is_named(option, "gc_grace_seconds"))
 		return option_integer(arena, option, &options->gc_grace_seconds);
 	if (is_named(option, "id"))

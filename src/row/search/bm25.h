@@ -41,6 +41,9 @@ void bm25_parse(struct slice argument, struct bm25_query *query);
 /** What term @at adds to the score of a row of @length terms that has it @frequency times. */
 uint64_t bm25_score(const struct bm25_query *query, size_t at, size_t frequency, size_t length);
 
+/** The score that a hit's @term stands for, on BM25's own scale. */
+double bm25_relevance(struct slice term);
+
 static inline void
 bm25_put_term(struct buffer *out, uint64_t score)
 {

@@ -36,8 +36,9 @@ pattern_admits(const struct predicate *test, struct slice term)
 		ordered_decode_into(&unescaped, type_native(TYPE_BLOB), &in, false);
 		text = buffer_slice(&unescaped);
 	}
-	if (test->pattern == PATTERN_SUBSTRING)
-		return memmem(text.ptr, text.len, needle.ptr, needle.len) != NULL;
+	if (test->pattern != PATTERN_SUFFIX)
+		return (memmem(text.ptr, text.len, needle.ptr, needle.len) != NULL) ==
+		       (test->pattern == PATTERN_SUBSTRING);
 	return text.len >= needle.len &&
 	       slice_equal(slice_skip(text, text.len - needle.len), needle);
 }

@@ -24,6 +24,7 @@ enum pattern_kind {
 	PATTERN_NONE,
 	PATTERN_SUFFIX,
 	PATTERN_SUBSTRING,
+	PATTERN_WITHOUT, /* The term does not have the substring. */
 };
 
 struct predicate {

@@ -116,7 +116,7 @@ read_test(struct decoder *decoder, struct predicate *test)
 		read_range(in, &ranges[i].start, &ranges[i].end);
 	test->ranges = ranges;
 	test->is_one_term = read_up_to(in, test->range_count == 1);
-	test->pattern = read_up_to(in, PATTERN_SUBSTRING);
+	test->pattern = read_up_to(in, PATTERN_WITHOUT);
 	test->needle = reader_sized(in);
 }
 

@@ -9,7 +9,20 @@ struct walk {
 	struct term_range rest; /* What lies beyond the search's cursor. */
 	size_t ranges_begun;
 	struct buffer place;
+	struct buffer skipped;
 };
+
+/* The term of the last place did not fit the pattern, so none of its entries will. */
+static struct error *
+skip_term(struct walk *walk)
+{
+	struct slice term = entry_parse(buffer_slice(&walk->place)).term;
+	buffer_set(&walk->skipped, term);
+	if (term.len == 0 || term.ptr[term.len - 1] == UINT8_MAX)
+		return NULL;
+	walk->skipped.data[term.len - 1]++;
+	return term_merge_skip(&walk->merge, slice_of(walk->skipped.data, term.len));
+}
 
 static struct error *
 walk_next(struct candidates *base, struct slice *place)
@@ -17,6 +30,8 @@ walk_next(struct candidates *base, struct slice *place)
 	struct walk *walk = container_of(base, struct walk, base);
 	struct term_merge *merge = &walk->merge;
 	const struct predicate *test = walk->test;
+	if (base->is_pause && !merge->descending)
+		TRY(skip_term(walk));
 	while (!slice_is_null(merge->entry) &&
 	       slice_equal(merge->entry, buffer_slice(&walk->place)))
 		TRY(term_merge_next(merge));
@@ -67,6 +82,7 @@ term_view_walk(struct arena *arena, const struct index_view *view, const struct 
 			      search->predicate,
 			      term_merge_of(arena, view, search->ordering.descending),
 			      beyond_cursor(arena, search),
-			      .place = buffer_in(arena)};
+			      .place = buffer_in(arena),
+			      .skipped = buffer_in(arena)};
 	return &walk->base;
 }
