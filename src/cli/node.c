@@ -199,8 +199,9 @@ node_start(struct node *node, struct arena *arena)
 	if (error != NULL || node->closing)
 		return error ?: error_new(arena, ERROR_SERVER, "the node was stopped");
 
-	struct startup startup = {node->config.directory, node->layout, node->clusters,
-				  node->config.store, &node->closing};
+	struct startup startup = {node->config.directory, node->layout,
+				  node->clusters,	  node->config.store,
+				  &node->closing,	  node->config.snapshots.directory};
 	if (node->config.scrubs_at_start)
 		TRY(startup_scrub(&startup, arena));
 	TRY(startup_reshard(&startup, arena));

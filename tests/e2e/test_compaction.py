@@ -143,3 +143,22 @@ def test_an_idle_table_is_rewritten_without_what_has_expired(one_shard):
     table.session.execute("ALTER TABLE idle WITH gc_grace_seconds = 0")
     wait_for(lambda: table.figures()["partition_rows"]["max"] == 2, "the rewrite")
     assert table.count() == 2
+
+
+def test_inputs_are_unlinked_as_a_compaction_passes_them(one_shard):
+    options = compaction("Leveled", sstable_size_in_mb=1, enabled="false")
+    table = Table(*one_shard, "stepwise", options)
+    table.add_flush(0, 4_400_000)
+    pattern = f"shard-0/{table.figures()['id']}-*.sst"
+    inputs = sorted(table.node.data.glob(pattern), key=lambda path: int(path.stem.split("-")[-1]))
+    assert len(inputs) == 4
+
+    # Damage at the very end stops it before it could have swapped everything at once.
+    with inputs[-1].open("r+b") as last:
+        last.seek(-100_000, os.SEEK_END)
+        last.write(bytes(100))
+    assert inputs[-1].name in table.node.admin("compact", "ks", table.name, check=False).stderr
+    assert not inputs[0].exists() and not inputs[1].exists() and inputs[-1].exists()
+    assert (
+        4_400_000 < sum(path.stat().st_size for path in table.node.data.glob(pattern)) < 5_600_000
+    )

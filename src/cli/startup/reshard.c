@@ -8,9 +8,11 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "base/hash_map.h"
 #include "cli/settings/quantity.h"
 #include "cli/startup/startup.h"
 #include "replica/replica.h"
+#include "replica/snapshots/catalog.h"
 #include "replica/views/outbox.h"
 #include "runtime/runtime.h"
 
@@ -26,6 +28,7 @@ struct core_share {
 struct reshard {
 	struct startup *startup;
 	struct core_share *shares; /* By core. */
+	snapshot_vec snapshots;
 	struct redistribution plan;
 	struct uuid hint_table;
 	struct uuid outbox_table;
@@ -37,6 +40,31 @@ static uint64_t
 usual_file_bytes(const struct startup *startup)
 {
 	return startup->store.file_bytes ?: USUAL_FILE_BYTES;
+}
+
+/* Moving those files frees nothing. */
+static uint64_t
+bytes_in_snapshots(const struct reshard *reshard, struct arena *arena, struct store *store,
+		   struct uuid table)
+{
+	file_salts salts = {0};
+	store_list_salts(store, arena, table, &salts);
+	SCOPED(hash_map_free) struct hash_map uncounted = {0};
+	vec_for_each(salt, &salts)
+		hash_map_put(&uncounted, slice_of(salt, sizeof(*salt)), salt);
+	uint64_t bytes = 0;
+	vec_for_each(snapshot, &reshard->snapshots) {
+		const struct manifest *files = &snapshot->files;
+		for (size_t i = 0; i < files->run_count && uuid_equal(files->table, table); i++) {
+			for (size_t j = 0; j < files->runs[i].count; j++) {
+				const struct sstable_id *id = &files->runs[i].files[j];
+				if (hash_map_remove(&uncounted,
+						    slice_of(&id->salt, sizeof(id->salt))))
+					bytes += id->bytes;
+			}
+		}
+	}
+	return bytes;
 }
 
 static struct error *
@@ -51,6 +79,7 @@ flush_and_verify(struct reshard *reshard, struct arena *arena, struct store *sto
 		if (error != NULL && error->code != ERROR_INVALID)
 			return error;
 		TRY(store_inspect(store, arena, table->id, &inspection));
+		share->spare_bytes += bytes_in_snapshots(reshard, arena, store, table->id);
 	}
 	if (inspection.damaged.count > 0)
 		return error_corrupt(arena, "%s is damaged or unreadable; run manto scrub first",
@@ -97,6 +126,7 @@ static struct error *
 prepare(struct reshard *reshard, struct arena *arena)
 {
 	struct startup *startup = reshard->startup;
+	TRY(catalog_list(arena, startup->snapshot_directory, NULL, &reshard->snapshots));
 	TRY(core_try_all(arena, settle_shards, reshard));
 	uint64_t data_bytes = 0, spare_bytes = 0;
 	for (unsigned core = 0; core < core_count(); core++) {

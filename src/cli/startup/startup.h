@@ -10,6 +10,7 @@ struct startup {
 	struct cluster *const *clusters; /* By core. */
 	struct store_config store;	 /* For each core, but for its directory. */
 	const _Atomic bool *cancelled;
+	const char *snapshot_directory;
 };
 
 /** On any core. */

@@ -1,5 +1,6 @@
 /* A start with another number of shards. The simulator's scenarios add crashes and disk errors. */
 #include "replica/replica.h"
+#include "replica/snapshots/snapshots.h"
 #include "support/scripted_cluster.h"
 
 #define ONE CONSISTENCY_ONE
@@ -103,6 +104,16 @@ flush(void *arg)
 	assert_ok(node_drain(arg, &arena));
 }
 
+static void
+take_snapshot(void *arg)
+{
+	struct node *node = arg;
+	SCOPED(arena_free) struct arena arena = {0};
+	struct snapshot_order order = {"kept"};
+	vec_push(&arena, &order.tables, node->clusters[0]->state->schema->tables[0]->id);
+	assert_ok(snapshots_take(node->replicas[0], &arena, &order));
+}
+
 TEST(it_needs_room_for_a_few_files_and_refuses_without_that)
 {
 	struct scripted_cluster *cluster = scripted_begin(1, "a", 2);
@@ -134,6 +145,17 @@ TEST(it_needs_room_for_a_few_files_and_refuses_without_that)
 	scripted_start(node);
 	for (unsigned key = 0; key < 400; key += 7)
 		assert_rows("1", node, ONE, "SELECT count(*) FROM ks.t WHERE k = %u", key);
+	assert_rows("400", node, ONE, "SELECT count(*) FROM ks.t");
+
+	/* The files of a snapshot stay. */
+	sim_disk_set_capacity(node->host, UINT64_MAX);
+	sim_run_for(cluster->sim, 10 * SECOND);
+	sim_call(node->host, take_snapshot, node->node);
+	stop_and_set_shards(node, 2);
+	sim_disk_set_capacity(node->host, sim_disk_bytes_used(node->host) + MIB);
+	sim_call(node->host, fail_to_start, node);
+	sim_set_cores(node->host, 3);
+	scripted_start(node);
 	assert_rows("400", node, ONE, "SELECT count(*) FROM ks.t");
 	scripted_end(cluster);
 }

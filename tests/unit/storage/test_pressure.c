@@ -1,5 +1,6 @@
 /* Flushes and compactions keep to their memory, and out of each other's way. */
 #include "runtime/budget.h"
+#include "runtime/scheduler.h"
 #include "support/store_rig.h"
 
 #define MEMTABLE_BYTES (256 * KIB)
@@ -113,6 +114,19 @@ FIBER_TEST(a_long_merge_gives_way_to_a_request_for_the_whole_table)
 	assert_int_equal(rig_count(&rig, ALL_PARTITIONS), 128);
 }
 
+FIBER_TEST(the_share_of_a_busy_core_follows_the_backlog)
+{
+	SCOPED(rig_free) struct store_rig rig;
+	rig_init(&rig, "enabled=false");
+	rig_open(&rig);
+	flush_runs(&rig, 12, 2, 10);
+	unsigned idle = this_core()->background_share;
+	enable_compaction(&rig);
+	assert_in_range(this_core()->background_share, idle + 1, 80);
+	fiber_sleep(SECOND);
+	assert_int_equal(this_core()->background_share, idle);
+}
+
 int
 main(void)
 {
@@ -122,6 +136,7 @@ main(void)
 			a_purge_lets_go_of_a_memtable_once_that_is_flushed_and_still_spares_its_rows),
 		cmocka_unit_test(no_merge_has_more_inputs_than_there_is_memory_for),
 		cmocka_unit_test(a_long_merge_gives_way_to_a_request_for_the_whole_table),
+		cmocka_unit_test(the_share_of_a_busy_core_follows_the_backlog),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
