@@ -48,6 +48,7 @@ struct connection {
 	/* The next dated_bytes in the socket had arrived by dated_at. */
 	size_t dated_bytes;
 	uint64_t dated_at;
+	uint64_t cut_short_arrival; /* If set: its turn ended with requests at hand, this old. */
 	size_t requests_in_flight;
 	bool input_ended;
 

@@ -8,9 +8,11 @@
 /* The connections in line share this much for a turn each, so that a round is short. */
 #define ROUND_BYTES (256 * KIB)
 #define TURN_BYTES_MIN (4 * KIB)
+#define ROUND_TIME (20 * MILLISECOND)
+#define TURN_TIME_MIN (100 * MICROSECOND)
 #define SLOW_DRAIN (100 * MILLISECOND)
 #define TIGHT_BACKLOG_BYTES (16 * KIB)
-#define SHEDDING_TURN_BYTES (64 * KIB)
+#define SHEDDING_TURN_BYTES (256 * KIB)
 
 enum {
 	CONNECTION_REQUESTS_MAX = 1024
@@ -21,6 +23,7 @@ struct turn {
 	struct arena *arena;
 	struct envelope envelope;
 	uint64_t arrived_at; /* The requests at hand arrived no later. */
+	uint64_t ends_at;
 	bool has_read;
 	bool is_over;
 	enum connection_state next_state;
@@ -137,6 +140,11 @@ read_requests(struct turn *turn)
 						 "native_transport_max_concurrent_connections");
 			handle(turn, decoded);
 			fiber_maybe_yield();
+			if (unlikely(clock_monotonic_ns() >= turn->ends_at) &&
+			    connection->shard->queue_length > 0) {
+				connection->cut_short_arrival = turn->arrived_at;
+				end_turn(turn, CONNECTION_AWAITING_INPUT);
+			}
 		} else if (unlikely(!admit_large_input(connection))) {
 			end_turn(turn, CONNECTION_AWAITING_ROOM);
 		} else if (turn->has_read) {
@@ -161,7 +169,9 @@ wait_for_next_turn(struct connection *connection, enum connection_state state)
 		connection_flush(connection);
 	else
 		connection_count_memory(connection);
-	if (connection->state == CONNECTION_AWAITING_INPUT)
+	if (unlikely(connection->cut_short_arrival != 0))
+		connection_enqueue(connection);
+	else if (connection->state == CONNECTION_AWAITING_INPUT)
 		socket_alert_when(connection->socket, SOCKET_READING, &connection->readable);
 	else if (connection->state == CONNECTION_AWAITING_ROOM)
 		list_push_back(&shard->awaiting_room, &connection->queue_link);
@@ -172,6 +182,7 @@ wind_down(struct connection *connection)
 {
 	connection->input_ended = true;
 	connection->event_types = 0;
+	connection->cut_short_arrival = 0;
 	wire_decoder_free(&connection->decoder);
 	release_large_input(connection);
 	if (connection->requests_in_flight == 0 && connection->response_bytes == 0)
@@ -183,7 +194,11 @@ wind_down(struct connection *connection)
 static void
 take_turn(struct connection *connection, struct arena *arena)
 {
-	struct turn turn = {connection, arena, .arrived_at = connection->state_since};
+	uint64_t length = MAX(ROUND_TIME / (connection->shard->queue_length + 1), TURN_TIME_MIN);
+	struct turn turn = {connection, arena,
+			    .arrived_at = connection->cut_short_arrival ?: connection->state_since,
+			    .ends_at = clock_monotonic_ns() + length};
+	connection->cut_short_arrival = 0;
 	connection->state = CONNECTION_IN_TURN;
 	struct error *error = read_requests(&turn);
 	if (unlikely(error != NULL))

@@ -1,8 +1,10 @@
+#include "runtime/memory.h"
 #include "runtime/scheduler.h"
 
 #define NO_LIMIT (SIZE_MAX / 2 / CORES_MAX)
 #define MEASURING_PERIOD (10 * MILLISECOND)
 #define TRIMMING_PERIOD (250 * MILLISECOND)
+#define SPARE_PERIOD (30 * SECOND)
 
 enum {
 	/* Parts of the limit. The headroom is for what grows before the cache can shrink. */
@@ -23,6 +25,7 @@ static const char *const counter_names[MEMORY_USE_COUNT] = {
 	[MEMORY_REQUESTS] = "memory_request_bytes",
 	[MEMORY_STACKS] = "memory_stack_bytes",
 	[MEMORY_BACKGROUND] = "memory_background_bytes",
+	[MEMORY_SPARE] = "memory_spare_bytes",
 };
 
 static void
@@ -82,7 +85,8 @@ bool
 budget_is_exhausted(void)
 {
 	const struct budget *budget = &this_core()->budget;
-	return budget->is_past_limit || budget->total > budget->limit + budget->used[MEMORY_CACHE];
+	return budget->is_past_limit || budget->total > budget->limit + budget->used[MEMORY_CACHE] +
+								budget->used[MEMORY_SPARE];
 }
 
 bool
@@ -137,10 +141,69 @@ budget_can_lend(size_t bytes)
 	       (budget->total + bytes <= budget->target && measure(core) + bytes <= budget->target);
 }
 
-/* Shrink the caches until @in_use is down to the target, and return what it then is. */
+static void *
+pop_spare(struct budget *budget)
+{
+	void *page = budget->spare_pages.items[--budget->spare_pages.count];
+	budget->unneeded_spares = MIN(budget->unneeded_spares, budget->spare_pages.count);
+	budget_count(budget, MEMORY_SPARE, -(ptrdiff_t)HUGE_PAGE_BYTES);
+	ASAN_UNPOISON_MEMORY_REGION(page, HUGE_PAGE_BYTES);
+	return page;
+}
+
+void *
+budget_take_page(void)
+{
+	struct core *core = this_core();
+	if (core == NULL || core->budget.spare_pages.count == 0)
+		return big_memory_alloc(HUGE_PAGE_BYTES);
+	return pop_spare(&core->budget);
+}
+
+void
+budget_return_page(void *page)
+{
+	struct core *core = this_core();
+	if (core == NULL || core->budget.next_measurement == NO_DEADLINE) {
+		big_memory_free(page, HUGE_PAGE_BYTES);
+		return;
+	}
+	ASAN_POISON_MEMORY_REGION(page, HUGE_PAGE_BYTES);
+	vec_push(NULL, &core->budget.spare_pages, page);
+	budget_count(&core->budget, MEMORY_SPARE, HUGE_PAGE_BYTES);
+}
+
+static void
+free_spares(struct budget *budget, size_t count)
+{
+	while (count-- > 0)
+		pages_unmap(pop_spare(budget), HUGE_PAGE_BYTES);
+}
+
+static void
+free_unneeded_spares(struct budget *budget)
+{
+	if (clock_monotonic_ns() < budget->spare_period_end)
+		return;
+	free_spares(budget, budget->unneeded_spares);
+	budget->unneeded_spares = budget->spare_pages.count;
+	budget->spare_period_end = deadline_after(SPARE_PERIOD);
+}
+
+void
+budget_destroy(struct core *core)
+{
+	free_spares(&core->budget, core->budget.spare_pages.count);
+	vec_free(&core->budget.spare_pages);
+}
+
+/* Free spares and shrink the caches until @in_use is down to the target; return what it then is. */
 static size_t
 call_in_loans(struct budget *budget, size_t in_use)
 {
+	for (; in_use > budget->target && budget->spare_pages.count > 0;
+	     in_use -= MIN(HUGE_PAGE_BYTES, in_use))
+		free_spares(budget, 1);
 	list_for_each(link, &budget->lenders) {
 		struct budget_lender *lender = container_of(link, struct budget_lender, link);
 		size_t freed = 1;
@@ -175,6 +238,7 @@ budget_settle(struct core *core)
 	if (clock_monotonic_ns() < budget->next_measurement)
 		return;
 	budget->next_measurement = deadline_after(MEASURING_PERIOD);
+	free_unneeded_spares(budget);
 	size_t resident = call_in_loans(budget, trim_heap(core, measure(core)));
 	budget->is_past_limit = resident > budget->limit &&
 				budget->used[MEMORY_CACHE] < cache_floor(budget) + HUGE_PAGE_BYTES;

@@ -14,6 +14,7 @@ enum memory_use {
 	MEMORY_REQUESTS,
 	MEMORY_STACKS,
 	MEMORY_BACKGROUND, /* Grants. */
+	MEMORY_SPARE,	   /* Pages that wait for the next memtable. */
 	MEMORY_USE_COUNT,
 };
 
@@ -56,3 +57,10 @@ struct budget_lender {
 void budget_add_lender(struct budget_lender *lender);
 /** Whether a cache may take @bytes more. May make a system call. */
 bool budget_can_lend(size_t bytes);
+
+/**
+ * A huge page for memory that comes and goes in cycles; not zeroed. Pages that come back are kept
+ * while they are in demand and memory allows, since a new one can stop the core for milliseconds.
+ */
+__attribute__((returns_nonnull)) void *budget_take_page(void);
+void budget_return_page(void *page);

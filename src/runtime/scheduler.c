@@ -44,6 +44,7 @@ core_destroy(struct core *core)
 {
 	list_for_each_safe(link, &core->stacks)
 		stack_unmap(container_of(link, struct fiber, stack_link));
+	budget_destroy(core);
 	vec_free(&core->timers.heap);
 	vec_free(&core->filled_outboxes);
 	counters_free(&core->counters);

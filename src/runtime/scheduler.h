@@ -72,6 +72,10 @@ struct budget {
 	uint64_t next_measurement; /* NO_DEADLINE where resident memory is not measured. */
 	uint64_t next_trim;
 	bool is_past_limit; /* As last measured, with the cache at its smallest. */
+
+	VEC(void *) spare_pages;
+	size_t unneeded_spares; /* The fewest that there have been in this period. */
+	uint64_t spare_period_end;
 };
 
 struct core {
@@ -138,6 +142,7 @@ struct fiber *stack_map(struct core *core);
 void stack_unmap(struct fiber *fiber);
 
 void budget_init(struct core *core);
+void budget_destroy(struct core *core);
 /** Bring memory back within the target. No fiber is running. */
 void budget_settle(struct core *core);
 

@@ -1,6 +1,7 @@
 #include "cli/bench/run.h"
 
 #include <inttypes.h>
+#include <sched.h>
 
 #include "cli/bench/session.h"
 #include "runtime/runtime.h"
@@ -266,6 +267,14 @@ start_due_operations(struct run *run, size_t *next_lane)
 	return full < count;
 }
 
+/* The kernel's workers finish a local server's disk writes, and may need this very core. */
+static void
+spin_once(void)
+{
+	sched_yield();
+	fiber_yield();
+}
+
 /* A request that must wait for a slot keeps its due time, so a stall shows in every latency. */
 static void
 pace(struct run *run)
@@ -281,7 +290,7 @@ pace(struct run *run)
 		else if (next_due_ns(run) > clock_monotonic_ns() + SPIN_TIME)
 			fiber_sleep_until(next_due_ns(run) - SPIN_TIME);
 		else
-			fiber_yield();
+			spin_once();
 	}
 	run->pacing = false;
 	for (size_t i = 0; i < run->options->connections; i++)

@@ -284,7 +284,7 @@ wire_decoder_space(struct wire_decoder *decoder, size_t *capacity)
 	struct buffer *received = &decoder->received;
 	struct slice rest = unconsumed(decoder);
 	size_t size = MAX(RECEIVE_BYTES_MIN, received->capacity << decoder->filled);
-	size = MAX(MIN(MAX(size, decoder->room_wanted), RECEIVE_BYTES_KEPT), decoder->wanted);
+	size = MAX(MAX(MIN(size, RECEIVE_BYTES_KEPT), decoder->room_wanted), decoder->wanted);
 	ASSERT(rest.len < size);
 
 	drop_consumed(decoder, size);

@@ -187,21 +187,3 @@ real_disk_perform(const struct disk_request *request)
 	real_run_blocking(perform_on_pool, &pooled);
 	return pooled.result;
 }
-
-static void
-finish_close(uv_fs_t *request)
-{
-	uv_fs_req_cleanup(request);
-	free(request);
-}
-
-void
-real_disk_close(int descriptor, bool holds_lock)
-{
-	/* The last close of a removed file frees its blocks, which can take many milliseconds. */
-	if (holds_lock)
-		close(descriptor);
-	else
-		uv_fs_close(&real_core_of(this_core())->loop, xmalloc(sizeof(uv_fs_t)), descriptor,
-			    finish_close);
-}

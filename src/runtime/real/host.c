@@ -194,6 +194,7 @@ new_core(struct real_host *host, unsigned index, const struct host_options *opti
 	    uv_async_init(&core->loop, &core->doorbell, NULL) != 0)
 		panic(__FILE__, __LINE__, "too few file descriptors for an event loop");
 	uv_timer_init(&core->loop, &core->timer);
+	list_init(&core->closing);
 	if (!options->without_io_uring)
 		ring_open(core);
 	return core;
@@ -210,6 +211,7 @@ close_handle(uv_handle_t *handle, void *unused)
 static void
 free_core(struct real_core *core)
 {
+	core->is_ending = true;
 	/* Jobs on the pool may still write to the stacks of dropped fibers. */
 	uv_walk(&core->loop, close_handle, NULL);
 	while (uv_run(&core->loop, UV_RUN_DEFAULT) != 0)

@@ -6,6 +6,7 @@
 #include "runtime/real/watch.h"
 
 #define ACCEPT_RETRY_NS (100 * MILLISECOND)
+#define UNSENT_BYTES_MAX (128 * KIB)
 
 struct real_socket {
 	struct socket base;
@@ -123,6 +124,9 @@ new_socket(int descriptor, struct address peer)
 {
 	turn_on(descriptor, IPPROTO_TCP, TCP_NODELAY);
 	turn_on(descriptor, SOL_SOCKET, SO_KEEPALIVE);
+	/* Or the kernel would hold megabytes for each peer that has stopped reading. */
+	setsockopt(descriptor, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){UNSENT_BYTES_MAX},
+		   sizeof(int));
 	struct real_socket *socket = xcalloc(1, sizeof(*socket));
 	socket->base = (struct socket){local_address_of(descriptor), peer};
 	socket->watch.descriptor = descriptor;

@@ -14,7 +14,9 @@ struct real_core {
 	uv_timer_t timer;
 	uint64_t timer_set_for;
 	unsigned slice_check_interval;
-	int statm; /* From resident_open(). */
+	int statm;	     /* From resident_open(). */
+	struct list closing; /* Removed files whose blocks are being freed. */
+	bool is_ending;
 
 	bool has_ring;
 	struct io_uring ring;

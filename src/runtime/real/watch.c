@@ -28,7 +28,7 @@ run_alert(struct watch *watch, enum socket_direction direction)
 
 /*
  * Interest in reading stays on between waits, since each change costs system calls. It goes off
- * only when the same news comes twice with nobody waiting: the reader is holding back.
+ * only when the same news comes twice: the reader is holding back, or waits behind many others.
  */
 static void
 on_event(uv_poll_t *poll, int status, int events)
@@ -44,7 +44,7 @@ on_event(uv_poll_t *poll, int status, int events)
 	if (events & UV_READABLE) {
 		if (watch->reader != NULL)
 			fiber_wake(watch->reader);
-		else if (watch->readable && watch->alerts[SOCKET_READING] == NULL)
+		if (watch->readable && watch->alerts[SOCKET_READING] == NULL)
 			set_interest(watch, watch->interest & ~UV_READABLE);
 		watch->readable = true;
 		run_alert(watch, SOCKET_READING);

@@ -1,5 +1,6 @@
 #include "storage/memtable/pool.h"
 
+#include "runtime/budget.h"
 #include "runtime/memory.h"
 
 void *
@@ -7,7 +8,7 @@ pool_alloc_slowly(struct pool *pool, size_t size)
 {
 	if (pool->bytes_used < 2 * HUGE_PAGE_BYTES || size > HUGE_PAGE_BYTES / 16)
 		return arena_alloc(&pool->small, size);
-	uint8_t *page = big_memory_alloc(HUGE_PAGE_BYTES);
+	uint8_t *page = budget_take_page();
 	vec_push(&pool->small, &pool->pages, page);
 	pool->bytes_used += pool->room;
 	pool->next = page + size;
@@ -19,6 +20,6 @@ void
 pool_free(struct pool *pool)
 {
 	vec_for_each(page, &pool->pages)
-		big_memory_free(*page, HUGE_PAGE_BYTES);
+		budget_return_page(*page);
 	arena_free(&pool->small);
 }

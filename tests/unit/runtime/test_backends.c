@@ -110,6 +110,28 @@ BACKEND_TEST(many_direct_transfers_can_be_in_flight)
 	big_memory_free(blocks, HUGE_PAGE_BYTES);
 }
 
+BACKEND_TEST(a_large_file_is_whole_until_it_has_no_name_and_no_user)
+{
+	struct arena *arena = &fixture->arena;
+	const char *path = path_of(fixture, "large");
+	struct file *users[3];
+	for (size_t i = 0; i < ARRAY_SIZE(users); i++) {
+		assert_ok(file_open(arena, path, i == 0 ? FILE_CREATE : FILE_READ, &users[i]));
+		if (i > 0)
+			continue;
+		assert_ok(file_truncate(users[0], arena, 8 * MIB));
+		file_close(users[0]);
+		fiber_sleep(50 * MILLISECOND);
+	}
+	assert_ok(disk_unlink(arena, path));
+	file_close(users[1]);
+	fiber_sleep(50 * MILLISECOND);
+	uint64_t size;
+	assert_ok(file_size(users[2], arena, &size));
+	assert_int_equal(size, 8 * MIB);
+	file_close(users[2]);
+}
+
 BACKEND_TEST(names_can_be_made_listed_and_removed)
 {
 	struct arena *arena = &fixture->arena;
@@ -371,6 +393,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(many_direct_transfers_can_be_in_flight),
+		cmocka_unit_test(a_large_file_is_whole_until_it_has_no_name_and_no_user),
 		cmocka_unit_test(names_can_be_made_listed_and_removed),
 		cmocka_unit_test(a_lock_has_one_holder),
 		cmocka_unit_test(a_socket_handed_to_another_core_carries_more_than_its_buffers),

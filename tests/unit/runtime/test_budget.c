@@ -1,4 +1,6 @@
 #include "runtime/budget.h"
+#include "runtime/host.h"
+#include "runtime/memory.h"
 #include "support/simulate.h"
 
 #define LIMIT (64 * MIB)
@@ -42,12 +44,37 @@ FIBER_TEST(a_job_larger_than_the_share_runs_alone)
 	budget_release(&small);
 }
 
+static void
+cycle_a_page(void *unused)
+{
+	(void)unused;
+	budget_set_limit(GIB);
+	uint8_t *page = budget_take_page();
+	*page = 7;
+	budget_return_page(page);
+	assert_ptr_equal(budget_take_page(), page);
+	assert_int_equal(*page, 7);
+	budget_return_page(page);
+	assert_int_equal(counters_get(core_counters(), "memory_spare_bytes"), HUGE_PAGE_BYTES);
+
+	budget_add(MEMORY_MEMTABLES, GIB - MIB);
+	assert_false(budget_is_exhausted());
+	fiber_sleep(MILLISECOND);
+	assert_int_equal(counters_get(core_counters(), "memory_spare_bytes"), 0);
+}
+
+TEST(a_returned_page_is_used_again_unless_memory_is_short)
+{
+	host_run(&(struct host_options){.cores = 1}, cycle_a_page, NULL);
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(background_work_takes_turns_at_its_share),
 		cmocka_unit_test(a_job_larger_than_the_share_runs_alone),
+		cmocka_unit_test(a_returned_page_is_used_again_unless_memory_is_short),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
