@@ -21,6 +21,10 @@ COLUMNS = {
     "u": ("e0", "{a: 8}"),
     "f": ("frozen<e0>", "{a: 9}"),
     '"select"': ("tuple<int, text>", "(1, 'x')"),
+    '"é"': ("int", "10"),
+    '"日"': ("set<int>", "{11}"),
+    '"lä"': ("int", "12"),
+    "la": ("set<int>", "{13}"),
 }
 KEYS = ("k", "k", "k, c", "k, c", "k, c", "(k, j), c", 'k, c, "D"', "(k, j)", "k, f")
 PLAIN = "(k int, c int, n bigint, l list<int>, f frozen<e0>, PRIMARY KEY (k, c))"
@@ -29,6 +33,8 @@ TIERED = "compaction = {'class': 'SizeTieredCompactionStrategy'}"
 FIELDS = ("a", "b", '"C"', "d")
 SCALARS = ("int", "text", "varchar", "blob", "bigint", "varint", "duration", "counter", "timeuuid")
 TYPES = ("e0", "e0", "e1")
+CLASSES = ("SimpleStrategy", "SimpleStrategy", "NetworkTopologyStrategy", "LocalStrategy", "None")
+FACTORS = ("1", "1", "1", "'1'", "2", "0", "-1", "'x'", "1.5")
 READS = {
     "columns": "*",
     "dropped_columns": "column_name, kind, type",
@@ -43,12 +49,34 @@ class Architect:
     def __init__(self, rng, keyspace):
         self.rng, self.keyspace = rng, keyspace
         self.random, self.choice = rng.random, rng.choice
+        self.earlier_tables = []
 
     def compose(self, length):
         texts = []
         while len(texts) < length:
-            texts += self._life_of_table(f"d{len(texts)}")
-        return [Statement(text.split()[0], text) for text in texts[:length]]
+            life = self._life_of_table if self.random() < 0.9 else self._life_of_keyspace
+            texts += life(f"d{len(texts)}")
+        return [Statement(text.split()[0], text) for text in texts]
+
+    def _life_of_keyspace(self, suffix):
+        name = f"{self.keyspace}_{suffix}"
+        yield f"DROP KEYSPACE IF EXISTS {name}"
+        for _ in range(5):
+            verb, condition = self.choice((("CREATE", "IF NOT EXISTS "), ("ALTER", "IF EXISTS ")))
+            yield f"{verb} KEYSPACE {self._maybe(condition)}{name} WITH {self._keyspace_options()}"
+            yield f"DESCRIBE KEYSPACE {name}"
+        yield f"DROP KEYSPACE {name}"
+
+    def _keyspace_options(self):
+        entries = [f"'class': '{self.choice(CLASSES)}'"] * (self.random() < 0.9)
+        key = self.choice(("replication_factor",) * 4 + ("datacenter1", "nowhere"))
+        entries += [f"'{key}': {self.choice(FACTORS)}"] * (self.random() < 0.9)
+        replication = "{" + ", ".join(entries) + "}" if self.random() < 0.95 else "1"
+        options = [f"replication = {replication}"] * (self.random() < 0.9)
+        if not options or self.random() < 0.4:
+            options.append(f"durable_writes = {self.choice(('true', 'false', '{}', '7'))}")
+        options += ["missing = 1"] * (self.random() < 0.05)
+        return " AND ".join(self.rng.sample(options, len(options)))
 
     def _life_of_table(self, name):
         table = f"{self.keyspace}.{name}"
@@ -63,8 +91,13 @@ class Architect:
                 yield from self._change_type(self.choice(TYPES))
             else:
                 yield self._alter_table(table) if self.random() < 0.98 else f"TRUNCATE {table}"
-            yield self._insert(table)
+            if self.random() < 0.1:
+                yield self._create_table(table)
+            yield self._insert(table) if self.random() < 0.8 else self._batch(table)
             yield self._read(name)
+        self.earlier_tables.append(table)
+        if self.random() < 0.5:
+            yield f"SELECT * FROM {self.choice(self.earlier_tables)}"
         if self.random() < 0.2:
             yield from [f"DROP TABLE {self._maybe('IF EXISTS ', 0.5)}{table}"] * 2
 
@@ -89,25 +122,27 @@ class Architect:
     def _names(self, pool, most):
         return self.rng.sample(list(pool), self.rng.randint(1, most))
 
+    def _options(self, count):
+        return [random_option(self.rng) for _ in range(count)]
+
     def _create_table(self, table):
-        """It takes a chance on its columns or on one option, so as not to have two faults."""
-        if self.random() < 0.4:
-            option = random_option(self.rng)
-            rest = "" if option.startswith("compaction") else f" AND {TIERED}"
-            return f"CREATE TABLE {table} {PLAIN} WITH {option}{rest}"
+        name = self._maybe("IF NOT EXISTS ") + table
+        options = self._options(self.choice((0, 0, 1, 2, 3)))
+        if not any(option.startswith("compaction") for option in options):
+            options.append(TIERED)
+        if self.random() < 0.3:
+            return f"CREATE TABLE {name} {PLAIN} WITH {' AND '.join(options)}"
         key = self.choice(KEYS) if self.random() < 0.9 else ", ".join(self._names(COLUMNS, 2))
         keys = key.replace("(", "").replace(")", "").split(", ")
         columns = [self._column(name, 0.02) for name in keys if self.random() < 0.98]
-        for name in self._names(COLUMNS, 4):
-            if name not in keys or self.random() < 0.05:
-                columns.append(self._column(name))
-        options = [TIERED]
+        for other in self._names(COLUMNS, 6):
+            if other not in keys or self.random() < 0.05:
+                columns.append(self._column(other))
         if self.random() < 0.3:
             ordered = keys[1:] if self.random() < 0.8 else self._names(COLUMNS, 2)
             orders = (f"{name} {self.choice(('ASC', 'DESC'))}" for name in ordered)
             options.append(f"CLUSTERING ORDER BY ({', '.join(orders)})")
         body = ", ".join([*columns, f"PRIMARY KEY ({key})"])
-        name = self._maybe("IF NOT EXISTS ") + table
         return f"CREATE TABLE {name} ({body}) WITH {' AND '.join(options)}"
 
     def _renames(self, pool):
@@ -126,13 +161,18 @@ class Architect:
         elif roll < 0.58:
             change = f"ALTER {self._maybe('IF EXISTS ')}{names[0]} TYPE {self._type()}"
         else:
-            change = f"WITH {random_option(self.rng)}"
+            change = f"WITH {' AND '.join(self._options(self.rng.randint(1, 3)))}"
         return f"ALTER TABLE {self._maybe('IF EXISTS ')}{table} {change}"
 
     def _insert(self, table):
         names = list(dict.fromkeys(["k", "c", self.choice(("n", "l", "f", *COLUMNS))]))
         values = ", ".join(COLUMNS[name][1] for name in names)
         return f"INSERT INTO {table} ({', '.join(names)}) VALUES ({values})"
+
+    def _batch(self, table):
+        inserts = "; ".join(map(self._insert, (table, self.choice(self.earlier_tables or [table]))))
+        condition = self._maybe(" IF NOT EXISTS", 0.1)
+        return f"BEGIN {self._maybe('UNLOGGED ', 0.4)}BATCH {inserts}{condition}; APPLY BATCH"
 
     def _read(self, name):
         roll = self.random()

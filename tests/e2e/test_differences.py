@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from cassandra import InvalidRequest
-from cassandra.protocol import SyntaxException
+from cassandra import AlreadyExists, InvalidRequest
+from cassandra.protocol import ConfigurationException, SyntaxException
 from cassandra.query import UNSET_VALUE
 
 from harness import wait_for
@@ -372,3 +372,46 @@ def test_a_transaction_reads_a_list_in_a_row_without_a_condition(cql, t):
         f"UPDATE {t} SET l = l - [1] WHERE k = 4 AND c = 1 IF s = null",
     )
     assert rows(cql, f"SELECT l FROM {t} WHERE k = 4 AND c = 1") == [([2],)]
+
+
+def test_names_outside_ascii_are_listed_in_cassandras_order(cql, table):
+    name = table('k int PRIMARY KEY, a int, "é" int, "lä" int, la set<int>, "日" set<int>')
+    cql.execute(f"INSERT INTO {name} (k) VALUES (1)")
+    starred = ["k", "é", "a", "lä", "日", "la"]
+    assert cql.execute(f"SELECT * FROM {name}").column_names == starred
+    refused = cql.execute(f"INSERT INTO {name} (k) VALUES (1) IF NOT EXISTS")
+    assert refused.column_names == ["[applied]", *starred]
+    lines = cql.execute(f"DESCRIBE TABLE {name}").one()[-1].splitlines()[1:7]
+    assert [line.split()[0].strip('"') for line in lines] == ["k", "é", "a", "lä", "日", "la"]
+
+
+@pytest.mark.parametrize(
+    ("statement", "error"),
+    [
+        (
+            "CREATE TABLE IF NOT EXISTS {t} (k int PRIMARY KEY) WITH gc_grace_seconds = 'x'",
+            SyntaxException,
+        ),
+        ("CREATE TABLE {t} (k int PRIMARY KEY) WITH gc_grace_seconds = -1", AlreadyExists),
+        ("CREATE TABLE {t}x (k list<int> PRIMARY KEY) WITH id = 'x'", InvalidRequest),
+        ("ALTER TABLE {t}x WITH compaction = {{'class': 'x'}}", ConfigurationException),
+        (
+            "ALTER TABLE {t} WITH gc_grace_seconds = 'x' AND caching = {{'x': 1}}",
+            ConfigurationException,
+        ),
+        (
+            "ALTER TABLE {t} WITH gc_grace_seconds = -1 AND x = 1",
+            SyntaxException,
+        ),
+        (
+            "ALTER KEYSPACE nowhere WITH replication = {{'replication_factor': 1}}",
+            ConfigurationException,
+        ),
+        ("ALTER TYPE {keyspace}.pair ADD IF NOT EXISTS a counter", InvalidRequest),
+        ("ALTER KEYSPACE nowhere WITH durable_writes = {{}}", InvalidRequest),
+    ],
+)
+def test_of_two_faults_the_one_that_cassandra_checks_first_is_reported(cql, t, statement, error):
+    with pytest.raises(error) as raised:
+        cql.execute(statement.format(t=t, keyspace=t.split(".")[0]))
+    assert raised.type is error

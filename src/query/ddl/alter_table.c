@@ -180,6 +180,7 @@ static struct error *
 alter_options(struct alteration *alteration)
 {
 	TRY(edit_table_options(alteration->edit, &alteration->syntax->options, &alteration->draft));
+	TRY(edit_table_id(alteration->edit, &alteration->syntax->options, &alteration->draft));
 	if (alteration->table->is_counter && alteration->draft.options.default_time_to_live > 0)
 		return error_invalid(alteration->arena,
 				     "Cannot set default_time_to_live on a table with counters");
@@ -242,6 +243,7 @@ encode(const struct table_draft *draft)
 struct error *
 edit_alter_table(struct schema_edit *edit)
 {
+	TRY(edit_check_option_forms(edit, &edit->syntax->alter.options));
 	const struct table *table = schema_table(edit->schema, edit->keyspace, edit->name);
 	if (table == NULL)
 		return refuse_missing_table(edit);

@@ -175,6 +175,20 @@ find_class(struct arena *arena, const char *name, const struct compaction_class 
 }
 
 struct error *
+compaction_option_read_class(struct arena *arena, const struct ast_option *option,
+			     struct option_map *map)
+{
+	const struct compaction_class *class;
+	TRY(find_class(arena, option_entry(option, "class"), &class));
+	option_map_set(arena, map, "class", class->name);
+	/* Cassandra checks this one entry as early as the class. */
+	const struct entry_rule *rule =
+		entry_rule_find(common_rules, "provide_overlapping_tombstones");
+	const char *value = option_entry(option, rule->key);
+	return value ? entry_rule_check(arena, rule, value) : NULL;
+}
+
+struct error *
 compaction_option_read(struct arena *arena, const struct ast_option *option, struct option_map *map)
 {
 	const struct compaction_class *class;

@@ -265,6 +265,7 @@ edit_create_table(struct schema_edit *edit)
 {
 	const struct ast_definition *table = &edit->syntax->definition;
 	TRY(check_declarations(edit, table));
+	TRY(edit_check_option_forms(edit, &table->options));
 	TRY(edit_require_keyspace(edit));
 	if (schema_table(edit->schema, edit->keyspace, edit->name))
 		return edit_refuse_existing(edit, edit->name);
@@ -280,5 +281,6 @@ edit_create_table(struct schema_edit *edit)
 	TRY(check_counters(edit, &draft, key_size));
 	if (table->compact_storage)
 		TRY(make_compact(edit, &draft, key_size));
+	TRY(edit_table_id(edit, &table->options, &draft));
 	return edit_add_table(edit, &draft);
 }

@@ -29,6 +29,15 @@ class_in_package(struct arena *arena, const char *package, const char *name)
 	return strchr(name, '.') ? name : arena_printf(arena, "%s%s", package, name);
 }
 
+const struct ast_option *
+option_find(const ast_options *given, const char *name)
+{
+	vec_for_each(option, given)
+		if (strcmp(option->name, name) == 0)
+			return option;
+	return NULL;
+}
+
 struct error *
 option_string(struct arena *arena, const struct ast_option *option, const char **value)
 {

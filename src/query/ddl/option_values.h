@@ -11,6 +11,9 @@ const char *number_text(struct arena *arena, double number);
 /** @name with @package before it, unless it names a package of its own. */
 const char *class_in_package(struct arena *arena, const char *package, const char *name);
 
+/** NULL if the statement does not give it. */
+const struct ast_option *option_find(const ast_options *given, const char *name);
+
 /* An option of the wrong shape or type is a syntax error. */
 MUST_USE struct error *option_string(struct arena *arena, const struct ast_option *option,
 				     const char **value);

@@ -89,12 +89,15 @@ creates(const struct schema_edit *edit)
 	return edit->syntax->kind == AST_CREATE_TABLE || edit->syntax->kind == AST_CREATE_VIEW;
 }
 
-static struct error *
-read_id(struct schema_edit *edit, const struct ast_option *option, struct uuid *id)
+struct error *
+edit_table_id(struct schema_edit *edit, const ast_options *given, struct table_draft *draft)
 {
+	const struct ast_option *option = option_find(given, "id");
+	if (option == NULL)
+		return NULL;
 	const char *text;
 	TRY(option_string(edit->arena, option, &text));
-	if (!uuid_parse(slice_of_string(text), id))
+	if (!uuid_parse(slice_of_string(text), &draft->id))
 		return error_config(edit->arena, "Invalid table id");
 	if (!creates(edit))
 		return error_config(edit->arena, "Cannot alter table id.");
@@ -153,7 +156,7 @@ read_option(struct schema_edit *edit, const struct ast_option *option, struct ta
 	if (is_named(option, "comment"))
 		return option_string(arena, option, &options->comment);
 	if (is_named(option, "compaction"))
-		return read_map(arena, option, &options->compaction, compaction_option_read);
+		return read_map(arena, option, &options->compaction, compaction_option_read_class);
 	if (is_named(option, "compression"))
 		return read_map(arena, option, &options->compression, compression_option_read);
 	if (is_named(option, "crc_check_chance"))
@@ -164,8 +167,6 @@ read_option(struct schema_edit *edit, const struct ast_option *option, struct ta
 		return read_extensions(edit, option, &options->extensions);
 	if (is_named(option, "gc_grace_seconds"))
 		return option_integer(arena, option, &options->gc_grace_seconds);
-	if (is_named(option, "id"))
-		return read_id(edit, option, &draft->id);
 	if (is_named(option, "incremental_backups"))
 		return option_boolean(arena, option, &options->incremental_backups);
 	if (is_named(option, "max_index_interval"))
@@ -178,9 +179,58 @@ read_option(struct schema_edit *edit, const struct ast_option *option, struct ta
 		return option_integer(arena, option, &options->min_index_interval);
 	if (is_named(option, "read_repair"))
 		return read_read_repair(arena, option, &options->read_repair);
-	if (is_named(option, "speculative_retry"))
-		return speculation_option_read(arena, option, &options->speculative_retry);
-	return option_unknown(arena, option);
+	ASSERT(is_named(option, "speculative_retry"));
+	return speculation_option_read(arena, option, &options->speculative_retry);
+}
+
+/* Cassandra reads them in this order, which decides the error code when several are wrong. */
+static const char *const option_names[] = {
+	"allow_auto_snapshot",
+	"bloom_filter_fp_chance",
+	"caching",
+	"comment",
+	"compaction",
+	"compression",
+	"memtable",
+	"default_time_to_live",
+	"gc_grace_seconds",
+	"incremental_backups",
+	"max_index_interval",
+	"memtable_flush_period_in_ms",
+	"min_index_interval",
+	"speculative_retry",
+	"additional_write_policy",
+	"crc_check_chance",
+	"cdc",
+	"read_repair",
+	"extensions",
+};
+
+static struct error *
+read_options(struct schema_edit *edit, const ast_options *given, struct table_draft *draft)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(option_names); i++) {
+		const struct ast_option *option = option_find(given, option_names[i]);
+		if (option != NULL)
+			TRY(read_option(edit, option, draft));
+	}
+	return NULL;
+}
+
+struct error *
+edit_check_option_forms(struct schema_edit *edit, const ast_options *given)
+{
+	struct table_draft scratch = {.arena = edit->arena};
+	return read_options(edit, given, &scratch);
+}
+
+static bool
+is_known(const struct ast_option *option)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(option_names); i++)
+		if (is_named(option, option_names[i]))
+			return true;
+	return is_named(option, "id");
 }
 
 static struct error *
@@ -224,33 +274,29 @@ check_ranges(struct arena *arena, const struct table_options *options)
 			      options->memtable_flush_period_in_ms, 0);
 }
 
-static bool
-is_given(const ast_options *given, const char *name)
-{
-	vec_for_each(option, given)
-		if (is_named(option, name))
-			return true;
-	return false;
-}
-
 struct error *
 edit_table_options(struct schema_edit *edit, const ast_options *given, struct table_draft *draft)
 {
 	struct table_options *options = &draft->options;
 	vec_for_each(option, given)
-		TRY(read_option(edit, option, draft));
+		if (!is_known(option))
+			return option_unknown(edit->arena, option);
+	TRY(read_options(edit, given, draft));
+	const struct ast_option *compaction = option_find(given, "compaction");
+	if (compaction != NULL)
+		TRY(compaction_option_read(edit->arena, compaction, &options->compaction));
 	const char *strategy = option_map_get(options->compaction, "class");
 	bool is_leveled = strcmp(strategy, COMPACTION_PACKAGE "LeveledCompactionStrategy") == 0;
 	/* To Cassandra, -1 stands for the default. */
 	if (options->bloom_filter_fp_chance == -1 ||
-	    (creates(edit) && !is_given(given, "bloom_filter_fp_chance")))
+	    (creates(edit) && !option_find(given, "bloom_filter_fp_chance")))
 		options->bloom_filter_fp_chance =
 			is_leveled ? BLOOM_FILTER_FP_CHANCE_LEVELED : BLOOM_FILTER_FP_CHANCE;
 	TRY(check_ranges(edit->arena, options));
 	if (options->cdc)
 		return error_invalid(edit->arena, "Change data capture (cdc) is not supported");
 
-	if (is_given(given, "compaction") && options->default_time_to_live == 0 &&
+	if (compaction != NULL && options->default_time_to_live == 0 &&
 	    strcmp(strategy, COMPACTION_PACKAGE "TimeWindowCompactionStrategy") == 0)
 		vec_push(edit->arena, &edit->warnings,
 			 "0 default_time_to_live on a table with TimeWindowCompactionStrategy "

@@ -20,19 +20,29 @@ fields_of(struct arena *arena, const struct type *udt)
 }
 
 static struct error *
-add_field(struct schema_edit *edit, struct fields *fields, const struct ast_column *field)
+check_field_kind(struct schema_edit *edit, const struct ast_column *field)
 {
-	const struct type *type;
-	TRY(edit_check_column_count(edit, fields->names.count + 1));
-	TRY(edit_check_name_length(edit, field->name));
 	if (field->type->kind == AST_TYPE_USER &&
 	    schema_type(edit->schema, edit->keyspace, field->type->name.name))
 		return error_invalid(edit->arena,
 				     "A user type cannot contain non-frozen UDTs: use frozen<%s>",
 				     field->type->name.name);
-	TRY(type_from_syntax(edit->arena, edit->schema, edit->keyspace, field->type, &type));
-	if (type->kind == TYPE_COUNTER)
+	const struct type *type;
+	if (type_from_syntax(edit->arena, edit->schema, edit->keyspace, field->type, &type) ==
+		    NULL &&
+	    type->kind == TYPE_COUNTER)
 		return error_invalid(edit->arena, "A user type cannot contain counters");
+	return NULL;
+}
+
+static struct error *
+add_field(struct schema_edit *edit, struct fields *fields, const struct ast_column *field)
+{
+	const struct type *type;
+	TRY(edit_check_column_count(edit, fields->names.count + 1));
+	TRY(edit_check_name_length(edit, field->name));
+	TRY(check_field_kind(edit, field));
+	TRY(type_from_syntax(edit->arena, edit->schema, edit->keyspace, field->type, &type));
 	if (type_uses_udt(type, edit->keyspace, edit->name))
 		return error_invalid(edit->arena,
 				     "Cannot add new field %s of type %s to user type %s.%s as it "
@@ -125,6 +135,7 @@ static struct error *
 alter_add(struct schema_edit *edit, const struct type *old)
 {
 	const struct ast_column *field = &edit->syntax->alter.columns.items[0];
+	TRY(check_field_kind(edit, field));
 	if (type_field_index(old, field->name) >= 0)
 		return edit->syntax->alter.lenient
 			       ? NULL

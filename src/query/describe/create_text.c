@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "query/column_order.h"
 #include "query/system/system_tables.h"
 #include "schema/compact.h"
 #include "types/number.h"
@@ -152,14 +153,14 @@ put_primary_key(struct buffer *out, const struct table *table)
 }
 
 static void
-put_live_columns(struct buffer *out, const struct table *table, enum column_kind kind,
-		 bool multi_cell, bool internals)
+put_live_columns(struct buffer *out, const struct table *table, bool internals)
 {
+	SCOPED(arena_free) struct arena arena = {0};
+	const struct column **columns = columns_in_declared_order(&arena, table);
 	bool simple_key = table->partition_key_count + table->clustering_count == 1;
 	for (size_t i = 0; i < table->column_count; i++) {
-		const struct column *column = &table->columns[i];
-		if (column->kind != kind || type_is_multi_cell(column->type) != multi_cell ||
-		    table_hides_column(table, column) ||
+		const struct column *column = columns[i];
+		if (table_hides_column(table, column) ||
 		    (internals && can_replay_drop(table, column->name)))
 			continue;
 		buffer_put_string(out, i ? ",\n    " : " (\n    ");
@@ -169,14 +170,10 @@ put_live_columns(struct buffer *out, const struct table *table, enum column_kind
 	}
 }
 
-/* As in Cassandra, those of each kind that are not frozen come last. */
 static void
 put_columns(struct buffer *out, const struct table *table, bool internals)
 {
-	for (enum column_kind kind = COLUMN_PARTITION_KEY; kind <= COLUMN_REGULAR; kind++) {
-		put_live_columns(out, table, kind, false, internals);
-		put_live_columns(out, table, kind, true, internals);
-	}
+	put_live_columns(out, table, internals);
 	for (size_t i = 0; internals && i < table->dropped_count; i++) {
 		const struct dropped_column *dropped = &table->dropped_columns[i];
 		if (!can_replay_drop(table, dropped->name))
@@ -270,13 +267,11 @@ put_layout(struct buffer *out, const struct table *table, bool internals)
 static void
 put_selection(struct buffer *out, const struct table *view)
 {
-	for (int multi_cell = 0; multi_cell < 2; multi_cell++) {
-		for (size_t i = 0; i < view->column_count; i++) {
-			if (type_is_multi_cell(view->columns[i].type) != multi_cell)
-				continue;
-			buffer_put_string(out, i ? ", " : "");
-			identifier_put(out, view->columns[i].name);
-		}
+	SCOPED(arena_free) struct arena arena = {0};
+	const struct column **columns = columns_in_declared_order(&arena, view);
+	for (size_t i = 0; i < view->column_count; i++) {
+		buffer_put_string(out, i ? ", " : "");
+		identifier_put(out, columns[i]->name);
 	}
 }
 

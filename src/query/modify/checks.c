@@ -1,5 +1,6 @@
 #include "query/modify/checks.h"
 
+#include "query/column_order.h"
 #include "schema/compact.h"
 
 static void
@@ -104,10 +105,11 @@ choose_columns_to_show(struct checks *checks, const struct change *changes, size
 		if (check->precondition != PRECONDITION_COLUMNS)
 			leading = table->column_count;
 	bool *is_shown = arena_array(checks->arena, bool, table->column_count);
+	const struct column **all = leading ? columns_in_star_order(checks->arena, table) : NULL;
 	for (size_t i = 0; i < leading; i++) {
-		is_shown[i] = true;
-		if (!table_hides_column(table, &table->columns[i]))
-			vec_push(checks->arena, &checks->shown, &table->columns[i]);
+		is_shown[all[i]->index] = true;
+		if (!table_hides_column(table, all[i]))
+			vec_push(checks->arena, &checks->shown, all[i]);
 	}
 	for (size_t i = 0; i < count; i++) {
 		show_condition_columns(checks, changes[i].modify, COLUMN_REGULAR, is_shown);

@@ -1,4 +1,5 @@
 /* plan.c: checking a SELECT, in Cassandra's order, and working out what it reads. */
+#include "query/column_order.h"
 #include "query/restrictions/indexed.h"
 #include "query/select/clauses.h"
 #include "schema/compact.h"
@@ -35,8 +36,9 @@ plan_outputs(struct planner *planner, struct select *select, const struct ast_se
 			TRY(selector_name(planner, table, written->expr, &name));
 		add_output(planner->arena, select, &specs, name, selector);
 	}
+	const struct column **all = is_star ? columns_in_star_order(planner->arena, table) : NULL;
 	for (size_t i = 0; is_star && i < table->column_count; i++) {
-		const struct column *column = &table->columns[i];
+		const struct column *column = all[i];
 		if (!table_hides_column(table, column))
 			add_output(planner->arena, select, &specs, slice_of_string(column->name),
 				   selector_of_column(planner, &select->selectors, column));
