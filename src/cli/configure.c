@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cli/configure_access.h"
 #include "cli/settings/quantity.h"
 #include "cluster/snitch.h"
 #include "runtime/host.h"
@@ -122,9 +123,6 @@ choose_address(struct arena *arena, const struct settings *settings,
 				    "--listen %s needs --broadcast-address, the address that peers "
 				    "and drivers are to use",
 				    settings->listen_address);
-	if (settings->auth)
-		return error_config(arena,
-				    "--auth is not supported yet: Manto has no logins so far");
 	return NULL;
 }
 
@@ -220,6 +218,8 @@ struct error *
 configure_node(struct arena *arena, struct settings *settings, const struct encryption *encryption,
 	       struct node_config *config)
 {
+	struct access_config access;
+	TRY(configure_access(arena, settings, &access));
 	struct address address;
 	TRY(choose_address(arena, settings, encryption, &address));
 	TRY(choose_size(arena, settings));
@@ -242,6 +242,7 @@ configure_node(struct arena *arena, struct settings *settings, const struct encr
 		.snapshots = {.is_automatic = settings->auto_snapshot,
 			      .automatic_ttl_ms = settings->auto_snapshot_ttl,
 			      .free_bytes_min = settings->auto_snapshot_min_free_space},
+		.access = access,
 	};
 	TRY(configure_cluster(arena, settings, address, &config->cluster));
 	config->native.tls = encryption->clients;

@@ -4,6 +4,7 @@
 #include "cli/admin/admin_tool.h"
 #include "cli/bench/bench.h"
 #include "cli/client/cql_tool.h"
+#include "cli/client/login.h"
 #include "cli/client/tool_tls.h"
 #include "cli/verbs.h"
 
@@ -49,7 +50,7 @@ move_verb_first(int argc, char **argv)
 		if (strcmp(argv[at], "-h") == 0)
 			argv[at] = "--host";
 		at += is_one_of(argv[at], "--host", "--port") || strcmp(argv[at], "-p") == 0 ||
-		      tool_tls_takes_value(argv[at]);
+		      tool_tls_takes_value(argv[at]) || login_takes_value(argv[at]);
 	}
 	if (at >= argc)
 		return false;

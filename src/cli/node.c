@@ -3,8 +3,11 @@
 #include "cli/departure.h"
 #include "cli/startup/startup.h"
 #include "http/data/api.h"
+#include "query/access/protect.h"
 #include "replica/replica.h"
 #include "runtime/budget.h"
+
+#define CATCH_UP_PATIENCE (5 * SECOND)
 
 struct node_config
 node_config_default(const char *directory, struct address address, size_t memory_bytes)
@@ -189,6 +192,21 @@ close_data_api(void *arg)
 	data_api_close(&((struct node *)arg)->admin.data_apis[core_index()]);
 }
 
+/* No port may serve before the cluster knows, so this waits for a majority of the acceptors. */
+static struct error *
+protect(struct node *node, struct arena *arena)
+{
+	for (;;) {
+		SCOPED(arena_free) struct arena scratch = {0};
+		struct error *error = access_protect(node->access[0], node->clusters[0], &scratch,
+						     &node->config.access);
+		if (error == NULL || error->code == ERROR_CONFIG || node->closing)
+			return error_copy(arena, error);
+		log_info("cannot set up logins yet: %s", error->message);
+		fiber_sleep(SECOND);
+	}
+}
+
 struct error *
 node_start(struct node *node, struct arena *arena)
 {
@@ -199,6 +217,7 @@ node_start(struct node *node, struct arena *arena)
 	if (error != NULL || node->closing)
 		return error ?: error_new(arena, ERROR_SERVER, "the node was stopped");
 
+	TRY(protect(node, arena));
 	struct startup startup = {node->config.directory, node->layout,
 				  node->clusters,	  node->config.store,
 				  &node->closing,	  node->config.snapshots.directory};
@@ -211,6 +230,9 @@ node_start(struct node *node, struct arena *arena)
 	TRY(core_try_all(arena, start_shard, node));
 	struct cluster *cluster = node->clusters[0];
 	cluster_announce(cluster);
+	/* Roles may have changed while it was down. */
+	if (cluster_refresh(cluster, arena, deadline_after(CATCH_UP_PATIENCE)) != NULL)
+		RARE_PATH("start: behind the metadata log");
 	node->admin.mode = NODE_JOINING;
 	TRY(cluster_enter_ring(cluster, arena));
 	node->admin.mode = NODE_STARTING;

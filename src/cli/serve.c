@@ -37,6 +37,8 @@ say_how_to_connect(struct serving *serving)
 	       serving->config.directory, has_tls ? " --ssl" : "", host.text, address.port,
 	       address_format(address).text, serving->settings.datacenter, tls,
 	       address_format(address).text, tls, admin.text);
+	if (access_requires_login(serving->node->access[0]))
+		puts("  Login:    add -u " FIRST_SUPERUSER ", or the name of another role");
 	fflush(stdout);
 }
 
@@ -62,7 +64,9 @@ static struct error *
 serve_until_stopped(struct serving *serving, struct wait_group *starter)
 {
 	const struct settings *settings = &serving->settings;
-	struct router router = {&serving->node->admin, settings->listen_address,
+	struct router router = {&serving->node->admin,
+				arena_printf(&serving->arena, "%s,%s", settings->listen_address,
+					     settings->http_hosts ?: ""),
 				settings->http_timeout * MILLISECOND};
 	router.tls = serving->encryption.clients;
 	router.requires_tls = !serving->encryption.admits_plain_clients;

@@ -20,13 +20,6 @@ rule_unsupported(struct cursor *cursor, struct ast_statement *statement, const c
 		cursor_advance(cursor);
 }
 
-static bool
-sees_role_statement(const struct cursor *cursor)
-{
-	return word_is_among(cursor->token.spelling, "GRANT REVOKE LIST") ||
-	       (sees(cursor, "ADD") && cursor_ahead_is(cursor, 1, "IDENTITY"));
-}
-
 static void
 rule_statement(struct cursor *cursor, struct ast_statement *statement)
 {
@@ -51,8 +44,14 @@ rule_statement(struct cursor *cursor, struct ast_statement *statement)
 		statement->name = cursor_qualified_name(cursor, "table");
 	} else if (take(cursor, "DESCRIBE") || take_quietly(cursor, "DESC")) {
 		rule_describe(cursor, statement);
-	} else if (sees_role_statement(cursor)) {
-		rule_unsupported(cursor, statement, FEATURE_ROLES);
+	} else if (take(cursor, "GRANT")) {
+		rule_grant(cursor, statement, false);
+	} else if (take(cursor, "REVOKE")) {
+		rule_grant(cursor, statement, true);
+	} else if (take(cursor, "LIST")) {
+		rule_list(cursor, statement);
+	} else if (sees(cursor, "ADD") && cursor_ahead_is(cursor, 1, "IDENTITY")) {
+		rule_unsupported(cursor, statement, FEATURE_IDENTITIES);
 	} else {
 		cursor_reject(cursor);
 	}

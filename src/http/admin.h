@@ -88,6 +88,7 @@ struct admin_verb {
 	const struct admin_option *options;
 	enum admin_access access;
 	bool changes;	    /* It takes POST, not GET. */
+	bool skips_audit;   /* It changes only data, and comes often. */
 	bool while_joining; /* It works before NODE_NORMAL too. */
 	const char *unit;   /* Of its progress, in the plural. */
 	/* In the node, on core 0. Yields. An answer with "ok": false makes the tool exit with 1. */

@@ -47,10 +47,13 @@ http_login(struct access *access, const struct http_exchange *exchange, struct c
 	struct credentials credentials = {.client = exchange->peer, .are_repeated = true};
 	const char *token =
 		http_header(exchange, "Token") ?: http_header(exchange, "X-Cassandra-Token");
-	if (token != NULL ? read_token(arena, token, &credentials)
-			  : read_basic(arena, http_header(exchange, "Authorization"), &credentials))
+	const char *basic = http_header(exchange, "Authorization");
+	bool is_read = token ? read_token(arena, token, &credentials)
+			     : read_basic(arena, basic, &credentials);
+	if (is_read && credentials.password.len > 0)
 		return access_login(access, arena, &credentials, caller);
 	return error_new(arena, ERROR_BAD_CREDENTIALS,
-			 "This node requires a login: send the header 'Token: " TOKEN_PREFIX
-			 "<base64 name>:<base64 password>', or Basic authorization");
+			 "This node requires a login: give manto --username, or send Basic "
+			 "authorization or the header 'Token: " TOKEN_PREFIX
+			 "<base64 name>:<base64 password>'");
 }

@@ -1,9 +1,8 @@
 #include "http/router.h"
 
-#include <strings.h>
-
 #include "http/backup.h"
 #include "http/data/api.h"
+#include "http/gatekeeper.h"
 #include "http/json_writer.h"
 #include "http/login.h"
 #include "http/monitoring.h"
@@ -13,9 +12,11 @@
 
 enum {
 	HTTP_BAD_REQUEST = 400,
+	HTTP_UNAUTHENTICATED = 401,
 	HTTP_FORBIDDEN = 403,
 	HTTP_NOT_FOUND = 404,
 	HTTP_WRONG_METHOD = 405,
+	HTTP_TOO_MANY_REQUESTS = 429,
 	HTTP_SERVER_ERROR = 500,
 	HTTP_UNAVAILABLE = 503,
 };
@@ -26,43 +27,6 @@ struct routed_call {
 	struct admin_call call;
 	struct router *router;
 };
-
-static bool
-names_host(const char *header, const char *name)
-{
-	size_t length = strcspn(header, ":");
-	return length == strlen(name) && strncasecmp(header, name, length) == 0;
-}
-
-static bool
-is_origin(const char *origin, const char *scheme, const char *host)
-{
-	return strncasecmp(origin, scheme, strlen(scheme)) == 0 &&
-	       strcasecmp(origin + strlen(scheme), host) == 0;
-}
-
-/**
- * A web page can reach this port in two ways. From its own site, its browser sends an Origin that
- * is not ours. By pointing its own name at our address, it sends a Host that we do not know,
- * which under TLS our certificate prevents.
- */
-static struct error *
-check_caller(const struct router *router, struct http_exchange *exchange)
-{
-	const char *host = http_header(exchange, "Host") ?: "";
-	const char *origin = http_header(exchange, "Origin");
-	struct address address;
-	if (!router->requires_tls && !address_parse(slice_of_string(host), 0, &address) &&
-	    !names_host(host, "localhost") && !names_host(host, router->host_name))
-		return error_new(exchange->arena, ERROR_UNAUTHORIZED,
-				 "the Host header must be an IP address, localhost or the node's "
-				 "listen address");
-	if (origin != NULL && !(router->tls != NULL && is_origin(origin, "https://", host)) &&
-	    !(!router->requires_tls && is_origin(origin, "http://", host)))
-		return error_new(exchange->arena, ERROR_UNAUTHORIZED,
-				 "requests from another Origin are refused");
-	return NULL;
-}
 
 static void
 answer_failure(struct http_exchange *exchange, unsigned status, const char *message)
@@ -84,6 +48,8 @@ status_of(const struct error *error)
 	case ERROR_CONFIG:
 	case ERROR_SYNTAX:
 		return HTTP_BAD_REQUEST;
+	case ERROR_BAD_CREDENTIALS:
+		return HTTP_UNAUTHENTICATED;
 	case ERROR_UNAUTHORIZED:
 		return HTTP_FORBIDDEN;
 	case ERROR_BOOTSTRAPPING:
@@ -120,13 +86,15 @@ static const struct admin_verb *
 find_route(const char *path)
 {
 	static const struct admin_verb others[] = {
-		{"/health", .while_joining = true, .run = monitoring_health},
-		{"/metrics", .while_joining = true, .run = monitoring_metrics},
-		{"/progress", .while_joining = true, .run = run_progress},
+		{"/health", .access = ADMIN_PUBLIC, .while_joining = true,
+		 .run = monitoring_health},
+		{"/metrics", .access = ADMIN_READ, .while_joining = true,
+		 .run = monitoring_metrics},
+		{"/progress", .access = ADMIN_LOGIN, .while_joining = true, .run = run_progress},
 		{"/backup/plan", .changes = true, .run = backup_serve_plan},
 		{"/backup/file", .run = backup_serve_file},
 		{"/restore/definitions", .changes = true, .run = restore_serve_definitions},
-		{"/restore/rows", .changes = true, .run = restore_serve_rows},
+		{"/restore/rows", .changes = true, .skips_audit = true, .run = restore_serve_rows},
 	};
 	for (size_t index = 0; index < ARRAY_SIZE(others); index++) {
 		if (strcmp(path, others[index].name) == 0)
@@ -137,13 +105,14 @@ find_route(const char *path)
 }
 
 static struct error *
-run_verb(struct router *router, const struct admin_verb *verb, struct http_exchange *exchange)
+run_verb(struct router *router, const struct admin_verb *verb, struct http_exchange *exchange,
+	 struct caller caller)
 {
 	struct arena *arena = exchange->arena;
 	if (router->target->mode < NODE_NORMAL && !verb->while_joining)
 		return error_new(arena, ERROR_BOOTSTRAPPING, "the node is still %s",
 				 node_mode_name(router->target->mode));
-	struct routed_call routed = {{router->target, arena, &exchange->response, exchange},
+	struct routed_call routed = {{router->target, arena, &exchange->response, exchange, caller},
 				     router};
 	admin_parameter_vec parameters = admin_parameters(arena, verb);
 	vec_for_each(parameter, &parameters) {
@@ -154,6 +123,8 @@ run_verb(struct router *router, const struct admin_verb *verb, struct http_excha
 	list_push_back(&router->calls, &routed.call.link);
 	struct error *error = verb->run(&routed.call);
 	list_remove(&routed.call.link);
+	if (verb->changes && !verb->skips_audit)
+		gatekeeper_audit(&routed.call, verb, error);
 	return error;
 }
 
@@ -178,12 +149,20 @@ serve_admin(void *arg)
 	struct http_exchange *exchange = errand->exchange;
 	const struct admin_verb *verb = find_route(exchange->path);
 	const char *method = verb != NULL && verb->changes ? "POST" : "GET";
-	if (verb == NULL)
+	struct caller caller;
+	struct error *refusal = gatekeeper_admit(
+		errand->router->target, verb ? verb->access : ADMIN_LOGIN, exchange, &caller);
+	if (refusal != NULL)
+		answer_failure(exchange,
+			       refusal->code == ERROR_OVERLOADED ? HTTP_TOO_MANY_REQUESTS
+								 : status_of(refusal),
+			       refusal->message);
+	else if (verb == NULL)
 		answer_failure(exchange, HTTP_NOT_FOUND, "there is no such path");
 	else if (strcmp(method, exchange->method) != 0)
 		refuse_method(exchange, method);
 	else
-		errand->error = run_verb(errand->router, verb, exchange);
+		errand->error = run_verb(errand->router, verb, exchange, caller);
 }
 
 static void
@@ -211,7 +190,7 @@ serve_data(struct router *router, const char *route, struct http_exchange *excha
 static struct error *
 dispatch(struct router *router, struct http_exchange *exchange)
 {
-	TRY(check_caller(router, exchange));
+	TRY(gatekeeper_check_browser(router, exchange));
 	const char *route = data_api_route(exchange->path);
 	struct admin_errand errand = {router, exchange};
 	if (route != NULL)

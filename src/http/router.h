@@ -4,9 +4,9 @@
 
 struct router {
 	struct admin_target *target;
-	const char *host_name; /* Allowed in the Host header, beside addresses and localhost. */
-	uint64_t timeout;      /* For slow clients. */
-	struct tls *tls;       /* NULL for none. */
+	const char *host_names; /* Allowed in Host beside addresses and localhost, with commas. */
+	uint64_t timeout;	/* For slow clients. */
+	struct tls *tls;	/* NULL for none. */
 	bool requires_tls;
 	struct list calls; /* Admin verbs under way, on core 0. */
 };

@@ -218,6 +218,7 @@ connection_close(struct connection *connection)
 	core_post(connection->farewell_core, connection->farewell);
 	wire_encoder_free(&connection->encoder);
 	free(connection->keyspace);
+	free((char *)connection->caller.name);
 	buffer_free(&connection->options);
 	free(connection);
 }

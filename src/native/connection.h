@@ -6,6 +6,7 @@
 #include "native/shard.h"
 #include "native/wire/decoder.h"
 #include "native/wire/encoder.h"
+#include "query/access/caller.h"
 #include "runtime/mailbox.h"
 #include "runtime/net.h"
 
@@ -22,6 +23,13 @@ enum connection_state {
 	CONNECTION_IN_TURN,
 };
 
+enum connection_stage {
+	STAGE_AWAITING_STARTUP,
+	STAGE_AWAITING_LOGIN,
+	STAGE_CHECKING_LOGIN,
+	STAGE_READY,
+};
+
 struct connection {
 	struct list link;
 	struct native_shard *shard;
@@ -32,7 +40,9 @@ struct connection {
 	struct core_message *farewell;
 	unsigned farewell_core;
 
-	uint8_t version; /* 0 until STARTUP is accepted. */
+	enum connection_stage stage;
+	struct caller caller; /* It owns the name. */
+	uint8_t version;      /* 0 until STARTUP is accepted. */
 	unsigned event_types;
 	char *keyspace;
 	struct buffer options; /* STARTUP's string map; empty if it was too long to keep. */

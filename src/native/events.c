@@ -61,9 +61,23 @@ on_member(struct cluster_listener *listener, enum member_event event, node_id no
 	publish(shard, forms[event].type, buffer_slice(&details));
 }
 
+/* Left open, they would fail every request. Closed, a driver that has a password logs in. */
+static void
+on_state(struct cluster_listener *listener, const struct cluster_state *before,
+	 const struct cluster_state *after)
+{
+	if (before->schema->protection.level != PROTECTION_NONE ||
+	    after->schema->protection.level == PROTECTION_NONE)
+		return;
+	struct native_shard *shard = container_of(listener, struct native_shard, listener);
+	list_for_each(link, &shard->connections)
+		connection_shutdown(container_of(link, struct connection, link));
+}
+
 void
 events_start(struct native_shard *shard)
 {
+	shard->listener.on_state = on_state;
 	shard->listener.on_schema = on_schema;
 	shard->listener.on_member = on_member;
 	cluster_listen(shard->service->cluster, &shard->listener);

@@ -1,9 +1,13 @@
 #include "native/exchange.h"
 
 #include "cql/parser.h"
+#include "native/login.h"
 #include "native/message.h"
 #include "native/response.h"
 #include "native/wire/compression.h"
+#include "native/wire/notation.h"
+#include "query/access/login.h"
+#include "query/service.h"
 #include "query/tracing.h"
 
 /* Rows below this size are sent whatever the backlog; the protocol's ceiling is the other. */
@@ -214,7 +218,12 @@ static void
 run_startup(struct exchange *exchange)
 {
 	struct connection *connection = exchange->connection;
-	send_ready(exchange);
+	bool needs_login = access_requires_login(connection->shard->service->access);
+	size_t body_at = begin_response(exchange, needs_login ? OPCODE_AUTHENTICATE : OPCODE_READY);
+	if (needs_login)
+		wire_put_string(output(exchange), AUTHENTICATOR_NAME);
+	connection_send(connection, body_at);
+	connection->stage = needs_login ? STAGE_AWAITING_LOGIN : STAGE_READY;
 	connection->version = exchange->envelope.version;
 	struct slice options = exchange->message.options;
 	if (options.len <= CONNECTION_OPTIONS_BYTES_MAX)
@@ -235,19 +244,33 @@ run_options(struct exchange *exchange)
 }
 
 static struct error *
+run_login(struct exchange *exchange)
+{
+	TRY(connection_log_in(exchange->connection, &exchange->arena, exchange->message.token));
+	size_t body_at = begin_response(exchange, OPCODE_AUTH_SUCCESS);
+	wire_put_bytes(output(exchange), SLICE_NULL);
+	connection_send(exchange->connection, body_at);
+	return NULL;
+}
+
+static struct error *
 check_order(struct exchange *exchange)
 {
+	static const char *const expectations[] = {
+		[STAGE_AWAITING_STARTUP] = "expecting STARTUP or OPTIONS",
+		[STAGE_AWAITING_LOGIN] = "expecting SASL_RESPONSE",
+		[STAGE_CHECKING_LOGIN] = "a login is under way",
+		[STAGE_READY] = "the connection is already initialized",
+	};
 	uint8_t opcode = exchange->envelope.opcode;
-	bool started = exchange->connection->version != 0;
-	if (unlikely(!started && opcode != OPCODE_STARTUP && opcode != OPCODE_OPTIONS))
-		return error_new(&exchange->arena, ERROR_PROTOCOL,
-				 "Unexpected message %s, expecting STARTUP or OPTIONS",
-				 message_name(opcode));
-	if (unlikely(started && (opcode == OPCODE_STARTUP || opcode == OPCODE_AUTH_RESPONSE)))
-		return error_new(&exchange->arena, ERROR_PROTOCOL,
-				 "Unexpected message %s, the connection is already initialized",
-				 message_name(opcode));
-	return NULL;
+	enum connection_stage stage = exchange->connection->stage;
+	enum connection_stage its_stage = opcode == OPCODE_STARTUP	   ? STAGE_AWAITING_STARTUP
+					  : opcode == OPCODE_AUTH_RESPONSE ? STAGE_AWAITING_LOGIN
+									   : STAGE_READY;
+	if (likely(stage == its_stage) || opcode == OPCODE_OPTIONS)
+		return NULL;
+	return error_new(&exchange->arena, ERROR_PROTOCOL, "Unexpected message %s, %s",
+			 message_name(opcode), expectations[stage]);
 }
 
 static struct error *
@@ -268,6 +291,8 @@ dispatch(struct exchange *exchange)
 	case OPCODE_STARTUP:
 		run_startup(exchange);
 		return NULL;
+	case OPCODE_AUTH_RESPONSE:
+		return run_login(exchange);
 	case OPCODE_OPTIONS:
 		run_options(exchange);
 		return NULL;
@@ -290,6 +315,7 @@ detach(struct exchange *exchange)
 	exchange->request = (struct request){
 		.arena = arena,
 		.keyspace = connection->keyspace ? arena_strdup(arena, connection->keyspace) : NULL,
+		.caller = connection->caller,
 		.client_address = address_bytes(&connection->peer),
 		.client_has_left = &connection->input_ended,
 		.now = clock_wall_us() / 1000000,

@@ -337,6 +337,9 @@ message_parse(const struct envelope *envelope, struct client_message *message,
 		return parse_startup(&parser, message);
 	case OPCODE_REGISTER:
 		return parse_register(&parser, message);
+	case OPCODE_AUTH_RESPONSE:
+		READ_FIELD(&parser, "the token", message->token, wire_read_bytes);
+		return NULL;
 	default:
 		return NULL;
 	}

@@ -32,6 +32,7 @@ struct client_message {
 
 	enum wire_compression compression; /* STARTUP. */
 	struct slice options;		   /* STARTUP: its string map, as it came. */
+	struct slice token;		   /* AUTH_RESPONSE. */
 	unsigned event_types;		   /* REGISTER: a bit for each. */
 };
 

@@ -115,6 +115,9 @@ describe_client(const struct connection *connection, struct arena *arena)
 		.address = connection->peer,
 		.protocol_version = connection->version,
 		.keyspace = connection->keyspace ? arena_strdup(arena, connection->keyspace) : NULL,
+		.role = connection->caller.name ? arena_strdup(arena, connection->caller.name)
+						: NULL,
+		.is_ready = connection->stage == STAGE_READY,
 		.request_count = connection->requests_total,
 		.tls_protocol = socket_tls_protocol(connection->socket),
 		.tls_cipher = socket_tls_cipher(connection->socket),

@@ -1,6 +1,8 @@
 #include "native/warden.h"
 
 #include "native/connection.h"
+#include "query/access/login.h"
+#include "query/service.h"
 #include "runtime/runtime.h"
 #include "runtime/tls.h"
 
@@ -10,6 +12,7 @@
 #define STALL_TIMEOUT_WHEN_FULL (250 * MILLISECOND)
 #define SURPLUS_TIMEOUT SECOND
 #define HANDSHAKE_TIMEOUT (20 * SECOND)
+#define LOGIN_TIMEOUT (60 * SECOND)
 #define IDLE_TIME (5 * SECOND) /* After which a connection gives up its buffers. */
 
 static uint64_t
@@ -53,7 +56,9 @@ has_outstayed(const struct connection *connection)
 {
 	uint64_t age = time_since(connection->opened_at);
 	return (connection->surplus && age >= SURPLUS_TIMEOUT) ||
-	       (socket_is_in_handshake(connection->socket) && age >= HANDSHAKE_TIMEOUT);
+	       (socket_is_in_handshake(connection->socket) && age >= HANDSHAKE_TIMEOUT) ||
+	       (connection->stage != STAGE_READY && age >= LOGIN_TIMEOUT &&
+		access_requires_login(connection->shard->service->access));
 }
 
 static void

@@ -1,5 +1,6 @@
 /* execute.c: matching a request's values to a statement's variables, and running it. */
 #include "base/hash_map.h"
+#include "query/access/guard.h"
 #include "query/statement.h"
 #include "runtime/trace.h"
 
@@ -39,5 +40,7 @@ query_execute(struct query_service *service, struct request *request,
 				     "in CQL but %zu bound variables",
 				     prepared->variables.count, request->value_count);
 	TRACE("Executing statement at %s", consistency_name(request->consistency));
+	if (unlikely(!guard_has_cleared(service, plan_of(prepared), request->caller)))
+		return guard_execute(service, request, plan_of(prepared), result);
 	return prepared->statement->execute(prepared->statement, service, request, result);
 }

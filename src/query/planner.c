@@ -21,10 +21,9 @@ planner_table(struct planner *planner, const char *keyspace, const char *name,
 	      const struct table **table)
 {
 	TRY(planner_keyspace(planner, keyspace, &keyspace));
-	const struct keyspace *found = schema_keyspace(planner->schema, keyspace);
-	if (found == NULL)
-		found = schema_keyspace(system_tables_schema(planner->service->system_tables),
-					keyspace);
+	const struct schema *system = system_tables_schema(planner->service->system_tables);
+	const struct keyspace *found =
+		schema_keyspace(system, keyspace) ?: schema_keyspace(planner->schema, keyspace);
 	if (found == NULL)
 		return error_invalid(planner->arena, "keyspace %s does not exist", keyspace);
 	*table = keyspace_table(found, name);

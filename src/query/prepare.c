@@ -2,6 +2,9 @@
 #include "base/md5.h"
 #include "cluster/cluster.h"
 #include "cql/parser.h"
+#include "cql/secret.h"
+#include "query/access/guard.h"
+#include "query/access/role_statements.h"
 #include "query/ddl/ddl.h"
 #include "query/describe/describe.h"
 #include "query/modify/modify.h"
@@ -28,6 +31,8 @@ plan_statement(struct planner *planner, const struct ast_statement *ast,
 		return modify_plan(planner, ast, statement);
 	case AST_BATCH:
 		return batch_plan(planner, ast, statement);
+	case AST_CREATE_ROLE ... AST_LIST_PERMISSIONS:
+		return role_statement_plan(planner, ast, statement);
 	case AST_DESCRIBE:
 		planner->uses_default_keyspace = true;
 		return describe_plan(planner, ast, statement);
@@ -60,15 +65,16 @@ check_metadata_size(const struct planner *planner, const struct statement *state
 			     METADATA_TYPE_PARTS_MAX);
 }
 
-static struct error *
-plan_source(struct planner *planner, struct slice text, struct ast_statement *ast,
-	    struct statement **statement)
+static NOINLINE void
+trace_parsing(struct arena *arena, struct slice text)
 {
-	if (ast == NULL) {
-		TRACE("Parsing %.*s", (int)MIN(text.len, (size_t)TRACE_ACTIVITY_BYTES_MAX),
-		      text.ptr);
-		TRY(cql_parse(planner->arena, text, &ast));
-	}
+	text = cql_without_secret(arena, text);
+	TRACE("Parsing %.*s", (int)MIN(text.len, (size_t)TRACE_ACTIVITY_BYTES_MAX), text.ptr);
+}
+
+static struct error *
+plan_syntax(struct planner *planner, const struct ast_statement *ast, struct statement **statement)
+{
 	TRACE("Preparing statement");
 	planner->variable_count = ast->markers.count;
 	planner->variables = arena_array(planner->arena, struct column_spec, ast->markers.count);
@@ -106,7 +112,8 @@ routing_key_count(const struct planner *planner)
 
 /* Takes over the planner's arena. */
 static struct plan *
-plan_new(struct planner *planner, const struct statement *statement)
+plan_new(struct planner *planner, const struct ast_statement *syntax, struct slice text,
+	 const struct statement *statement)
 {
 	struct plan *plan = arena_new(planner->arena, struct plan);
 	plan->prepared = (struct prepared){
@@ -117,6 +124,8 @@ plan_new(struct planner *planner, const struct statement *statement)
 		.statement = statement,
 	};
 	plan->references = 1;
+	plan->syntax = syntax;
+	plan->audit_text = guard_audit_text(planner->arena, syntax, text);
 	plan->keyspace = planner->uses_default_keyspace ? planner->keyspace : NULL;
 	plan->tables = planner->uses.items;
 	plan->table_count = planner->uses.count;
@@ -139,7 +148,10 @@ make_plan(struct query_service *service, struct request *request, struct slice t
 		.keyspace = request->keyspace ? arena_strdup(&arena, request->keyspace) : NULL,
 	};
 	struct statement *statement;
-	struct error *error = plan_source(&planner, text, ast, &statement);
+	if (unlikely(request->tracing) && ast == NULL)
+		trace_parsing(request->arena, text);
+	struct error *error = ast ? NULL : cql_parse(&arena, text, &ast);
+	error = error ?: plan_syntax(&planner, ast, &statement);
 	if (error != NULL) {
 		error = error_copy(request->arena, error);
 		arena_free(&arena);
@@ -148,7 +160,7 @@ make_plan(struct query_service *service, struct request *request, struct slice t
 	vec_for_each(warning, &planner.warnings)
 		vec_push(request->arena, &request->warnings,
 			 arena_strdup(request->arena, *warning));
-	*prepared = &plan_new(&planner, statement)->prepared;
+	*prepared = &plan_new(&planner, ast, text, statement)->prepared;
 	return NULL;
 }
 

@@ -4,13 +4,26 @@
 #include "query/query.h"
 #include "schema/schema.h"
 
+enum {
+	PLAN_CLEARANCES = 4
+};
+
+/** A role that may run a plan under the schema of this position. See access/guard.h. */
+struct clearance {
+	uint64_t role;
+	uint64_t position;
+};
+
 /** A struct prepared and what keeps it alive. */
 struct plan {
 	struct prepared prepared;
 	size_t references;
+	struct clearance clearances[PLAN_CLEARANCES];
 	struct arena arena;   /* Holds the plan itself. */
 	const char *keyspace; /* NULL if the text does not depend on one. */
 	struct slice text;
+	const struct ast_statement *syntax;
+	const char *audit_text;	     /* May be NULL. */
 	const struct table **tables; /* Held. */
 	size_t table_count;
 

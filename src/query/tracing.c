@@ -4,6 +4,7 @@
 
 #include "base/utf8.h"
 #include "cluster/cluster.h"
+#include "cql/secret.h"
 #include "query/prepared_cache.h"
 #include "query/service.h"
 #include "runtime/clock.h"
@@ -68,7 +69,7 @@ describe_command(struct record *record, const struct request *request,
 	if (slice_is_null(text) && prepared != NULL)
 		text = plan_of((struct prepared *)prepared)->text;
 	if (!slice_is_null(text))
-		add_parameter(record, "query", text);
+		add_parameter(record, "query", cql_without_secret(arena, text));
 	if (command->has_consistency) {
 		add_parameter(record, "consistency_level",
 			      slice_of_string(consistency_name(request->consistency)));
@@ -178,7 +179,10 @@ store_trace(struct query_service *service, struct request *request, const struct
 	TRY(query_plan(service, &writer, SLICE_LITERAL(INSERT_EVENT), &insert_event));
 
 	int64_t began = clock_wall_us() - (int64_t)(trace->duration_ns / MICROSECOND);
-	request->trace_id = timeuuid_from_micros(began, random_u64());
+	/* Whoever knows the id may read the trace. */
+	uint64_t secret;
+	random_bytes(&secret, sizeof(secret));
+	request->trace_id = timeuuid_from_micros(began, secret);
 	struct record record = {arena, service->cluster, request->trace_id,
 				timeuuid_ticks(request->trace_id)};
 	add_session(&record, insert_session, request, trace, command);

@@ -264,6 +264,20 @@ replace_udt(struct editor *editor, const struct type **type, const struct type *
 }
 
 static struct error *
+replace_udt_in_mask(struct editor *editor, struct column_mask *mask, const struct type *udt,
+		    bool *changed)
+{
+	const struct type **types =
+		arena_array(editor->arena, const struct type *, mask->argument_count);
+	for (size_t i = 0; i < mask->argument_count; i++) {
+		types[i] = mask->argument_types[i];
+		TRY(replace_udt(editor, &types[i], udt, changed));
+	}
+	mask->argument_types = types;
+	return NULL;
+}
+
+static struct error *
 update_users(struct editor *editor, struct keyspace *keyspace, const struct type *udt)
 {
 	for (size_t i = 0; i < keyspace->type_count; i++) {
@@ -276,8 +290,10 @@ update_users(struct editor *editor, struct keyspace *keyspace, const struct type
 	for (size_t i = 0; i < keyspace->table_count; i++) {
 		struct table_draft draft = table_draft_of(editor->arena, keyspace->tables[i]);
 		bool changed = false;
-		vec_for_each(column, &draft.columns)
+		vec_for_each(column, &draft.columns) {
 			TRY(replace_udt(editor, &column->type, udt, &changed));
+			TRY(replace_udt_in_mask(editor, &column->mask, udt, &changed));
+		}
 		if (changed)
 			TRY(install_table(editor, &draft));
 	}

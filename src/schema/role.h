@@ -30,7 +30,7 @@ struct role {
 	size_t references;
 	struct arena arena;
 
-	/* The log position of its creation, so a later role of the same name is another. */
+	/* No other role ever gets it, not even a later one of the same name. */
 	uint64_t id;
 	struct role_definition definition;
 	VEC(struct grant) grants; /* By resource. */
@@ -53,7 +53,7 @@ struct name_list name_list_without(struct arena *arena, struct name_list list, c
 
 /* Edits, as in change.h. Dropping a keyspace, a table or a role also drops the grants on it. */
 
-/** A role that exists keeps its id and its grants. A change creates one role at most. */
+/** A role that exists keeps its id and its grants. */
 void schema_put_role(struct buffer *change, const struct role_definition *definition);
 /** Its members lose it. */
 void schema_drop_role(struct buffer *change, const char *name);

@@ -170,10 +170,22 @@ roles_forget(struct schema *schema, struct resource resource)
 		}
 }
 
+/* The log position, and above it a count of the roles that this change has made before. */
+static uint64_t
+new_role_id(const struct schema *schema)
+{
+	const uint64_t step = UINT64_C(1) << 40;
+	uint64_t id = schema->position;
+	for (size_t i = 0; i < schema->role_count; i++)
+		if (schema->roles[i]->id % step == schema->position)
+			id = MAX(id, schema->roles[i]->id + step);
+	return id;
+}
+
 static void
 put_role(struct arena *arena, struct schema *schema, struct reader *in)
 {
-	uint64_t id = reader_varint(in) ?: schema->position;
+	uint64_t id = reader_varint(in) ?: new_role_id(schema);
 	struct role_definition definition = {.name = reader_text(in, arena)};
 	definition.password_hash = reader_text(in, arena);
 	definition.is_superuser = reader_u8(in);

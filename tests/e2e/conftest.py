@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 
 import pytest
+from logins import WITH_SUPERUSER, Realm
 
 from harness import Node, connect, unique_name
 
@@ -31,9 +32,10 @@ def shared_node(pytestconfig, tmp_path_factory, shards):
 @pytest.fixture(autouse=True)
 def _shared_node_survives(request):
     """Blame a crash on the test that caused it."""
-    node = request.getfixturevalue("shared_node") if "shared_node" in request.fixturenames else None
+    names = {"shared_node", "secured"} & set(request.fixturenames)
+    nodes = [request.getfixturevalue(name) for name in names]
     yield
-    if node is not None:
+    for node in filter(None, nodes):
         node.check()
 
 
@@ -107,3 +109,25 @@ def table(cql, keyspace):
         return name
 
     return create
+
+
+@pytest.fixture(scope="session")
+def secured(pytestconfig, tmp_path_factory, shards):
+    """A shared node that requires logins, or None with --host."""
+    if pytestconfig.getoption("host"):
+        yield None
+        return
+    directory = tmp_path_factory.mktemp("secured")
+    node = Node(directory, "--auth", shards=shards, environment=WITH_SUPERUSER)
+    try:
+        yield node.start()
+    finally:
+        node.close()
+
+
+@pytest.fixture(scope="module")
+def realm(pytestconfig, secured):
+    """Roles on that node, or on a --host that takes Cassandra's default login."""
+    host = pytestconfig.getoption("host")
+    with Realm(host, "cassandra") if host else Realm(secured.address) as opened:
+        yield opened

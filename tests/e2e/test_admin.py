@@ -189,5 +189,5 @@ def test_a_local_cluster_says_why_a_node_did_not_start(new_node):
     node = new_node(start=False)
     result = manto("cluster", "--data", node.data, "--listen", node.address, "--auth", check=False)
     assert result.returncode == 1
-    assert "--auth is not supported yet" in result.stderr
+    assert "MANTO_SUPERUSER_PASSWORD" in result.stderr
     assert "is not N or DC:N" in manto("cluster", "--nodes", "east:", check=False).stderr

@@ -468,13 +468,11 @@ def test_use_sets_the_keyspace_of_later_statements(new_session, keyspace):
 @pytest.mark.parametrize(
     "statement",
     [
-        "ALTER TABLE {} ALTER v MASKED WITH DEFAULT",
-        "ALTER TABLE {} ADD m int MASKED WITH mask_null()",
         "ALTER TABLE {} WITH cdc = true",
         "CREATE TRIGGER t ON {} USING 'T'",
         "CREATE FUNCTION f() CALLED ON NULL INPUT RETURNS int LANGUAGE java AS 'return 1;'",
-        "CREATE ROLE r",
-        "GRANT SELECT ON {} TO r",
+        "ADD IDENTITY 'i' TO ROLE 'r'",
+        "CREATE ROLE r WITH ACCESS FROM CIDRS {{'office'}}",
     ],
 )
 def test_what_is_not_built_says_so(cql, plain, statement):

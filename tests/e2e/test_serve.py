@@ -85,7 +85,7 @@ def test_the_directory_remembers_its_shards(new_node):
         # Refused before any socket is opened; the address is one reserved for documentation.
         (["--listen", "192.0.2.1"], "add --insecure"),
         (["--listen", "127.0.0.1:9042"], "--listen takes no port"),
-        (["--auth"], "--auth is not supported yet"),
+        (["--auth", "--authorizer", "AllowAllAuthorizer"], "leave out either"),
         (["--partitioner", "Fancy"], "'Fancy' is not Murmur3Partitioner"),
         (["--shards", "64"], "64 shards need --memory 1GiB"),
         (["--seeds", "127.0.0"], "--seeds: '127.0.0' is not HOST"),

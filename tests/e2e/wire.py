@@ -22,7 +22,7 @@ COMPRESSED, TRACING, CUSTOM_PAYLOAD, WARNINGS = 1, 2, 4, 8
 PROTOCOL_ERROR, OVERLOADED, INVALID, UNPREPARED = 0x000A, 0x1001, 0x2200, 0x2500
 SYNTAX_ERROR = 0x2000
 VALUES, SKIP_METADATA, PAGE_SIZE, TIMESTAMP, NAMES = 0x01, 0x02, 0x04, 0x20, 0x40
-KEYSPACE, NOW_IN_SECONDS = 0x80, 0x100
+PAGING_STATE, KEYSPACE, NOW_IN_SECONDS = 0x08, 0x80, 0x100
 NO_METADATA, METADATA_CHANGED = 0x04, 0x08
 ONE = 1
 
@@ -108,8 +108,10 @@ class Response:
 
 
 class Connection:
-    def __init__(self, host, version):
-        self.socket = socket.create_connection((host, CQL_PORT), PATIENCE_SECONDS)
+    def __init__(self, host, version, source=None):
+        self.socket = socket.create_connection(
+            (host, CQL_PORT), PATIENCE_SECONDS, source and (source, 0)
+        )
         self.input = self.socket.makefile("rb")
         self.version = version
         self.compression = None

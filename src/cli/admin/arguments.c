@@ -95,7 +95,8 @@ read_option(struct command_line *line, const char *word)
 	const struct admin_option *common = find_option(common_options, spelling);
 	const struct admin_option *option = common ?: find_option(line->verb->options, spelling);
 	if (option == NULL || (option->value == NULL && equals != NULL))
-		return misuse(line, arena_printf(arena, "cannot use %s", word));
+		return misuse(line, arena_printf(arena, "cannot use %s%s", spelling,
+						 equals ? "=..." : ""));
 	const char *value = equals != NULL ? equals + 1 : "true";
 	if (option->value != NULL && equals == NULL) {
 		if (line->next == line->end)

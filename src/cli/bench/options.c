@@ -87,6 +87,7 @@ bench_print_usage(void)
 			printf(" (%s)", option->initial);
 		putchar('\n');
 	}
+	fputs(LOGIN_USAGE, stdout);
 	fputs(TOOL_TLS_HELP, stdout);
 }
 
@@ -188,6 +189,7 @@ bench_options_parse(struct arena *arena, int argc, char **argv, struct bench_opt
 {
 	*options = (struct bench_options){0};
 	TRY(tool_tls_take(arena, &argc, argv, "", &options->client.tls));
+	TRY(login_take(arena, &argc, argv, "", &options->client.login));
 	struct option names[ARRAY_SIZE(all_options) + 1] = {0};
 	for (size_t i = 0; i < ARRAY_SIZE(all_options); i++) {
 		const struct bench_option *option = &all_options[i];

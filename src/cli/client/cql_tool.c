@@ -29,7 +29,8 @@ static const char usage[] =
 	"  -e, --execute STATEMENTS  CQL to run\n"
 	"  -f, --file FILE           a script to run; - is standard input\n"
 	"  --consistency LEVEL       ONE, QUORUM, ALL ... (ONE)\n"
-	"  --json                    print each row as a JSON object on a line\n" TOOL_TLS_HELP;
+	"  --json                    print each row as a JSON object on a line\n" LOGIN_USAGE
+		TOOL_TLS_HELP;
 
 struct script_source {
 	const char *name;
@@ -44,6 +45,7 @@ struct cql_tool {
 	enum row_style style;
 	VEC(struct script_source) sources;
 	struct tls *tls;
+	struct login login;
 	struct address server;
 	struct error *error;
 };
@@ -117,8 +119,10 @@ run_statement(struct cql_tool *tool, struct client *client, struct arena *arena,
 static struct error *
 run_sources(struct cql_tool *tool, struct arena *arena)
 {
-	struct client_options options = {
-		.version = PROTOCOL_VERSION_MAX, .timeout_ns = REPLY_TIMEOUT, .tls = tool->tls};
+	struct client_options options = {.version = PROTOCOL_VERSION_MAX,
+					 .timeout_ns = REPLY_TIMEOUT,
+					 .tls = tool->tls,
+					 .login = tool->login};
 	SCOPED(client_close) struct client *client = NULL;
 	TRY(client_connect(arena, tool->server, &options, &client));
 	if (tool->keyspace != NULL) {
@@ -177,7 +181,8 @@ cql_main(int argc, char **argv)
 	struct cql_tool tool = {
 		.arena = &arena, .host = "127.0.0.1", .consistency = CONSISTENCY_ONE};
 	SCOPED(tool_tls_release) struct tls *tls = NULL;
-	struct error *error = tool_tls_take(&arena, &argc, argv, "", &tls);
+	struct error *error = tool_tls_take(&arena, &argc, argv, "", &tls)
+				      ?: login_take(&arena, &argc, argv, "", &tool.login);
 	tool.tls = tls;
 	int option;
 	optind = 0;

@@ -26,6 +26,13 @@ find_option(struct arena *arena, const char *word, const char *prefix)
 	return NULL;
 }
 
+bool
+login_takes_value(const char *word)
+{
+	SCOPED(arena_free) struct arena arena = {0};
+	return strchr(word, '=') == NULL && find_option(&arena, word, "") != NULL;
+}
+
 static struct error *
 take_options(struct arena *arena, int *argc, char **argv, const char *prefix, struct login *login)
 {

@@ -22,3 +22,5 @@ struct login {
  */
 MUST_USE struct error *login_take(struct arena *arena, int *argc, char **argv, const char *prefix,
 				  struct login *login);
+/** Whether @word is one of those options, and the next word is its value. */
+bool login_takes_value(const char *word);

@@ -48,6 +48,11 @@ read_flags(struct arena *arena, char *const *flags, struct settings *settings)
 		if (setting == NULL)
 			return error_new(arena, ERROR_CONFIG,
 					 "there is no option %s; see manto serve --help", flag);
+		if (setting->kind == SETTING_SECRET)
+			return error_new(arena, ERROR_CONFIG,
+					 "give %s in the variable %s or in the YAML file, not on "
+					 "the command line, which all users can see",
+					 flag, setting_variable(arena, setting));
 		const char *text = strchr(*flags, '=');
 		if (text != NULL)
 			text++;

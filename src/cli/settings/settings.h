@@ -35,6 +35,12 @@ struct encryption_settings {
 	bool require_endpoint_verification;
 };
 
+enum audit_log_choice {
+	AUDIT_LOG_WITH_LOGINS,
+	AUDIT_LOG_ALWAYS,
+	AUDIT_LOG_NEVER,
+};
+
 /** One without a default is NULL or 0 until it is set. Durations are in milliseconds. */
 struct settings {
 	const char *config;
@@ -45,7 +51,6 @@ struct settings {
 	const char *rack;
 	uint64_t shards;
 	uint64_t memory;
-	bool auth;
 	bool insecure;
 
 	uint64_t native_transport_port;
@@ -55,6 +60,16 @@ struct settings {
 	const char *broadcast_address;
 	uint64_t native_transport_max_frame_size;
 	uint64_t native_transport_max_concurrent_connections;
+
+	bool auth;
+	const char *authenticator;
+	const char *authorizer;
+	const char *superuser_password;
+	bool reset_superuser;
+	uint64_t audit_log;
+	const char *audit_logs_dir;
+	uint64_t audit_log_size;
+	const char *http_hosts;
 
 	struct encryption_settings client_encryption_options;
 	struct encryption_settings server_encryption_options;

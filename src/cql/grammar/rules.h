@@ -43,6 +43,11 @@ void rule_create(struct cursor *cursor, struct ast_statement *statement);
 void rule_alter(struct cursor *cursor, struct ast_statement *statement);
 void rule_drop(struct cursor *cursor, struct ast_statement *statement);
 void rule_describe(struct cursor *cursor, struct ast_statement *statement);
+void rule_grant(struct cursor *cursor, struct ast_statement *statement, bool revokes);
+void rule_list(struct cursor *cursor, struct ast_statement *statement);
+/** The rest of a CREATE, ALTER or DROP of @kind; false unless ROLE or USER comes next. */
+bool rule_role(struct cursor *cursor, struct ast_statement *statement,
+	       enum ast_statement_kind kind);
 /** An INSERT, UPDATE or DELETE with its first keyword; false if there is none. */
 bool rule_modification(struct cursor *cursor, struct ast_statement *statement);
 /** Skip the rest of a statement about @feature. */
@@ -76,4 +81,4 @@ take_table_keyword(struct cursor *cursor)
 	return take(cursor, "TABLE") || take_quietly(cursor, "COLUMNFAMILY");
 }
 
-#define FEATURE_ROLES "Roles, users and permissions"
+#define FEATURE_IDENTITIES "Certificate identities"

@@ -20,7 +20,7 @@ rule_other_object(struct cursor *cursor, struct ast_statement *statement, const 
 	else if (sees(cursor, "TRIGGER"))
 		rule_unsupported(cursor, statement, "Triggers");
 	else
-		rule_unsupported(cursor, statement, FEATURE_ROLES);
+		rule_unsupported(cursor, statement, FEATURE_IDENTITIES);
 }
 
 /** NULL if there is none. */
@@ -249,8 +249,8 @@ rule_create(struct cursor *cursor, struct ast_statement *statement)
 		rule_create_view(cursor, statement);
 	} else if (sees(cursor, "OR") && take_pair(cursor, "OR", "REPLACE")) {
 		rule_other_object(cursor, statement, "FUNCTION AGGREGATE");
-	} else {
-		rule_other_object(cursor, statement, "FUNCTION AGGREGATE TRIGGER ROLE USER");
+	} else if (!rule_role(cursor, statement, AST_CREATE_ROLE)) {
+		rule_other_object(cursor, statement, "FUNCTION AGGREGATE TRIGGER");
 	}
 }
 
@@ -402,8 +402,8 @@ rule_alter(struct cursor *cursor, struct ast_statement *statement)
 		statement->name = cursor_qualified_name(cursor, "view");
 		require(cursor, "WITH");
 		rule_options(cursor, &statement->definition.options, NULL);
-	} else {
-		rule_other_object(cursor, statement, "ROLE USER");
+	} else if (!rule_role(cursor, statement, AST_ALTER_ROLE)) {
+		cursor_reject(cursor);
 	}
 }
 
@@ -425,8 +425,7 @@ rule_drop(struct cursor *cursor, struct ast_statement *statement)
 	} else if (take_pair(cursor, "MATERIALIZED", "VIEW")) {
 		begin_change(cursor, statement, AST_DROP_VIEW);
 		statement->name = cursor_qualified_name(cursor, "view");
-	} else {
-		rule_other_object(cursor, statement,
-				  "FUNCTION AGGREGATE TRIGGER ROLE USER IDENTITY");
+	} else if (!rule_role(cursor, statement, AST_DROP_ROLE)) {
+		rule_other_object(cursor, statement, "FUNCTION AGGREGATE TRIGGER IDENTITY");
 	}
 }

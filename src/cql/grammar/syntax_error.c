@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "cql/grammar/advice.h"
+#include "cql/secret.h"
 
 enum {
 	QUOTED_BYTES_MAX = 40
@@ -60,14 +61,22 @@ put_excerpt(struct buffer *out, const struct cursor *cursor, struct slice place)
 	buffer_put_string(out, offset + shown.len < cursor->text.len ? "]...)" : "])");
 }
 
+static bool
+may_be_secret(const struct cursor *cursor, struct slice place)
+{
+	return (size_t)(place.ptr + place.len - cursor->text.ptr) > cql_secret_offset(cursor->text);
+}
+
 static void
 stop(struct cursor *cursor, struct slice place, const char *problem, const char *advice)
 {
 	struct buffer out = buffer_in(cursor->arena);
 	put_position(&out, cursor, place);
 	buffer_put_string(&out, problem);
-	put_excerpt(&out, cursor, place);
-	if (advice)
+	bool is_secret = may_be_secret(cursor, place);
+	if (!is_secret)
+		put_excerpt(&out, cursor, place);
+	if (advice && !is_secret)
 		buffer_printf(&out, ". %s", advice);
 	cursor->error = error_new(cursor->arena, ERROR_SYNTAX, "%s", buffer_string(&out));
 	cursor->rest = slice_skip(cursor->text, cursor->text.len);
@@ -133,8 +142,10 @@ cursor_reject(struct cursor *cursor)
 	struct buffer problem = buffer_in(cursor->arena);
 	buffer_put_string(&problem, one_token_fits ? "mismatched input '"
 						   : "no viable alternative at input '");
-	put_on_one_line(&problem,
-			token->kind == LEXEME_END ? SLICE_LITERAL("<EOF>") : head_of(token->text));
+	put_on_one_line(&problem, token->kind == LEXEME_END ? SLICE_LITERAL("<EOF>")
+				  : may_be_secret(cursor, token->text)
+					  ? SLICE_LITERAL(SECRET_SHOWN_AS)
+					  : head_of(token->text));
 	buffer_put_u8(&problem, '\'');
 	put_expected(&problem, cursor);
 	stop(cursor, token->text, buffer_string(&problem), advice_for_token(cursor));

@@ -157,6 +157,7 @@ const struct admin_verb verb_compactionstats = {
 	.name = "compactionstats",
 	.help = "the compactions that are under way, and those that are due",
 	.options = options,
+	.access = ADMIN_READ,
 	.run = run_compactionstats,
 	.report = report_compactionstats,
 };

@@ -106,6 +106,7 @@ report_cluster(struct arena *arena, const struct json *answer)
 const struct admin_verb verb_describecluster = {
 	.name = "describecluster",
 	.help = "the cluster's name, schema and keyspaces",
+	.access = ADMIN_READ,
 	.run = run_describe_cluster,
 	.report = report_cluster,
 };

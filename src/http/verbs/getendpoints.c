@@ -49,6 +49,7 @@ const struct admin_verb verb_getendpoints = {
 	.name = "getendpoints",
 	.help = "the replicas of a key; colons part a compound one",
 	.arguments = "KEYSPACE TABLE KEY",
+	.access = ADMIN_READ,
 	.run = run_get_endpoints,
 	.report = report_endpoints,
 };

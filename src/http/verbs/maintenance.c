@@ -103,6 +103,7 @@ const struct admin_verb verb_flush = {
 	.arguments = TABLES_ARGUMENTS,
 	.changes = true,
 	.unit = "tables",
+	.access = ADMIN_OPERATE,
 	.run = run_flush,
 };
 
@@ -112,6 +113,7 @@ const struct admin_verb verb_compact = {
 	.arguments = TABLES_ARGUMENTS,
 	.changes = true,
 	.unit = "tables",
+	.access = ADMIN_OPERATE,
 	.run = run_compact,
 };
 
@@ -128,5 +130,6 @@ const struct admin_verb verb_garbagecollect = {
 	.options = collect_options,
 	.changes = true,
 	.unit = "tables",
+	.access = ADMIN_OPERATE,
 	.run = run_garbagecollect,
 };

@@ -97,6 +97,7 @@ const struct admin_verb verb_info = {
 	.name = "info",
 	.help = "this node",
 	.while_joining = true,
+	.access = ADMIN_READ,
 	.run = run_info,
 	.report = report_info,
 };
@@ -106,6 +107,7 @@ const struct admin_verb verb_init = {
 	.help = "make a node that waits for its seeds found the cluster",
 	.changes = true,
 	.while_joining = true,
+	.access = ADMIN_OPERATE,
 	.run = run_init,
 };
 
@@ -113,6 +115,7 @@ const struct admin_verb verb_drain = {
 	.name = "drain",
 	.help = "stop serving and flush, ahead of a restart",
 	.changes = true,
+	.access = ADMIN_OPERATE,
 	.run = run_drain,
 };
 
@@ -129,6 +132,7 @@ const struct admin_verb verb_enablehandoff = {
 	.name = "enablehandoff",
 	.help = "keep hints for replicas that miss writes",
 	.changes = true,
+	.access = ADMIN_OPERATE,
 	.run = run_enable_handoff,
 };
 
@@ -136,5 +140,6 @@ const struct admin_verb verb_disablehandoff = {
 	.name = "disablehandoff",
 	.help = "keep no more hints",
 	.changes = true,
+	.access = ADMIN_OPERATE,
 	.run = run_disable_handoff,
 };

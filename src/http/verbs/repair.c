@@ -334,6 +334,7 @@ const struct admin_verb verb_repair = {
 	.options = options,
 	.changes = true,
 	.unit = "parts",
+	.access = ADMIN_OPERATE,
 	.run = run_repair,
 	.report = report_repair,
 };

@@ -230,6 +230,7 @@ const struct admin_verb verb_status = {
 	.name = "status",
 	.help = "the nodes, and what each owns",
 	.arguments = "[KEYSPACE]",
+	.access = ADMIN_READ,
 	.run = run_status,
 	.report = report_status,
 };
@@ -238,6 +239,7 @@ const struct admin_verb verb_ring = {
 	.name = "ring",
 	.help = "the tokens, and who has each",
 	.arguments = "[KEYSPACE]",
+	.access = ADMIN_READ,
 	.run = run_ring,
 	.report = report_ring,
 };

@@ -242,6 +242,7 @@ const struct admin_verb verb_tablestats = {
 	.help = "what tables hold here, and what their reads and writes cost",
 	.arguments = TABLES_ARGUMENTS,
 	.options = options,
+	.access = ADMIN_READ,
 	.run = run_tablestats,
 	.report = report_tablestats,
 };
@@ -250,6 +251,7 @@ const struct admin_verb verb_tablehistograms = {
 	.name = "tablehistograms",
 	.help = "percentiles of latency, files and tombstones per read, and partition size",
 	.arguments = "[KEYSPACE [TABLE]]",
+	.access = ADMIN_READ,
 	.run = run_tablestats,
 	.report = report_histograms,
 };

@@ -165,6 +165,7 @@ const struct admin_verb verb_decommission = {
 			{0}},
 	.changes = true,
 	.unit = "parts",
+	.access = ADMIN_OPERATE,
 	.run = run_decommission,
 };
 
@@ -177,6 +178,7 @@ const struct admin_verb verb_removenode = {
 			{"force", "f", NULL, "even if that loses what only they held"}, {0}},
 	.changes = true,
 	.unit = "parts",
+	.access = ADMIN_OPERATE,
 	.run = run_removenode,
 };
 
@@ -186,6 +188,7 @@ const struct admin_verb verb_move = {
 	.arguments = "TOKEN...",
 	.changes = true,
 	.unit = "parts",
+	.access = ADMIN_OPERATE,
 	.run = run_move,
 };
 
@@ -193,6 +196,7 @@ const struct admin_verb verb_netstats = {
 	.name = "netstats",
 	.help = "the change to the ring that is under way",
 	.while_joining = true,
+	.access = ADMIN_READ,
 	.run = run_netstats,
 	.report = report_netstats,
 };
@@ -202,6 +206,7 @@ const struct admin_verb verb_cancel = {
 	.help = "cancel that change",
 	.changes = true,
 	.while_joining = true,
+	.access = ADMIN_OPERATE,
 	.run = run_cancel,
 	.report = report_cancel,
 };
@@ -212,5 +217,6 @@ const struct admin_verb verb_recover = {
 	.arguments = "NODE...",
 	.changes = true,
 	.unit = "parts",
+	.access = ADMIN_SUPERUSER,
 	.run = run_recover,
 };

@@ -217,6 +217,7 @@ const struct admin_verb verb_toppartitions = {
 	.arguments = "[KEYSPACE] [TABLE] [MILLISECONDS]",
 	.options = options,
 	.unit = "ms",
+	.access = ADMIN_SUPERUSER,
 	.run = run_toppartitions,
 	.report = report_toppartitions,
 };

@@ -229,6 +229,7 @@ const struct admin_verb verb_verify = {
 	.options = verify_options,
 	.changes = true,
 	.unit = "bytes",
+	.access = ADMIN_OPERATE,
 	.run = run_verify,
 	.report = report_check,
 };
@@ -248,6 +249,7 @@ const struct admin_verb verb_scrub = {
 	.options = scrub_options,
 	.changes = true,
 	.unit = "bytes",
+	.access = ADMIN_SUPERUSER,
 	.run = run_scrub,
 	.report = report_check,
 };

@@ -47,6 +47,7 @@ struct attempts {
 	struct hash_map proven;	   /* By name. */
 	size_t waiting;
 	struct mutex hashing;
+	struct mutex new_passwords; /* They take their turns as if they were one more address. */
 };
 
 void attempts_init(struct attempts *attempts);

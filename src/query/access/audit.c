@@ -13,7 +13,7 @@ struct audit_log {
 	struct mutex writing;
 };
 
-/* Changes have files of their own, so that no flood of logins can push them out. */
+/* Changes have files of their own, so that no flood of logins or refusals can push them out. */
 struct line {
 	struct audit_log *log;
 	struct arena *arena;
@@ -112,7 +112,10 @@ record(struct line *line, const struct audit_event *event)
 void
 audit_change(struct access *access, struct arena *arena, const struct audit_event *event)
 {
-	record(&(struct line){access_audit_log(access), arena, "changes.log", true}, event);
+	bool is_refused = event->error != NULL && event->error->code == ERROR_UNAUTHORIZED;
+	record(&(struct line){access_audit_log(access), arena,
+			      is_refused ? "access.log" : "changes.log", !is_refused},
+	       event);
 }
 
 void
@@ -128,5 +131,5 @@ audit_login(struct access *access, struct arena *arena, const struct credentials
 		.operation = credentials->are_repeated ? "HTTP" : "CQL",
 		.error = is_role ? error : &(struct error){.message = "There is no such role"},
 	};
-	record(&(struct line){access_audit_log(access), arena, "logins.log"}, &event);
+	record(&(struct line){access_audit_log(access), arena, "access.log"}, &event);
 }

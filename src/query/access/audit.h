@@ -20,7 +20,7 @@ struct audit_event {
 
 /* Any shard may call these. A line that cannot be written goes to the node's log. They yield. */
 
-/** Returns once the line is on disk. */
+/** Unless it was refused as unauthorized, returns once the line is on disk. */
 void audit_change(struct access *access, struct arena *arena, const struct audit_event *event);
 /** @claimed has no role if there is none of that name. */
 void audit_login(struct access *access, struct arena *arena, const struct credentials *credentials,

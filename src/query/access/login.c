@@ -276,7 +276,8 @@ static void
 hash_on_core_0(void *arg)
 {
 	struct hashing *hashing = arg;
-	SCOPED(mutex_release) struct mutex *turn = mutex_lock(&hashing->attempts->hashing);
+	SCOPED(mutex_release) struct mutex *turn = mutex_lock(&hashing->attempts->new_passwords);
+	SCOPED(mutex_release) struct mutex *thread = mutex_lock(&hashing->attempts->hashing);
 	hashing->hash = password_hash(hashing->password);
 }
 

@@ -78,8 +78,9 @@ add_column(struct alteration *alteration, const struct ast_column *column)
 			arena, "Cannot have a %scounter column (\"%s\") in a %scounter table",
 			is_counter ? "" : "non ", column->name, is_counter ? "non " : "");
 	TRY(edit_check_column_count(alteration->edit, alteration->draft.columns.count + 1));
-	table_draft_add_column(&alteration->draft, column->name, type, kind);
-	return NULL;
+	return edit_column_mask(
+		alteration->edit, column->mask,
+		table_draft_add_column(&alteration->draft, column->name, type, kind));
 }
 
 /** @type with tuples in place of its UDTs, which may themselves be dropped later. */
@@ -168,9 +169,10 @@ rename_column(struct alteration *alteration, const struct ast_rename *rename)
 static struct error *
 alter_mask(struct alteration *alteration, const struct ast_column *column)
 {
-	if (column->mask != NULL)
-		return error_invalid(alteration->arena, "Masked columns are not supported");
-	if (table_column(alteration->table, column->name) || alteration->syntax->lenient)
+	struct column *found = table_draft_column(&alteration->draft, column->name);
+	if (found != NULL)
+		return edit_column_mask(alteration->edit, column->mask, found);
+	if (alteration->syntax->lenient)
 		return NULL;
 	return error_invalid(alteration->arena, "Column with name '%s' doesn't exist on table '%s'",
 			     column->name, alteration->table->name);

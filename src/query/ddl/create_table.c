@@ -104,7 +104,8 @@ add_key_columns(struct schema_edit *edit, struct table_draft *draft, const ast_n
 		const struct type *type;
 		TRY(edit_column_type(edit, column, &type));
 		TRY(check_key_column(edit->arena, column, type));
-		table_draft_add_column(draft, *name, type, kind);
+		TRY(edit_column_mask(edit, column->mask,
+				     table_draft_add_column(draft, *name, type, kind)));
 	}
 	return NULL;
 }
@@ -167,8 +168,9 @@ add_other_columns(struct schema_edit *edit, struct table_draft *draft)
 				edit->arena,
 				"Static columns are only useful (and thus allowed) if the "
 				"table has at least one clustering column");
-		table_draft_add_column(draft, column->name, type,
-				       column->is_static ? COLUMN_STATIC : COLUMN_REGULAR);
+		enum column_kind kind = column->is_static ? COLUMN_STATIC : COLUMN_REGULAR;
+		TRY(edit_column_mask(edit, column->mask,
+				     table_draft_add_column(draft, column->name, type, kind)));
 	}
 	return NULL;
 }

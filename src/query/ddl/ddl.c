@@ -1,6 +1,7 @@
 #include "query/ddl/ddl.h"
 
 #include "cluster/cluster.h"
+#include "query/access/authorize.h"
 #include "query/ddl/view_edits.h"
 #include "query/system/system_tables.h"
 #include "replica/snapshots/remote.h"
@@ -41,6 +42,7 @@ struct ddl_statement {
 struct schema_attempt {
 	const struct ddl_statement *statement;
 	struct query_service *service;
+	struct caller caller;
 	struct schema_edit edit;
 	bool changed;
 };
@@ -61,9 +63,18 @@ decide(void *context, struct arena *arena, const struct schema *schema, struct b
 		.partitioner = attempt->service->cluster->partitioner,
 		.change = change,
 	};
+	/* What it takes can depend on the schema, which a rival may have changed since. */
+	struct petition petition = {statement->syntax, statement->keyspace};
+	TRY(authorize(attempt->service->cluster, schema, arena, attempt->caller, &petition));
 	size_t before = change->len;
 	TRY(schema_verbs[statement->syntax->kind].edit(&attempt->edit));
 	attempt->changed = change->len > before;
+	if (attempt->changed && statement->syntax->kind == AST_CREATE_KEYSPACE)
+		access_grant_to_creator(change, schema, attempt->caller,
+					resource_keyspace(statement->keyspace));
+	if (attempt->changed && statement->syntax->kind == AST_CREATE_TABLE)
+		access_grant_to_creator(change, schema, attempt->caller,
+					resource_table(statement->keyspace, statement->name));
 	return NULL;
 }
 
@@ -72,7 +83,7 @@ execute_schema_change(const struct statement *base, struct query_service *servic
 		      struct request *request, struct result *result)
 {
 	const struct ddl_statement *statement = container_of(base, struct ddl_statement, base);
-	struct schema_attempt attempt = {.statement = statement, .service = service};
+	struct schema_attempt attempt = {statement, service, request->caller};
 	TRY(cluster_change_schema(service->cluster, request->arena, decide, &attempt));
 	enum ast_statement_kind kind = statement->syntax->kind;
 	if (attempt.changed && (kind == AST_DROP_TABLE || kind == AST_DROP_KEYSPACE))

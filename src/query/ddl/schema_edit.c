@@ -55,8 +55,6 @@ edit_column_type(struct schema_edit *edit, const struct ast_column *column,
 		 const struct type **type)
 {
 	TRY(edit_check_name_length(edit, column->name));
-	if (column->mask != NULL)
-		return error_invalid(edit->arena, "Masked columns are not supported");
 	TRY(type_from_syntax(edit->arena, edit->schema, edit->keyspace, column->type, type));
 	if ((*type)->kind != TYPE_UDT || (*type)->frozen)
 		return NULL;

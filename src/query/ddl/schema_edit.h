@@ -49,6 +49,9 @@ MUST_USE struct error *edit_check_name_length(struct schema_edit *edit, const ch
 /** The type of a new column of a table, which is checked by itself. */
 MUST_USE struct error *edit_column_type(struct schema_edit *edit, const struct ast_column *column,
 					const struct type **type);
+/** Give @column the @mask, or with NULL none. */
+MUST_USE struct error *edit_column_mask(struct schema_edit *edit, const struct ast_expr *mask,
+					struct column *column);
 /** If an index is on @column: "@refusal column c because ...". */
 MUST_USE struct error *edit_refuse_indexed(struct schema_edit *edit, const struct table *table,
 					   const struct column *column, const char *refusal);

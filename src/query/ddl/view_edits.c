@@ -113,6 +113,7 @@ follow_base(struct schema_edit *edit, const struct table *view, const struct tab
 		const struct column *own = table_column_by_id(view, column->id);
 		if (own != NULL) {
 			draft.columns.items[own->index].name = column->name;
+			draft.columns.items[own->index].mask = column->mask;
 		} else if (definition.has_all_columns && column->kind == COLUMN_REGULAR) {
 			vec_push(edit->arena, &draft.columns, *column);
 			draft.next_column_id = altered->next_column_id;

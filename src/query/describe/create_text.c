@@ -6,6 +6,7 @@
 #include "query/column_order.h"
 #include "query/system/system_tables.h"
 #include "schema/compact.h"
+#include "types/literal.h"
 #include "types/number.h"
 #include "types/type_name.h"
 
@@ -69,6 +70,19 @@ put_declaration(struct buffer *out, const char *name, const struct type *type, b
 	buffer_put_u8(out, ' ');
 	type_put_name(out, type);
 	buffer_put_string(out, is_static ? " static" : "");
+}
+
+static void
+put_mask(struct buffer *out, const struct column_mask *mask)
+{
+	if (mask->function == NULL)
+		return;
+	buffer_printf(out, " MASKED WITH system.%s(", mask->function);
+	for (size_t i = 0; i < mask->argument_count; i++) {
+		buffer_put_string(out, i ? ", " : "");
+		value_put_literal(out, mask->argument_types[i], mask->arguments[i]);
+	}
+	buffer_put_u8(out, ')');
 }
 
 void
@@ -166,6 +180,7 @@ put_live_columns(struct buffer *out, const struct table *table, bool internals)
 		buffer_put_string(out, i ? ",\n    " : " (\n    ");
 		put_declaration(out, column->name, column->type,
 				is_declared_static(table, column->kind));
+		put_mask(out, &column->mask);
 		buffer_put_string(out, simple_key && i == 0 ? " PRIMARY KEY" : "");
 	}
 }

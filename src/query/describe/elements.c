@@ -40,9 +40,17 @@ add_table(struct element_search *search, const struct keyspace *keyspace, const 
 		 (struct schema_element){keyspace, .table = table, .name = table->name});
 }
 
+/* system_auth's tables are in the one schema, and its options in the other. */
+static const struct keyspace *
+with_its_tables(const struct element_search *search, const struct keyspace *keyspace)
+{
+	return schema_keyspace(search->system_schema, keyspace->name) ?: keyspace;
+}
+
 static void
 add_tables(struct element_search *search, const struct keyspace *keyspace)
 {
+	keyspace = with_its_tables(search, keyspace);
 	size_t start = search->found.count;
 	for (size_t i = 0; i < keyspace->table_count; i++)
 		if (keyspace->tables[i]->view == NULL)
@@ -116,7 +124,8 @@ add_whole_keyspace(struct element_search *search, const struct keyspace *keyspac
 	for (size_t i = 0; i < keyspace->type_count; i++)
 		add_types_within(search, keyspace, keyspace->types[i], &added);
 	hash_map_free(&added);
-	struct element_search tables = {.arena = search->arena};
+	struct element_search tables = {.arena = search->arena,
+					.system_schema = search->system_schema};
 	add_tables(&tables, keyspace);
 	vec_for_each(element, &tables.found)
 		add_whole_table(search, keyspace, element->table);
@@ -144,7 +153,8 @@ search_everywhere(struct element_search *search, const struct ast_describe *desc
 	for (size_t i = 0; i < search->schema->keyspace_count; i++)
 		add_keyspace(&all, search->schema->keyspaces[i]);
 	for (size_t i = 0; i < search->system_schema->keyspace_count; i++)
-		add_keyspace(&all, search->system_schema->keyspaces[i]);
+		if (!schema_keyspace(search->schema, search->system_schema->keyspaces[i]->name))
+			add_keyspace(&all, search->system_schema->keyspaces[i]);
 	sort_since(&all, 0);
 	vec_for_each(element, &all.found)
 		add_keyspace_contents(search, element->keyspace, describe);
@@ -186,7 +196,7 @@ search_member(struct element_search *search, enum ast_describe_subject subject,
 	const struct keyspace *keyspace;
 	TRY(require_keyspace(search, name.keyspace, &keyspace));
 	bool wants_table = subject == AST_DESCRIBE_TABLE || subject == AST_DESCRIBE_NAME;
-	const struct table *table = keyspace_table(keyspace, name.name);
+	const struct table *table = keyspace_table(with_its_tables(search, keyspace), name.name);
 	const struct type *type = keyspace_type(keyspace, name.name);
 	const struct table *indexed = keyspace_table_with_index(keyspace, name.name);
 	if (wants_table && table && !table->view)

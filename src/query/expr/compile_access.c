@@ -1,5 +1,6 @@
 /* compile_access.c: the selectors that read a column, a part of a value, or a cell's time. */
 #include "query/expr/node.h"
+#include "query/functions/masks.h"
 
 void
 compiler_add_input(struct compiler *compiler, struct expr *expr)
@@ -10,6 +11,20 @@ compiler_add_input(struct compiler *compiler, struct expr *expr)
 	vec_push(compiler->arena, &compiler->selectors->inputs, expr);
 }
 
+static const struct expr *
+behind_mask(struct arena *arena, const struct column *column, const struct expr *clear)
+{
+	const struct column_mask *mask = &column->mask;
+	const struct expr **operands;
+	struct expr *call =
+		expr_new(arena, EXPR_CALL, column->type, 1 + mask->argument_count, &operands);
+	call->function = column_mask_function(arena, column);
+	operands[0] = clear;
+	for (size_t i = 0; i < mask->argument_count; i++)
+		operands[1 + i] = expr_constant(arena, mask->argument_types[i], mask->arguments[i]);
+	return call;
+}
+
 const struct expr *
 compile_column(struct compiler *compiler, const struct column *column)
 {
@@ -17,6 +32,8 @@ compile_column(struct compiler *compiler, const struct column *column)
 	expr->index = column->index;
 	compiler->selectors->column_uses[column->index] |= USES_VALUE;
 	compiler_add_input(compiler, expr);
+	if (compiler->selectors->applies_masks && column->mask.function != NULL)
+		return behind_mask(compiler->arena, column, expr);
 	return expr;
 }
 
@@ -71,9 +88,13 @@ compile_access(struct compiler *compiler, struct node *node, const struct expr *
 	bool reads_cells = node->column != NULL;
 	bool was_inside = compiler->inside_input;
 	compiler->inside_input |= reads_cells;
+	/* A cell's time is that of the stored cell, whatever a mask makes of its value. */
+	bool applied_masks = compiler->selectors->applies_masks;
+	compiler->selectors->applies_masks &= !reads_cells;
 	struct node *owner = &node->operands[0];
 	TRY(node_compile(compiler, owner, SELECTOR_MARKER_NAME, owner->type, &operands[0]));
 	compiler->inside_input = was_inside;
+	compiler->selectors->applies_masks = applied_masks;
 
 	if (reads_cells) {
 		expr->index = node->column->index;

@@ -14,6 +14,7 @@ enum column_use {
 struct selectors {
 	const struct table *table;
 	uint8_t *column_uses; /* By column index. */
+	bool applies_masks;   /* Selectors see a masked column only through its mask. */
 	bool has_aggregate;
 	size_t key_selections; /* Of an element or a slice. */
 	/* All that reads rows: the aggregates, and the columns and cell times outside them. */

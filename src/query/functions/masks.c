@@ -1,4 +1,6 @@
 /* masks.c: the functions that hide a value. */
+#include "query/functions/masks.h"
+
 #include <openssl/err.h>
 #include <openssl/evp.h>
 
@@ -172,4 +174,49 @@ void
 offer_masks(struct overloads *overloads)
 {
 	overloads_offer(overloads, functions, ARRAY_SIZE(functions));
+}
+
+static const struct function *
+find_mask(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
+		if (strcmp(functions[i].name, name) == 0)
+			return &functions[i];
+	return NULL;
+}
+
+bool
+function_is_mask(const struct function *function)
+{
+	return find_mask(function->name) != NULL;
+}
+
+const struct function *
+column_mask_function(struct arena *arena, const struct column *column)
+{
+	const struct column_mask *mask = &column->mask;
+	const struct type **parameters =
+		arena_array(arena, const struct type *, 1 + mask->argument_count);
+	parameters[0] = column->type;
+	for (size_t i = 0; i < mask->argument_count; i++)
+		parameters[1 + i] = mask->argument_types[i];
+	const struct function *generic = find_mask(mask->function);
+	ASSERT(generic != NULL);
+	struct function *function = arena_new(arena, struct function);
+	*function = *generic;
+	function->result = column->type;
+	function->parameters = parameters;
+	function->parameter_count = 1 + mask->argument_count;
+	return function;
+}
+
+struct error *
+column_mask_apply(struct arena *arena, const struct column *column, struct slice *value)
+{
+	struct slice *arguments = arena_array(arena, struct slice, 1 + column->mask.argument_count);
+	arguments[0] = *value;
+	for (size_t i = 0; i < column->mask.argument_count; i++)
+		arguments[1 + i] = column->mask.arguments[i];
+	return function_call(&(struct call){column_mask_function(arena, column), arena, arguments},
+			     value);
 }

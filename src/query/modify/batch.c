@@ -1,4 +1,5 @@
 /* batch.c: BEGIN BATCH, and the protocol's BATCH message. */
+#include "query/access/guard.h"
 #include "query/modify/commit.h"
 
 struct batch {
@@ -133,6 +134,8 @@ query_execute_batch(struct query_service *service, struct request *request,
 			return error_invalid(arena,
 					     "Invalid statement in batch: only UPDATE, INSERT "
 					     "and DELETE statements are allowed.");
+		if (unlikely(!guard_has_cleared(service, plan_of(prepared), request->caller)))
+			TRY(guard_admit(service, request, plan_of(prepared)));
 		add_member(arena, &batch, modify);
 	}
 	TRY(check_batch(arena, &batch));

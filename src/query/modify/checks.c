@@ -1,6 +1,7 @@
 #include "query/modify/checks.h"
 
 #include "query/column_order.h"
+#include "query/functions/masks.h"
 #include "schema/compact.h"
 
 static void
@@ -122,7 +123,8 @@ checks_bind(const struct write *write, const struct change *changes, size_t coun
 	    struct slice partition, struct checks *checks)
 {
 	*checks = (struct checks){write->request->arena, changes->modify->table,
-				  changes->modify->restrictions.partitioner, partition};
+				  changes->modify->restrictions.partitioner, partition,
+				  write->request->is_masked};
 	for (size_t i = 0; i < count; i++)
 		if (changes[i].modify->precondition != PRECONDITION_NONE)
 			TRY(add_checks(checks, &changes[i]));
@@ -196,10 +198,14 @@ put_row(struct reply *reply)
 {
 	const struct checks *checks = reply->checks;
 	result_put_value(&reply->rows, value_of_boolean(false));
-	vec_for_each(column, &checks->shown)
-		result_put_value(&reply->rows, checks->demand.uses[(*column)->index]
-						       ? reply->row.values[(*column)->index]
-						       : SLICE_NULL);
+	vec_for_each(column, &checks->shown) {
+		uint32_t index = (*column)->index;
+		struct slice value =
+			checks->demand.uses[index] ? reply->row.values[index] : SLICE_NULL;
+		if (checks->is_masked && (*column)->mask.function != NULL)
+			TRY(column_mask_apply(checks->arena, *column, &value));
+		result_put_value(&reply->rows, value);
+	}
 	reply->count++;
 	return reply->rows.len > STORED_ROWS_BYTES_MAX ? stored_rows_too_large(checks->arena)
 						       : NULL;

@@ -15,6 +15,7 @@ struct checks {
 	const struct table *table;
 	enum partitioner partitioner;
 	struct slice partition;
+	bool is_masked;
 	VEC(struct row_check) rows;	  /* Ascending. */
 	struct column_demand demand;	  /* Other columns are shown as null. */
 	VEC(const struct column *) shown; /* After [applied], if a check fails. */

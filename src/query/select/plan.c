@@ -1,4 +1,5 @@
 /* plan.c: checking a SELECT, in Cassandra's order, and working out what it reads. */
+#include "query/access/access.h"
 #include "query/column_order.h"
 #include "query/restrictions/indexed.h"
 #include "query/select/clauses.h"
@@ -20,12 +21,14 @@ add_output(struct arena *arena, struct select *select, spec_list *specs, struct 
 }
 
 static struct error *
-plan_outputs(struct planner *planner, struct select *select, const struct ast_select *ast)
+plan_outputs(struct planner *planner, struct select *select, const struct ast_select *ast,
+	     bool is_masked)
 {
 	const struct table *table = select->table;
 	bool is_star = ast->selectors.count == 0;
 	spec_list specs = {0};
 	select->selectors = selectors_of(planner, table);
+	select->selectors.applies_masks = is_masked;
 	vec_for_each(written, &ast->selectors) {
 		const struct expr *selector;
 		TRY(selector_compile(planner, &select->selectors, written->expr, NULL, &selector));
@@ -43,6 +46,8 @@ plan_outputs(struct planner *planner, struct select *select, const struct ast_se
 			add_output(planner->arena, select, &specs, slice_of_string(column->name),
 				   selector_of_column(planner, &select->selectors, column));
 	}
+	/* Rows are sorted by their clear values. */
+	select->selectors.applies_masks = false;
 	select->statement.result_columns = (struct column_specs){specs.items, specs.count};
 	select->statement.result_follows_table = is_star && !ast->json;
 	return NULL;
@@ -131,14 +136,15 @@ plan_read(struct arena *arena, struct select *select)
 		select->copies_columns &= (*output)->kind == EXPR_COLUMN;
 }
 
-struct error *
-select_plan(struct planner *planner, const struct ast_statement *ast, struct statement **statement)
+static struct error *
+plan_variant(struct planner *planner, const struct ast_statement *ast, bool is_masked,
+	     struct statement **statement)
 {
 	const struct ast_select *clauses = &ast->select;
 	struct select *select = arena_new(planner->arena, struct select);
 	select->distinct = clauses->distinct;
 	TRY(planner_table(planner, ast->name.keyspace, ast->name.name, &select->table));
-	TRY(plan_outputs(planner, select, clauses));
+	TRY(plan_outputs(planner, select, clauses, is_masked));
 
 	struct restriction_rules rules = {AST_SELECT, clauses->allow_filtering,
 					  selects_only_static_columns(select, clauses)};
@@ -165,5 +171,25 @@ select_plan(struct planner *planner, const struct ast_statement *ast, struct sta
 	select->statement.execute =
 		select_is_point_read(select) ? select_execute_point : select_execute;
 	*statement = &select->statement;
+	return NULL;
+}
+
+struct error *
+select_plan(struct planner *planner, const struct ast_statement *ast, struct statement **statement)
+{
+	TRY(plan_variant(planner, ast, false, statement));
+	const struct table *table = container_of(*statement, struct select, statement)->table;
+	if (!table_has_masks(table))
+		return NULL;
+	/* It has the same markers and result columns, so nothing else of this planner is kept. */
+	struct planner again = {planner->arena,
+				planner->service,
+				planner->schema,
+				planner->keyspace,
+				.variables = planner->variables,
+				.variable_count = planner->variable_count};
+	struct statement *masked;
+	TRY(plan_variant(&again, ast, true, &masked));
+	(*statement)->masked = masked;
 	return NULL;
 }

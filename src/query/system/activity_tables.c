@@ -57,7 +57,9 @@ fill_clients(struct system_rows *rows)
 		rows_set_integer(rows, "port", client->address.port);
 		rows_set_text(rows, "hostname", address_format_host(client->address).text);
 		rows_set_text(rows, "connection_stage",
-			      client->protocol_version ? "ready" : "established");
+			      client->is_ready		 ? "ready"
+			      : client->protocol_version ? "authenticating"
+							 : "established");
 		rows_set_text(rows, "keyspace_name", client->keyspace);
 		rows_set_integer(rows, "request_count", (int64_t)client->request_count);
 		rows_set_boolean(rows, "ssl_enabled", client->tls_protocol != NULL);
@@ -65,7 +67,10 @@ fill_clients(struct system_rows *rows)
 		rows_set_text(rows, "ssl_cipher_suite", client->tls_cipher);
 		if (client->protocol_version != 0) {
 			rows_set_integer(rows, "protocol_version", client->protocol_version);
-			rows_set_text(rows, "username", "anonymous");
+			rows_set_text(rows, "username",
+				      client->role
+					      ?: client->is_ready ? "anonymous"
+								  : NULL);
 			set_options(rows, client);
 		}
 		rows_add(rows);

@@ -7,6 +7,8 @@ struct client {
 	struct address address;
 	uint8_t protocol_version; /* 0 before STARTUP. */
 	const char *keyspace;	  /* NULL if none. */
+	const char *role;	  /* NULL if it has not logged in. */
+	bool is_ready;
 	uint64_t request_count;
 	const char *tls_protocol; /* These two are NULL without TLS. */
 	const char *tls_cipher;

@@ -1,5 +1,6 @@
 /* node_tables.c: what this node and its peers are. */
 #include "cluster/cluster.h"
+#include "cql/secret.h"
 #include "query/prepared_cache.h"
 #include "query/system/rows.h"
 
@@ -66,6 +67,9 @@ fill_peers(struct system_rows *rows)
 static void
 add_prepared_statement(void *context, struct slice id, const char *keyspace, struct slice text)
 {
+	/* Not even its id, which is a quick hash of the text. */
+	if (cql_secret_offset(text) < text.len)
+		return;
 	rows_set(context, "prepared_id", id);
 	rows_set_text(context, "logged_keyspace", keyspace);
 	rows_set(context, "query_string", text);

@@ -32,6 +32,7 @@ extern const struct system_table estimate_tables[];
 extern const struct system_table activity_tables[];
 extern const struct system_table storage_tables[];
 extern const struct system_table index_tables[];
+extern const struct system_table auth_tables[];
 
 /** Whether the read can reach the partition of a table whose key is one text column. */
 bool rows_want(struct system_rows *rows, const char *key);

@@ -79,6 +79,10 @@ fill_keyspaces(struct system_rows *rows)
 {
 	keyspace_vec keyspaces = wanted_keyspaces(rows);
 	vec_for_each(keyspace, &keyspaces) {
+		const struct keyspace *replicated =
+			schema_keyspace(rows->state->schema, (*keyspace)->name);
+		if (replicated != NULL && replicated != *keyspace)
+			continue;
 		rows_set_text(rows, "keyspace_name", (*keyspace)->name);
 		if (!keyspace_is_virtual((*keyspace)->name)) {
 			rows_set_boolean(rows, "durable_writes", (*keyspace)->durable_writes);

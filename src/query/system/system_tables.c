@@ -8,9 +8,10 @@
 #include "schema/change.h"
 
 static const struct system_table *const catalogues[] = {
-	node_tables, schema_tables, estimate_tables, activity_tables, storage_tables, index_tables};
+	node_tables,	schema_tables, estimate_tables, activity_tables,
+	storage_tables, index_tables,  auth_tables};
 
-static const char *const keyspaces[] = {"system", "system_schema", "system_views",
+static const char *const keyspaces[] = {"system", "system_auth", "system_schema", "system_views",
 					"system_virtual_schema"};
 
 struct system_tables {

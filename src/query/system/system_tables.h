@@ -28,7 +28,10 @@ struct system_sources {
 struct system_tables *system_tables_new(const struct system_sources *sources);
 void system_tables_free(struct system_tables *tables);
 
-/** Their keyspaces: those of keyspace_is_system() that are not replicated. Never changes. */
+/**
+ * Their keyspaces. Never changes. system_auth is also in the cluster's schema, which has its
+ * replication and none of its tables.
+ */
 const struct schema *system_tables_schema(const struct system_tables *tables);
 /** NULL if there is none. */
 const struct table *system_tables_find(const struct system_tables *tables, const char *keyspace,

@@ -246,6 +246,9 @@ send_response(struct connection *connection)
 		return MHD_NO;
 	MHD_add_response_header(response, "Content-Type", connection->exchange.content_type);
 	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+	if (connection->exchange.status == MHD_HTTP_UNAUTHORIZED)
+		MHD_add_response_header(response, "WWW-Authenticate",
+					"Basic realm=\"Manto\", charset=\"UTF-8\"");
 	enum MHD_Result result =
 		MHD_queue_response(connection->library, connection->exchange.status, response);
 	MHD_destroy_response(response);

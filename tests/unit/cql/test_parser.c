@@ -320,7 +320,7 @@ TEST(other_statements_get_their_kind_and_name)
 		assert_string_equal(parse(cases[i].text, cases[i].kind)->name.name, "x");
 	assert_string_equal(parse("DROP TRIGGER a ON t", AST_UNSUPPORTED)->unsupported, "Triggers");
 	parse("CREATE OR REPLACE FUNCTION f() AS $$ ; $$", AST_UNSUPPORTED);
-	parse("GRANT ALL ON t TO r", AST_UNSUPPORTED);
+	parse("ADD IDENTITY 'i' TO ROLE r", AST_UNSUPPORTED);
 }
 
 int

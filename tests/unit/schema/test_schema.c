@@ -1,5 +1,6 @@
 #include "base/vec.h"
 #include "schema/change.h"
+#include "schema/role.h"
 #include "support/check.h"
 #include "types/type_name.h"
 
@@ -148,10 +149,47 @@ TEST(a_change_that_does_not_fit_is_refused_whole)
 	assert_null(schema_table(history.schema, "ks", "c"));
 }
 
+static void
+put_roles(struct history *history)
+{
+	struct name_list staff = name_list_with(&history->arena, (struct name_list){0}, "staff");
+	schema_put_protection(&history->change, &(struct protection){PROTECTION_LOGINS, {7}});
+	schema_put_role(&history->change, &(struct role_definition){"staff", ""});
+	schema_put_role(&history->change,
+			&(struct role_definition){"ann", "hash", false, true, staff});
+	schema_put_grant(&history->change, "ann",
+			 (struct grant){resource_table("ks", "a"), PERMISSION_SELECT});
+	schema_put_grant(&history->change, "ann",
+			 (struct grant){resource_role("staff"), PERMISSION_DROP});
+	assert_ok(commit(history));
+}
+
+TEST(no_two_roles_share_an_id_and_an_older_schema_keeps_its_grants)
+{
+	SCOPED(end) struct history history;
+	begin(&history);
+	put_roles(&history);
+	uint64_t ann = schema_role(history.schema, "ann")->id;
+	uint64_t staff = schema_role(history.schema, "staff")->id;
+	assert_int_not_equal(ann, staff);
+
+	schema_drop_keyspace(&history.change, "ks");
+	schema_drop_role(&history.change, "staff");
+	schema_put_role(&history.change, &(struct role_definition){"staff", ""});
+	assert_ok(commit(&history));
+	const struct role *before = schema_role(history.previous, "ann");
+	const struct role *after = schema_role(history.schema, "ann");
+	assert_int_not_equal(schema_role(history.schema, "staff")->id, staff);
+	assert_int_equal(after->id, ann);
+	assert_int_equal(after->grants.count + after->definition.member_of.count, 0);
+	assert_int_equal(before->grants.count + before->definition.member_of.count, 3);
+}
+
 TEST(a_schema_survives_encoding_and_damage_is_refused)
 {
 	SCOPED(end) struct history history;
 	begin(&history);
+	put_roles(&history);
 	struct buffer bytes = buffer_in(&history.arena), again = buffer_in(&history.arena);
 	schema_write(&bytes, history.schema);
 	SCOPED(schema_release) const struct schema *copy = NULL;
@@ -197,6 +235,7 @@ main(void)
 		cmocka_unit_test(only_changed_tables_are_new),
 		cmocka_unit_test(an_altered_type_reaches_its_users),
 		cmocka_unit_test(a_change_that_does_not_fit_is_refused_whole),
+		cmocka_unit_test(no_two_roles_share_an_id_and_an_older_schema_keeps_its_grants),
 		cmocka_unit_test(a_schema_survives_encoding_and_damage_is_refused),
 		cmocka_unit_test(options_are_parsed_for_the_layers_below),
 	};
