@@ -14,6 +14,7 @@ import time
 
 import benchmark_compaction
 import benchmark_documents
+import benchmark_import
 import benchmark_indexes
 import benchmark_join
 import benchmark_memory
@@ -177,6 +178,7 @@ PARTS = {
     "indexes": benchmark_indexes.compare,
     "vectors": benchmark_vectors.compare,
     "documents": benchmark_documents.compare,
+    "import": benchmark_import.compare,
     "large": benchmark_memory.measure_large_data,
     "growth": benchmark_memory.measure_growth,
     "overload": benchmark_overload.measure_overload,
@@ -214,6 +216,7 @@ def parse_options() -> argparse.Namespace:
     benchmark_indexes.add_options(parser)
     benchmark_vectors.add_options(parser)
     benchmark_documents.add_options(parser)
+    benchmark_import.add_options(parser)
     benchmark_memory.add_options(parser)
     benchmark_overload.add_options(parser)
     benchmark_compaction.add_options(parser)

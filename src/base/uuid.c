@@ -1,7 +1,6 @@
 #include "base/uuid.h"
 
 #include <ctype.h>
-#include <stdio.h>
 
 #include "base/bytes.h"
 #include "base/md5.h"
@@ -37,6 +36,12 @@ dash_precedes(size_t byte)
 	return byte == 4 || byte == 6 || byte == 8 || byte == 10;
 }
 
+static unsigned
+digit_value(uint8_t digit)
+{
+	return (digit & 0x0f) + (digit > '9' ? 9 : 0);
+}
+
 bool
 uuid_parse(struct slice text, struct uuid *uuid)
 {
@@ -46,8 +51,7 @@ uuid_parse(struct slice text, struct uuid *uuid)
 	for (size_t i = 0; i < sizeof(uuid->bytes); i++, at += 2) {
 		if ((dash_precedes(i) && *at++ != '-') || !isxdigit(at[0]) || !isxdigit(at[1]))
 			return false;
-		char digits[] = {(char)at[0], (char)at[1], '\0'};
-		uuid->bytes[i] = (uint8_t)strtoul(digits, NULL, 16);
+		uuid->bytes[i] = (uint8_t)(digit_value(at[0]) << 4 | digit_value(at[1]));
 	}
 	return true;
 }
@@ -57,7 +61,13 @@ uuid_format(struct uuid uuid)
 {
 	struct uuid_text result;
 	char *at = result.text;
-	for (size_t i = 0; i < sizeof(uuid.bytes); i++)
-		at += snprintf(at, 4, dash_precedes(i) ? "-%02x" : "%02x", uuid.bytes[i]);
+	static const char digits[] = "0123456789abcdef";
+	for (size_t i = 0; i < sizeof(uuid.bytes); i++) {
+		if (dash_precedes(i))
+			*at++ = '-';
+		*at++ = digits[uuid.bytes[i] >> 4];
+		*at++ = digits[uuid.bytes[i] & 0x0f];
+	}
+	*at = '\0';
 	return result;
 }

@@ -38,10 +38,10 @@ COMPOSITES = {
 }
 VALUES = NATIVES | COMPOSITES
 COLUMNS = [f"c{number}" for number in range(len(VALUES))]
-# The text of each value, and for those that it does not pin down, the bytes.
-EXACTLY = ", ".join(
-    ["k", '"C c"', "s", *(f"to_json({column})" for column in COLUMNS)]
-    + [f"{t}_as_blob({c})" for t, c in zip(NATIVES, COLUMNS, strict=False) if t != "blob"]
+# In forms that the driver reads whatever the value: bytes, and JSON for what has no function.
+EXACTLY = 'k, "C c", s, ' + ", ".join(
+    f"{kind}_as_blob({column})" if kind in NATIVES and kind != "blob" else f"to_json({column})"
+    for kind, column in zip(VALUES, COLUMNS, strict=True)
 )
 
 

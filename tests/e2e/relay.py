@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from harness import CQL_PORT, reserve_address
 
-EXECUTE = 0x0A
+EXECUTE, BATCH = 0x0A, 0x0D
 
 
 def read_message(stream):
@@ -16,8 +16,8 @@ def read_message(stream):
 
 
 class Relay:
-    """`on_request(number)` sees each EXECUTE once it is passed on, and may return True to cut the
-    connection before its answer. `swaps` are pairs of equal length, replaced in both directions.
+    """`on_request(number)` sees each EXECUTE and BATCH, and may return True to cut the connection
+    before its answer. `swaps` are pairs of equal length, replaced in both directions.
     """
 
     def __init__(self, target, on_request=lambda number: False, swaps=()):
@@ -48,7 +48,7 @@ class Relay:
                     threading.Thread(target=self._pass_on, args=ends, daemon=True).start()
 
     def _cuts(self, message):
-        if message[4] != EXECUTE:
+        if message[4] not in (EXECUTE, BATCH):
             return False
         with self._lock:
             self.executed += 1

@@ -4,6 +4,7 @@ import json
 import os
 
 import pytest
+from certificates import Authority
 
 import every_type
 from harness import Node, manto, unique_name
@@ -108,8 +109,9 @@ def test_each_cell_keeps_its_write_time_and_ttl(copy, target, target_node, stamp
         return list(map(in_thousands, ttl)) if isinstance(ttl, list) else ttl and round(ttl / 1000)
 
     # Every few requests, one takes effect and its answer is lost.
-    with Relay(target_node.address, lambda number: number in (3, 19, 22, 25, 28)) as relay:
+    with Relay(target_node.address, lambda number: number % 3 == 1) as relay:
         copy(stamped, to=relay.address)
+    assert relay.executed > 7
     for _ in range(2):
         assert select(target, "k, s, v, w, l, m, u", stamped) == [
             (1, 4, 1, 2, [1, 2, 3, 2], {1: 1, 2: 2, 3: 3}, (1, None, 3)),
@@ -178,3 +180,24 @@ def test_what_cannot_be_copied_is_refused(copy, host, target, table):
     copy(name)
     target.execute(f"ALTER TABLE {name} DROP v")
     assert "is there already, without the source's v int" in copy(name, status=1)
+
+
+def test_each_cluster_has_its_own_tls(new_node, tmp_path):
+    nodes, trust = [], []
+    for prefix in ("--from-", "--"):
+        authority, node = Authority(tmp_path), new_node(start=False, shards=1)
+        node.options += map(str, authority.issue(node.address).options("client-tls"))
+        nodes.append(node.start())
+        trust += [f"{prefix}tls-ca", authority.certificate]
+    source, target = nodes
+    replication = {"class": "SimpleStrategy", "replication_factor": 1}
+    script = (
+        f"CREATE KEYSPACE a WITH replication = {replication}; CREATE TABLE a.t (k int PRIMARY KEY)"
+    )
+    at_source = ["-h", source.address, "--tls-ca", trust[1]]
+    manto("cql", *at_source, "-e", script)
+    manto("import", *at_source, "a.t", "-", stdin="k\n7\n")
+    command = ["import", "-h", target.address, "--from-cql", source.address]
+    assert manto(*command, *trust[2:], check=False).returncode == 1
+    manto(*command, *trust)
+    assert manto("export", "-h", target.address, *trust[2:], "a.t").stdout == '"k"\n7\n'

@@ -104,7 +104,7 @@ SAME_FILES = {
     "utf-16": (CLEAN.encode("utf-16"), "--encoding", "UTF-16"),
     "renamed": ("a,b,c,d" + CLEAN[24:], "--skip", 1, "--columns", "id,first_name,born,score"),
     "null word": (CLEAN.replace("13,", "13,NULL"), "--null", "NULL"),
-    "ignored": (CLEAN.replace("\n", ",x\n"), "--ignore", "x"),
+    "extra column": (CLEAN.replace("\n", ",x\n"),),
     "json": (
         '{"id": 1.0, "First Name": "Zoë", "born": "2024/01/31", "score": "1.5"}\n\n'
         '{"born": "2024-02-13 00:00", "id": 2, "first_name": "Bo"}',
@@ -217,7 +217,7 @@ def test_options_settle_what_is_ambiguous(load, table, rows):
         (2, datetime(2024, 1, 31, 13, 45, 0, 500000), None),
     ]
     assert rows(name) == expected
-    load(name, "k,v\n1,\n", "--skip-nulls")
+    load(name, "k,v,at,x\n1,,2000-01-01,\n", "--skip-nulls", "--ignore", "at,x")
     assert rows(name) == expected
     load(name, "k,v\n1,\n")
     assert rows(name)[0] == (1, datetime(2024, 7, 1, 10), None)
@@ -284,11 +284,15 @@ def test_a_hopeless_file_is_given_up(load, people):
 @pytest.mark.threads
 def test_the_last_row_wins_and_lists_survive_lost_answers(host, table, rows):
     name = table("k int PRIMARY KEY, l list<int>")
-    content = "k,l\n" + "".join(f'{n % 300},"[{n},{n}]"\n' for n in range(2000))
-    with Relay(host, lambda number: number in (400, 1100, 1900, 2300)) as relay:
+
+    def key(n):
+        return n % 100 if n % 2 else n
+
+    content = "k,l\n" + "".join(f'{key(n)},"[{n},{n}]"\n' for n in range(2000))
+    with Relay(host, lambda number: number % 3 == 0 and number < 20) as relay:
         manto("import", "-h", relay.address, "--threads", 2, name, "-", stdin=content)
-    assert relay.executed > 2000
-    assert rows(name) == sorted((n % 300, [n, n]) for n in range(1700, 2000))
+    assert relay.executed > 20
+    assert rows(name) == sorted({key(n): [n, n] for n in range(2000)}.items())
 
 
 def test_counters_get_their_values_however_often_they_are_sent(host, table, rows):

@@ -12,7 +12,12 @@
 
 #define REPLY_BYTES_MAX (GIB + MIB)
 #define CONNECT_TIMEOUT (10 * SECOND)
-#define UNSET_LENGTH (-2)
+
+enum {
+	UNSET_LENGTH = -2,
+	BATCH_UNLOGGED = 1,
+	BATCH_MEMBER_PREPARED = 1,
+};
 
 struct client {
 	struct client_options options;
@@ -34,6 +39,18 @@ begin_request(struct client *client, int16_t stream, enum opcode opcode)
 }
 
 static void
+put_values(struct buffer *out, const struct client_request *request)
+{
+	buffer_put_be16(out, (uint16_t)request->value_count);
+	for (size_t i = 0; i < request->value_count; i++) {
+		if (value_is_unset(request->values[i]))
+			buffer_put_be32(out, (uint32_t)UNSET_LENGTH);
+		else
+			wire_put_bytes(out, request->values[i]);
+	}
+}
+
+static void
 put_parameters(struct buffer *out, unsigned version, const struct client_request *request)
 {
 	uint8_t flags = (request->value_count > 0 ? PARAMETER_VALUES : 0) |
@@ -48,13 +65,7 @@ put_parameters(struct buffer *out, unsigned version, const struct client_request
 	else
 		buffer_put_u8(out, flags);
 	if (flags & PARAMETER_VALUES)
-		buffer_put_be16(out, (uint16_t)request->value_count);
-	for (size_t i = 0; i < request->value_count; i++) {
-		if (value_is_unset(request->values[i]))
-			buffer_put_be32(out, (uint32_t)UNSET_LENGTH);
-		else
-			wire_put_bytes(out, request->values[i]);
-	}
+		put_values(out, request);
 	if (flags & PARAMETER_PAGE_SIZE)
 		buffer_put_be32(out, (uint32_t)request->page_size);
 	if (flags & PARAMETER_PAGING_STATE)
@@ -79,6 +90,24 @@ client_put(struct client *client, int16_t stream, const struct client_request *r
 	if (prepared && client->options.version >= 5)
 		wire_put_short_bytes(out, statement->result_id);
 	put_parameters(out, client->options.version, request);
+	wire_encoder_end(&client->encoder, body_at);
+}
+
+void
+client_put_batch(struct client *client, int16_t stream,
+		 const struct client_request *const *requests, size_t count)
+{
+	struct buffer *out = &client->encoder.envelopes;
+	size_t body_at = begin_request(client, stream, OPCODE_BATCH);
+	buffer_put_u8(out, BATCH_UNLOGGED);
+	buffer_put_be16(out, (uint16_t)count);
+	for (size_t i = 0; i < count; i++) {
+		buffer_put_u8(out, BATCH_MEMBER_PREPARED);
+		wire_put_short_bytes(out, requests[i]->statement->id);
+		put_values(out, requests[i]);
+	}
+	put_parameters(out, client->options.version,
+		       &(struct client_request){.consistency = requests[0]->consistency});
 	wire_encoder_end(&client->encoder, body_at);
 }
 

@@ -55,6 +55,9 @@ MUST_USE struct error *client_call(struct client *client, struct arena *arena,
 
 /** Queue @request until the next flush. */
 void client_put(struct client *client, int16_t stream, const struct client_request *request);
+/** Likewise, as one unlogged batch: their prepared statements and values, at the first's level. */
+void client_put_batch(struct client *client, int16_t stream,
+		      const struct client_request *const *requests, size_t count);
 /** Start to send what is queued. Never yields. */
 void client_flush(struct client *client);
 /** The next reply, valid until the next call. Flushes before it waits. One fiber only. Yields. */

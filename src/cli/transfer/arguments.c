@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "cli/client/login.h"
+#include "cli/client/tool_tls.h"
 #include "cli/settings/quantity.h"
 #include "runtime/host.h"
 #include "types/value_json.h"
@@ -21,7 +22,8 @@ enum {
 	"  --resume                  go on from where the same command stopped\n"                  \
 	"  --threads N               how many cores to use (all, up to 8)\n"                       \
 	"  --consistency LEVEL       for every read and write (LOCAL_QUORUM)\n"                    \
-	"  --retry-for TIME          how long to try again after a failure (60s)\n" LOGIN_USAGE
+	"  --retry-for TIME          how long to try again after a failure (60s)\n" LOGIN_USAGE    \
+		TOOL_TLS_HELP
 
 static const char import_usage[] =
 	"usage: manto import [OPTION]... KEYSPACE.TABLE FILE\n"
@@ -48,6 +50,7 @@ static const char import_usage[] =
 	"For a cluster:\n"
 	"  --from-cql HOST[:PORT]    any node of the source; all its keyspaces if none is named\n"
 	"  --from-username NAME      its login; also --from-password, --from-password-file\n"
+	"  --from-tls                TLS to it; also --from-tls-ca and the others\n"
 	"  --from-consistency LEVEL  for reading it (LOCAL_QUORUM)\n"
 	"  --no-schema               the tables are there already\n"
 	"  --verify                  then compare every value, write time and TTL\n"
@@ -265,6 +268,14 @@ read_words(struct arena *arena, char **words, int count, struct transfer_options
 	return NULL;
 }
 
+static struct error *
+take_credentials(struct arena *arena, int *argc, char **argv, const char *prefix,
+		 struct client_options *client)
+{
+	TRY(tool_tls_take(arena, argc, argv, prefix, &client->tls));
+	return login_take(arena, argc, argv, prefix, &client->login);
+}
+
 struct error *
 transfer_options_read(struct arena *arena, int argc, char **argv, struct transfer_options *options)
 {
@@ -280,8 +291,12 @@ transfer_options_read(struct arena *arena, int argc, char **argv, struct transfe
 		.host = "127.0.0.1",
 		.threads = MIN(host_usable_cores(), DEFAULT_THREADS_MAX),
 	};
-	TRY(login_take(arena, &argc, argv, "", &options->target.client.login));
-	TRY(login_take(arena, &argc, argv, "from-", &options->source.client.login));
+	TRY(take_credentials(arena, &argc, argv, "", &options->target.client));
+	bool has_source = false;
+	for (int i = 1; i < argc; i++)
+		has_source |= strncmp(argv[i], "--from-cql", strlen("--from-cql")) == 0;
+	if (has_source)
+		TRY(take_credentials(arena, &argc, argv, "from-", &options->source.client));
 	TRY(read_options(arena, argc, argv, options));
 	return options->wants_help ? NULL
 				   : read_words(arena, argv + optind, argc - optind, options);

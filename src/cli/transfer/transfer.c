@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "cli/client/tool_tls.h"
 #include "cli/transfer/job/meter.h"
 #include "cli/verbs.h"
 #include "runtime/host.h"
@@ -35,13 +36,18 @@ run_in_fiber(void *arg)
 }
 
 static struct error *
+resolve(struct arena *arena, const char *host, struct endpoint *endpoint)
+{
+	return tool_resolve(arena, endpoint->client.tls, host, PROTOCOL_PORT, &endpoint->address);
+}
+
+static struct error *
 run_transfer(struct transfer *transfer)
 {
 	struct transfer_options *options = &transfer->options;
-	TRY(host_resolve(&transfer->arena, options->host, PROTOCOL_PORT, &options->target.address));
+	TRY(resolve(&transfer->arena, options->host, &options->target));
 	if (options->source_host != NULL)
-		TRY(host_resolve(&transfer->arena, options->source_host, PROTOCOL_PORT,
-				 &options->source.address));
+		TRY(resolve(&transfer->arena, options->source_host, &options->source));
 	SCOPED(time_zone_files_free) struct time_zone_files time_zones = {0};
 	if (options->kind == TRANSFER_LOAD)
 		time_zones = time_zone_files_load(getenv("TZDIR") ?: TIME_ZONE_DIRECTORY);
@@ -71,6 +77,8 @@ transfer_main(int argc, char **argv)
 	} else if (transfer.is_flawed) {
 		status = EXIT_FLAWED;
 	}
+	tool_tls_release(&transfer.options.target.client.tls);
+	tool_tls_release(&transfer.options.source.client.tls);
 	arena_free(&transfer.arena);
 	return status;
 }

@@ -90,7 +90,8 @@ cell_update(const struct cell_writer *writer, struct arena *arena, const struct 
 	memcpy(values + 3, cell->row, key_count * sizeof(*values));
 	return (struct call){
 		{.statement = statement, .values = values, .value_count = 3 + key_count},
-		shape_replicas(shape, arena, cell->row)};
+		shape_replicas(shape, arena, cell->row),
+		.may_batch = true};
 }
 
 static struct stamp
@@ -215,7 +216,8 @@ plan_part(struct page_plan *plan, const struct slice *row, enum part part)
 		 (struct call){{.statement = &writer->inserts[part],
 				.values = values,
 				.value_count = count + 2},
-			       shape_replicas(shape, plan->arena, row)});
+			       shape_replicas(shape, plan->arena, row),
+			       .may_batch = true});
 }
 
 static bool

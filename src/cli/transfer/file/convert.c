@@ -154,8 +154,12 @@ collides(const struct conversion *row)
 	for (size_t i = 0; i < row->converter->layout->shape->key_count; i++)
 		hash = XXH3_64bits_withSeed(row->row[i].ptr, row->row[i].len, hash);
 	uint64_t entry = (hash & ~mask) | (row->dropped_from_key & mask);
-	uint64_t before = atomic_exchange_explicit(&row->converter->recent_keys[hash & mask], entry,
-						   memory_order_relaxed);
+	_Atomic uint64_t *slot = &row->converter->recent_keys[hash & mask];
+	/* Reading it is a cache miss, and shows nothing until some key has lost digits. */
+	uint64_t before = row->converter->has_dropped_key_digits
+				  ? atomic_load_explicit(slot, memory_order_relaxed)
+				  : entry;
+	atomic_store_explicit(slot, entry, memory_order_relaxed);
 	return before != entry && (before & ~mask) == (hash & ~mask);
 }
 

@@ -1,5 +1,7 @@
 #include "cli/transfer/file/insert.h"
 
+#include "types/value.h"
+
 struct error *
 inserter_prepare(struct session *session, struct arena *arena, const struct shape *shape,
 		 struct inserter *writer)
@@ -11,7 +13,9 @@ inserter_prepare(struct session *session, struct arena *arena, const struct shap
 		writer->has_lists |= shape->columns[i].is_multi_cell &&
 				     shape->columns[i].type->kind == TYPE_LIST;
 	for (enum part part = shape->has_statics ? PART_STATIC : PART_REGULAR; part < PARTS; part++)
-		TRY(session_prepare(session, arena, shape_insert(shape, arena, part),
+		TRY(session_prepare(session, arena,
+				    arena_printf(arena, "%s USING TIMESTAMP ?",
+						 shape_insert(shape, arena, part)),
 				    &writer->inserts[part]));
 	return NULL;
 }
@@ -36,7 +40,8 @@ postpone_failures(const struct shape *shape, struct call *calls, size_t count)
 		for (size_t earlier = 0; earlier < i && calls[i].is_answered; earlier++)
 			calls[i].is_answered = calls[earlier].is_answered ||
 					       !share_partition(shape, &calls[earlier], &calls[i]);
-		calls[i].request.timestamp += !calls[i].is_answered;
+		struct slice stamp = calls[i].request.values[calls[i].request.value_count - 1];
+		store_be64((uint8_t *)stamp.ptr, load_be64(stamp.ptr) + !calls[i].is_answered);
 	}
 }
 
@@ -45,21 +50,18 @@ insert_rows(const struct inserter *writer, struct session *session, struct arena
 	    struct rows rows, int64_t timestamp, const char **causes)
 {
 	const struct shape *shape = writer->shape;
-	struct call *calls = arena_array(arena, struct call, rows.count);
+	struct call *calls = arena_alloc(arena, rows.count * sizeof(*calls));
 	for (size_t i = 0; i < rows.count; i++) {
 		const struct slice *row = rows.values + i * shape->count;
-		struct client_request *request = &calls[i].request;
-		*request = (struct client_request){.statement = &writer->inserts[PART_REGULAR],
-						   .values = row,
-						   .value_count = shape->count,
-						   .timestamp = timestamp + (int64_t)i};
-		if (shape_is_static_only(shape, row)) {
-			struct slice *values = arena_array(arena, struct slice, shape->count);
-			request->statement = &writer->inserts[PART_STATIC];
-			request->values = values;
-			request->value_count = shape_insert_values(shape, PART_STATIC, row, values);
-		}
-		calls[i].replicas = shape_replicas(shape, arena, row);
+		enum part part = shape_is_static_only(shape, row) ? PART_STATIC : PART_REGULAR;
+		struct slice *values = arena_alloc(arena, (shape->count + 1) * sizeof(*values));
+		size_t count = shape_insert_values(shape, part, row, values);
+		values[count] = value_of_bigint(arena, timestamp + (int64_t)i);
+		calls[i] = (struct call){{.statement = &writer->inserts[part],
+					  .values = values,
+					  .value_count = count + 1},
+					 shape_replicas(shape, arena, row),
+					 .may_batch = true};
 	}
 	struct patience patience = {0};
 	for (struct error *failure; (failure = session_try(session, arena, calls, rows.count));) {

@@ -93,6 +93,30 @@ missing_key(const struct file_layout *layout)
 	return NULL;
 }
 
+/* A name that is no column may be a misspelling, unless every column has its field. */
+static bool
+has_every_column(const struct file_layout *layout)
+{
+	size_t known = 0;
+	for (size_t i = 0; i < layout->count; i++)
+		known += layout->columns[i] >= 0;
+	return known == layout->shape->count;
+}
+
+static void
+ignore_extra_fields(struct file_layout *layout, struct arena *arena, const struct lines *lines)
+{
+	for (size_t i = 0; i < layout->count; i++) {
+		if (layout->columns[i] != FIELD_UNKNOWN ||
+		    without_blanks(layout->names[i]).len == 0)
+			continue;
+		layout->columns[i] = FIELD_IGNORED;
+		say("%s: %s", lines->name,
+		    misspelled(arena, layout->names[i], "is left out: the table has no such column")
+			    ->message);
+	}
+}
+
 static struct error *
 check_fields(const struct file_layout *layout, struct arena *arena)
 {
@@ -102,7 +126,8 @@ check_fields(const struct file_layout *layout, struct arena *arena)
 				     missing, layout->shape->name);
 	for (size_t i = 0; i < layout->count; i++) {
 		int column = layout->columns[i];
-		if (column == FIELD_UNKNOWN && without_blanks(layout->names[i]).len > 0)
+		if (column == FIELD_UNKNOWN && without_blanks(layout->names[i]).len > 0 &&
+		    !has_every_column(layout))
 			return file_layout_unknown(layout, arena, layout->names[i]);
 		if (column >= 0 && count_fields_of(layout, (size_t)column) > 1)
 			return misspelled(arena, layout->names[i], "is named twice");
@@ -279,11 +304,10 @@ begin_json(struct arena *arena, struct lines *lines, struct slice line,
 	return NULL;
 }
 
-struct error *
-file_layout_read(struct arena *arena, struct lines *lines, const struct shape *shape,
-		 const struct layout_options *options, struct file_layout *layout)
+static struct error *
+read_start(struct arena *arena, struct lines *lines, const struct layout_options *options,
+	   struct file_layout *layout)
 {
-	*layout = (struct file_layout){shape, options->ignored, options->dialect};
 	struct slice line;
 	TRY(next_filled_line(lines, arena, &line));
 	enum file_format format = options->dialect.format;
@@ -315,4 +339,14 @@ file_layout_read(struct arena *arena, struct lines *lines, const struct shape *s
 	     (read_as_header(arena, line, &headed) == 0 || missing_key(&headed) != NULL)))
 		return use_given_names(arena, lines, line, options->columns, layout);
 	return find_header(arena, lines, line, layout);
+}
+
+struct error *
+file_layout_read(struct arena *arena, struct lines *lines, const struct shape *shape,
+		 const struct layout_options *options, struct file_layout *layout)
+{
+	*layout = (struct file_layout){shape, options->ignored, options->dialect};
+	TRY(read_start(arena, lines, options, layout));
+	ignore_extra_fields(layout, arena, lines);
+	return NULL;
 }

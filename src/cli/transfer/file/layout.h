@@ -27,7 +27,7 @@ struct file_layout {
 	/* For each field; JSON has none. One without a name is FIELD_UNKNOWN. */
 	size_t count;
 	const struct slice *names;
-	const int *columns;
+	int *columns;
 	bool has_header;
 };
 

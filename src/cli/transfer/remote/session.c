@@ -1,5 +1,6 @@
 #include "cli/transfer/remote/session.h"
 
+#include "base/hash_map.h"
 #include "cli/transfer/job/meter.h"
 #include "runtime/fiber.h"
 
@@ -9,12 +10,18 @@
 #define SILENT_TIME (2 * SECOND)
 
 enum {
-	IN_FLIGHT_MAX = 1024
+	IN_FLIGHT_MAX = 1024,
+	BATCH_CALLS_MAX = 128,
+	BATCH_BYTES_MAX = 32 * KIB, /* Cassandra refuses 50 KiB. */
 };
 
 struct link {
 	struct client *client;
 	size_t awaited;
+	/* The batch that is being gathered. */
+	const struct client_request *batch[BATCH_CALLS_MAX];
+	size_t batch_count;
+	size_t batch_bytes;
 };
 
 void
@@ -85,35 +92,71 @@ receive_replies(struct session *session, struct arena *arena, node_id node, stru
 			return reply.error
 				       ?: error_new(arena, ERROR_PROTOCOL,
 						    "an answer came that has no request");
-		struct call *call = &calls[reply.stream];
 		reply.rows = arena_copy(arena, reply.rows);
 		reply.paging_state = arena_copy(arena, reply.paging_state);
-		call->reply = reply;
-		call->is_answered = reply.error == NULL || is_refusal(reply.error);
-		if (!call->is_answered)
+		bool is_refused = reply.error != NULL && is_refusal(reply.error);
+		/* None of a refused batch is written, so each call can ask again for itself. */
+		bool falls_apart = is_refused && calls[reply.stream].next_in_batch != NULL;
+		for (struct call *call = &calls[reply.stream]; call; call = call->next_in_batch) {
+			call->reply = reply;
+			call->is_answered = reply.error == NULL || (is_refused && !falls_apart);
+			call->may_batch &= !falls_apart;
+		}
+		if (!is_refused)
 			*failure = *failure ?: reply.error;
 	}
 	return NULL;
 }
 
 static struct error *
-prepare_again(struct session *session, struct arena *arena, node_id node, const struct call *calls,
+prepare_again(struct session *session, struct arena *arena, node_id node, struct call *calls,
 	      size_t count)
 {
-	const struct client_statement *last = NULL;
-	for (const struct call *call = calls; call < calls + count; call++) {
-		if (call->node != node || call->reply.error == NULL ||
-		    call->reply.error->code != ERROR_UNPREPARED || call->request.statement == last)
-			continue;
-		last = call->request.statement;
-		TRY(client_prepare(session->links[node].client, arena,
-				   &(struct client_statement){.text = last->text}));
+	SCOPED(hash_map_free) struct hash_map prepared = {0};
+	for (struct call *call = calls; call < calls + count; call++) {
+		const struct client_statement *statement = call->request.statement;
+		if (call->node == node && call->reply.error != NULL &&
+		    call->reply.error->code == ERROR_UNPREPARED &&
+		    hash_map_put(&prepared, statement->id, call) == NULL)
+			TRY(client_prepare(session->links[node].client, arena,
+					   &(struct client_statement){.text = statement->text}));
 	}
 	return NULL;
 }
 
+/* A batch goes on the stream of its first call. */
+static void
+put_batch(struct link *link, const struct call *calls)
+{
+	if (link->batch_count == 0)
+		return;
+	int16_t stream = (int16_t)(container_of(link->batch[0], struct call, request) - calls);
+	if (link->batch_count == 1)
+		client_put(link->client, stream, link->batch[0]);
+	else
+		client_put_batch(link->client, stream, link->batch, link->batch_count);
+	link->awaited++;
+	link->batch_count = link->batch_bytes = 0;
+}
+
+static void
+put_call(struct link *link, struct call *calls, struct call *call)
+{
+	size_t bytes = call->may_batch ? 0 : BATCH_BYTES_MAX;
+	for (size_t i = 0; i < call->request.value_count; i++)
+		bytes += sizeof(uint32_t) + call->request.values[i].len;
+	if (link->batch_count == BATCH_CALLS_MAX || link->batch_bytes + bytes >= BATCH_BYTES_MAX)
+		put_batch(link, calls);
+	if (link->batch_count > 0)
+		container_of(link->batch[link->batch_count - 1], struct call, request)
+			->next_in_batch = call;
+	call->next_in_batch = NULL;
+	link->batch[link->batch_count++] = &call->request;
+	link->batch_bytes += bytes;
+}
+
 static struct error *
-try_window(struct session *session, struct arena *arena, struct call *calls, size_t count)
+exchange(struct session *session, struct arena *arena, struct call *calls, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		if (calls[i].is_answered)
@@ -126,13 +169,14 @@ try_window(struct session *session, struct arena *arena, struct call *calls, siz
 			continue;
 		calls[i].reply.error = NULL;
 		calls[i].request.consistency = session->remote->endpoint.consistency;
-		client_put(session->links[calls[i].node].client, (int16_t)i, &calls[i].request);
-		session->links[calls[i].node].awaited++;
+		put_call(&session->links[calls[i].node], calls, &calls[i]);
 	}
-	size_t nodes = session->links != NULL ? session->remote->ring->member_count : 0;
-	for (size_t node = 0; node < nodes; node++)
-		if (session->links[node].awaited > 0)
-			client_flush(session->links[node].client);
+	size_t nodes = session->remote->ring->member_count;
+	for (struct link *link = session->links; link < session->links + nodes; link++) {
+		put_batch(link, calls);
+		if (link->awaited > 0)
+			client_flush(link->client);
+	}
 
 	struct error *failure = NULL;
 	for (size_t index = 0; index < nodes; index++) {
@@ -146,6 +190,16 @@ try_window(struct session *session, struct arena *arena, struct call *calls, siz
 			failure = drop_link(session, node, error);
 	}
 	return failure;
+}
+
+/* More than one exchange only if a batch falls apart. */
+static struct error *
+try_window(struct session *session, struct arena *arena, struct call *calls, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		while (!calls[i].is_answered)
+			TRY(exchange(session, arena, calls, count));
+	return NULL;
 }
 
 struct error *

@@ -13,10 +13,12 @@ struct session {
 struct call {
 	struct client_request request;	    /* The session sets its consistency level. */
 	const struct replica_set *replicas; /* NULL: the contact. */
+	bool may_batch;			    /* A write whose timestamp is one of its values. */
 
 	bool is_answered;
 	struct reply reply; /* Its error is one that trying again would not cure. */
 	node_id node;
+	struct call *next_in_batch;
 };
 
 typedef VEC(struct call) call_vec;

@@ -1,0 +1,241 @@
+"""Events from a real Postgres, and from Cassandra, by `manto import` and by cqlsh's COPY.
+
+Postgres judges each outcome: it reads what `manto export` gives, and compares that with its table.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from ipaddress import ip_address
+from pathlib import Path
+
+from markdown import print_table
+from servers import MANTO, ROOT, running
+
+COLUMNS = "device, at, id, digest, kind, ok, payload, tags, value"
+EVENTS = """
+CREATE UNLOGGED TABLE events AS SELECT
+    n % 100000 AS device,
+    timestamptz '2024-01-01 00:00Z' + n * interval '37 ms' AS at,
+    md5(n::text)::uuid AS id,
+    substr(decode(md5((-n)::text), 'hex'), 1, 8) AS digest,
+    (ARRAY['click', 'view', 'purchase', 'log in'])[n % 4 + 1] AS kind,
+    n % 3 > 0 AS ok,
+    CASE WHEN n % 10 > 0 THEN jsonb_build_object('page', '/p/' || n % 977, 'ms', n % 500) END
+        AS payload,
+    ARRAY['a' || n % 7, 'b' || n % 11] AS tags,
+    (n % 100003)::float8 / 8 AS value
+FROM generate_series(1::bigint, {rows}) n;
+CREATE UNLOGGED TABLE returned (device bigint, at timestamptz, id uuid, digest text, kind text,
+    ok boolean, payload text, tags jsonb, value float8)
+"""
+# cqlsh gets the spellings that it reads fastest.
+FOR_CQLSH = """device, to_char(at, 'YYYY-MM-DD HH24:MI:SS.MS+0000'), id,
+    '0x' || encode(digest, 'hex'), kind, ok::text, payload, tags, value"""
+DIFFERENCES = """
+SELECT count(*) FROM events e FULL JOIN returned r USING (id)
+WHERE (e.device, e.at, '0x' || encode(e.digest, 'hex'), e.kind, e.ok, e.payload::text,
+       to_jsonb(e.tags), e.value)
+    IS DISTINCT FROM (r.device, r.at, r.digest, r.kind, r.ok, r.payload, r.tags, r.value)
+"""
+KEYSPACE = """CREATE KEYSPACE IF NOT EXISTS moved
+    WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}"""
+TABLE = """(device bigint, at timestamp, id uuid, digest blob, kind text, ok boolean, payload text,
+    tags set<text>, value double, PRIMARY KEY (device, at, id))"""
+
+
+@dataclass
+class Timing:
+    rows: int
+    seconds: float
+    peak_mib: float = 0
+
+    @property
+    def rate(self) -> float:
+        return self.rows / self.seconds
+
+
+def find_cqlsh() -> str:
+    """Also installs Postgres and GNU time."""
+    script = 'source "$0"; install_packages postgresql time; use_python; command -v cqlsh'
+    found = subprocess.check_output(["bash", "-c", script, ROOT / "scripts/lib/common.sh"])
+    return found.decode().strip()
+
+
+@contextmanager
+def running_postgres() -> Iterator[list[str]]:
+    """Gives the psql command. The server has only a socket file, and refuses to run as root."""
+    programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
+    user = "postgres" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory(prefix="benchmark-postgres-") as place:
+        if user:
+            shutil.chown(place, user)
+
+        def run(program: str, *arguments: str) -> None:
+            command = [str(programs / program), "-D", f"{place}/data", *arguments]
+            subprocess.run(command, check=True, user=user, cwd=place, stdout=subprocess.DEVNULL)
+
+        run("initdb", "--no-sync", "--auth=trust", "--encoding=UTF8", "--username=judge")
+        settings = f"-k {place} -c listen_addresses= -c timezone=UTC -c work_mem=512MB"
+        run("pg_ctl", "start", "--log", f"{place}/log", "--options", settings)
+        try:
+            psql = [str(programs / "psql"), "-qAtX", "-v", "ON_ERROR_STOP=1"]
+            yield [*psql, "-h", place, "-U", "judge", "postgres"]
+        finally:
+            run("pg_ctl", "stop", "--mode=immediate")
+
+
+@dataclass
+class Workshop:
+    psql: list[str]
+    cqlsh: str
+    directory: Path
+    rows: int
+    sample_rows: int
+
+    def sql(self, statement: str) -> str:
+        command = [*self.psql, "-c", statement]
+        return subprocess.check_output(command, cwd=self.directory, text=True).strip()
+
+    def write_files(self) -> None:
+        self.sql(EVENTS.format(rows=self.rows))
+        self.sql("\\copy events TO events.csv CSV HEADER")
+        for name, columns in (("sample", "*"), ("for-cqlsh", " ".join(FOR_CQLSH.split()))):
+            sample = f"SELECT {columns} FROM events LIMIT {self.sample_rows}"
+            self.sql(f"\\copy ({sample}) TO {name}.csv CSV HEADER")
+
+    def timed(self, rows: int, *command: str) -> Timing:
+        peak = self.directory / "peak"
+        start = time.monotonic()
+        subprocess.run(
+            ["/usr/bin/time", "-f", "%M", "-o", peak, *command],
+            check=True,
+            cwd=self.directory,
+            env=os.environ | {"HOME": str(self.directory)},
+            stdout=subprocess.DEVNULL,
+        )
+        timing = Timing(rows, time.monotonic() - start, int(peak.read_text()) / 1024)
+        print(*command[1:], timing, file=sys.stderr)
+        return timing
+
+    def load(self, address: str, name: str, rows: int) -> Timing:
+        create_table(address, name)
+        return self.timed(rows, MANTO, "import", "-h", address, f"moved.{name}", f"{name}.csv")
+
+    def copy(self, source: str, address: str, name: str, rows: int, *options: str) -> Timing:
+        command = [MANTO, "import", "-h", address, "--from-cql", source, *options]
+        return self.timed(rows, *command, f"moved.{name}")
+
+    def cqlsh_copy(self, address: str, name: str, direction: str) -> Timing:
+        options = f"HEADER = true AND ESCAPE = '\"' AND NUMPROCESSES = {os.cpu_count()}"
+        if direction.startswith("FROM"):
+            options += " AND INGESTRATE = 100000000"
+        statement = f"COPY moved.{name} ({COLUMNS}) {direction} WITH {options}"
+        return self.timed(self.sample_rows, self.cqlsh, address, "-e", statement)
+
+    def cqlsh_load(self, address: str, file: str) -> Timing:
+        create_table(address, "by_cqlsh")
+        timing = self.cqlsh_copy(address, "by_cqlsh", f"FROM '{file}'")
+        count = [MANTO, "cql", "-h", address, "--json", "-e", "SELECT count(*) FROM moved.by_cqlsh"]
+        counted = subprocess.run(count, check=True, capture_output=True, text=True).stdout
+        if counted.strip() != f'{{"count": {self.sample_rows}}}':
+            raise SystemExit("cqlsh did not load every row")
+        return timing
+
+    def check(self, address: str) -> Timing:
+        """Returns the time of the export."""
+        export = [MANTO, "export", "-h", address, "--verbatim", "--overwrite", "moved.events"]
+        timing = self.timed(self.rows, *export, "returned.csv")
+        self.sql("TRUNCATE returned")
+        self.sql("\\copy returned FROM returned.csv CSV HEADER")
+        returned, differing = self.sql("SELECT count(*) FROM returned"), self.sql(DIFFERENCES)
+        if (int(returned), int(differing)) != (self.rows, 0):
+            raise SystemExit(f"{returned} rows came back, and {differing} differ")
+        return timing
+
+
+def create_table(address: str, name: str) -> None:
+    statements = f"{KEYSPACE}; CREATE TABLE moved.{name} {TABLE}"
+    subprocess.run([MANTO, "cql", "-h", address, "-e", statements], check=True)
+
+
+def table_row(what: str, timing: Timing, baseline: Timing | None = None) -> list[str]:
+    ratio = f"{timing.rate / baseline.rate:.1f}×" if baseline else ""
+    peak = f"{timing.peak_mib:.0f}" if what.startswith("manto") else ""
+    return [what, f"{timing.rows:,}", f"{timing.seconds:.1f}", f"{timing.rate:,.0f}", ratio, peak]
+
+
+def measure_file(shop: Workshop, options: argparse.Namespace) -> list[list[str]]:
+    with running("manto", options.address, options=["--memory", options.memory]) as server:
+        baseline = shop.cqlsh_load(server.address, "for-cqlsh.csv")
+        sample = shop.load(server.address, "sample", shop.sample_rows)
+        server.flush()
+        server.settle()
+        whole = shop.load(server.address, "events", shop.rows)
+        server.settle()
+        export = shop.check(server.address)
+    return [
+        table_row("cqlsh COPY FROM", baseline),
+        table_row("manto import", sample, baseline),
+        table_row("manto import", whole, baseline),
+        table_row("manto export", export),
+    ]
+
+
+def measure_copy(shop: Workshop, options: argparse.Namespace) -> list[list[str]]:
+    with (
+        running("cassandra", str(ip_address(options.address) + 1)) as source,
+        running("manto", options.address, options=["--memory", options.memory]) as server,
+    ):
+        shop.load(source.address, "events", shop.rows)
+        shop.load(source.address, "sample", shop.sample_rows)
+        source.flush()
+        source.settle()
+        shop.copy(source.address, server.address, "sample", shop.sample_rows)  # Warms the JVM up.
+        source.settle()
+        out = shop.cqlsh_copy(source.address, "sample", "TO 'from-cassandra.csv'")
+        back = shop.cqlsh_load(server.address, "from-cassandra.csv")
+        baseline = Timing(shop.sample_rows, out.seconds + back.seconds)
+        server.flush()
+        server.settle()
+        whole = shop.copy(source.address, server.address, "events", shop.rows)
+        verify = shop.copy(source.address, server.address, "events", shop.rows, "--verify-only")
+        shop.check(server.address)
+    return [
+        table_row("cqlsh COPY TO, then FROM", baseline),
+        table_row("manto import --from-cql", whole, baseline),
+        table_row("manto import --verify-only", verify),
+    ]
+
+
+def compare(options: argparse.Namespace) -> None:
+    cqlsh = find_cqlsh()
+    with (
+        running_postgres() as psql,
+        tempfile.TemporaryDirectory(prefix="benchmark-", dir=ROOT / "build") as place,
+    ):
+        sample_rows = min(options.cqlsh_rows, options.import_rows)
+        shop = Workshop(psql, cqlsh, Path(place), options.import_rows, sample_rows)
+        shop.write_files()
+        size = (shop.directory / "events.csv").stat().st_size
+        rows = measure_file(shop, options)
+        if "cassandra" in options.servers:
+            rows += measure_copy(shop, options)
+    print(
+        f"{shop.rows:,} events, {size / 1e6:,.0f} MB of CSV. The servers and the tools share "
+        f"{os.cpu_count()} cores. Postgres found every row equal after each full transfer.\n"
+    )
+    print_table(["Tool", "Rows", "Seconds", "Rows a second", "Ratio", "Peak MiB"], rows)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the import part").add_argument
+    add("--import-rows", type=int, default=10_000_000, help="events in Postgres")
+    add("--cqlsh-rows", type=int, default=1_000_000, help="of them, for the rate of cqlsh")
