@@ -8,10 +8,6 @@
 #include "replica/read_parts.h"
 #include "runtime/trace.h"
 
-enum {
-	COMMAND_BYTES_USUAL = 128
-};
-
 /* Timers are no finer, and sooner than this a second request only adds load. */
 #define SPECULATION_DELAY_MIN MILLISECOND
 
@@ -138,9 +134,8 @@ gather_answers(struct round *round, enum replica_verb verb)
 	round->data = NULL;
 	round->withheld_bytes = 0;
 	round->repaired_below = INT64_MAX;
-	struct buffer message = message_begin(read->arena, REPLICA_READ, COMMAND_BYTES_USUAL);
-	read_command_write(&message, &round->command);
-	buffer_put_varint(&message, reply_claim_bytes(round->claim));
+	struct buffer message =
+		message_of_read(read->arena, &round->command, reply_claim_bytes(round->claim));
 	round->message = message.data;
 	round->message_size = message.len;
 

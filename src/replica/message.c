@@ -2,6 +2,19 @@
 
 #include <xxhash.h>
 
+enum {
+	COMMAND_BYTES_USUAL = 128
+};
+
+struct buffer
+message_of_read(struct arena *arena, const struct read_command *command, uint64_t room)
+{
+	struct buffer out = message_begin(arena, REPLICA_READ, COMMAND_BYTES_USUAL);
+	read_command_write(&out, command);
+	buffer_put_varint(&out, room);
+	return out;
+}
+
 void
 mutations_write(struct buffer *out, const struct mutation *mutations, size_t count)
 {

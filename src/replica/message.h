@@ -56,6 +56,9 @@ message_begin(struct arena *arena, enum replica_verb verb, size_t size)
 	return out;
 }
 
+/** A REPLICA_READ, whose result is withheld if its image is over @room bytes. */
+struct buffer message_of_read(struct arena *arena, const struct read_command *command,
+			      uint64_t room);
 /** A REPLICA_WRITE. */
 struct slice message_of_mutations(struct arena *arena, const struct mutation *mutations,
 				  size_t count);

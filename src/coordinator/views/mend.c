@@ -65,8 +65,7 @@ ask_replicas(const struct comparison *comparison, const struct table *table,
 	for (size_t i = 0; i < set->count; i++)
 		vec_push(arena, &nodes, set->nodes[i]);
 
-	struct buffer message = message_begin(arena, REPLICA_READ, 0);
-	read_command_write(&message, command);
+	struct buffer message = message_of_read(arena, command, UINT64_MAX);
 	VEC(struct row_stream *) answers = {0};
 	vec_for_each(node, &nodes) {
 		struct slice reply;
