@@ -197,8 +197,15 @@ static void
 keep_up(void *arg)
 {
 	struct local_node *node = arg;
-	while (!event_wait_until(&node->stopping, deadline_after(UPKEEP_INTERVAL)))
+	const struct metadata_log *log = node->log;
+	uint64_t open_after =
+		0; /* The position that an accepted entry followed, at the last look. */
+	while (!event_wait_until(&node->stopping, deadline_after(UPKEEP_INTERVAL))) {
 		record_address(node);
+		if (open_after == log->state->position)
+			propose_finish_accepted(node);
+		open_after = log->vote.accepted.round > 0 ? log->state->position : 0;
+	}
 }
 
 void

@@ -16,7 +16,7 @@ struct joiner {
 
 /** Whether the configuration fits the cluster that this node already belongs to, if any. */
 MUST_USE struct error *membership_check(const struct local_node *node, struct arena *arena);
-/** Until the node stops, record its address if that has changed. */
+/** Until the node stops, record a new address of its own, and finish entries left open. */
 void membership_start_upkeep(struct local_node *node);
 
 MAKES_ERROR struct error *error_removed(struct arena *arena);

@@ -23,21 +23,28 @@ new_batch_key(const struct cluster *cluster, struct arena *arena)
 	return slice_of(key, size);
 }
 
-/* A live node of this data centre, in another rack if possible; this node if there is none. */
+/*
+ * A live node of this data centre, in another rack if possible. Failing that, one of another, if
+ * the level waits for those anyway; or else this node.
+ */
 static node_id
-choose_companion(const struct cluster *cluster)
+choose_companion(const struct cluster *cluster, enum consistency consistency)
 {
 	const struct ring *ring = cluster->state->ring;
+	bool may_be_far = consistency == CONSISTENCY_QUORUM ||
+			  consistency == CONSISTENCY_EACH_QUORUM || consistency == CONSISTENCY_ALL;
 	size_t first = random_below(ring->member_count);
 	node_id chosen = cluster->self;
 	for (size_t i = 0; i < ring->member_count; i++) {
 		node_id node = (node_id)((first + i) % ring->member_count);
-		if (!cluster->peers[node].alive || ring->members[node].state != MEMBER_NORMAL ||
-		    node_distance(cluster, node) != 1)
+		if (!cluster->peers[node].alive || ring->members[node].state != MEMBER_NORMAL)
 			continue;
-		if (strcmp(ring->members[node].rack, ring->members[cluster->self].rack) != 0)
+		bool is_near = node_distance(cluster, node) == 1;
+		if (is_near &&
+		    strcmp(ring->members[node].rack, ring->members[cluster->self].rack) != 0)
 			return node;
-		chosen = node;
+		if (is_near || (may_be_far && chosen == cluster->self))
+			chosen = node;
 	}
 	return chosen;
 }
@@ -48,7 +55,7 @@ plan_holders(const struct cluster *cluster, struct arena *arena, enum consistenc
 	struct plan plan = {consistency, new_batch_key(cluster, arena),
 			    arena_array(arena, struct target, 2)};
 	plan.targets[0].node = cluster->self;
-	plan.targets[1].node = choose_companion(cluster);
+	plan.targets[1].node = choose_companion(cluster, consistency);
 	plan.count = plan.required = plan.targets[1].node == cluster->self ? 1 : 2;
 	return plan;
 }
@@ -91,7 +98,10 @@ batch_write(struct coordinator *coordinator, struct arena *arena,
 	do
 		error = log_batch(coordinator, arena, request, &holders, deadline);
 	while (faults_allow_replan(coordinator, arena, error, deadline));
-	TRY(error);
+	if (error != NULL) {
+		RARE_PATH("batch: not logged on both nodes");
+		return error;
+	}
 	TRY(write_apply(coordinator, arena, request));
 
 	/* If these are lost the batch is applied again, which changes nothing. */
@@ -127,6 +137,8 @@ apply_logged(struct coordinator *coordinator, struct arena *arena, struct slice 
 	struct write_request request = {.kind = WRITE_LOGGED_BATCH};
 	TRY(write_parse(state, arena, bytes, &request));
 	request.consistency = replay_consistency(state, &request);
+	/* This may be its only copy, so no part goes out until all can. */
+	TRY(write_check(coordinator, arena, &request));
 	return write_apply(coordinator, arena, &request);
 }
 

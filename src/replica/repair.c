@@ -29,6 +29,15 @@ repair_message_table(const struct replica *replica, struct arena *arena, struct 
 	return NULL;
 }
 
+struct error *
+replica_check_not_rebuilding(const struct replica *replica, struct arena *arena,
+			     const struct table *table)
+{
+	if (replica->rebuilding == NULL || !uuid_equal(replica->rebuilding->id, table->id))
+		return NULL;
+	return error_os(arena, EAGAIN, "it is rebuilding a damaged range");
+}
+
 static struct error *
 answer_span(struct view *view, struct place start, struct place end, uint64_t most,
 	    struct buffer *reply)
@@ -51,8 +60,7 @@ answer_spans(struct replica *replica, struct arena *arena, const struct message 
 	struct reader in = reader_of(message->payload);
 	SCOPED(table_release) const struct table *table = NULL;
 	TRY(repair_message_table(replica, arena, &in, &table));
-	if (replica->rebuilding != NULL && uuid_equal(replica->rebuilding->id, table->id))
-		return error_os(arena, EAGAIN, "it is rebuilding a damaged range");
+	TRY(replica_check_not_rebuilding(replica, arena, table));
 	struct view_rule rule = view_rule_read(&in);
 	if (in.failed)
 		return message_malformed(arena);

@@ -1,5 +1,8 @@
 #include "support/scripted_cluster.h"
 
+#include "replica/shard.h"
+#include "runtime/disk.h"
+
 enum {
 	PAGE_ROWS = 7
 };
@@ -18,6 +21,12 @@ scripted_start(struct scripted_node *node)
 {
 	assert_true(sim_call(node->host, start_node, node));
 	sim_run_for(node->cluster->sim, 100 * MILLISECOND);
+}
+
+void
+scripted_launch(struct scripted_node *node)
+{
+	sim_spawn(node->host, start_node, node);
 }
 
 static void
@@ -39,6 +48,36 @@ scripted_power_cut(struct scripted_node *node)
 {
 	sim_power_cut(node->host);
 	node->node = NULL;
+}
+
+static void
+damage_shard(void *arg)
+{
+	struct scripted_node *node = arg;
+	struct replica *replica = node->node->replicas[core_index()];
+	struct uuid table = schema_table(replica->schema, "ks", "t")->id;
+	SCOPED(arena_free) struct arena arena = {0};
+	disk_listing entries;
+	assert_ok(store_flush(replica->store, &arena, table));
+	assert_ok(disk_list(&arena, replica->directory, &entries));
+	vec_for_each(entry, &entries) {
+		const char *path = arena_printf(&arena, "%s/%s", replica->directory, entry->name);
+		if (strstr(path, uuid_format(table).text) != NULL && strstr(path, ".sst") != NULL)
+			assert_true(sim_disk_damage(node->host, path, 20, SIM_DAMAGE_FLIP_BIT));
+	}
+}
+
+static void
+damage_shards(void *node)
+{
+	core_call_all(damage_shard, node);
+}
+
+void
+scripted_damage(struct scripted_node *node)
+{
+	assert_true(sim_call(node->host, damage_shards, node));
+	scripted_stop(node);
 }
 
 void

@@ -34,9 +34,13 @@ struct scripted_node *scripted_add(struct scripted_cluster *cluster, char datace
 void scripted_end(struct scripted_cluster *cluster);
 
 void scripted_start(struct scripted_node *node);
+/** Likewise, but without waiting for it. */
+void scripted_launch(struct scripted_node *node);
 /** Cleanly; its peers know of it on return. */
 void scripted_stop(struct scripted_node *node);
 void scripted_power_cut(struct scripted_node *node);
+/** Flush ks.t, spoil the first block of each of its files, and stop the node. */
+void scripted_damage(struct scripted_node *node);
 /** Hold back what the two send each other, or stop doing so. */
 void scripted_block(struct scripted_node *a, struct scripted_node *b, bool blocked);
 

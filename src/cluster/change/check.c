@@ -131,6 +131,25 @@ check_acceptors(const struct cluster *cluster, struct arena *arena, const struct
 			 alive, ring->acceptor_count);
 }
 
+/* Should that one be dead too, neither replacement could end. */
+static struct error *
+check_other_newcomers(const struct cluster *cluster, struct arena *arena,
+		      const struct cluster_state *state)
+{
+	const struct transition *transition = &state->transition;
+	for (node_id node = 0; node < cluster->state->ring->member_count; node++)
+		if (state->acquisitions[node] == transition->position &&
+		    node != transition->owner && !cluster->peers[node].alive)
+			return error_new(
+				arena, ERROR_UNAVAILABLE,
+				"a replacement in another rack gives ranges to %s, which is "
+				"down. Start or replace that node, or use an empty one in "
+				"rack '%s'",
+				cluster_member_name(cluster, node).text,
+				state->ring->members[transition->gone[0]].rack);
+	return NULL;
+}
+
 struct error *
 change_begin(struct cluster *cluster, struct arena *arena, const struct cluster_state *state,
 	     struct buffer *entry, const struct transition *transition, bool force)
@@ -143,6 +162,8 @@ change_begin(struct cluster *cluster, struct arena *arena, const struct cluster_
 	TRY(entry_apply(arena, state, buffer_slice(entry), &next));
 	if (next->next_ring != next->ring)
 		TRY(check_acceptors(cluster, arena, next->next_ring));
+	if (transition->kind == TRANSITION_REPLACE)
+		TRY(check_other_newcomers(cluster, arena, next));
 	for (size_t i = 0; i < next->schema->keyspace_count; i++) {
 		const struct keyspace *keyspace = next->schema->keyspaces[i];
 		if (keyspace->table_count > 0 && !keyspace_is_system(keyspace->name))

@@ -48,12 +48,15 @@ change_is_doomed(const struct cluster_state *state, const struct transition *suc
 		return false;
 	if (transition_removes(successor, current->owner))
 		return true;
+	bool needs_newcomer = false;
+	for (size_t i = 0; i < successor->gone_count; i++)
+		needs_newcomer |= state->acquisitions[successor->gone[i]] == current->position;
+	/* A replacement begins only with its newcomers up, so it is not cancelled in turn. */
+	if (needs_newcomer && successor->kind == TRANSITION_REPLACE)
+		return true;
 	/* Or the replacements of two dead nodes could cancel each other for ever. */
 	for (size_t i = 0; i < current->gone_count; i++)
 		if (!transition_removes(successor, current->gone[i]))
 			return false;
-	for (size_t i = 0; i < successor->gone_count; i++)
-		if (state->acquisitions[successor->gone[i]] == current->position)
-			return true;
-	return copying_needs_gone(state, successor);
+	return needs_newcomer || copying_needs_gone(state, successor);
 }

@@ -121,11 +121,11 @@ compose_entry(void *context, struct arena *arena, const struct cluster_state *st
 	return change_begin(cluster, arena, state, entry, &transition, false);
 }
 
-/* Nodes go in the order of their admission, but do not wait for one that is down. */
+/* Nodes join in the order of their admission, but wait for none that is down. Heirs go at once. */
 static bool
 has_turn(const struct cluster *cluster)
 {
-	for (node_id node = 0; node < cluster->self; node++)
+	for (node_id node = 0; node < cluster->self && cluster->config->replaces[0] == '\0'; node++)
 		if (cluster_member(cluster, node)->state == MEMBER_JOINING &&
 		    cluster->peers[node].alive)
 			return false;

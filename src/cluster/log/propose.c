@@ -229,3 +229,24 @@ propose(struct local_node *node, struct arena *arena, entry_fn *compose, void *c
 		RARE_PATH("metadata log: lost a race");
 	}
 }
+
+static struct error *
+compose_nothing(__attribute__((unused)) void *context, __attribute__((unused)) struct arena *arena,
+		__attribute__((unused)) const struct cluster_state *state,
+		__attribute__((unused)) struct buffer *entry)
+{
+	return NULL;
+}
+
+void
+propose_finish_accepted(struct local_node *node)
+{
+	if (node->proposing.locked || !has_live_majority(node->cluster, node->log->state->ring))
+		return;
+	RARE_PATH("metadata log: an entry was left open");
+	SCOPED(arena_free) struct arena arena = {0};
+	uint64_t position = node->log->state->position;
+	if (propose(node, &arena, compose_nothing, NULL) == NULL &&
+	    node->log->state->position > position)
+		metadata_log_spread(node->log);
+}

@@ -19,3 +19,9 @@ typedef struct error *entry_fn(void *context, struct arena *arena,
  */
 MUST_USE struct error *propose(struct local_node *node, struct arena *arena, entry_fn *compose,
 			       void *context);
+
+/**
+ * Finish the entry that this node has accepted, if a majority is up. One whose proposer has given
+ * up would otherwise take effect with the next change, however much later. Yields.
+ */
+void propose_finish_accepted(struct local_node *node);

@@ -10,13 +10,20 @@ enum {
 struct healing {
 	struct repair *repair;
 	const struct table *table;
+	uint64_t refills_at; /* 0 until the first range is known. */
 };
 
+/* A write that is about to be dropped here may yet reach a peer, and be acknowledged for both. */
 static struct error *
 refill(void *context, struct arena *arena, struct key_range keys)
 {
-	const struct healing *healing = context;
-	return request_copies(healing->repair, arena, healing->table, keys);
+	struct healing *healing = context;
+	const struct coordinator_config *config = &healing->repair->coordinator->config;
+	if (healing->refills_at == 0)
+		healing->refills_at = deadline_after_ms(
+			healing->table->is_counter ? config->counter_write_request_timeout_ms
+						   : config->write_request_timeout_ms);
+	return request_copies(healing->repair, arena, healing->table, keys, healing->refills_at);
 }
 
 static bool
@@ -24,7 +31,7 @@ has_peers(const struct repair *repair, const struct table *table)
 {
 	const struct cluster_state *state = repair->cluster->state;
 	const struct placement *placement = cluster_state_placement(state, table);
-	return placement != NULL && placement->replication_factor > 1 &&
+	return placement != NULL && (placement->replication_factor > 1 || placement->is_changing) &&
 	       state->ring->member_count > 1;
 }
 

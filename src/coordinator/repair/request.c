@@ -39,6 +39,7 @@ struct command {
 	const struct table *table;
 	const struct repair_request *request;
 	uint8_t kind;
+	uint64_t not_before;
 	uint64_t placement_position; /* That the jobs were planned by. */
 	VEC(struct job) jobs;
 	struct repair_totals *totals;
@@ -201,22 +202,25 @@ add_jobs(struct command *command, struct arena *arena, const struct replica_set 
 {
 	const struct cluster *cluster = command->repair->cluster;
 	const struct repair_request *request = command->request;
+	bool refills = command->kind & KIND_SEND_ALL;
 	node_vec nodes = {0}, only_self = {0};
 	vec_push(arena, &only_self, cluster->self);
 	for (size_t i = 0; i < set->count; i++) {
 		node_id node = set->nodes[i];
 		if (request->nodes != NULL && !node_vec_has(request->nodes, node))
 			continue;
+		/* Its removal may be waiting for the damaged node. */
+		if (refills && transition_removes(&cluster->state->transition, node))
+			continue;
 		if (cluster->peers[node].alive)
 			vec_push(arena, &nodes, node);
 		else if (!request->skips_dead_nodes)
 			return error_new(arena, ERROR_SERVER, "%s is down%s",
 					 cluster_member_name(cluster, node).text,
-					 command->kind & KIND_SEND_ALL
-						 ? ""
+					 refills ? ""
 						 : "; --force repairs among the other replicas");
 	}
-	if (command->kind & KIND_SEND_ALL && nodes.count < 2)
+	if (refills && nodes.count == node_vec_has(&nodes, cluster->self))
 		return error_new(arena, ERROR_SERVER, "there is no other replica");
 	vec_for_each(node, &nodes) {
 		if (command->kind & KIND_ROUNDS ? has_job(command, *node)
@@ -236,6 +240,9 @@ static bool
 is_wanted(const struct command *command, const struct replica_set *set)
 {
 	node_id self = command->repair->cluster->self;
+	/* The old replicas have all that a newcomer must. What nobody owns has no other copy. */
+	if (command->kind & KIND_SEND_ALL)
+		return set->count == 0 || replica_set_has(set, self);
 	return replica_set_has(set, self) &&
 	       (!command->request->primary_only || set->nodes[0] == self);
 }
@@ -254,10 +261,6 @@ plan_keys(struct command *command, struct arena *arena, struct key_range keys)
 	while (place_is_before(place_of_key(keys.start), place_of_key(keys.end))) {
 		struct slice end;
 		struct replica_set set = *placement_range(placement, arena, keys.start, &end);
-		/* What has been copied here would be dropped, and not be copied again. */
-		for (size_t i = set.count; i < set.count + set.pending_count; i++)
-			if (set.nodes[i] == command->repair->cluster->self)
-				return error_os(arena, EAGAIN, "its ranges are moving here");
 		bool wanted = is_wanted(command, &set);
 		if (placement->everywhere != NULL && command->request->primary_only) {
 			/* One set then stands for every range, whichever node comes first in it. */
@@ -288,6 +291,9 @@ run_command(struct command *command, struct arena *arena)
 		TRY(plan_keys(command, arena, KEY_RANGE_ALL));
 	for (size_t i = 0; i < request->key_range_count; i++)
 		TRY(plan_keys(command, arena, request->keys[i]));
+	uint64_t now = clock_monotonic_ns();
+	if (now < command->not_before && !repair_rest(command->repair, command->not_before - now))
+		return repair_stopped(arena);
 	progress_expect(request->progress, command->jobs.count);
 	return parallel_run(command->repair->replica, arena, command->jobs.count, run_job, command);
 }
@@ -318,12 +324,12 @@ repair_table(struct coordinator *coordinator, struct arena *arena, struct uuid i
 
 struct error *
 request_copies(struct repair *repair, struct arena *arena, const struct table *table,
-	       struct key_range keys)
+	       struct key_range keys, uint64_t not_before)
 {
 	struct repair_request request = {.pulls = true, .keys = {keys}, .key_range_count = 1};
 	struct repair_totals totals = {0};
-	struct command command = {repair, table, &request, KIND_FULL | KIND_SEND_ALL,
-				  .totals = &totals};
+	struct command command = {
+		repair, table, &request, KIND_FULL | KIND_SEND_ALL, not_before, .totals = &totals};
 	return run_command(&command, arena);
 }
 

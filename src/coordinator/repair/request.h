@@ -2,9 +2,13 @@
 #pragma once
 #include "coordinator/repair/state.h"
 
-/** Have every other replica of @keys send this node all that it has of them. Yields. */
+/**
+ * Have every other replica of @keys send this node all that it has of them, if this node is or is
+ * to be one too. Fails at once if they cannot, and otherwise begins at @not_before. Yields.
+ */
 MUST_USE struct error *request_copies(struct repair *repair, struct arena *arena,
-				      const struct table *table, struct key_range keys);
+				      const struct table *table, struct key_range keys,
+				      uint64_t not_before);
 
 /* The handlers of VERB_REPAIR_ON_REQUEST, and on core 0 of VERB_CONFIRM_ON_REQUEST. */
 MUST_USE struct error *request_handle_step(void *repair, struct arena *arena,

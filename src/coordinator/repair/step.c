@@ -34,7 +34,7 @@ live_peers(const struct cluster *cluster, struct arena *arena, const struct repl
 	   struct step *step)
 {
 	node_vec peers = {0};
-	for (size_t i = 0; i < set->count; i++) {
+	for (size_t i = 0; i < set->count + set->pending_count; i++) {
 		node_id node = set->nodes[i];
 		if (node == cluster->self ||
 		    (step->only != NULL && !node_vec_has(step->only, node)))
@@ -50,7 +50,7 @@ live_peers(const struct cluster *cluster, struct arena *arena, const struct repl
 bool
 replica_set_has(const struct replica_set *set, node_id node)
 {
-	for (size_t i = 0; i < set->count; i++)
+	for (size_t i = 0; i < set->count + set->pending_count; i++)
 		if (set->nodes[i] == node)
 			return true;
 	return false;
@@ -115,12 +115,14 @@ rule_for(const struct repair *repair, const struct step *step)
 	int64_t now = clock_wall_us() / 1000000;
 	/* What has arrived since the round began is seen whole too, so that it is sent whole. */
 	int64_t later = store_arrivals(repair->replica->store, step->table).least_timestamp;
+	/* A peer may have purged these. One that has lost them needs them against late writes. */
+	struct purge_limit repaired = {
+		now - step->table->storage.gc_grace_seconds,
+		store_repaired_below(repair->replica->store, step->table->id)};
 	return (struct view_rule){
 		.now = now,
 		.from = MIN(step->since.from, later),
-		/* A peer may have purged these. */
-		.omit = {now - step->table->storage.gc_grace_seconds,
-			 store_repaired_below(repair->replica->store, step->table->id)},
+		.omit = step->sends_all ? PURGE_NOTHING : repaired,
 		.until = INT64_MAX,
 		.shard = (uint16_t)core_index(),
 		.shard_count = (uint16_t)core_count(),

@@ -1,4 +1,5 @@
 /* piece_read.c: cutting a block from a snapshot of a table. */
+#include "replica/repair.h"
 #include "replica/shard.h"
 #include "replica/streaming/piece.h"
 #include "row/reconcile.h"
@@ -279,6 +280,7 @@ piece_read(struct replica *replica, struct arena *arena, const struct piece *pie
 {
 	SCOPED(table_release) const struct table *table = NULL;
 	TRY(piece_open(replica, arena, piece, deadline, &table));
+	TRY(replica_check_not_rebuilding(replica, arena, table));
 	SCOPED(stream_close) struct row_stream *stream = NULL;
 	TRY(store_stream(replica->store, arena, table->id, (struct stream_scope){0}, &stream));
 	enum fiber_class class = fiber_set_class(FIBER_BACKGROUND);

@@ -361,6 +361,81 @@ TEST(a_change_that_needs_a_dead_node_makes_way_for_its_replacement_or_removal)
 	scripted_end(cluster);
 }
 
+TEST(a_newcomer_heals_what_has_been_copied_to_it)
+{
+	struct scripted_cluster *cluster = cluster_with_table(9, "aaab", "'a': 3");
+	struct scripted_node *nodes = cluster->nodes, *newcomer = &nodes[3];
+	insert_rows(nodes, ALL, 0);
+	scripted_stop(newcomer);
+	newcomer->config.coordinator.stream_bytes_per_second = 10;
+	scripted_start(newcomer);
+	scripted_run(nodes, ONE, ALTER, "'a': 3, 'b': 1");
+	assert_int_not_equal(state_of(nodes)->transition.position, 0);
+	scripted_damage(newcomer);
+	newcomer->config.coordinator.stream_bytes_per_second = 0;
+	scripted_start(newcomer);
+	sim_run_for(cluster->sim, 10 * SECOND);
+	assert_int_equal(state_of(nodes)->transition.position, 0);
+	assert_true(sim_count(cluster->sim, "repair: damaged range rebuilt") > 0);
+	assert_rows("40", newcomer, CONSISTENCY_LOCAL_ONE, COUNT);
+	scripted_end(cluster);
+}
+
+TEST(a_damaged_source_heals_without_the_node_that_is_being_removed)
+{
+	struct scripted_cluster *cluster = cluster_with_table(10, "aaaa", "'a': 3");
+	struct scripted_node *nodes = cluster->nodes;
+	insert_rows(nodes, ALL, 0);
+	scripted_stop(&nodes[3]);
+	scripted_damage(nodes);
+	scripted_start(nodes);
+	assert_ok(remove_nodes(nodes, "10.0.0.4", false));
+	assert_true(sim_count(cluster->sim, "repair: damaged range rebuilt") > 0);
+	assert_rows("40", nodes, ALL, COUNT);
+	scripted_end(cluster);
+}
+
+TEST(a_replacement_that_needs_another_dead_node_lets_that_one_be_replaced_first)
+{
+	struct scripted_cluster *cluster = cluster_with_table(11, "aaaaa", "'a': 5");
+	struct scripted_node *nodes = cluster->nodes;
+	/* Alone in its rack, it has every range. Its heir is not, so the others gain some. */
+	scripted_add(cluster, 'a', 1)->config.cluster.rack = "apart";
+	scripted_start(&nodes[5]);
+	insert_rows(nodes, ALL, 0);
+	scripted_stop(&nodes[4]);
+	scripted_stop(&nodes[5]);
+	const char *dead[] = {"10.0.0.6", "10.0.0.5"};
+	for (size_t i = 0; i < ARRAY_SIZE(dead); i++) {
+		struct scripted_node *heir = scripted_add(cluster, 'a', 1);
+		heir->config.cluster.replaces = dead[i];
+		scripted_launch(heir);
+		sim_run_for(cluster->sim, 10 * SECOND);
+	}
+	assert_int_equal(state_of(nodes)->ring->members[4].state, MEMBER_REMOVED);
+	assert_int_equal(state_of(nodes)->ring->members[5].state, MEMBER_REMOVED);
+	assert_rows("40", nodes, ALL, COUNT);
+	scripted_end(cluster);
+}
+
+TEST(a_change_that_was_left_in_doubt_does_not_wait_for_the_next_one)
+{
+	struct scripted_cluster *cluster = cluster_with_table(12, "aaa", "'a': 3");
+	struct scripted_node *nodes = cluster->nodes;
+	scripted_run(nodes, ONE, "CREATE TABLE ks.other (k int PRIMARY KEY)");
+	scripted_block(nodes, &nodes[1], true);
+	scripted_block(nodes, &nodes[2], true);
+	assert_non_null(strstr(scripted_error(nodes, ONE, ALTER, "'a': 2")->message, "may yet"));
+	scripted_power_cut(nodes);
+	sim_net_heal(cluster->sim);
+	scripted_start(nodes);
+	sim_run_for(cluster->sim, 10 * SECOND);
+	const struct cluster_state *last = state_of(&nodes[2]);
+	assert_int_equal(
+		last->placements[schema_keyspace(last->schema, "ks")->slot]->replication_factor, 2);
+	scripted_end(cluster);
+}
+
 int
 main(void)
 {
@@ -375,6 +450,11 @@ main(void)
 		cmocka_unit_test(the_rest_go_on_when_a_data_centre_takes_the_majority_with_it),
 		cmocka_unit_test(
 			a_change_that_needs_a_dead_node_makes_way_for_its_replacement_or_removal),
+		cmocka_unit_test(a_newcomer_heals_what_has_been_copied_to_it),
+		cmocka_unit_test(a_damaged_source_heals_without_the_node_that_is_being_removed),
+		cmocka_unit_test(
+			a_replacement_that_needs_another_dead_node_lets_that_one_be_replaced_first),
+		cmocka_unit_test(a_change_that_was_left_in_doubt_does_not_wait_for_the_next_one),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

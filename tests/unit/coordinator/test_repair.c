@@ -339,6 +339,26 @@ TEST(settled_paxos_state_is_dropped_and_its_floor_outlasts_a_restart)
 	scripted_end(cluster);
 }
 
+TEST(healing_brings_back_the_tombstones_that_may_still_be_needed)
+{
+	struct scripted_cluster *cluster = unhinted_cluster(8, "v text", "gc_grace_seconds = 1");
+	struct scripted_node *nodes = cluster->nodes;
+	scripted_run(nodes, ALL, "DELETE FROM ks.t USING TIMESTAMP 2 WHERE k = 1 AND c = 1");
+	load(cluster, 1, 2, 3);
+	sim_run_for(cluster->sim, A_FEW_ROUNDS);
+	scripted_damage(nodes);
+	scripted_start(nodes);
+	assert_rows("2", nodes, ONE, "SELECT c FROM ks.t WHERE k = 1");
+	sim_run_for(cluster->sim, 5 * SECOND);
+	assert_int_equal(sim_count(cluster->sim, "repair: damaged range rebuilt"), 1);
+	/* As a hint would, which holds back purging but not repair. */
+	scripted_stop(&nodes[1]);
+	scripted_stop(&nodes[2]);
+	scripted_run(nodes, ONE, "INSERT INTO ks.t (k, c) VALUES (1, 1) USING TIMESTAMP 1");
+	assert_rows("2", nodes, ONE, "SELECT c FROM ks.t WHERE k = 1");
+	scripted_end(cluster);
+}
+
 int
 main(void)
 {
@@ -351,6 +371,7 @@ main(void)
 		cmocka_unit_test(replicas_that_purge_at_different_times_agree_and_restore_nothing),
 		cmocka_unit_test(a_quorum_read_skips_many_tombstones_once_they_are_repaired),
 		cmocka_unit_test(settled_paxos_state_is_dropped_and_its_floor_outlasts_a_restart),
+		cmocka_unit_test(healing_brings_back_the_tombstones_that_may_still_be_needed),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -225,6 +225,23 @@ TEST(writes_that_wait_for_a_silent_replica_become_hints_before_memory_fills)
 	scripted_end(cluster);
 }
 
+TEST(a_quorum_batch_is_logged_in_another_data_centre_rather_than_on_one_node)
+{
+	struct scripted_cluster *cluster = scripted_begin(1, "ab", 1);
+	struct scripted_node *nodes = cluster->nodes;
+	scripted_run(nodes, CONSISTENCY_ONE,
+		     "CREATE KEYSPACE ks WITH replication = {'class': 'NetworkTopologyStrategy', "
+		     "'a': 1, 'b': 1}");
+	scripted_run(nodes, CONSISTENCY_ONE, "CREATE TABLE ks.t (k int PRIMARY KEY)");
+	const char *batch = "BEGIN BATCH INSERT INTO ks.t (k) VALUES (1); "
+			    "INSERT INTO ks.t (k) VALUES (2); APPLY BATCH";
+	scripted_block(nodes, &nodes[1], true);
+	assert_non_null(scripted_error(nodes, CONSISTENCY_QUORUM, "%s", batch));
+	assert_rows("0", nodes, CONSISTENCY_LOCAL_ONE, "SELECT count(*) FROM ks.t");
+	scripted_run(nodes, CONSISTENCY_LOCAL_QUORUM, "%s", batch);
+	scripted_end(cluster);
+}
+
 int
 main(void)
 {
@@ -237,6 +254,8 @@ main(void)
 		cmocka_unit_test(only_a_node_on_its_own_purges_tombstones),
 		cmocka_unit_test(
 			writes_that_wait_for_a_silent_replica_become_hints_before_memory_fills),
+		cmocka_unit_test(
+			a_quorum_batch_is_logged_in_another_data_centre_rather_than_on_one_node),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

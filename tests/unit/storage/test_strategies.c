@@ -1,4 +1,6 @@
 /* How a table's options shape its files. */
+#include <errno.h>
+
 #include "support/store_rig.h"
 
 enum {
@@ -254,6 +256,40 @@ FIBER_TEST(no_shard_count_makes_a_file_of_every_partition)
 	assert_in_range(rig_statistics(&rig).file_count, 128, 256);
 }
 
+/* Whether it got to the end. */
+static bool
+drop_with_failure(uint64_t disk_operations)
+{
+	SCOPED(rig_free) struct store_rig rig;
+	rig_init(&rig, "enabled=false");
+	rig_open(&rig);
+	/* One partition's rows lie before their tombstone, and the other's after it. */
+	rig_put(&rig, ROWS(1, 0, 3), 1, 0, 10);
+	rig_delete_partition(&rig, 2, 2);
+	rig_flush(&rig);
+	rig_put(&rig, ROWS(2, 0, 3), 1, 0, 10);
+	rig_delete_each(&rig, ROWS(1, 0, 3), 2);
+	rig_put(&rig, ROWS(9, 0, 1), 1, 0, 10);
+	rig_flush(&rig);
+	struct key_range range = {SLICE_EMPTY, numbered_partition(&rig.arena, 5)};
+	sim_disk_fail_once(sim_running_host(), SIM_DISK_ANY, disk_operations, EIO);
+	struct error *error =
+		store_drop_ranges(rig.store, &rig.arena, rig.table->id, &range, 1, &(bool){false});
+	sim_disk_fail_once(sim_running_host(), 0, 0, 0);
+	rig_restart(&rig);
+	assert_int_equal(rig_count(&rig, ALL_PARTITIONS), 1);
+	return error == NULL;
+}
+
+FIBER_TEST(dropping_ranges_brings_no_deleted_row_back_wherever_it_stops)
+{
+	unsigned failures = 0;
+	for (uint64_t disk_operations = 0; disk_operations < 60; disk_operations++)
+		failures += !drop_with_failure(disk_operations);
+	assert_true(failures > 10);
+	assert_true(drop_with_failure(60));
+}
+
 int
 main(void)
 {
@@ -269,6 +305,7 @@ main(void)
 		cmocka_unit_test(
 			a_file_that_overlaps_nothing_moves_up_unwritten_unless_told_not_to),
 		cmocka_unit_test(no_shard_count_makes_a_file_of_every_partition),
+		cmocka_unit_test(dropping_ranges_brings_no_deleted_row_back_wherever_it_stops),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
