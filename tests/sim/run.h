@@ -12,8 +12,8 @@
 #define CLOCK_DIFFERENCE_MAX (200 * MILLISECOND)
 
 enum {
-	MACHINES_MAX = 13,
-	SPARE_MACHINES = 3,
+	MACHINES_MAX = 14,
+	SPARE_MACHINES = 4,
 	SESSIONS_MAX = 10,
 	DATACENTERS_MAX = 2,
 };
@@ -54,17 +54,23 @@ struct run {
 
 	struct machine machines[MACHINES_MAX];
 	unsigned machine_count;
-	unsigned replicas[DATACENTERS_MAX];
+	unsigned replicas[DATACENTERS_MAX]; /* Of the keyspace ks, while the ring is at rest. */
+	bool began_with_two_datacenters;
+	bool spans_datacenters; /* Whether ks does, or ever may have. */
 	bool has_wild_clocks;
 	struct sim_host *client_host;
 
 	bool changes_ring;
 	bool may_lose_nodes;
+	bool puts_off_repair; /* Until the faults have ended, and keeps no hints. */
 	struct address addresses[MACHINES_MAX]; /* The seeds of those that join later. */
-	uint64_t ring_changed_at;		/* For the first time; NEVER until then. */
-	uint64_t node_lost_at;			/* For the last time; 0 until then. */
-	bool faults_have_ended;
+	unsigned ring_changes;
+	uint64_t ring_rests_since; /* NEVER from an order until every node has handed over. */
+	unsigned nodes_lost;
+	uint64_t node_lost_at; /* For the last time; 0 until then. */
 
+	bool faults_have_ended;
+	bool has_settled;    /* Since then all nodes have been up, with no data to move. */
 	bool is_calm;	     /* No fault is in force, or will be. */
 	uint64_t operations; /* Statements that succeeded. */
 };

@@ -3,10 +3,12 @@
 
 #include "sim/faults.h"
 #include "sim/machine.h"
-#include "sim/operator.h"
+#include "sim/operator/operator.h"
 #include "sim/workload.h"
 
 #define SUPERVISION_INTERVAL (10 * MILLISECOND)
+/* For a change that was left in doubt to begin. */
+#define OPEN_ENTRY_TIME (4 * SECOND)
 /* For late messages, gossip, hints and logged batches. */
 #define SETTLING_TIME (30 * SECOND)
 #define FAULTS_TIME_MAX (300 * SECOND)
@@ -49,8 +51,9 @@ build_cluster(struct run *run)
 				 : 3 + (unsigned)pick(run, MACHINES_MAX - SPARE_MACHINES - 2);
 	unsigned in_second = nodes >= 4 && chance(run, 2) ? nodes / 2 : 0;
 	bool may_be_wide = chance(run, 4);
-	run->changes_ring = chance(run, 2);
+	run->changes_ring = !chance(run, 3);
 	run->may_lose_nodes = run->changes_ring && !chance(run, 3);
+	run->puts_off_repair = run->changes_ring && chance(run, 3);
 	for (unsigned i = 0; i < nodes + (run->changes_ring ? SPARE_MACHINES : 0); i++) {
 		unsigned shards = may_be_wide && chance(run, 3) ? 16 : chance(run, 2) ? 3 : 1;
 		machine_add(run, shards, i % 2 == 1 && in_second > 0 ? "dc2" : "dc1",
@@ -65,9 +68,13 @@ build_cluster(struct run *run)
 	run->replicas[0] = MIN(wanted, nodes - in_second);
 	run->replicas[1] = MIN(3, in_second);
 	run->has_wild_clocks = chance(run, 5);
-	/* Then only repair brings a replica what it missed. */
-	for (unsigned i = chance(run, 3) ? 0 : nodes; i < nodes; i++)
-		run->machines[i].config.coordinator.hinted_handoff_enabled = false;
+	run->began_with_two_datacenters = run->spans_datacenters = in_second > 0;
+	/* Without hints only repair brings a replica what it missed. Both hide a faulty copying. */
+	bool keeps_hints = !run->puts_off_repair && !chance(run, 4);
+	for (unsigned i = 0; i < run->machine_count; i++) {
+		run->machines[i].config.coordinator.hinted_handoff_enabled = keeps_hints;
+		run->machines[i].config.coordinator.auto_repair = !run->puts_off_repair;
+	}
 }
 
 /* A few workloads at a time press harder on each than all of them would. */
@@ -101,6 +108,8 @@ create_tables(struct play *play, struct session *session)
 	session_run(session, CONSISTENCY_ONE,
 		    "CREATE KEYSPACE ks WITH replication = {'class': %s: %u}", replication,
 		    run->replicas[0]);
+	if (run->changes_ring)
+		operator_create(session);
 	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++)
 		if (play->states[i] != NULL && workloads[i]->create != NULL)
 			workloads[i]->create(session, play->states[i]);
@@ -201,7 +210,6 @@ void
 scenario_play(struct run *run, enum scenario scenario)
 {
 	run->sim = sim_new(run->seed);
-	run->ring_changed_at = NEVER;
 	if (run->logs)
 		sim_show_log(run->sim, LOG_LEVEL_DEBUG);
 	(scenario == SCENARIO_NODE ? build_node : build_cluster)(run);
@@ -218,9 +226,14 @@ scenario_play(struct run *run, enum scenario scenario)
 	play.last_operation = run->operations + OPERATIONS_MIN;
 	run_phase(&play, send_traffic, 3 + (unsigned)pick(run, SESSIONS_MAX - 2), faults);
 	faults_end(faults);
-	if (chance(run, 2))
+	for (unsigned i = 0; i < run->machine_count; i++)
+		run->machines[i].config.coordinator.auto_repair = true;
+	if (run->puts_off_repair || chance(run, 2))
 		faults_black_out(run);
-	settle(run, SETTLING_TIME);
+	settle(run, OPEN_ENTRY_TIME);
+	settle(run, 0);
+	run->has_settled = true;
+	pass_time(run, SETTLING_TIME);
 
 	run->is_calm = true;
 	operator_inspect(run);

@@ -75,3 +75,10 @@ visit_compact(__attribute__((unused)) void *context, struct arena *arena, struct
 	TRY(store_flush(replica->store, arena, table->id));
 	return store_compact(replica->store, arena, table->id);
 }
+
+struct error *
+visit_merge_files(__attribute__((unused)) void *context, struct arena *arena,
+		  struct replica *replica, const struct table *table)
+{
+	return store_compact(replica->store, arena, table->id);
+}

@@ -13,3 +13,5 @@ const char *visit(struct machine *machine, const char *table, visit_fn *fn, void
 
 /** Flush the table and merge its files. */
 visit_fn visit_compact;
+/** Only the second, so that the memtable may hold what the files' tombstones shadow. */
+visit_fn visit_merge_files;

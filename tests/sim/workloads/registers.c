@@ -44,7 +44,7 @@ record(struct run *run, struct history *history, const struct answer *answer, in
 static struct answer
 send_transaction(struct session *session, int key, enum consistency consistency, const char *text)
 {
-	bool is_local = key == LOCAL_REGISTER && session->run->replicas[1] > 0;
+	bool is_local = key == LOCAL_REGISTER && session->run->began_with_two_datacenters;
 	while (is_local && (strcmp(session->machine->config.cluster.datacenter, "dc2") != 0 ||
 			    !machine_is_in_use(session->machine)))
 		session_choose_machine(session);

@@ -67,30 +67,40 @@ model_altered_since(const struct model *model, uint64_t since)
 	return false;
 }
 
-/*
- * A change to the ring carries over what a quorum had, for those who ask a quorum. What fewer had
- * follows when its holders hand it over, unless their disks were lost first.
+/* The pairs of levels that meet whatever the factors, and whoever has yet to hand over. */
+static bool
+meet_amid_changes(const struct run *run, enum consistency written, enum consistency read)
+{
+	bool read_is_quorum = read == CONSISTENCY_QUORUM || read == CONSISTENCY_ALL ||
+			      (read == CONSISTENCY_LOCAL_QUORUM && !run->spans_datacenters);
+	if (written == CONSISTENCY_LOCAL_QUORUM && run->spans_datacenters)
+		return read == CONSISTENCY_ALL;
+	return written != CONSISTENCY_ANY && written != CONSISTENCY_ONE && read_is_quorum;
+}
+
+/* Once the ring is at rest, a write holds its level among the new replicas, whenever it was made.
  */
 static bool
-outlasts_changes(const struct run *run, struct evidence evidence, const struct sighting *sighting)
+levels_meet(const struct run *run, struct evidence evidence, const struct sighting *sighting)
 {
-	unsigned quorum = copies_at(run, CONSISTENCY_QUORUM);
-	if (sighting->done_at < run->ring_changed_at)
+	enum consistency written = evidence.level, read = sighting->consistency;
+	if ((written == CONSISTENCY_EACH_QUORUM || written == CONSISTENCY_ALL) &&
+	    read == CONSISTENCY_LOCAL_QUORUM)
 		return true;
-	if (run->is_calm)
-		return evidence.copies >= quorum || evidence.since > run->node_lost_at;
-	return evidence.copies >= quorum && (copies_at(run, sighting->consistency) >= quorum ||
-					     sighting->consistency == CONSISTENCY_LOCAL_QUORUM);
+	if (sighting->sent_at < run->ring_rests_since)
+		return meet_amid_changes(run, written, read);
+	if ((written == CONSISTENCY_ANY || written == CONSISTENCY_ONE) &&
+	    evidence.since <= run->node_lost_at)
+		return false;
+	return copies_at(run, written) + copies_at(run, read) > replica_count(run);
 }
 
 static bool
 is_binding(const struct model *model, const struct model_write *write, struct evidence evidence,
 	   const struct sighting *sighting)
 {
-	const struct run *run = model->run;
-	if (evidence.known_at > sighting->sent_at ||
-	    evidence.copies + copies_at(run, sighting->consistency) <= replica_count(run) ||
-	    !outlasts_changes(run, evidence, sighting))
+	if (!evidence.exists || evidence.known_at > sighting->sent_at ||
+	    !levels_meet(model->run, evidence, sighting))
 		return false;
 	vec_for_each(erasure, &model->erasures)
 		if (erases(*erasure, write) && (*erasure)->done_at > evidence.since)
@@ -102,12 +112,8 @@ static bool
 must_be_seen(const struct model *model, const struct model_write *write, int row,
 	     const struct sighting *sighting)
 {
-	struct evidence answer = {write->sent_at, write->done_at};
-	if (write->outcome == OUTCOME_DONE)
-		answer.copies = write->consistency == CONSISTENCY_EACH_QUORUM &&
-						sighting->consistency == CONSISTENCY_LOCAL_QUORUM
-					? replica_count(model->run)
-					: copies_at(model->run, write->consistency);
+	struct evidence answer = {write->sent_at, write->done_at, write->outcome == OUTCOME_DONE,
+				  write->consistency};
 	return is_binding(model, write, answer, sighting) ||
 	       is_binding(model, write, write->shown[row], sighting);
 }
@@ -229,7 +235,6 @@ hold_to(struct model *model, struct model_write *write, int row, const struct si
 {
 	const struct run *run = model->run;
 	write->was_shown = true;
-	unsigned quorum = copies_at(run, CONSISTENCY_QUORUM);
 	if (run->machine_count > 1 &&
 	    (!model->repairs_on_read || (sighting->consistency != CONSISTENCY_QUORUM &&
 					 sighting->consistency != CONSISTENCY_ALL)))
@@ -237,8 +242,8 @@ hold_to(struct model *model, struct model_write *write, int row, const struct si
 	sim_tally(run->sim, "checked: a write in doubt was shown, and must stay");
 	for (int other = 0; other <= STATIC_ROW; other++)
 		if (other == row || run->machine_count == 1)
-			write->shown[other] =
-				(struct evidence){sighting->sent_at, sighting->done_at, quorum};
+			write->shown[other] = (struct evidence){
+				sighting->sent_at, sighting->done_at, true, CONSISTENCY_QUORUM};
 }
 
 void

@@ -42,7 +42,8 @@ enum {
 struct evidence {
 	uint64_t since;
 	uint64_t known_at;
-	unsigned copies; /* 0: there is no proof. */
+	bool exists;
+	enum consistency level; /* Of the replicas that had it then. */
 };
 
 /** A statement's or a batch's effect on one partition. */

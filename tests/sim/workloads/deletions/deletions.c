@@ -4,19 +4,13 @@
  * 23). Each row is written once, by a plain statement, a logged batch or a transaction, and most
  * are deleted soon after.
  */
-#include "coordinator/state.h"
-#include "replica/epoch.h"
-#include "replica/handler.h"
-#include "replica/message.h"
 #include "replica/shard.h"
-#include "row/image.h"
-#include "sim/visit.h"
 #include "sim/workload.h"
+#include "sim/workloads/deletions/lingering.h"
 
 #define START_OF_2030_US 1893456000000000
 /* After this a delete's timestamp is above any that a transaction can have given the row. */
 #define TRANSACTION_MARGIN (3 * CLOCK_DIFFERENCE_MAX)
-#define HINT_DELAY (12 * SECOND)
 #define PURGE_TIME_MAX (120 * SECOND)
 
 enum {
@@ -34,22 +28,12 @@ struct life {
 	uint64_t hidden_at; /* From then on a quorum read must not show it. */
 };
 
-/** A copy of a write, which is on its way for a long time. */
-struct echo {
-	node_id node;
-	struct slice partition;
-	struct slice message;
-	uint64_t epoch;
-};
-
 struct deletions {
 	VEC(struct life) rows; /* By clustering value. */
 	size_t first_kept;     /* Those before have been deleted, or are to stay. */
 	int graced;	       /* Keys that have been deleted from the table with a long grace. */
 	bool is_deleting_graced;
-	bool has_slow_hints;
-	struct run *run;
-	VEC(struct echo) echoes;
+	struct lingering lingering;
 	struct machine *fragile; /* The one whose files are damaged, or NULL. */
 };
 
@@ -66,13 +50,13 @@ create(struct session *session, void *state)
 	if (replica_count(session->run) > 1 && !session->run->may_lose_nodes &&
 	    chance(session->run, 3))
 		deletions->fragile = session->machine;
-	deletions->run = session->run;
-	deletions->has_slow_hints = chance(session->run, 2);
-
+	bool hoards = deletions->fragile != NULL && chance(session->run, 2);
+	lingering_begin(&deletions->lingering, session->run, hoards ? deletions->fragile : NULL);
 	session_run(session, CONSISTENCY_ONE,
-		    "CREATE TABLE ks.deletions (k int, c int, v text, PRIMARY KEY (k, c)) "
-		    "WITH gc_grace_seconds = %d",
-		    (int)pick(session->run, 2));
+		    "CREATE TABLE ks.deletions (k int, c int, v text, PRIMARY KEY (k, c)) WITH "
+		    "gc_grace_seconds = %d AND compaction = {'class': "
+		    "'SizeTieredCompactionStrategy', 'enabled': '%s'}",
+		    (int)pick(session->run, 2), hoards ? "false" : "true");
 	session_run(
 		session, CONSISTENCY_ONE,
 		"CREATE TABLE ks.graced (k int PRIMARY KEY, v int) WITH gc_grace_seconds = 86400");
@@ -226,82 +210,11 @@ damage_file(void *context, struct arena *arena, struct replica *replica, const s
 	return NULL;
 }
 
-/* As when a node has a long backlog of them. */
 static struct error *
-delay_hints(void *context, __attribute__((unused)) struct arena *arena,
-	    __attribute__((unused)) struct replica *replica,
-	    __attribute__((unused)) const struct table *table)
+flush(__attribute__((unused)) void *context, struct arena *arena, struct replica *replica,
+      const struct table *table)
 {
-	const struct machine *machine = context;
-	if (machine->node == NULL) /* It has begun to stop. */
-		return NULL;
-	vec_for_each(peer, &machine->node->coordinators[core_index()]->peers) {
-		if (peer->hint_bytes > 0 && peer->next_handoff < clock_monotonic_ns())
-			peer->next_handoff = deadline_after(HINT_DELAY);
-	}
-	return NULL;
-}
-
-/*
- * Take one of the shard's partitions as a write that lingers: in a logged batch whose removal was
- * lost, or in a message that is repeated at the end.
- */
-static struct error *
-leave_echo(void *context, struct arena *arena, struct replica *replica, const struct table *table)
-{
-	struct deletions *deletions = context;
-	struct run *run = deletions->run;
-	SCOPED(work_end) struct work work;
-	work_begin(replica, &work);
-	uint8_t start[sizeof(uint64_t)];
-	store_be64(start, pick(run, UINT64_MAX));
-	struct read_command command = {table->id,
-				       table->generation,
-				       .keys = {slice_of(start, sizeof(start))},
-				       .ranges = &POSITION_RANGE_ALL,
-				       .range_count = 1,
-				       .row_limit = 1,
-				       .partition_row_limit = 1,
-				       .byte_limit = READ_NO_LIMIT};
-	struct read_result found;
-	TRY(store_read(replica->store, arena, &command, &found));
-	struct image_reader image = image_reader_of(found.image);
-	if (!image_next_partition(&image))
-		return NULL;
-	command.partition = image.partition;
-	command.row_limit = command.partition_row_limit = READ_NO_LIMIT;
-	TRY(store_read(replica->store, arena, &command, &found));
-	if (found.image.len == 0)
-		return NULL;
-
-	struct mutation rows = mutation_of_image(&run->arena, table, found.image);
-	struct slice message = message_of_mutations(&run->arena, &rows, 1);
-	if (chance(run, 2))
-		return batch_log_store(&replica->batches, arena,
-				       arena_copy(arena, slice_of(start, sizeof(start))),
-				       slice_skip(message, 1), replica_timestamp(replica),
-				       replica->cluster->epoch);
-	vec_push(&run->arena, &deletions->echoes,
-		 (struct echo){replica->cluster->self, rows.partition, message,
-			       replica->cluster->epoch});
-	return NULL;
-}
-
-static struct error *
-hear_echoes(void *context, struct arena *arena, struct replica *replica,
-	    __attribute__((unused)) const struct table *table)
-{
-	const struct deletions *deletions = context;
-	vec_for_each(echo, &deletions->echoes) {
-		struct buffer reply = buffer_in(arena);
-		if (echo->node == replica->cluster->self &&
-		    replica_owns(replica, echo->partition) &&
-		    replica_handle(replica, arena, echo->node, echo->epoch, echo->message,
-				   &reply) != NULL)
-			sim_tally(deletions->run->sim,
-				  "checked: a write that comes after the purge");
-	}
-	return NULL;
+	return store_flush(replica->store, arena, table->id);
 }
 
 static void
@@ -313,12 +226,14 @@ step(struct session *session, void *state)
 		delete_graced(session, deletions);
 	else if (deletions->fragile != NULL && chance(run, 25))
 		visit_begin(deletions->fragile, "deletions", damage_file, run);
-	else if (deletions->has_slow_hints && chance(run, 8))
-		visit_begin(session->machine, "deletions", delay_hints, session->machine);
-	else if (!run->changes_ring && chance(run, 25))
-		visit_begin(session->machine, "deletions", leave_echo, deletions);
+	else if (chance(run, 12))
+		lingering_add(&deletions->lingering, session->machine);
 	else if (chance(run, 8))
-		visit_begin(session->machine, "deletions", visit_compact, NULL);
+		visit_begin(session->machine, "deletions",
+			    session->machine == deletions->lingering.hoarder ? flush
+			    : chance(run, 2)				     ? visit_compact
+									     : visit_merge_files,
+			    NULL);
 	else if (chance(run, 8))
 		read_partition(session, deletions, (int)pick(run, READ_PARTITIONS),
 			       chance(run, 3) ? CONSISTENCY_SERIAL : CONSISTENCY_QUORUM);
@@ -406,6 +321,17 @@ check_grace(struct session *session, const struct deletions *deletions)
 	}
 }
 
+/* The others have nothing left to say that the rows under its tombstones were deleted. */
+static void
+damage_after_purges(struct run *run, struct machine *hoarder)
+{
+	for (unsigned i = 0; i < run->machine_count; i++)
+		if (&run->machines[i] != hoarder)
+			await_visit(run, &run->machines[i], find_tombstones, "does not purge");
+	for (int i = 0; i < 3; i++)
+		visit(hoarder, "deletions", damage_file, run);
+}
+
 static void
 finish(struct session *session, void *state)
 {
@@ -413,6 +339,8 @@ finish(struct session *session, void *state)
 	struct run *run = session->run;
 	for (int partition = 0; partition < PARTITIONS; partition++)
 		check_replicas(session, deletions, partition);
+	if (deletions->lingering.hoarder != NULL && !run->has_wild_clocks)
+		damage_after_purges(run, deletions->fragile);
 	if (deletions->fragile != NULL) {
 		await_visit(run, deletions->fragile, visit_compact, "does not heal");
 		for (int partition = 0; partition < PARTITIONS; partition++)
@@ -423,8 +351,7 @@ finish(struct session *session, void *state)
 		await_visit(run, &run->machines[i], find_tombstones, "does not purge");
 		sim_tally(run->sim, "checked: every tombstone is purged");
 	}
-	for (unsigned i = 0; i < run->machine_count; i++)
-		visit(&run->machines[i], "deletions", hear_echoes, deletions);
+	lingering_finish(&deletions->lingering);
 	session_choose_machine(session);
 	for (int partition = 0; partition < PARTITIONS; partition++) {
 		read_partition(session, deletions, partition, CONSISTENCY_SERIAL);
