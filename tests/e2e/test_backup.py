@@ -205,6 +205,7 @@ def test_the_snapshot_verbs(source, simple):
     assert "already exists" in refusal(source, "snapshot", "-t", "timed", simple)
     assert "a tag has" in refusal(source, "snapshot", "-t", "../up", simple)
     assert "a tag has" in refusal(source, "clearsnapshot", "-t", "..")
+    assert "for automatic" in refusal(source, "snapshot", "-t", "dropped-1", simple)
     assert "no table" in refusal(source, "snapshot", "-cf", "absent", simple)
     assert "--ttl takes" in refusal(source, "snapshot", "--ttl", "soon")
     assert "either -t TAG or --all" in refusal(source, "clearsnapshot")

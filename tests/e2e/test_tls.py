@@ -127,6 +127,16 @@ def test_https(server, authority):
     assert status_from(f"http://{server.address}:{HTTP_PORT}") == 403
 
 
+def test_large_bodies_pass_both_ways_over_https(server, authority, tmp_path):
+    tool = ["-h", server.address, *trusting(authority)]
+    size = ["--keyspace", "large", "--rows", 4, "--value-bytes", 1_500_000]
+    manto("bench", *tool, *size, "load")
+    manto("backup", *tool, "--only", "large", tmp_path)
+    manto("cql", *tool, "-e", "DROP KEYSPACE large")
+    manto("restore", *tool, tmp_path)
+    manto("bench", *tool, *size, "verify")
+
+
 def test_clients_without_tls_are_told_so(server):
     with pytest.raises(NoHostAvailable, match="needs TLS"):
         server.connect()

@@ -70,6 +70,8 @@ run_snapshot(struct admin_call *call)
 		admin_argument(call, "tag")
 			?: arena_printf(arena, "%" PRId64, clock_wall_us() / 1000),
 		.skips_flush = admin_flag(call, "skip-flush")};
+	if (snapshot_tag_is_automatic(order.tag))
+		return error_invalid(arena, "tags like %s are for automatic snapshots", order.tag);
 	const char *selection = "";
 	TRY(read_seconds(call, "ttl", &order.ttl_seconds));
 	TRY(read_selection(call, &selection));

@@ -10,6 +10,13 @@ enum {
 	TAG_LENGTH_MAX = 200
 };
 
+bool
+snapshot_tag_is_automatic(const char *tag)
+{
+	return slice_starts_with(slice_of_string(tag), SLICE_LITERAL(DROPPED_TAG_PREFIX)) ||
+	       slice_starts_with(slice_of_string(tag), SLICE_LITERAL(TRUNCATED_TAG_PREFIX));
+}
+
 struct error *
 snapshot_check_tag(struct arena *arena, const char *tag)
 {

@@ -35,6 +35,10 @@ struct snapshot {
 
 typedef VEC(struct snapshot) snapshot_vec;
 
+#define DROPPED_TAG_PREFIX "dropped-"
+#define TRUNCATED_TAG_PREFIX "truncated-"
+
+bool snapshot_tag_is_automatic(const char *tag);
 /** A tag is a folder's name. */
 MUST_USE struct error *snapshot_check_tag(struct arena *arena, const char *tag);
 const char *snapshot_path(struct arena *arena, const char *root, const char *tag,

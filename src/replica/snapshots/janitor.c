@@ -6,6 +6,8 @@
 
 enum {
 	RETRY_SECONDS = 10,
+	/* A sweep reads them all, so with many it is done less often. */
+	SNAPSHOTS_PER_SECOND_OF_REST = 100,
 	/* One that is older may have been left by a backup that was killed. */
 	BACKUP_GRACE_SECONDS = 6 * 3600,
 };
@@ -66,6 +68,7 @@ sweep(struct replica *replica, struct arena *arena)
 				 "full",
 				 snapshot->tag, snapshot->keyspace, snapshot->name);
 	}
+	snapshots->next_expiry = MAX(snapshots->next_expiry, now + (int64_t)all.count / SNAPSHOTS_PER_SECOND_OF_REST);
 	return NULL;
 }
 
