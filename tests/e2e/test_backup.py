@@ -6,10 +6,20 @@ import shutil
 import stat
 
 import pytest
+from logins import (
+    HASH,
+    PASSWORD,
+    SIMPLE,
+    SUPERUSER,
+    SUPERUSER_PASSWORD,
+    WITH_SUPERUSER,
+    Realm,
+    data_token,
+    http_request,
+)
 
 from harness import Node, manto, unique_name, wait_for
 
-SIMPLE = "{'class': 'SimpleStrategy', 'replication_factor': 1}"
 READS = [
     "SELECT k, c, s, v, writetime(v), tags, home, added FROM {}.rows",
     "SELECT k, c FROM {}.rows WHERE v = 'b'",
@@ -261,6 +271,45 @@ def test_backups_share_files_and_the_old_ones_go(source, target, simple, tmp_pat
     assert [path.name for path in tmp_path.glob("backup-*")] == ["backup-4"]
     target.admin("restore", "--merge", tmp_path)
     assert len(rows(target, f"SELECT k FROM {simple}.t")) == 3
+
+
+def test_roles_masks_and_collections_come_back_behind_logins(new_node, tmp_path):
+    def find_nearest(node):
+        find = {"findOne": {"sort": {"$vector": [1, 0]}}}
+        reply = http_request(node.address, "POST", "/v1/ks/things", data_token("ann"), find)
+        return json.loads(reply.text)["data"]["document"]["_id"]
+
+    old = new_node("--auth", shards=1, environment=WITH_SUPERUSER)
+    new = new_node("--auth", shards=1, environment={"MANTO_SUPERUSER_PASSWORD": "another"})
+    with Realm(old.address) as realm:
+        realm.root.run(
+            f"CREATE KEYSPACE ks WITH replication = {SIMPLE}",
+            "CREATE TABLE ks.t (k int PRIMARY KEY, v text MASKED WITH DEFAULT)",
+            "INSERT INTO ks.t (k, v) VALUES (1, 'secret')",
+            "CREATE ROLE readers",
+            "GRANT SELECT ON KEYSPACE ks TO readers",
+            f"CREATE ROLE ann WITH LOGIN = true AND HASHED PASSWORD = '{HASH}'",
+            "GRANT readers TO ann",
+        )
+    documents = [{"_id": "far", "$vector": [0, 1]}, {"_id": "near", "$vector": [1, 0.1]}]
+    for path, command in [
+        ("ks", {"createCollection": {"name": "things", "options": {"vector": {"dimension": 2}}}}),
+        ("ks/things", {"insertMany": {"documents": documents}}),
+    ]:
+        http_request(
+            old.address, "POST", f"/v1/{path}", data_token(SUPERUSER, SUPERUSER_PASSWORD), command
+        )
+    assert "superuser" in refusal(old, "backup", tmp_path, "-u", "ann", "-pw", PASSWORD)
+    old.admin("backup", tmp_path, "-u", SUPERUSER, "-pw", SUPERUSER_PASSWORD)
+    assert "login" in refusal(new, "restore", tmp_path)
+    report = new.admin("restore", tmp_path, "-u", SUPERUSER, "-pw", "another").stdout
+    assert f"role {SUPERUSER} exists" in report
+    with Realm(new.address, "another") as realm:
+        ann = realm.connect().log_in("ann")
+        assert ann.run("SELECT v FROM ks.t") == [("****",)]
+        ann.denied("DELETE FROM ks.t WHERE k = 1")
+        assert realm.root.run("SELECT v FROM ks.t") == [("secret",)]
+    assert find_nearest(new) == "near"
 
 
 def flip(path, offset):

@@ -256,6 +256,18 @@ def test_bad_settings_stop_the_start(tmp_path, authority):
         assert (result.returncode, complaint in result.stderr) == (2, True), result.stderr
 
 
+def test_logins_and_checked_peers_allow_an_address_other_than_loopback(authority):
+    """It passes its settings, and stops at a data directory that is a file before it listens."""
+    peers = [
+        *authority.issue().options("internode-tls"),
+        "--internode-tls-ca",
+        authority.certificate,
+    ]
+    everywhere = ["--listen=0.0.0.0", "--broadcast-address=127.0.0.1"]
+    result = manto("serve", "--data", authority.key, "--auth", *peers, *everywhere, check=False)
+    assert (result.returncode, str(authority.key) in result.stderr) == (1, True), result.stderr
+
+
 def test_only_nodes_with_the_clusters_credentials_join(new_node, authority, stranger):
     def member(credentials, *options):
         node = new_node(*options, "--internode-tls-check-address", start=False, memory="128M")

@@ -167,8 +167,8 @@ gather(struct gathering *gathering)
 	gathering->nodes = snapshot_holders(cluster, arena, &down);
 	if (order->is_new)
 		TRY(take_snapshots(gathering, down));
-	TRY(snapshots_list_on(cluster, arena, gathering->nodes, order->tag, snapshot_tag_is_automatic(order->tag),
-			      &gathering->lists));
+	TRY(snapshots_list_on(cluster, arena, gathering->nodes, order->tag,
+			      snapshot_tag_is_automatic(order->tag), &gathering->lists));
 	find_newest(gathering);
 	TRY(add_parts(gathering));
 	struct buffer schema = buffer_in(arena);

@@ -38,9 +38,9 @@ snapshots_keep_departing(struct replica *replica, const struct schema *before,
 		struct departed_table *departed = xmalloc(sizeof(*departed));
 		*departed = (struct departed_table){
 			.replica = replica, .position = after->position, .held = held};
-		departed->snapshot.tag =
-			arena_printf(&departed->arena, "%s%" PRIu64,
-				     successor ? TRUNCATED_TAG_PREFIX : DROPPED_TAG_PREFIX, after->position);
+		departed->snapshot.tag = arena_printf(
+			&departed->arena, "%s%" PRIu64,
+			successor ? TRUNCATED_TAG_PREFIX : DROPPED_TAG_PREFIX, after->position);
 		snapshot_define(&departed->snapshot, &departed->arena, before, table);
 		list_push_back(&snapshots->departed, &departed->link);
 		wait_queue_wake_all(&snapshots->changed);

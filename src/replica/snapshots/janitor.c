@@ -68,7 +68,8 @@ sweep(struct replica *replica, struct arena *arena)
 				 "full",
 				 snapshot->tag, snapshot->keyspace, snapshot->name);
 	}
-	snapshots->next_expiry = MAX(snapshots->next_expiry, now + (int64_t)all.count / SNAPSHOTS_PER_SECOND_OF_REST);
+	snapshots->next_expiry = MAX(snapshots->next_expiry,
+				     now + (int64_t)all.count / SNAPSHOTS_PER_SECOND_OF_REST);
 	return NULL;
 }
 
