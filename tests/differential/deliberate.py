@@ -242,6 +242,13 @@ def one_nan(case):
     return case.values_differ_only(lambda kind, a, b: with_one_nan(a) == with_one_nan(b))
 
 
+def idle_rename(case):
+    """a RENAME that changes nothing is no schema change"""
+    outcomes = (case.theirs.outcome, case.ours.outcome)
+    is_idle = case.mentions(r'^ALTER TYPE .* RENAME (IF EXISTS )?([\w"]+) TO \2$')
+    return is_idle and outcomes == ("schema change", "done")
+
+
 # Manto carries out these, and Cassandra refuses them.
 EXTENSIONS = [descending_column, unfrozen_value, compact_json, small_json_timestamp, empty_in_tuple]
 RULES = [
@@ -262,6 +269,7 @@ RULES = [
     negative_count,
     long_tinyint,
     one_nan,
+    idle_rename,
 ]
 
 

@@ -50,6 +50,7 @@ class Architect:
         self.rng, self.keyspace = rng, keyspace
         self.random, self.choice = rng.random, rng.choice
         self.earlier_tables = []
+        self.has_type_in_key = False
 
     def compose(self, length):
         texts = []
@@ -134,6 +135,7 @@ class Architect:
             return f"CREATE TABLE {name} {PLAIN} WITH {' AND '.join(options)}"
         key = self.choice(KEYS) if self.random() < 0.9 else ", ".join(self._names(COLUMNS, 2))
         keys = key.replace("(", "").replace(")", "").split(", ")
+        self.has_type_in_key |= "f" in keys
         columns = [self._column(name, 0.02) for name in keys if self.random() < 0.98]
         for other in self._names(COLUMNS, 6):
             if other not in keys or self.random() < 0.05:
@@ -190,6 +192,8 @@ class Architect:
         elif roll < 0.88:
             added = f"ADD {self._maybe('IF NOT EXISTS ')}{self.choice(FIELDS)} {self._type()}"
             added = re.sub(r"(?<=vector<).*", lambda inner: re.sub("e[01]", "int", inner[0]), added)
+            # Cassandra would let a duration into a key.
+            added = added.replace("duration", "date") if self.has_type_in_key else added
             change = f"ALTER TYPE {self._maybe('IF EXISTS ')}{udt} "
             renamed = f"RENAME {self._maybe('IF EXISTS ')}{self._renames(FIELDS)}"
             change += added if roll < 0.7 else renamed

@@ -407,6 +407,7 @@ def test_names_outside_ascii_are_listed_in_cassandras_order(cql, table):
             "ALTER KEYSPACE nowhere WITH replication = {{'replication_factor': 1}}",
             ConfigurationException,
         ),
+        ("CREATE TABLE {t}x (k int PRIMARY KEY, k int) WITH cdc = 1 AND cdc = 1", InvalidRequest),
         ("ALTER TYPE {keyspace}.pair ADD IF NOT EXISTS a counter", InvalidRequest),
         ("ALTER KEYSPACE nowhere WITH durable_writes = {{}}", InvalidRequest),
     ],
@@ -415,3 +416,14 @@ def test_of_two_faults_the_one_that_cassandra_checks_first_is_reported(cql, t, s
     with pytest.raises(error) as raised:
         cql.execute(statement.format(t=t, keyspace=t.split(".")[0]))
     assert raised.type is error
+
+
+def test_cdc_is_accepted_and_read_back(cql, table):
+    name = table("k int PRIMARY KEY", "WITH cdc = true")
+    assert "AND cdc = true" in cql.execute(f"DESCRIBE TABLE {name}").one()[-1]
+
+
+@pytest.mark.manto_only
+def test_cdc_draws_a_warning(cql, table):
+    statement = f"ALTER TABLE {table('k int PRIMARY KEY')} WITH cdc = true"
+    assert "no effect" in warnings_of(cql, statement)[0]

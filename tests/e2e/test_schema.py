@@ -468,7 +468,6 @@ def test_use_sets_the_keyspace_of_later_statements(new_session, keyspace):
 @pytest.mark.parametrize(
     "statement",
     [
-        "ALTER TABLE {} WITH cdc = true",
         "CREATE TRIGGER t ON {} USING 'T'",
         "CREATE FUNCTION f() CALLED ON NULL INPUT RETURNS int LANGUAGE java AS 'return 1;'",
         "ADD IDENTITY 'i' TO ROLE 'r'",

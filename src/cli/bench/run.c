@@ -1,13 +1,14 @@
 #include "cli/bench/run.h"
 
 #include <inttypes.h>
-#include <sched.h>
+#include <time.h>
 
 #include "cli/bench/session.h"
 #include "runtime/runtime.h"
 
-/* A sleeping core wakes late, so the pacer spins through the last of each wait. */
-#define SPIN_TIME (2 * MILLISECOND)
+/* A sleeping fiber wakes late, so the pacer passes the last of each wait in short naps. */
+#define NAPPING_TIME (2 * MILLISECOND)
+#define NAP_TIME (20 * MICROSECOND)
 
 enum {
 	PAGE_ROWS = 5000,
@@ -267,11 +268,11 @@ start_due_operations(struct run *run, size_t *next_lane)
 	return full < count;
 }
 
-/* The kernel's workers finish a local server's disk writes, and may need this very core. */
+/* Spinning would keep this core from the kernel's workers, which finish a local server's writes. */
 static void
-spin_once(void)
+nap(void)
 {
-	sched_yield();
+	nanosleep(&(struct timespec){.tv_nsec = NAP_TIME}, NULL);
 	fiber_yield();
 }
 
@@ -287,10 +288,10 @@ pace(struct run *run)
 			fiber_sleep(MILLISECOND);
 		else if (!has_slots)
 			wait_queue_wait(&run->slot_freed);
-		else if (next_due_ns(run) > clock_monotonic_ns() + SPIN_TIME)
-			fiber_sleep_until(next_due_ns(run) - SPIN_TIME);
+		else if (next_due_ns(run) > clock_monotonic_ns() + NAPPING_TIME)
+			fiber_sleep_until(next_due_ns(run) - NAPPING_TIME);
 		else
-			spin_once();
+			nap();
 	}
 	run->pacing = false;
 	for (size_t i = 0; i < run->options->connections; i++)

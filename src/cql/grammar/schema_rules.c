@@ -1,4 +1,5 @@
 /* schema_rules.c: the grammar of CREATE, ALTER and DROP. */
+#include "base/hash_map.h"
 #include "cql/grammar/rules.h"
 
 static bool
@@ -146,6 +147,34 @@ rule_keyspace(struct cursor *cursor, struct ast_statement *statement)
 	rule_options(cursor, &statement->definition.options, NULL);
 }
 
+static struct error *
+check_repeats(struct arena *arena, const struct ast_statement *statement)
+{
+	const struct ast_definition *table = &statement->definition;
+	const char *keyspace = statement->name.keyspace, *name = statement->name.name;
+	name = keyspace ? arena_printf(arena, "%s.%s", keyspace, name) : name;
+	SCOPED(hash_map_free) struct hash_map declared = {0};
+	SCOPED(hash_map_free) struct hash_map ordered = {0};
+	vec_for_each(column, &table->columns)
+		if (hash_map_put(&declared, slice_of_string(column->name), arena))
+			return error_invalid(arena,
+					     "Duplicate column '%s' declaration for table '%s'",
+					     column->name, name);
+	vec_for_each(ordering, &table->clustering_order)
+		if (hash_map_put(&ordered, slice_of_string(ordering->column), arena))
+			return error_invalid(
+				arena,
+				"Duplicate column '%s' in CLUSTERING ORDER BY clause for "
+				"table '%s'",
+				ordering->column, name);
+	if (table->key_count > 1)
+		return error_invalid(arena,
+				     "Multiple PRIMARY KEY specified for table '%s' (exactly one "
+				     "required)",
+				     name);
+	return NULL;
+}
+
 static void
 rule_create_table(struct cursor *cursor, struct ast_statement *statement)
 {
@@ -154,6 +183,8 @@ rule_create_table(struct cursor *cursor, struct ast_statement *statement)
 	rule_body(cursor, table, rule_table_element);
 	if (take(cursor, "WITH"))
 		rule_options(cursor, &table->options, table);
+	/* Cassandra's parser stops at a repeat, so that hides a syntax error after it. */
+	cursor->error = check_repeats(cursor->arena, statement) ?: cursor->error;
 }
 
 static void

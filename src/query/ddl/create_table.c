@@ -27,24 +27,11 @@ check_declarations(struct schema_edit *edit, const struct ast_definition *table)
 {
 	TRY(edit_check_column_count(edit,
 				    MAX(table->columns.count, table->clustering_order.count)));
-	vec_for_each(column, &table->columns)
-		if (find_declared(table, column->name) != column)
-			return error_invalid(edit->arena,
-					     "Duplicate column '%s' declaration for table '%s.%s'",
-					     column->name, edit->keyspace, edit->name);
-	vec_for_each(ordering, &table->clustering_order)
-		if (find_ordering(table, ordering->column) != ordering)
-			return error_invalid(
-				edit->arena,
-				"Duplicate column '%s' in CLUSTERING ORDER BY clause for "
-				"table '%s.%s'",
-				ordering->column, edit->keyspace, edit->name);
-	if (table->key_count == 1)
+	if (table->key_count > 0)
 		return NULL;
 	/* The misspelling is Cassandra's, and its tests match it. */
-	return error_invalid(edit->arena, "%s for table '%s.%s' (exactly one required)",
-			     table->key_count ? "Multiple PRIMARY KEY specified"
-					      : "No PRIMARY KEY specifed",
+	return error_invalid(edit->arena,
+			     "No PRIMARY KEY specifed for table '%s.%s' (exactly one required)",
 			     edit->keyspace, edit->name);
 }
 

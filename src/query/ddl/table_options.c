@@ -293,9 +293,9 @@ edit_table_options(struct schema_edit *edit, const ast_options *given, struct ta
 		options->bloom_filter_fp_chance =
 			is_leveled ? BLOOM_FILTER_FP_CHANCE_LEVELED : BLOOM_FILTER_FP_CHANCE;
 	TRY(check_ranges(edit->arena, options));
-	if (options->cdc)
-		return error_invalid(edit->arena, "Change data capture (cdc) is not supported");
-
+	if (options->cdc && option_find(given, "cdc"))
+		vec_push(edit->arena, &edit->warnings,
+			 "cdc = true has no effect: Manto has no change data capture");
 	if (compaction != NULL && options->default_time_to_live == 0 &&
 	    strcmp(strategy, COMPACTION_PACKAGE "TimeWindowCompactionStrategy") == 0)
 		vec_push(edit->arena, &edit->warnings,

@@ -15,7 +15,7 @@ edit_view_options(struct schema_edit *edit, struct table_draft *draft)
 	size_t warnings = edit->warnings.count;
 	TRY(edit_table_options(edit, &edit->syntax->definition.options, draft));
 	TRY(edit_table_id(edit, &edit->syntax->definition.options, draft));
-	/* The only warning asks for a default TTL. */
+	/* A warning would ask for a default TTL. */
 	edit->warnings.count = warnings;
 	if (draft->options.default_time_to_live > 0)
 		return error_invalid(
