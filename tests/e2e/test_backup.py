@@ -20,6 +20,8 @@ from logins import (
 
 from harness import Node, manto, unique_name, wait_for
 
+pytestmark = pytest.mark.manto_only
+
 READS = [
     "SELECT k, c, s, v, writetime(v), tags, home, added FROM {}.rows",
     "SELECT k, c FROM {}.rows WHERE v = 'b'",
@@ -161,6 +163,7 @@ def test_a_backup_restores_everything_into_another_node(source, target, rich, tm
     assert rows(target, f"SELECT n FROM {rich}.counts") == ["(43,)"]
 
 
+@pytest.mark.threads
 def test_a_dropped_keyspace_comes_back(source, rich):
     before = contents(source, rich)
     run(source, rich, "DROP KEYSPACE KS")

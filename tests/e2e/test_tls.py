@@ -17,6 +17,8 @@ from certificates import Authority
 
 from harness import CQL_PORT, HTTP_PORT, PATIENCE_SECONDS, Node, manto, wait_for
 
+pytestmark = pytest.mark.manto_only
+
 STORAGE_PORT = 7000
 PASSWORD = "open sesame"
 RELEASE = "SELECT release_version FROM system.local"
