@@ -207,6 +207,12 @@ protect(struct node *node, struct arena *arena)
 	}
 }
 
+void
+node_stop_data_api(struct node *node)
+{
+	core_call_all(close_data_api, node);
+}
+
 struct error *
 node_start(struct node *node, struct arena *arena)
 {
@@ -260,7 +266,7 @@ node_stop_clients(struct node *node)
 	if (node->native != NULL)
 		native_server_stop(node->native);
 	node->native = NULL;
-	core_call_all(close_data_api, node);
+	node_stop_data_api(node);
 }
 
 void

@@ -68,3 +68,5 @@ void node_stop_serving(struct node *node);
 void node_close(struct node *node);
 /** Ahead of closing, so that nothing waits for hours on `manto compact`. Yields. */
 void node_stop_compacting(struct node *node);
+/** Likewise for a long search of documents. Yields. */
+void node_stop_data_api(struct node *node);

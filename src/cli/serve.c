@@ -82,6 +82,7 @@ serve_until_stopped(struct serving *serving, struct wait_group *starter)
 		log_info("stopping");
 	event_set(&serving->node->admin.stopping);
 	node_stop_compacting(serving->node);
+	node_stop_data_api(serving->node);
 	http_server_stop(http);
 	return serving->error;
 }

@@ -172,19 +172,12 @@ serve_data(struct router *router, const char *route, struct http_exchange *excha
 		refuse_method(exchange, "POST");
 		return;
 	}
-	struct data_request request = {
-		.arena = exchange->arena,
-		.peer = exchange->peer,
-		.route = route,
-		.content_type = http_header(exchange, "Content-Type"),
-		.body = exchange->body,
-	};
-	const struct admin_target *target = router->target;
-	struct error *error = http_login(target->access[core_index()], exchange, &request.caller);
-	exchange->status = error != NULL
-				   ? data_api_refuse(exchange->arena, error, &exchange->response)
-				   : data_api_serve(&target->data_apis[core_index()], &request,
-						    &exchange->response);
+	struct caller caller;
+	struct error *error = http_login(router->target->access[core_index()], exchange, &caller);
+	if (error != NULL)
+		data_api_refuse(exchange, error);
+	else
+		data_api_serve(&router->target->data_apis[core_index()], exchange, route, caller);
 }
 
 static struct error *

@@ -20,6 +20,8 @@ struct http_exchange {
 /** NULL if absent. Header names match in either case. */
 const char *http_header(const struct http_exchange *exchange, const char *name);
 const char *http_query_parameter(const struct http_exchange *exchange, const char *name);
+/** Whether the client has closed its side. A system call, for work that takes long. */
+bool http_client_has_left(const struct http_exchange *exchange);
 
 /** Runs in a fiber of its own, on the connection's core, and may yield. */
 typedef void http_handler(void *context, struct http_exchange *exchange);

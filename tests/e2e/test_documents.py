@@ -77,14 +77,22 @@ def test_filters_and_sorts_agree_with_the_model(space, node):
     check_random_finds(rng, collection, documents, 80)
 
 
-def test_documents_that_lack_the_sorted_field_come_whatever_their_shapes(space):
-    varied = [{"_id": n, f"f{n}": 1} for n in range(1100)]
+def test_sorts_go_through_a_thousand_shapes_and_scores(space):
+    varied = [{"_id": n, f"f{n}": 1, "$lexical": "word " * (1 + n % 3)} for n in range(1100)]
     wide = {"_id": 1100, "v": 2} | {f"wide_field_{n}": n for n in range(500)}
     collection = space.new_collection().insert([*varied, wide, {"_id": 1101, "v": 1}])
     assert collection.ids(sort={"v": 1}, options={"limit": 25}) == list(range(25))
     assert collection.ids(sort={"v": -1}, options={"limit": 4}) == [1100, 1101, 0, 1]
     assert collection.run("estimatedDocumentCount")["status"]["count"] == 1102
     assert collection.count() == 1102
+    pages = list(collection.pages(sort={"$lexical": "word"}, projection={"_id": 1}))
+    assert [len(page) for page in pages] == [1000, 100]
+    assert sorted(document["_id"] for page in pages for document in page) == list(range(1100))
+
+
+def test_a_large_count_is_estimated(space):
+    collection = space.new_collection().insert([{"_id": n} for n in range(5000)])
+    assert 4750 < collection.run("estimatedDocumentCount")["status"]["count"] < 5250
 
 
 def test_names_values_and_digits_come_back_unchanged(scratch):

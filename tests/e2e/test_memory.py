@@ -4,11 +4,13 @@ import random
 import re
 import resource
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 from cassandra import ConsistencyLevel
+from data_client import Endpoint
 
 import wire
 from harness import BINARY, PATIENCE_SECONDS, manto, wait_for
@@ -62,6 +64,35 @@ def test_large_reads_take_turns(new_node, where):
         )
         assert count_answers(connection, len(streams), [[value]] * ROWS) > 0
     assert peak_mib(node) - before < MEMORY_MIB
+
+
+def test_commands_on_large_documents_take_turns(new_node):
+    node = new_node(memory=f"{MEMORY_MIB}M", environment=FRUGAL)
+    with Endpoint(node.address) as root:
+        collection = root.new_keyspace().new_collection(indexing={"deny": ["text"]})
+        for number in range(8):
+            collection.insert([{"_id": number, "n": 0, "text": "t" * 500_000}])
+        node.flush()
+        before = peak_mib(node)
+
+        def work(number):
+            """How many it changed. Each command gets its answer, or is told to retry."""
+            with Endpoint(node.address, collection.path) as own:
+                page = own.send("find", projection={"text": 0})
+                change = own.send(
+                    "updateOne", filter={"_id": number % 8}, update={"$inc": {"n": 1}}
+                )
+            for error in page.get("errors", []) + change.get("errors", []):
+                assert "retry it later" in error["message"]
+            assert "errors" in page or len(page["data"]["documents"]) == 8
+            return change.get("status", {}).get("modifiedCount", 0)
+
+        with ThreadPoolExecutor(48) as pool:
+            changed = sum(pool.map(work, range(48)))
+        assert (
+            sum(document["n"] for document in collection.find(projection={"n": 1})) == changed > 0
+        )
+    assert peak_mib(node) - before < MEMORY_MIB / 2
 
 
 def bench(node, rows, value_bytes, *arguments):

@@ -22,7 +22,6 @@ enum {
 };
 
 enum {
-	HTTP_OK = 200,
 	HTTP_UNAUTHENTICATED = 401,
 	HTTP_WRONG_MEDIA_TYPE = 415,
 	HTTP_TOO_MANY_REQUESTS = 429,
@@ -59,18 +58,18 @@ data_api_route(const char *path)
 
 /* The second is what curl sends unless it is told otherwise. */
 static struct error *
-check_content_type(const struct data_request *request)
+check_content_type(const struct http_exchange *exchange)
 {
 	static const char *const accepted[] = {"application/json",
 					       "application/x-www-form-urlencoded"};
-	const char *type = request->content_type ?: accepted[0];
+	const char *type = http_header(exchange, "Content-Type") ?: accepted[0];
 	size_t length = strcspn(type, "; ");
 	for (size_t i = 0; i < ARRAY_SIZE(accepted); i++)
 		if (length == strlen(accepted[i]) && strncasecmp(type, accepted[i], length) == 0)
 			return NULL;
-	return data_error(request->arena, DATA_UNSUPPORTED_CONTENT_TYPE,
+	return data_error(exchange->arena, DATA_UNSUPPORTED_CONTENT_TYPE,
 			  "The Content-Type must be application/json, not %s",
-			  data_quote(request->arena, slice_of_string(type)));
+			  data_quote(exchange->arena, slice_of_string(type)));
 }
 
 static struct error *
@@ -121,16 +120,16 @@ check_permissions(const struct data_call *call, const struct data_command *comma
 }
 
 static struct error *
-run_command(struct data_call *call, const struct data_request *request)
+run_command(struct data_call *call, const char *route)
 {
 	static const struct json no_options = {JSON_OBJECT};
 	struct arena *arena = call->arena;
 	enum data_target target;
 	const struct data_command *command;
-	TRY(access_check(call->service->cluster, arena, request->caller, 0,
+	TRY(access_check(call->service->cluster, arena, call->request.caller, 0,
 			 resource_all(RESOURCE_ALL_KEYSPACES)));
-	TRY(data_decode(arena, request->body, &call->arguments));
-	TRY(find_target(call, request->route, &target));
+	TRY(data_decode(arena, call->exchange->body, &call->arguments));
+	TRY(find_target(call, route, &target));
 	TRY(data_command_find(arena, target, call->arguments->key, &command));
 	TRY(check_permissions(call, command));
 	TRY(data_check_members(arena, call->arguments, command->name, command->fields));
@@ -141,19 +140,20 @@ run_command(struct data_call *call, const struct data_request *request)
 }
 
 static struct error *
-run_within_memory(struct data_api *api, struct data_call *call, const struct data_request *request)
+run_within_memory(struct data_api *api, struct data_call *call, const char *route)
 {
-	if (request->body.len <= UNCOUNTED_BODY_BYTES)
-		return run_command(call, request);
+	if (call->exchange->body.len <= UNCOUNTED_BODY_BYTES)
+		return run_command(call, route);
 	size_t values;
-	TRY(data_count_values(call->arena, request->body, &values));
+	TRY(data_count_values(call->arena, call->exchange->body, &values));
 	size_t bytes =
-		MIN(request->body.len * BYTES_PER_BODY_BYTE + values * BYTES_PER_VALUE, api->share);
+		MIN(call->exchange->body.len * BYTES_PER_BODY_BYTE + values * BYTES_PER_VALUE,
+		    api->share);
 	if (!semaphore_acquire_until(&api->memory, bytes, deadline_after(MEMORY_WAIT_MAX)))
 		return error_new(call->arena, ERROR_OVERLOADED,
 				 "The node has no memory to spare, and has not run the command");
 	budget_add(MEMORY_REQUESTS, (ptrdiff_t)bytes);
-	struct error *error = run_command(call, request);
+	struct error *error = run_command(call, route);
 	budget_add(MEMORY_REQUESTS, -(ptrdiff_t)bytes);
 	semaphore_release(&api->memory, bytes);
 	return error;
@@ -175,48 +175,51 @@ put_warnings(struct data_call *call)
 	json_close(&call->status, ']');
 }
 
-unsigned
-data_api_refuse(struct arena *arena, const struct error *error, struct buffer *out)
+void
+data_api_refuse(struct http_exchange *exchange, const struct error *error)
 {
-	data_reply_finish(&(struct data_call){arena}, error, out);
-	return error->code == ERROR_BAD_CREDENTIALS ? HTTP_UNAUTHENTICATED
-	       : error->code == ERROR_OVERLOADED    ? HTTP_TOO_MANY_REQUESTS
-						    : HTTP_UNAVAILABLE;
+	data_reply_finish(&(struct data_call){exchange->arena}, error, &exchange->response);
+	exchange->status = error->code == ERROR_BAD_CREDENTIALS ? HTTP_UNAUTHENTICATED
+			   : error->code == ERROR_OVERLOADED	? HTTP_TOO_MANY_REQUESTS
+								: HTTP_UNAVAILABLE;
 }
 
-unsigned
-data_api_serve(struct data_api *api, const struct data_request *request, struct buffer *out)
+void
+data_api_serve(struct data_api *api, struct http_exchange *exchange, const char *route,
+	       struct caller caller)
 {
 	struct data_call call = {
-		.arena = request->arena,
+		.arena = exchange->arena,
+		.exchange = exchange,
 		.service = api->service,
 		.started_at = clock_wall_us(),
-		.request = {.arena = request->arena,
+		.request = {.arena = exchange->arena,
 			    .protocol_version = RESULT_FORM_VERSION,
-			    .client_address = address_bytes(&request->peer),
+			    .client_address = address_bytes(&exchange->peer),
 			    .client_has_left = &api->is_closing,
-			    .caller = request->caller,
+			    .caller = caller,
 			    .consistency = CONSISTENCY_LOCAL_QUORUM,
 			    .serial_consistency = CONSISTENCY_LOCAL_SERIAL,
 			    .timestamp = INT64_MIN,
 			    .now = clock_wall_us() / 1000000},
 	};
-	if (api->service == NULL)
-		return data_api_refuse(
-			call.arena,
-			error_new(call.arena, ERROR_UNAVAILABLE, "The node is not serving clients"),
-			out);
+	if (api->service == NULL) {
+		data_api_refuse(exchange, error_new(call.arena, ERROR_UNAVAILABLE,
+						    "The node is not serving clients"));
+		return;
+	}
 	wait_group_add(&api->calls);
 	call.schema = schema_ref(api->service->cluster->state->schema);
 	data_reply_open(&call);
-	struct error *error = check_content_type(request) ?: run_within_memory(api, &call, request);
+	struct error *error = check_content_type(exchange) ?: run_within_memory(api, &call, route);
 	if (error == NULL)
 		put_warnings(&call);
-	data_reply_finish(&call, error, out);
-	bool is_wrong_type = error != NULL && data_error_is(error, DATA_UNSUPPORTED_CONTENT_TYPE);
+	data_reply_finish(&call, error, &exchange->response);
+	if (error != NULL && data_error_is(error, DATA_UNSUPPORTED_CONTENT_TYPE))
+		exchange->status = HTTP_WRONG_MEDIA_TYPE;
+	data_call_hold_little(&call);
 	vec_for_each(plan, &call.plans)
 		prepared_release(plan);
 	schema_unref(call.schema);
 	wait_group_done(&api->calls);
-	return is_wrong_type ? HTTP_WRONG_MEDIA_TYPE : HTTP_OK;
 }

@@ -13,6 +13,7 @@ enum {
 
 struct data_call {
 	struct arena *arena;
+	const struct http_exchange *exchange;
 	struct query_service *service;
 	const struct schema *schema; /* As it was when the call began. Held. */
 	const char *keyspace;	     /* From the path, and it exists. NULL at /v1. */
@@ -33,7 +34,19 @@ struct data_call {
 	struct buffer errors;
 	size_t error_count;
 	VEC(struct prepared *) plans; /* Released when the call ends. */
+	size_t fetched_bytes;	      /* Since it last held little. */
+	bool may_hold_much;
 };
+
+/** What a call may fetch without one of the shard's places for large reads. */
+#define DATA_LITTLE_BYTES (64 * KIB)
+
+/** Take such a place, unless it has one. Overloaded if none comes free in time. Yields. */
+MUST_USE struct error *data_call_hold_much(struct data_call *call, struct arena *arena);
+/** The same, but false if none is free now. */
+bool data_call_try_hold_much(struct data_call *call);
+/** It has let go of what it fetched. */
+void data_call_hold_little(struct data_call *call);
 
 /** The whole status of a schema command. */
 static inline void

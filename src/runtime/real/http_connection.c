@@ -1,4 +1,6 @@
 /* http_connection.c: the requests of one connection, and the time and memory that they may take. */
+#include <poll.h>
+
 #include "runtime/budget.h"
 #include "runtime/real/http_shard.h"
 
@@ -50,6 +52,21 @@ http_query_parameter(const struct http_exchange *exchange, const char *name)
 		name);
 }
 
+static int
+descriptor_of(const struct connection *connection)
+{
+	return MHD_get_connection_info(connection->library, MHD_CONNECTION_INFO_CONNECTION_FD)
+		->connect_fd;
+}
+
+bool
+http_client_has_left(const struct http_exchange *exchange)
+{
+	struct pollfd end = {descriptor_of(container_of(exchange, struct connection, exchange)),
+			     POLLRDHUP};
+	return poll(&end, 1, 0) > 0;
+}
+
 static void
 await_client(struct connection *connection)
 {
@@ -63,9 +80,7 @@ static void
 drop(struct connection *connection)
 {
 	list_remove(&connection->link);
-	shutdown(MHD_get_connection_info(connection->library, MHD_CONNECTION_INFO_CONNECTION_FD)
-			 ->connect_fd,
-		 SHUT_RDWR);
+	shutdown(descriptor_of(connection), SHUT_RDWR);
 }
 
 bool
@@ -345,11 +360,11 @@ http_on_connection(void *context, struct MHD_Connection *library, void **state,
 		list_init(&connection->link);
 		await_client(connection);
 		shard->connection_count++;
-		budget_add(MEMORY_CONNECTIONS, HTTP_CONNECTION_POOL_BYTES);
+		budget_add(MEMORY_CONNECTIONS, HTTP_CONNECTION_BYTES);
 		return;
 	}
 	shard->connection_count--;
-	budget_add(MEMORY_CONNECTIONS, -(ptrdiff_t)HTTP_CONNECTION_POOL_BYTES);
+	budget_add(MEMORY_CONNECTIONS, -(ptrdiff_t)HTTP_CONNECTION_BYTES);
 	list_remove(&connection->link);
 	arena_free(&connection->arena);
 	free(connection);

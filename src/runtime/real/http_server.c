@@ -107,16 +107,18 @@ start_shard(void *arg, struct arena *arena)
 	list_init(&shard->awaited);
 	shard->share = shard->body_bytes.available = budget_limit() / SHARE_DIVISOR;
 	shard->places.available = budget_requests_max();
-	size_t affordable = shard->share / (HTTP_CONNECTION_POOL_BYTES +
+	size_t affordable = shard->share / (HTTP_CONNECTION_BYTES +
 					    (server->options.tls ? TLS_BRIDGE_BYTES_MAX : 0));
 	shard->connections_max =
 		MAX(MIN(affordable, HOST_CONNECTIONS_MAX / core_count()), SHARD_CONNECTIONS_MIN);
 	tls_bridges_init(&shard->bridges, 2 * shard->connections_max);
+	/* To write the Date header, all cores would take the C library's one lock on time zones. */
+	unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_NO_LISTEN_SOCKET |
+			 MHD_USE_SUPPRESS_DATE_NO_CLOCK;
 	/* Its own limit leaves room for those that have been dropped and are not yet closed. */
 	shard->daemon = MHD_start_daemon(
-		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL,
-		http_on_progress, shard, MHD_OPTION_NOTIFY_COMPLETED, http_on_completed, shard,
-		MHD_OPTION_NOTIFY_CONNECTION, http_on_connection, shard,
+		flags, 0, NULL, NULL, http_on_progress, shard, MHD_OPTION_NOTIFY_COMPLETED,
+		http_on_completed, shard, MHD_OPTION_NOTIFY_CONNECTION, http_on_connection, shard,
 		MHD_OPTION_CONNECTION_MEMORY_LIMIT, HTTP_CONNECTION_POOL_BYTES,
 		MHD_OPTION_CONNECTION_LIMIT, 2 * (unsigned)shard->connections_max, MHD_OPTION_END);
 	if (shard->daemon == NULL) {

@@ -6,8 +6,11 @@
 #include "runtime/real/tls_bridge.h"
 #include "runtime/real/watch.h"
 
-/** The library's buffer for each connection, which also bounds a request's headers. */
-#define HTTP_CONNECTION_POOL_BYTES (32 * KIB)
+/** The library's buffer for a connection. It bounds the headers, and is cleared for each request.
+ */
+#define HTTP_CONNECTION_POOL_BYTES (16 * KIB)
+/** With a small body or answer. */
+#define HTTP_CONNECTION_BYTES (2 * HTTP_CONNECTION_POOL_BYTES)
 
 struct http_shard {
 	const struct http_server_options *options;

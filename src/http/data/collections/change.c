@@ -11,6 +11,7 @@ struct transaction {
 	const struct doc_change *change;	/* NULL for an insert. */
 	const struct stored_document *inserted; /* NULL otherwise. */
 	const struct json *new_id;
+	bool lacks_room; /* The document is large, so nothing was decided. */
 	struct change_outcome outcome;
 };
 
@@ -88,6 +89,10 @@ decide(void *context, const struct read_result *current, int64_t timestamp, bool
 	*outcome = (struct change_outcome){change != NULL &&
 					   doc_filter_holds(collection, change->filter, &stored)};
 	*applies = false;
+	transaction->lacks_room = outcome->is_matched && stored.body.len > DATA_LITTLE_BYTES &&
+				  !data_call_try_hold_much(collection->call);
+	if (transaction->lacks_room)
+		return NULL;
 	if (outcome->is_matched)
 		outcome->before = stored;
 	else if (transaction->new_id == NULL)
@@ -124,11 +129,19 @@ struct error *
 doc_change_run(const struct doc_change *change, struct arena *arena, struct slice partition,
 	       const struct json *upsert_id, struct change_outcome *outcome)
 {
-	struct transaction transaction = {change->collection, arena, partition, change,
-					  .new_id = upsert_id};
-	TRY(run(&transaction));
-	*outcome = transaction.outcome;
-	return NULL;
+	for (;;) {
+		SCOPED(arena_free) struct arena attempt = {0};
+		struct transaction transaction = {change->collection, &attempt, partition, change,
+						  .new_id = upsert_id};
+		TRY(error_copy(arena, run(&transaction)));
+		if (!transaction.lacks_room) {
+			*outcome = transaction.outcome;
+			arena_adopt(arena, &attempt);
+			return NULL;
+		}
+		arena_free(&attempt);
+		TRY(data_call_hold_much(change->collection->call, arena));
+	}
 }
 
 struct error *

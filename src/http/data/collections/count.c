@@ -20,6 +20,7 @@ count_up_to(struct doc_cursor *cursor, size_t limit, size_t *count, uint64_t *re
 		TRY(error_copy(
 			cursor->collection.call->arena,
 			doc_cursor_next(cursor, &batch, MIN(limit - *count, BATCH_SIZE), &found)));
+		data_call_hold_little(cursor->collection.call);
 		*count += found.count;
 		if (found.count > 0)
 			*reached = key_prefix(found.items[found.count - 1].stored.partition);

@@ -3,6 +3,12 @@
 #include "coordinator/coordinator.h"
 #include "coordinator/search.h"
 #include "query/service.h"
+#include "runtime/http_server.h"
+
+enum {
+	/* A larger one waits for room when it comes from another shard. */
+	USUAL_DOCUMENT_BYTES = 16 << 10
+};
 
 struct error *
 fetch_by_partition(const struct collection *collection, struct arena *arena, struct slice partition,
@@ -10,6 +16,7 @@ fetch_by_partition(const struct collection *collection, struct arena *arena, str
 {
 	const struct data_call *call = collection->call;
 	struct read_command command = document_read_command(collection, partition);
+	command.byte_limit = USUAL_DOCUMENT_BYTES;
 	struct read_result read;
 	do {
 		TRY(coordinator_read(call->service->coordinator, arena, collection->table, &command,
@@ -37,7 +44,6 @@ fetch_search_of(const struct collection *collection, struct arena *arena,
 		.ordering = ordering,
 	};
 	search.read.row_limit = 1;
-	search.read.byte_limit = FETCH_BYTES_MAX;
 	if (filter != NULL && filter->names_ids)
 		search_name_partitions(arena, &search, filter->partitions.items,
 				       filter->partitions.count);
@@ -59,27 +65,49 @@ add_hits(const struct collection *collection, struct arena *arena, struct slice 
 	}
 }
 
+/* The hits lie in @arena. */
+static struct error *
+run_round(struct data_call *call, struct arena *arena, struct search *search, struct slice *hits)
+{
+	for (;;) {
+		if (call->fetched_bytes > DATA_LITTLE_BYTES)
+			TRY(data_call_hold_much(call, arena));
+		search->read.byte_limit = call->may_hold_much ? FETCH_BYTES_MAX : DATA_LITTLE_BYTES;
+		SCOPED(arena_free) struct arena round = {0};
+		struct search_result result;
+		TRY(error_copy(arena, coordinator_search(call->service->coordinator, &round, search,
+							 call->request.consistency, &result)));
+		call->fetched_bytes += result.hits.len;
+		/* What is too large to keep without a place is fetched again with one. */
+		if (result.hits.len <= 2 * DATA_LITTLE_BYTES || data_call_try_hold_much(call)) {
+			search->after = arena_copy(arena, result.last);
+			*hits = arena_copy(arena, result.hits);
+			return NULL;
+		}
+	}
+}
+
 struct error *
 fetch_next(const struct collection *collection, struct arena *arena, struct search *search,
 	   size_t limit, found_list *found)
 {
-	const struct data_call *call = collection->call;
+	struct data_call *call = collection->call;
 	*found = (found_list){0};
 	search->read.row_limit = (uint32_t)limit;
 	if (search->key_count == 0) {
 		search->after = SLICE_NULL;
 		return NULL;
 	}
-	do {
-		if (*call->request.client_has_left)
-			return error_new(arena, ERROR_UNAVAILABLE, "The node is stopping");
-		SCOPED(arena_free) struct arena round = {0};
-		struct search_result result;
-		TRY(error_copy(arena, coordinator_search(call->service->coordinator, &round, search,
-							 call->request.consistency, &result)));
-		search->after = arena_copy(arena, result.last);
-		if (result.count > 0)
-			add_hits(collection, arena, arena_copy(arena, result.hits), found);
-	} while (found->count == 0 && !slice_is_null(search->after));
-	return NULL;
+	for (;;) {
+		struct slice hits;
+		TRY(run_round(call, arena, search, &hits));
+		add_hits(collection, arena, hits, found);
+		if (found->count > 0 || slice_is_null(search->after))
+			return NULL;
+		if (*call->request.client_has_left || http_client_has_left(call->exchange))
+			return error_new(
+				arena, ERROR_UNAVAILABLE,
+				"The search was given up: the node is stopping, or the client "
+				"has closed its connection");
+	}
 }

@@ -98,6 +98,7 @@ skip_documents(struct finding *finding, size_t count)
 		TRY(error_copy(
 			finding->call->arena,
 			doc_cursor_next(&finding->cursor, &batch, MIN(count, SKIP_BATCH), &found)));
+		data_call_hold_little(finding->call);
 		count -= found.count;
 	}
 	return NULL;
