@@ -37,6 +37,19 @@ add_executable(manto src/cli/main.c)
 target_compile_definitions(manto PRIVATE MANTO_VERSION="${PROJECT_VERSION}")
 target_link_libraries(manto PRIVATE manto_core)
 
+# nodetool is off the PATH, where Cassandra's may still be.
+set(extras ${CMAKE_BINARY_DIR}/extras)
+file(MAKE_DIRECTORY ${extras})
+file(CREATE_LINK ../../../bin/manto ${extras}/nodetool SYMBOLIC)
+install(TARGETS manto DESTINATION bin)
+install(FILES ${extras}/nodetool DESTINATION lib/manto/bin)
+install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY OUTPUT_FILE \"${extras}/manto.1\"
+	COMMAND \"${PROJECT_SOURCE_DIR}/packaging/make-manual\" \"$<TARGET_FILE:manto>\")")
+install(FILES ${extras}/manto.1 DESTINATION share/man/man1)
+install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME manto)
+install(FILES README.md LICENSE DESTINATION share/doc/manto)
+install(DIRECTORY docs examples DESTINATION share/doc/manto PATTERN __pycache__ EXCLUDE)
+
 if(MANTO_TESTS OR MANTO_FUZZ)
 	enable_testing()
 	add_subdirectory(tests)

@@ -136,6 +136,10 @@ resolve_seeds(struct arena *arena, const struct settings *settings, struct clust
 		TRY(resolve(arena, "--seeds", name, cluster->listen.port, &seed));
 		vec_push(arena, &seeds, seed);
 	}
+	/* A stock cassandra.yaml makes a node on loopback its own seed, to say that it is alone. */
+	if (seeds.count == 1 && strcmp(settings->seeds, settings->provided_seeds ?: "") == 0 &&
+	    address_is_loopback(cluster->listen) && address_equal(seeds.items[0], cluster->listen))
+		seeds.count = 0;
 	cluster->seeds = seeds.items;
 	cluster->seed_count = seeds.count;
 	return NULL;

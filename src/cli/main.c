@@ -7,6 +7,7 @@
 #include "cli/client/login.h"
 #include "cli/client/tool_tls.h"
 #include "cli/verbs.h"
+#include "query/system/system_tables.h"
 
 static const struct verb {
 	const char *name;
@@ -87,12 +88,40 @@ run(int argc, char **argv)
 	return EXIT_BAD_USAGE;
 }
 
+/* It has only the verbs for a running node, and scripts written for it name the port of JMX. */
+static int
+run_as_nodetool(int argc, char **argv)
+{
+	for (int at = 1; at < argc; at++) {
+		if (strcmp(argv[at], "--ssl") == 0)
+			argv[at] = "--tls";
+		if (is_one_of(argv[at - 1], "-p", "--port") && strcmp(argv[at], "7199") == 0)
+			argv[at] = "8181";
+	}
+	if (argc == 3 && strcmp(argv[1], "help") == 0)
+		argv[1] = "--help";
+	if (!move_verb_first(argc, argv) || strcmp(argv[1], "help") == 0) {
+		puts("usage: nodetool [-h HOST] [-p PORT] VERB [ARGUMENT]...\n");
+		admin_print_verbs(stdout);
+		return argc <= 2 ? EXIT_SUCCESS : EXIT_BAD_USAGE;
+	}
+	if (admin_has_verb(argv[1]))
+		return admin_main(argc - 1, argv + 1);
+	if (strcmp(argv[1], "version") == 0) {
+		puts("ReleaseVersion: " RELEASE_VERSION);
+		return EXIT_SUCCESS;
+	}
+	fprintf(stderr, "nodetool: Manto has no verb '%s'; see nodetool help\n", argv[1]);
+	return EXIT_BAD_USAGE;
+}
+
 int
 main(int argc, char **argv)
 {
-	int status = run(argc, argv);
+	bool is_nodetool = strcmp(program_invocation_short_name, "nodetool") == 0;
+	int status = is_nodetool ? run_as_nodetool(argc, argv) : run(argc, argv);
 	if (status != EXIT_SUCCESS || (fflush(stdout) == 0 && !ferror(stdout)) ||
-	    strcmp(argv[1], "serve") == 0)
+	    (argc > 1 && strcmp(argv[1], "serve") == 0))
 		return status;
 	fputs("manto: cannot write the output\n", stderr);
 	return EXIT_FAILURE;

@@ -119,6 +119,7 @@ run_node(struct serving *serving)
 	log_info("starting: shards %u, memory %s, disk I/O through %s", core_count(),
 		 quantity_format(arena, QUANTITY_BYTES, settings->memory),
 		 host_uses_io_uring() ? "io_uring" : "threads");
+	settings_log_remarks(settings);
 	warn_of_exposure(serving);
 	serving->node->admin.reload_tls = reload_tls;
 	serving->node->admin.tls_context = &serving->encryption;

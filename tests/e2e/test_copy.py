@@ -182,22 +182,24 @@ def test_what_cannot_be_copied_is_refused(copy, host, target, table):
     assert "is there already, without the source's v int" in copy(name, status=1)
 
 
-def test_each_cluster_has_its_own_tls(new_node, tmp_path):
-    nodes, trust = [], []
-    for prefix in ("--from-", "--"):
-        authority, node = Authority(tmp_path), new_node(start=False, shards=1)
+def test_each_cluster_has_its_own_login_and_tls(new_node, tmp_path):
+    def secured(password):
+        """Gives its address, and its options with `prefix` after their dashes."""
+        authority = Authority(tmp_path)
+        environment = {"MANTO_SUPERUSER_PASSWORD": password}
+        node = new_node("--auth", start=False, shards=1, environment=environment)
         node.options += map(str, authority.issue(node.address).options("client-tls"))
-        nodes.append(node.start())
-        trust += [f"{prefix}tls-ca", authority.certificate]
-    source, target = nodes
+        options = {"tls-ca": authority.certificate, "username": "cassandra", "password": password}
+        return node.start().address, lambda prefix: [f"--{prefix}{k}={options[k]}" for k in options]
+
+    (source, for_source), (target, for_target) = secured("old secret"), secured("new secret")
     replication = {"class": "SimpleStrategy", "replication_factor": 1}
-    script = (
+    schema = (
         f"CREATE KEYSPACE a WITH replication = {replication}; CREATE TABLE a.t (k int PRIMARY KEY)"
     )
-    at_source = ["-h", source.address, "--tls-ca", trust[1]]
-    manto("cql", *at_source, "-e", script)
-    manto("import", *at_source, "a.t", "-", stdin="k\n7\n")
-    command = ["import", "-h", target.address, "--from-cql", source.address]
-    assert manto(*command, *trust[2:], check=False).returncode == 1
-    manto(*command, *trust)
-    assert manto("export", "-h", target.address, *trust[2:], "a.t").stdout == '"k"\n7\n'
+    manto("cql", "-h", source, *for_source(""), "-e", schema)
+    manto("import", "-h", source, *for_source(""), "a.t", "-", stdin="k\n7\n")
+    command = ["import", "-h", target, *for_target(""), "--from-cql", source]
+    assert "login" in manto(*command, for_source("from-")[0], check=False).stderr
+    manto(*command, *for_source("from-"))
+    assert manto("export", "-h", target, *for_target(""), "a.t").stdout == '"k"\n7\n'

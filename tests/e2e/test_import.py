@@ -302,6 +302,8 @@ def test_counters_get_their_values_however_often_they_are_sent(host, table, rows
         for _ in range(2):
             manto("import", "-h", relay.address, name, "-", stdin=content)
             assert rows(name) == [(1, 1, 5, -3), (1, 2, 5, 0), (2, None, 7, None)]
+    empty_key = manto("import", "-h", host, name, "-", stdin="k,c,n\n0x,1,1\n3,1,1", check=False)
+    assert empty_key.returncode == FLAWED and "Loaded 1 row " in empty_key.stderr
 
 
 def test_a_killed_import_resumes_and_shows_a_bar(host, table, cql, rows):

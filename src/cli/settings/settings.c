@@ -1,3 +1,5 @@
+#include "base/buffer.h"
+#include "base/log.h"
 #include "base/vec.h"
 #include "cli/settings/table.h"
 #include "query/system/system_tables.h"
@@ -86,6 +88,24 @@ settings_load(struct arena *arena, char *const *flags, char *const *environment,
 		TRY(settings_read_yaml(arena, overrides.config, settings));
 	TRY(read_environment(arena, environment, settings));
 	return read_flags(arena, flags, settings);
+}
+
+void
+settings_log_remarks(const struct settings *settings)
+{
+	SCOPED(buffer_free) struct buffer names = {0};
+	for (size_t i = 0; i < settings->idle_keys.count; i++) {
+		buffer_printf(&names, "%s%s", names.len > 0 ? ", " : "",
+			      settings->idle_keys.items[i]);
+		if (names.len < KIB && i + 1 < settings->idle_keys.count)
+			continue;
+		log_warn("these keys of %s have no effect: %s", settings->config,
+			 buffer_string(&names));
+		names.len = 0;
+	}
+	if (settings->idle_keys.count > 0 && settings->commitlog_sync == COMMITLOG_SYNC_PERIODIC)
+		log_warn("commitlog_sync is periodic, so a crash can lose acknowledged writes; "
+			 "leave it out to sync each one");
 }
 
 void

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/vec.h"
 
 struct setting_value;
 
@@ -109,6 +110,11 @@ struct settings {
 	uint64_t repair_throughput;
 
 	uint64_t log_level;
+
+	/* What only a cassandra.yaml gives. */
+	VEC(const char *) idle_keys; /* They have no effect. */
+	const char *provided_seeds;
+	const char *rpc_address;
 };
 
 /**
@@ -117,6 +123,8 @@ struct settings {
  */
 MUST_USE struct error *settings_load(struct arena *arena, char *const *flags,
 				     char *const *environment, struct settings *settings);
+/** Say what the file asked for in vain, or perhaps unawares. */
+void settings_log_remarks(const struct settings *settings);
 void settings_print_help(FILE *out);
 /** The rows of system_views.settings. */
 const struct setting_value *settings_describe(struct arena *arena, const struct settings *settings,

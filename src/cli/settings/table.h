@@ -30,6 +30,8 @@ struct setting {
 /** Ends with a row that has no key. */
 extern const struct setting setting_rows[];
 
+/** NULL if there is none. */
+const struct setting *setting_named(const char *key);
 /** Without its leading dashes. */
 const char *setting_flag(struct arena *arena, const struct setting *setting);
 const char *setting_variable(struct arena *arena, const struct setting *setting);

@@ -5,6 +5,15 @@
 #include "cli/settings/quantity.h"
 #include "cli/settings/table.h"
 
+const struct setting *
+setting_named(const char *key)
+{
+	for (const struct setting *setting = setting_rows; setting->key != NULL; setting++)
+		if (strcmp(setting->key, key) == 0)
+			return setting;
+	return NULL;
+}
+
 const char *
 setting_flag(struct arena *arena, const struct setting *setting)
 {

@@ -3,10 +3,16 @@
 
 #include "base/buffer.h"
 #include "base/vec.h"
+#include "cli/settings/cassandra_yaml.h"
 #include "cli/settings/table.h"
+
+enum {
+	NESTED_KEY_BYTES_MAX = 200
+};
 
 struct yaml_file {
 	struct arena *arena;
+	struct settings *settings;
 	yaml_parser_t parser;
 	/* The latest event. */
 	yaml_event_type_t type;
@@ -46,34 +52,6 @@ advance(struct yaml_file *file)
 	return NULL;
 }
 
-/** Leaves the items in file->text, with commas between them. */
-static struct error *
-join_sequence(struct yaml_file *file)
-{
-	struct buffer items = buffer_in(file->arena);
-	for (;;) {
-		TRY(advance(file));
-		if (file->text == NULL)
-			break;
-		buffer_printf(&items, "%s%s", items.len > 0 ? "," : "", file->text);
-	}
-	if (file->type != YAML_SEQUENCE_END_EVENT)
-		return complain(file, "expected a list of plain values");
-	file->text = buffer_string(&items);
-	return NULL;
-}
-
-static struct error *
-read_value(struct yaml_file *file, const struct setting *setting, struct settings *settings)
-{
-	TRY(advance(file));
-	if (file->type == YAML_SEQUENCE_START_EVENT && setting->kind == SETTING_LIST)
-		TRY(join_sequence(file));
-	if (file->text == NULL)
-		return complain(file, "expected one plain value");
-	return file->is_null ? NULL : setting_store(file->arena, setting, file->text, settings);
-}
-
 static bool
 is_group(const char *key)
 {
@@ -84,48 +62,93 @@ is_group(const char *key)
 	return false;
 }
 
+/** @text is NULL for a null, and has commas between the items of a list. */
 static struct error *
-read_setting(struct yaml_file *file, const char *key, struct settings *settings)
+take_value(struct yaml_file *file, const char *key, const char *text, bool is_list)
 {
-	const struct setting *setting = setting_rows;
-	while (setting->key != NULL && strcmp(setting->key, key) != 0)
-		setting++;
-	if (setting->key == NULL || strcmp(key, "config") == 0)
+	const char *written = key;
+	if (is_group(key))
+		return text == NULL
+			       ? NULL
+			       : error_new(file->arena, ERROR_CONFIG,
+					   "%s: expected indented lines of the form 'key: value'",
+					   key);
+	if (text == NULL && setting_named(key) == NULL)
+		return NULL;
+	if (text != NULL)
+		TRY(cassandra_yaml_translate(file->arena, &key, &text, file->settings));
+	if (key == NULL)
+		return NULL;
+	const struct setting *setting = setting_named(key);
+	if (setting == NULL || strcmp(key, "config") == 0)
 		return error_new(file->arena, ERROR_CONFIG,
 				 "there is no setting '%s'; see manto serve --help", key);
 	vec_for_each(earlier, &file->seen)
 		if (*earlier == setting)
 			return error_new(file->arena, ERROR_CONFIG, "%s is set twice", key);
 	vec_push(file->arena, &file->seen, setting);
-	struct error *error = read_value(file, setting, settings);
-	return error != NULL ? error_prefix(file->arena, error, "%s", key) : NULL;
+	struct error *error = NULL;
+	if (is_list && key == written && setting->kind != SETTING_LIST)
+		error = complain(file, "expected one plain value");
+	else if (text != NULL)
+		error = setting_store(file->arena, setting, text, file->settings);
+	return error != NULL ? error_prefix(file->arena, error, "%s", written) : NULL;
+}
+
+static struct error *read_mapping(struct yaml_file *file, const char *prefix);
+
+/* The mappings in a list count as one, as Cassandra has a list where it means one. */
+static struct error *
+read_sequence(struct yaml_file *file, const char *key)
+{
+	struct buffer items = buffer_in(file->arena);
+	bool has_mappings = false;
+	for (;;) {
+		TRY(advance(file));
+		has_mappings |= file->type == YAML_MAPPING_START_EVENT;
+		if (file->type == YAML_MAPPING_START_EVENT)
+			TRY(read_mapping(file, arena_printf(file->arena, "%s.", key)));
+		else if (file->text != NULL)
+			buffer_printf(&items, "%s%s", items.len > 0 ? "," : "", file->text);
+		else
+			break;
+	}
+	if (file->type != YAML_SEQUENCE_END_EVENT || (has_mappings && items.len > 0))
+		return error_new(file->arena, ERROR_CONFIG, "%s: expected a list of plain values",
+				 key);
+	return has_mappings
+		       ? NULL
+		       : take_value(file, key, items.len > 0 ? buffer_string(&items) : NULL, true);
 }
 
 /** @prefix is empty, or the key of the enclosing mapping and a dot. */
 static struct error *
-read_mapping(struct yaml_file *file, const char *prefix, struct settings *settings)
+read_mapping(struct yaml_file *file, const char *prefix)
 {
+	if (strlen(prefix) > NESTED_KEY_BYTES_MAX)
+		return complain(file, "this is nested too deeply");
 	for (;;) {
 		TRY(advance(file));
 		if (file->type == YAML_MAPPING_END_EVENT)
 			return NULL;
-		const char *key = arena_printf(file->arena, "%s%s", prefix, file->text ?: "");
-		if (!is_group(key)) {
-			TRY(read_setting(file, key, settings));
-			continue;
-		}
+		if (file->text == NULL)
+			return complain(file, "expected a key");
+		const char *key = arena_printf(file->arena, "%s%s", prefix, file->text);
 		TRY(advance(file));
 		if (file->type == YAML_MAPPING_START_EVENT)
-			TRY(read_mapping(file, arena_printf(file->arena, "%s.", key), settings));
-		else if (!file->is_null)
-			return error_new(file->arena, ERROR_CONFIG,
-					 "%s: expected indented lines of the form 'key: value'",
+			TRY(read_mapping(file, arena_printf(file->arena, "%s.", key)));
+		else if (file->type == YAML_SEQUENCE_START_EVENT)
+			TRY(read_sequence(file, key));
+		else if (file->text != NULL)
+			TRY(take_value(file, key, file->is_null ? NULL : file->text, false));
+		else
+			return error_new(file->arena, ERROR_CONFIG, "%s: an alias is not read",
 					 key);
 	}
 }
 
 static struct error *
-read_stream(struct yaml_file *file, struct settings *settings)
+read_stream(struct yaml_file *file)
 {
 	TRY(advance(file));
 	TRY(advance(file));
@@ -133,7 +156,7 @@ read_stream(struct yaml_file *file, struct settings *settings)
 		return NULL;
 	TRY(advance(file));
 	if (file->type == YAML_MAPPING_START_EVENT)
-		TRY(read_mapping(file, "", settings));
+		TRY(read_mapping(file, ""));
 	else if (!file->is_null)
 		return complain(file, "expected lines of the form 'key: value'");
 	TRY(advance(file));
@@ -147,12 +170,15 @@ settings_read_yaml(struct arena *arena, const char *path, struct settings *setti
 	FILE *input = fopen(path, "re");
 	if (input == NULL)
 		return error_os(arena, errno, "cannot read %s", path);
-	struct yaml_file file = {.arena = arena};
+	struct yaml_file file = {arena, settings};
 	int initialized = yaml_parser_initialize(&file.parser);
 	ASSERT(initialized);
 	yaml_parser_set_input_file(&file.parser, input);
-	struct error *error = read_stream(&file, settings);
+	struct error *error = read_stream(&file);
 	yaml_parser_delete(&file.parser);
 	fclose(input);
-	return error != NULL ? error_prefix(arena, error, "%s:%zu", path, file.line) : NULL;
+	if (error != NULL)
+		return error_prefix(arena, error, "%s:%zu", path, file.line);
+	error = cassandra_yaml_check(arena, settings);
+	return error != NULL ? error_prefix(arena, error, "%s", path) : NULL;
 }

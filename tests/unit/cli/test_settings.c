@@ -81,7 +81,14 @@ TEST(bad_flags_and_variables_are_named)
 TEST(a_bad_file_is_refused_with_the_line)
 {
 	static const char *const cases[][2] = {
-		{"rack: a\nconcurrent_reads: 32\n", ":2: there is no setting 'concurrent_reads'"},
+		{"rack: a\nauthenticater: X\n", ":2: there is no setting 'authenticater'"},
+		{"internode_encryption: all\n", "there is no setting 'internode_encryption'"},
+		{"rack: {a: b}\n", "there is no setting 'rack.a'"},
+		{"rack: &a b\ndatacenter: *a\n", ":2: datacenter: an alias"},
+		{"max_hint_window_in_ms: 5\nmax_hint_window: 1h\n", "max_hint_window is set twice"},
+		{"data_file_directories: [/a, /b]\n", "a node has one directory"},
+		{"listen_address: 10.0.0.1\nrpc_address: localhost\n",
+		 "rpc_address localhost cannot"},
 		{"rack: a\nrack: b\n", ":2: rack is set twice"},
 		{"\n\nshards: many\n", ":3: shards: 'many'"},
 		{"rack: [a]\n", ":1: rack: expected one plain value"},
@@ -102,6 +109,51 @@ TEST(a_bad_file_is_refused_with_the_line)
 	assert_ok(load_with_file(&arena, "# Nothing.\n", NULL, NOTHING, &settings));
 }
 
+TEST(a_key_of_cassandra_is_translated_or_named)
+{
+	SCOPED(arena_free) struct arena arena = {0};
+	struct settings settings;
+	assert_ok(load_with_file(
+		&arena,
+		"authenticator: {class_name: PasswordAuthenticator}\n"
+		"read_request_timeout_in_ms: 70\ndata_file_directories:\n  - /disk\n"
+		"seed_provider:\n  - parameters:\n    - seeds: 'a:7,b'\n"
+		"native_transport_max_concurrent_connections: -1\ncdc_enabled: False\n"
+		"memtable: {configurations: {a: {inherits: b}, b: {class_name: C}}}\n"
+		"key_cache_size:\nconcurrent_reads: 32\nrpc_address: 0.0.0.0\n",
+		NULL, NOTHING, &settings));
+	assert_string_equal(settings.authenticator, "PasswordAuthenticator");
+	assert_int_equal(settings.read_request_timeout, 70);
+	assert_string_equal(settings.data_directory, "/disk/manto");
+	assert_string_equal(settings.seeds, "a:7,b");
+	assert_int_equal(settings.idle_keys.count, 3);
+	assert_string_equal(settings.idle_keys.items[0], "memtable");
+	assert_string_equal(settings.idle_keys.items[1], "concurrent_reads");
+	assert_string_equal(settings.idle_keys.items[2], "rpc_address");
+}
+
+TEST(a_protection_that_is_not_given_stops_the_start)
+{
+	static const char *const cases[] = {
+		"transparent_data_encryption_options: {enabled: true}",
+		"audit_logging_options: {enabled: yes}",
+		"cidr_authorizer: {class_name: CassandraCIDRAuthorizer}",
+		"role_manager: com.example.CassandraRoleManager",
+		"internode_authenticator: MutualTlsInternodeAuthenticator",
+		"authenticator: {parameters: {validator_class_name: X}}",
+		"client_encryption_options: {accepted_protocols: [TLSv1.3]}",
+		"server_encryption_options: {cipher_suites: [A, B]}",
+		"native_transport_max_concurrent_connections_per_ip: 10",
+		"drop_keyspace_enabled: false",
+		"cdc_enabled: true",
+	};
+	SCOPED(arena_free) struct arena arena = {0};
+	struct settings settings;
+	for (size_t index = 0; index < ARRAY_SIZE(cases); index++)
+		assert_error(load_with_file(&arena, cases[index], NULL, NOTHING, &settings),
+			     ERROR_CONFIG, "cannot be honoured");
+}
+
 TEST(defaults_are_shown_as_they_are_written)
 {
 	SCOPED(arena_free) struct arena arena = {0};
@@ -120,6 +172,8 @@ main(void)
 		cmocka_unit_test(a_switch_takes_a_value_or_none),
 		cmocka_unit_test(bad_flags_and_variables_are_named),
 		cmocka_unit_test(a_bad_file_is_refused_with_the_line),
+		cmocka_unit_test(a_key_of_cassandra_is_translated_or_named),
+		cmocka_unit_test(a_protection_that_is_not_given_stops_the_start),
 		cmocka_unit_test(defaults_are_shown_as_they_are_written),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

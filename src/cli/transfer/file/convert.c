@@ -186,6 +186,10 @@ convert_record(struct converter *converter, struct arena *arena, const struct re
 					     shape->columns[i].quoted);
 	for (size_t i = shape->key_count; converter->skips_nulls && i < shape->count; i++)
 		row[i] = is_given(row[i]) ? row[i] : VALUE_UNSET;
+	/* An insert is refused on its own, but counters are read and written together. */
+	struct slice partition;
+	if (shape->is_counter)
+		TRY(shape_partition(shape, arena, row, &partition));
 	if (is_static_only)
 		row[shape->partition_count] = SLICE_NULL;
 	else if (converter->recent_keys != NULL && collides(&reading))
