@@ -5,6 +5,7 @@
 #include "base/utf8.h"
 #include "cluster/cluster.h"
 #include "cql/secret.h"
+#include "query/access/access.h"
 #include "query/prepared_cache.h"
 #include "query/service.h"
 #include "runtime/clock.h"
@@ -165,6 +166,27 @@ write_rows(struct query_service *service, struct request *writer, const struct r
 				   record->rows.count, &result);
 }
 
+/* Steps count rows and bytes, which tells the lengths of masked values and what a write matched. */
+static bool
+must_hide_steps(const struct cluster *cluster, const struct request *request,
+		const struct traced_command *command)
+{
+	const struct schema *schema = cluster->state->schema;
+	const struct plan *plan = command->prepared ? plan_of(command->prepared) : NULL;
+	return access_meets_mask(cluster, request->arena, request->caller,
+				 plan ? plan->tables : schema->tables,
+				 plan ? plan->table_count : schema->table_count);
+}
+
+static void
+add_note(struct record *record, const struct prepared *insert, const struct trace *trace,
+	 const char *note)
+{
+	add_event(record, insert,
+		  &(struct trace_step){trace->duration_ns, TRACE_THIS_NODE, (uint16_t)core_index(),
+				       slice_of_string(note)});
+}
+
 static struct error *
 store_trace(struct query_service *service, struct request *request, const struct trace *trace,
 	    const struct traced_command *command)
@@ -186,14 +208,16 @@ store_trace(struct query_service *service, struct request *request, const struct
 	struct record record = {arena, service->cluster, request->trace_id,
 				timeuuid_ticks(request->trace_id)};
 	add_session(&record, insert_session, request, trace, command);
-	vec_for_each(step, &trace->steps)
-		add_event(&record, insert_event, step);
-	if (trace->steps_left_out > 0) {
-		const char *note = arena_printf(arena, "%" PRIu64 " more steps were left out",
-						trace->steps_left_out);
-		add_event(&record, insert_event,
-			  &(struct trace_step){trace->duration_ns, TRACE_THIS_NODE,
-					       (uint16_t)core_index(), slice_of_string(note)});
+	if (must_hide_steps(service->cluster, request, command)) {
+		add_note(&record, insert_event, trace,
+			 "The steps are left out: they take the UNMASK permission");
+	} else {
+		vec_for_each(step, &trace->steps)
+			add_event(&record, insert_event, step);
+		if (trace->steps_left_out > 0)
+			add_note(&record, insert_event, trace,
+				 arena_printf(arena, "%" PRIu64 " more steps were left out",
+					      trace->steps_left_out));
 	}
 	return error_copy(arena, write_rows(service, &writer, &record));
 }

@@ -184,6 +184,9 @@ def test_the_audit_log_has_logins_changes_and_refusals(secured, realm):
     user.denied(f"DROP KEYSPACE {keyspace}")
     refusal(BAD_CREDENTIALS, realm.connect().log_in, user.name, "wrong")
     secured.admin("-u", user.name, "-pw", PASSWORD, "flush", keyspace)
+    command = {"createCollection": {"name": "c"}}
+    http_request(realm.host, "POST", f"/v1/{keyspace}", data_token(user.name), command)
+    user.run(f"SELECT * FROM {keyspace}.c")
 
     def events(file):
         lines = audit_lines(secured, file)
@@ -197,12 +200,13 @@ def test_the_audit_log_has_logins_changes_and_refusals(secured, realm):
         ("GRANT", SUPERUSER),
         ("CREATE_TABLE", user.name),
         ("ADMIN", user.name),
+        ("CREATE_TABLE", user.name),
     ]
     assert changes[0]["operation"].endswith("WITH LOGIN = true AND HASHED PASSWORD = '*******' ")
     assert [changes[3][key] for key in ("keyspace", "name", "operation")] == [keyspace, "t", create]
     assert changes[4]["operation"] == f"flush keyspace={keyspace}"
     assert changes[3]["source"] == changes[4]["source"] == user.socket.getsockname()[0]
-    assert [(line["type"], "error" in line) for line in events("access.log")] == [
+    assert [(line["type"], "error" in line) for line in events("access.log")[:4]] == [
         ("LOGIN_SUCCESS", False),
         ("DROP_KEYSPACE", True),
         ("LOGIN_ERROR", True),
@@ -303,6 +307,14 @@ def test_cassandras_keys_can_ask_for_logins_without_permissions(new_node, tmp_pa
     config.write_text("authenticator: PasswordAuthenticator\n")
     with Realm(node.restart().address) as realm:
         realm.connect().log_in(user.name).denied(f"DROP TABLE {keyspace}.t")
+
+
+def test_a_node_without_logins_can_be_given_host_names_and_an_audit_log(new_node):
+    node = new_node("--http-hosts", "db,db.example", "--audit-log", "true", shards=1)
+    hosts = ("db:8181", "DB.example", "db.example.other", "")
+    assert [status_of(node.address, {"Host": host}) for host in hosts] == [200, 200, 403, 403]
+    node.flush()
+    assert [line["operation"] for line in audit_lines(node, "changes.log")] == ["flush"]
 
 
 def test_without_logins_there_are_no_roles_and_masks_hide_nothing(cql, table):

@@ -193,6 +193,17 @@ def test_what_others_wrote_is_not_in_traces_or_prepared_statements(realm, office
     watcher.run(*scans)
 
 
+@pytest.mark.manto_only
+def test_a_trace_does_not_count_the_bytes_behind_a_mask(office):
+    def steps(client):
+        body = wire.sized("SELECT ssn FROM people WHERE team = 1") + client.parameters()
+        trace = decode(client.call(wire.QUERY, body, flags=wire.TRACING)).trace_id
+        return client.run(f"SELECT activity FROM system_traces.events WHERE session_id = {trace}")
+
+    assert "bytes" in repr(steps(office.boss))
+    assert steps(office.clerk) == [("The steps are left out: they take the UNMASK permission",)]
+
+
 def test_masks_are_added_described_and_dropped_with_their_views(realm, office):
     root, table, view = realm.root, f"{office.keyspace}.notes", f"{office.keyspace}.notes_view"
     root.run(

@@ -5,6 +5,7 @@ each role that lacks only one permission it must be refused exactly if the row n
 last tests read the product's own lists of commands, and fail for one that has no row.
 """
 
+import json
 import re
 from dataclasses import dataclass
 from functools import cache
@@ -17,6 +18,7 @@ from logins import (
     UNAUTHORIZED,
     Refusal,
     basic,
+    data_token,
     http_request,
 )
 
@@ -54,6 +56,7 @@ def row(name, needs, command=None, *before):
 TABLE = "(k int PRIMARY KEY, v int)"
 VIEW = "AS SELECT * FROM mx.base WHERE k IS NOT NULL PRIMARY KEY (k)"
 MAKE_KEYSPACE = f"CREATE KEYSPACE IF NOT EXISTS mx2 WITH replication = {SIMPLE}"
+DROP_KEYSPACE = "DROP KEYSPACE IF EXISTS mx2"
 MAKE_TABLE = f"CREATE TABLE IF NOT EXISTS mx.u {TABLE}"
 MAKE_TYPE = "CREATE TYPE IF NOT EXISTS mx.y (a int)"
 MAKE_INDEX = "CREATE INDEX IF NOT EXISTS i ON mx.t (v)"
@@ -82,7 +85,7 @@ STATEMENTS = [
     row("USE", LOGIN, "USE mx"),
     row("DESCRIBE", LOGIN, "DESCRIBE TABLE mx.t"),
     row("TRUNCATE", "MODIFY", "TRUNCATE mx.t"),
-    row("CREATE_KEYSPACE", "CREATE", MAKE_KEYSPACE, "DROP KEYSPACE IF EXISTS mx2"),
+    row("CREATE_KEYSPACE", "CREATE", MAKE_KEYSPACE, DROP_KEYSPACE),
     row("ALTER_KEYSPACE", "ALTER", "ALTER KEYSPACE mx WITH durable_writes = true"),
     row("DROP_KEYSPACE", "DROP", "DROP KEYSPACE mx2", MAKE_KEYSPACE),
     row("CREATE_TABLE", "CREATE", MAKE_TABLE, "DROP TABLE IF EXISTS mx.u"),
@@ -158,12 +161,67 @@ ROUTES = [
 ]
 
 
+def data_row(target, name, needs, /, *before, **arguments):
+    return Row(f"{target} {name}", needs, {name: arguments}, before)
+
+
+PATHS = {"DATABASE": "", "KEYSPACE": "/mx", "COLLECTION": "/mx/c", "TABLE": "/mx/t"}
+BOTH = "SELECT MODIFY"
+MAKE_COLLECTION = {"createCollection": {"name": "c2"}}
+SET, KEY = {"$set": {"v": 1}}, {"k": 1}
+DATA_COMMANDS = [
+    *(
+        command
+        for noun in ("Keyspace", "Namespace")
+        for command in (
+            data_row("DATABASE", f"create{noun}", "CREATE", DROP_KEYSPACE, name="mx2"),
+            data_row("DATABASE", f"drop{noun}", "DROP", MAKE_KEYSPACE, name="mx2"),
+            data_row("DATABASE", f"find{noun}s", LOGIN),
+        )
+    ),
+    data_row("DATABASE", "findEmbeddingProviders", LOGIN),
+    data_row("DATABASE", "findRerankingProviders", LOGIN),
+    data_row("KEYSPACE", "createCollection", "CREATE", "DROP TABLE IF EXISTS mx.c2", name="c2"),
+    data_row("KEYSPACE", "createCollection", "CREATE", name="c"),
+    data_row("KEYSPACE", "deleteCollection", "DROP", MAKE_COLLECTION, name="c2"),
+    data_row("KEYSPACE", "findCollections", LOGIN),
+    data_row("COLLECTION", "findOne", "SELECT", filter={"_id": 1}),
+    data_row("COLLECTION", "find", "SELECT"),
+    data_row("COLLECTION", "findAndRerank", "SELECT"),
+    data_row("COLLECTION", "countDocuments", "SELECT"),
+    data_row("COLLECTION", "estimatedDocumentCount", "SELECT"),
+    data_row("COLLECTION", "insertOne", "MODIFY", document={}),
+    data_row("COLLECTION", "insertMany", "MODIFY", documents=[{}]),
+    data_row("COLLECTION", "updateOne", BOTH, filter={}, update=SET),
+    data_row("COLLECTION", "updateMany", BOTH, filter=KEY, update=SET),
+    data_row("COLLECTION", "deleteOne", BOTH, filter={}),
+    data_row("COLLECTION", "deleteMany", BOTH, filter={}),
+    data_row("COLLECTION", "findOneAndUpdate", BOTH, filter={}, update=SET),
+    data_row("COLLECTION", "findOneAndReplace", BOTH, filter={}, replacement={}),
+    data_row("COLLECTION", "findOneAndDelete", BOTH, filter={}),
+]
+
+
+def send(realm, target, headers, command):
+    """The status, and the codes of the errors."""
+    response = http_request(realm.host, "POST", f"/v1{PATHS[target]}", headers, command)
+    errors = json.loads(response.text).get("errors", [])
+    return response.status, [error["errorCode"] for error in errors]
+
+
+def set_up(realm, step):
+    if isinstance(step, str):
+        realm.root.run(step)
+    else:
+        assert send(realm, "KEYSPACE", data_token(*password_of(realm.root)), step) == (200, [])
+
+
 @pytest.fixture(scope="module")
 def role_with(realm):
     """role_with(permissions) gives a connection. Its grants are on all resources of a kind."""
     realm.root.run(
         f"CREATE KEYSPACE mx WITH replication = {SIMPLE}",
-        f"CREATE TABLE mx.t {TABLE}",
+        "CREATE TABLE mx.t (k int PRIMARY KEY, v int, w int, words text, place vector<float, 2>)",
         f"CREATE TABLE mx.base {TABLE}",
         "CREATE ROLE mx_role",
     )
@@ -177,7 +235,7 @@ def role_with(realm):
         return realm.role(*grants)
 
     yield create
-    realm.root.run("DROP KEYSPACE mx", "DROP KEYSPACE IF EXISTS mx2")
+    realm.root.run("DROP KEYSPACE mx", DROP_KEYSPACE)
     realm.root.run(*(f"DROP ROLE IF EXISTS mx_{name}" for name in ("role", "new", "super")))
 
 
@@ -188,12 +246,14 @@ def check_row(realm, role_with, command, is_allowed):
     else:
         needed = frozenset() if command.needs == NOTHING else command.permissions
         assert needed <= EVERY
-        cases = [(role_with(EVERY - {one}), one not in needed) for one in sorted(EVERY)]
+        # Setting up is slow, and that `needed` is enough already shows that the rest are spare.
+        lacking = sorted(needed if command.before else EVERY)
+        cases = [(role_with(EVERY - {one}), one not in needed) for one in lacking]
         cases += [(role_with(needed), True), (role_with(frozenset()), not needed)]
     is_ready = False
     for client, should_be in cases:
-        if command.before and not is_ready:
-            realm.root.run(*command.before)
+        for step in () if is_ready else command.before:
+            set_up(realm, step)
         assert is_allowed(client, should_be) == should_be, realm.root.run(
             f"LIST ALL OF {client.name}"
         )
@@ -241,6 +301,24 @@ def test_route(realm, role_with, route):
     check_row(realm, role_with, route, is_allowed)
 
 
+@pytest.mark.manto_only
+@pytest.mark.parametrize("command", DATA_COMMANDS, ids=name_of)
+def test_data_command(realm, role_with, command):
+    target, name = command.name.split()
+    set_up(realm, {"createCollection": {"name": "c"}})
+
+    def is_allowed(client, _):
+        _, errors = send(realm, target, data_token(*password_of(client)), command.command)
+        if errors == ["UNAUTHORIZED_ACCESS"]:
+            return False
+        # That one always fails, for want of a reranking service.
+        assert len(errors) == (name == "findAndRerank"), errors
+        return True
+
+    assert send(realm, target, {}, command.command) == (401, ["UNAUTHENTICATED_REQUEST"])
+    check_row(realm, role_with, command, is_allowed)
+
+
 def source(path):
     return (ROOT / "src" / path).read_text()
 
@@ -249,6 +327,11 @@ def test_every_kind_of_statement_has_a_row():
     enumeration = re.search(r"enum ast_statement_kind \{(.*?)\};", source("cql/ast.h"), re.S)[1]
     kinds = set(re.findall(r"^\tAST_(\w+)", enumeration, re.M)) - {"UNSUPPORTED"}
     assert kinds == {statement.name for statement in STATEMENTS}
+
+
+def test_every_data_command_has_a_row():
+    found = re.findall(r'\{"(\w+)",\s+DATA_ON_(\w+)', source("http/data/commands.c"))
+    assert {f"{target} {name}" for name, target in found} == {row.name for row in DATA_COMMANDS}
 
 
 def test_every_route_has_a_row():

@@ -109,6 +109,18 @@ access_check_table(const struct cluster *cluster, struct arena *arena, struct ca
 			    resource_table(table->keyspace, table->name));
 }
 
+bool
+access_meets_mask(const struct cluster *cluster, struct arena *arena, struct caller caller,
+		  const struct table *const *tables, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (table_has_masks(tables[i]) &&
+		    access_check(cluster, arena, caller, PERMISSION_UNMASK,
+				 resource_table(tables[i]->keyspace, tables[i]->name)) != NULL)
+			return true;
+	return false;
+}
+
 void
 access_grant_to_creator(struct buffer *change, const struct schema *schema, struct caller creator,
 			struct resource resource)

@@ -40,6 +40,9 @@ MUST_USE struct error *access_check(const struct cluster *cluster, struct arena 
 MUST_USE struct error *access_check_table(const struct cluster *cluster, struct arena *arena,
 					  struct caller caller, unsigned permissions,
 					  const struct table *table);
+/** Whether one of @tables has a mask that @caller may not see behind. */
+bool access_meets_mask(const struct cluster *cluster, struct arena *arena, struct caller caller,
+		       const struct table *const *tables, size_t count);
 /** Append to @change, which creates @resource, the edits that give its creator all on it. */
 void access_grant_to_creator(struct buffer *change, const struct schema *schema,
 			     struct caller creator, struct resource resource);

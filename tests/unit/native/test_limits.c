@@ -6,6 +6,7 @@
 #include "cli/client/client.h"
 #include "cluster/cluster.h"
 #include "native/server.h"
+#include "query/access/login.h"
 #include "query/query.h"
 #include "query/service.h"
 #include "runtime/budget.h"
@@ -77,6 +78,20 @@ query_execute_batch(struct query_service *service, struct request *request,
 	UNREACHABLE();
 }
 
+bool
+access_requires_login(const struct access *access)
+{
+	return access != NULL;
+}
+
+struct error *
+access_login(struct access *access, struct arena *arena, const struct credentials *credentials,
+	     struct caller *caller)
+{
+	*caller = (struct caller){1, "ann"};
+	return NULL;
+}
+
 size_t
 prepared_bytes(const struct prepared *prepared)
 {
@@ -130,7 +145,8 @@ rig_stop(struct rig *rig)
 static struct client *
 connect_client(struct rig *rig)
 {
-	struct client_options options = {.version = 4, .timeout_ns = 1000 * SECOND};
+	struct client_options options = {
+		.version = 4, .timeout_ns = 1000 * SECOND, .login = {"ann", "secret"}};
 	struct client *client;
 	assert_ok(client_connect(&rig->arena, rig->address, &options, &client));
 	vec_push(&rig->arena, &rig->clients, client);
@@ -388,6 +404,26 @@ FIBER_TEST(stopping_answers_what_is_under_way)
 		     "lost the connection");
 }
 
+FIBER_TEST(a_connection_that_never_logs_in_is_closed)
+{
+	SCOPED(rig_stop) struct rig rig = {0};
+	rig.service.access = (struct access *)&rig;
+	rig_start(&rig);
+	struct client *member = connect_client(&rig);
+	SCOPED(socket_release) struct socket *stranger = NULL;
+	assert_ok(socket_connect(&rig.arena, NULL, rig.address, NO_DEADLINE, &stranger));
+	uint64_t start = clock_monotonic_ns();
+	uint8_t byte;
+	size_t count;
+	assert_ok(
+		socket_read(stranger, &rig.arena, &byte, 1, deadline_after(100 * SECOND), &count));
+	assert_int_equal(count, 0);
+	assert_in_range(clock_monotonic_ns() - start, 59 * SECOND, 62 * SECOND);
+	struct client_statement statement = {.text = SLICE_LITERAL("0 1")};
+	assert_ok(client_call(member, &rig.arena, &(struct client_request){&statement},
+			      &(struct reply){0}));
+}
+
 int
 main(void)
 {
@@ -402,6 +438,7 @@ main(void)
 		cmocka_unit_test(many_clients_that_never_read_make_way_for_one_that_does),
 		cmocka_unit_test(many_unfinished_requests_are_capped),
 		cmocka_unit_test(a_node_out_of_memory_still_serves_a_few_at_a_time),
+		cmocka_unit_test(a_connection_that_never_logs_in_is_closed),
 		cmocka_unit_test(stopping_answers_what_is_under_way),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
