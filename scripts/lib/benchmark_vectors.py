@@ -17,7 +17,8 @@ Run = dict[str, float]
 
 REFERENCE = str(ROOT / "scripts/lib/vector-reference.sh")
 LIMITS = [10, 15, 25, 50, 100, 200]
-RECALL_ENOUGH = 0.99
+QUERIES = 1000
+RECALL_ENOUGH = 0.995
 RATES = ["requests_per_second", "per_cpu_second"]
 
 
@@ -43,8 +44,9 @@ def bench(server: Server, options: argparse.Namespace, rows: int, *arguments: ob
 
 
 def query(server: Server, options: argparse.Namespace, rows: int, name: str, limit: int) -> Run:
-    """The median run, by its rate."""
+    """The median run, by its rate. A first pass over the queries fills the caches."""
     arguments = [name, "--neighbours", limit, "--duration", options.duration]
+    bench(server, options, rows, *arguments, "--requests", QUERIES)
     runs = [bench(server, options, rows, *arguments) for _ in range(options.repeats)]
     return sorted(runs, key=lambda run: run[RATES[0]])[len(runs) // 2] | {"width": limit}
 

@@ -114,9 +114,7 @@ float
 nearest_similarity(const struct ordering *ordering, struct slice place)
 {
 	struct reader term = reader_of(entry_parse(place).term);
-	uint64_t rank = reader_be64(&term), bits = rank >> 63 ? rank ^ (uint64_t)1 << 63 : ~rank;
-	double distance;
-	memcpy(&distance, &bits, sizeof(distance));
+	double distance = nearest_distance(reader_be64(&term));
 	enum similarity similarity = ordering->source.index->vectors.similarity;
 	if (similarity == SIMILARITY_EUCLIDEAN)
 		return (float)(1 / (1 + distance));

@@ -40,3 +40,12 @@ nearest_rank(double distance)
 	memcpy(&bits, &distance, sizeof(bits));
 	return bits ^ ((uint64_t)((int64_t)bits >> 63) | (uint64_t)1 << 63);
 }
+
+static inline double
+nearest_distance(uint64_t rank)
+{
+	uint64_t bits = rank >> 63 ? rank ^ (uint64_t)1 << 63 : ~rank;
+	double distance;
+	memcpy(&distance, &bits, sizeof(distance));
+	return distance;
+}

@@ -12,6 +12,7 @@ enum {
 	SAMPLED_RANGES_MAX = 16,
 	FETCH_ROWS = 16,
 	GRAPH_SEARCHES_MAX = 16,
+	GRAPH_SEARCH_BYTES_USUAL = 96 << 10,
 };
 
 struct shard_source {
@@ -204,6 +205,7 @@ attempt_in_turn(struct store *store, struct arena *arena, enum search_task task,
 		wait_queue_wait(&state->graph_search_ended);
 	state->graph_searches++;
 	SCOPED(arena_free) struct arena scratch = {0};
+	arena_grow(&scratch, GRAPH_SEARCH_BYTES_USUAL);
 	struct error *error = error_copy(arena, attempt(store, &scratch, task, search, result));
 	if (error == NULL) {
 		result->hits = arena_copy(arena, result->hits);

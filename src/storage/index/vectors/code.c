@@ -82,6 +82,7 @@ probe_of_search(struct arena *arena, const struct search *search, const float *p
 	for (size_t i = 0; is_product && i < dimension; i++) {
 		double part = 8.0 * point[i] * centre[i];
 		probe.offset -= part;
+		probe.centre_norm += 4.0 * centre[i] * centre[i];
 		probe.rounding += fabs(part) * (4 * VECTOR_DIMENSION_MAX * DBL_EPSILON);
 	}
 	struct reader term = reader_of(entry_parse(search->after).term);

@@ -105,6 +105,7 @@ struct probe {
 	double rounding; /* What floats may have lost: of that, or else of each element. */
 	double caution;	 /* How many times the codes' steps an error may be. */
 	double dimension;
+	double centre_norm;
 	uint64_t floor; /* A rank. */
 };
 
@@ -118,6 +119,14 @@ probe_of_node(const int8_t *code, const struct node *node)
 /** For the nodes around @centre. @point is that of the search's vector. */
 struct probe probe_of_search(struct arena *arena, const struct search *search, const float *point,
 			     const float *centre);
+
+/** About the distance that @node would have if it pointed just as the probe does. */
+static inline double
+probe_least_distance(const struct probe *probe, const struct node *node)
+{
+	double norm = probe->centre_norm + probe_of_node(NULL, node).norm;
+	return probe->is_product ? -2 * sqrt(probe->norm * norm) : 0;
+}
 
 /** The squared distance between what the two codes stand for, given their dot product. */
 static inline double

@@ -3,9 +3,12 @@
 #include "runtime/fiber.h"
 #include "runtime/trace.h"
 
+/* How far beyond a node's distance the beam should reach, as a share of that. */
+#define MARGIN 0.15
+
 enum {
-	WIDTH_MIN = 12,
-	WIDTH_PER_NODE = 2,
+	WIDTH_MIN = 6,
+	WIDENING_MAX = 256, /* For the margin's sake. */
 	WIDTH_MAX = 4096,
 	DESCENT_COST = 512, /* In nodes scanned. */
 	ROUND_MIN = 16,
@@ -81,7 +84,7 @@ scan_round(struct cursor *cursor, size_t round, uint64_t floor)
 static size_t
 width_for(const struct cursor *cursor, size_t nodes)
 {
-	return cursor->effort * (WIDTH_MIN + WIDTH_PER_NODE * nodes);
+	return cursor->effort * (WIDTH_MIN + nodes);
 }
 
 /* A walk must be the wider, the more of what it finds is not wanted. */
@@ -98,8 +101,28 @@ walking_pays(const struct cursor *cursor, size_t width)
 
 /*
  * The further down the beam a node lies, the wider the beam must be before that node is trusted to
- * be next. A scan that takes over gives the earlier nodes again, and those that the walk missed.
+ * be next. The beam must also reach well beyond it: where all nodes seem equally far, the walk has
+ * either not arrived yet, or many ways lead on.
  */
+static struct error *
+judge_width(const struct cursor *cursor, bool *suffices)
+{
+	const struct walk *walk = &cursor->walk;
+	size_t usual = width_for(cursor, cursor->at);
+	*suffices = cursor->at < walk->beam.count && usual <= walk->width;
+	if (!*suffices || walk->width >= usual + cursor->effort * WIDENING_MAX)
+		return NULL;
+	uint64_t head = walk->beam.items[cursor->at];
+	const struct node *node;
+	TRY(layer_node(cursor->reader, walk->layer, mark_node(head), &node));
+	double near = nearest_distance(head);
+	double reach = nearest_distance(walk->beam.items[walk->beam.count - 1]) - near;
+	*suffices = reach >=
+		    cursor->effort * MARGIN * (near - probe_least_distance(&cursor->probe, node));
+	return NULL;
+}
+
+/* A scan that takes over gives the earlier nodes again, and those that the walk missed. */
 static struct error *
 find_head_in_beam(struct cursor *cursor)
 {
@@ -107,12 +130,14 @@ find_head_in_beam(struct cursor *cursor)
 	for (;; cursor->at = 0) {
 		while (cursor->at < walk->beam.count && (walk->beam.items[cursor->at] & MARK_GIVEN))
 			cursor->at++;
-		size_t width = width_for(cursor, cursor->at);
-		if (cursor->at < walk->beam.count && width <= walk->width) {
+		bool suffices;
+		TRY(judge_width(cursor, &suffices));
+		if (suffices) {
 			cursor->head = walk->beam.items[cursor->at];
 			return NULL;
 		}
-		width = MAX(width, walk->width + walk->width / 4);
+		size_t width =
+			MAX(width_for(cursor, cursor->at), walk->width + walk->width / 4 + 1);
 		if (walk->beam.count < walk->width || !walking_pays(cursor, width)) {
 			RARE_PATH("index: a walk gives way to a scan");
 			return scan_round(cursor, 4 * walk->width, 0);

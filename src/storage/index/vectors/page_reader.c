@@ -1,5 +1,7 @@
 #include "storage/index/vectors/page_reader.h"
 
+#include "row/partitioner.h"
+
 struct page_reader
 page_reader_of(struct arena *arena)
 {
@@ -44,13 +46,18 @@ parse_page(const struct layer *layer, struct page *page, uint32_t nodes, struct 
 {
 	uint8_t *bytes = memcpy((uint8_t *)page + PAGE_HEADER_BYTES, stored.ptr, stored.len);
 	page->keys = layer->has_keys ? (struct slice *)(bytes + align_up(stored.len, 8)) : NULL;
+	page->prefixes = layer->has_keys ? (uint64_t *)(page->keys + nodes) : NULL;
 	struct reader in = reader_of(slice_of(bytes, stored.len));
 	reader_bytes(&in, (size_t)nodes * layer->shape.stride);
 	for (uint32_t i = 0; i < nodes; i++) {
 		if (in.failed ||
 		    !node_is_valid(layer, node_after(layer, page_code(layer, page, i))))
 			return false;
-		if (layer->has_keys && !key_is_valid(page->keys[i] = reader_sized(&in)))
+		if (!layer->has_keys)
+			continue;
+		page->keys[i] = reader_sized(&in);
+		page->last_prefix = page->prefixes[i] = key_prefix(page->keys[i]);
+		if (!key_is_valid(page->keys[i]))
 			return false;
 	}
 	return reader_finished(&in);
@@ -65,7 +72,7 @@ read_page(struct page_reader *reader, const struct layer *layer, uint32_t at,
 					(uint32_t)(slot[1].prefix - slot->prefix - CHECKSUM_BYTES)};
 	uint32_t nodes = layer_page_nodes(layer, at);
 	size_t size = PAGE_HEADER_BYTES + align_up(address.bytes, 8) +
-		      (layer->has_keys ? nodes * sizeof(struct slice) : 0);
+		      (layer->has_keys ? nodes * (sizeof(struct slice) + sizeof(uint64_t)) : 0);
 	struct cache_entry *cached =
 		cache_insert(&layer->file->context->cache, slot, size, reader->admission);
 	struct slice stored;
@@ -145,20 +152,37 @@ layer_measure(struct page_reader *reader, const struct layer *layer, const struc
 		       : measure_absent(reader, layer, probe, absent, count - found, marks + found);
 }
 
-/* By doubling steps, as the key is usually near. */
+static inline bool
+is_below(const struct page *page, uint32_t at, uint64_t its_prefix, struct slice key,
+	 uint64_t prefix)
+{
+	return its_prefix != prefix ? its_prefix < prefix : slice_compare(page->keys[at], key) < 0;
+}
+
+/* Over pages by growing steps, as the key is usually near, and then within one. */
 struct error *
 layer_seek(struct page_reader *reader, const struct layer *layer, struct slice key, uint32_t *id)
 {
-	uint32_t low = *id, high = layer->count;
-	for (uint32_t step = 1; low < high; step = MIN(8 * step, NODES_MAX)) {
-		uint32_t middle = low + MIN(step - 1, (high - low) / 2);
-		struct slice its;
-		TRY(layer_key(reader, layer, middle, &its));
-		if (slice_compare(its, key) < 0)
+	uint64_t prefix = key_prefix(key);
+	uint32_t shift = layer->shape.page_shift, low = *id >> shift,
+		 high = layer_page_count(layer);
+	struct page *page;
+	for (uint32_t step = 1; low < high; step = MIN(2 * step, NODES_MAX)) {
+		uint32_t middle = low + MIN(step / 4, (high - low) / 2);
+		TRY(layer_page(reader, layer, middle << shift, &page));
+		if (is_below(page, layer_page_nodes(layer, middle) - 1, page->last_prefix, key,
+			     prefix))
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	*id = low;
+	uint32_t first = low << shift, at = 0;
+	if (first < layer->count) {
+		TRY(layer_page(reader, layer, first, &page));
+		for (uint32_t last = layer_page_nodes(layer, low) - 1;
+		     at < last && is_below(page, at, page->prefixes[at], key, prefix);)
+			at++;
+	}
+	*id = MAX(*id, MIN(first + at, layer->count));
 	return NULL;
 }

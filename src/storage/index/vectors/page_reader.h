@@ -59,6 +59,6 @@ layer_key(struct page_reader *reader, const struct layer *layer, uint32_t id, st
 MUST_USE struct error *layer_measure(struct page_reader *reader, const struct layer *layer,
 				     const struct probe *probe, const uint32_t *ids, size_t count,
 				     uint64_t *marks);
-/** Advance @id to the first node whose key is at least @key, or the end. Its keys ascend. */
+/** Advance @id to the first node whose key is at least @key, or the end. It lies in a file. */
 MUST_USE struct error *layer_seek(struct page_reader *reader, const struct layer *layer,
 				  struct slice key, uint32_t *id);

@@ -88,26 +88,36 @@ want_keys(struct cursor *cursor, const struct key_range *ranges, size_t count)
 	return NULL;
 }
 
-/* The filter and the nodes leap over each other. */
+/*
+ * The filter and the nodes leap over each other. After a node that passes, the filter goes first,
+ * to whatever follows that key, which spares a look at the next node.
+ */
 static struct error *
 filter_range(struct ranker *ranker, const struct layer *layer, struct node_range range,
 	     node_ranges *passing)
 {
 	struct key_stream *filter = ranker->filter;
+	struct buffer *target = &ranker->key;
+	struct slice key;
+	TRY(layer_key(&ranker->reader, layer, range.first, &key));
+	if (slice_compare(key, buffer_slice(target)) < 0)
+		key_stream_rewind(filter);
+	buffer_set(target, key);
 	for (uint32_t id = range.first; id < range.end;) {
-		struct slice key;
-		TRY(layer_key(&ranker->reader, layer, id, &key));
-		if (id == range.first && slice_compare(key, buffer_slice(&ranker->key)) < 0)
-			key_stream_rewind(filter);
-		buffer_set(&ranker->key, key);
-		TRY(key_stream_seek(filter, buffer_slice(&ranker->key)));
+		TRY(key_stream_seek(filter, buffer_slice(target)));
 		if (slice_is_null(filter->key))
 			return NULL;
-		bool passes = slice_equal(filter->key, buffer_slice(&ranker->key));
-		add_range(ranker->reader.arena, passing, id, id + passes);
-		id++;
-		if (!passes)
-			TRY(layer_seek(&ranker->reader, layer, filter->key, &id));
+		TRY(layer_seek(&ranker->reader, layer, filter->key, &id));
+		if (id >= range.end)
+			return NULL;
+		TRY(layer_key(&ranker->reader, layer, id, &key));
+		int order = slice_compare(key, filter->key);
+		buffer_set(target, key);
+		if (order <= 0) {
+			add_range(ranker->reader.arena, passing, id, id + 1);
+			id++;
+			target->data[target->len - 1]++;
+		}
 		fiber_maybe_yield();
 	}
 	return NULL;

@@ -32,6 +32,9 @@ struct shape shape_of(size_t dimension, uint32_t degree);
 struct page {
 	struct cache_entry cached;
 	struct slice *keys; /* NULL above layer 0. */
+	/* In a file, for seeking. The last is here too, so that a page can be passed unread. */
+	uint64_t *prefixes;
+	uint64_t last_prefix;
 };
 
 struct layer {

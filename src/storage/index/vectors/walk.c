@@ -3,7 +3,8 @@
 #include "runtime/fiber.h"
 
 enum {
-	SPILLED_USUAL = 1024
+	BATCH_MIN = 16,
+	SPILLED_MIN = 512,
 };
 
 static size_t
@@ -66,14 +67,25 @@ offer(struct walk *walk, uint64_t mark)
 	return NO_MARK;
 }
 
-/* Those that have no room go to @left, which may be @marks. Returns how many. */
+/*
+ * Keep in @marks those that have no room, and return how many. Most are plainly too far, and are
+ * put in front first, without a branch.
+ */
 static size_t
-offer_all(struct walk *walk, const uint64_t *marks, size_t count, uint64_t *left)
+offer_all(struct walk *walk, uint64_t *marks, size_t count)
 {
+	uint64_t worst =
+		walk->beam.count == walk->width ? walk->beam.items[walk->width - 1] : NO_MARK;
 	size_t kept = 0;
 	for (size_t i = 0; i < count; i++) {
-		left[kept] = offer(walk, marks[i]);
-		kept += left[kept] != NO_MARK;
+		uint64_t mark = marks[i];
+		marks[i] = marks[kept];
+		marks[kept] = mark;
+		kept += mark > worst;
+	}
+	for (size_t i = kept; i < count; i++) {
+		marks[kept] = offer(walk, marks[i]);
+		kept += marks[kept] != NO_MARK;
 	}
 	return kept;
 }
@@ -82,10 +94,10 @@ static struct error *
 measure(struct walk *walk, const uint32_t *ids, size_t count)
 {
 	mark_vec *spilled = &walk->spilled;
-	reserve(walk->reader->arena, spilled, MAX(spilled->count + count, SPILLED_USUAL / 2));
+	reserve(walk->reader->arena, spilled, MAX(spilled->count + count, SPILLED_MIN));
 	uint64_t *marks = spilled->items + spilled->count;
 	TRY(layer_measure(walk->reader, walk->layer, walk->probe, ids, count, marks));
-	size_t left = offer_all(walk, marks, count, marks);
+	size_t left = offer_all(walk, marks, count);
 	spilled->count += walk->probe->is_query ? left : 0;
 	return NULL;
 }
@@ -111,36 +123,40 @@ walk_visit(struct walk *walk, const uint32_t *ids, size_t count)
 	return measure(walk, unseen, found);
 }
 
-static struct error *
-expand(struct walk *walk, uint32_t id)
+/* Append the neighbours that are new to @unseen, which has @count. Returns the new count. */
+static size_t
+see_neighbours(struct walk *walk, const struct node *node, uint32_t *unseen, size_t count)
 {
-	const struct node *node;
-	TRY(layer_node(walk->reader, walk->layer, id, &node));
-	uint32_t unseen[2 * VECTOR_CONNECTIONS_MAX + 1];
 	uint64_t *visited = walk->visited;
-	size_t found = 0;
-	for (size_t i = 0, count = node->link_count; i < count; i++) {
-		uint32_t link = unseen[found] = node_link(node, i);
-		found += see(visited, link);
+	for (size_t i = 0, links = node->link_count; i < links; i++) {
+		uint32_t link = unseen[count] = node_link(node, i);
+		count += see(visited, link);
 	}
 	if (node->twin != NO_NODE && walk->probe->is_query && walk->layer->has_keys) {
-		unseen[found] = node->twin;
-		found += see(visited, node->twin);
+		unseen[count] = node->twin;
+		count += see(visited, node->twin);
 	}
-	for (size_t at = 0; at < found; at += MEASURE_MAX)
-		TRY(measure(walk, unseen + at, MIN(found - at, MEASURE_MAX)));
-	return NULL;
+	return count;
 }
 
+/* A few nodes would take as long to come from memory as many, so the next ones' go with them. */
 struct error *
 walk_run(struct walk *walk)
 {
+	uint32_t unseen[BATCH_MIN + 2 * VECTOR_CONNECTIONS_MAX + 1];
 	while (walk->expanded < walk->beam.count) {
-		uint64_t *mark = &walk->beam.items[walk->expanded++];
-		if (*mark & MARK_EXPANDED)
-			continue;
-		*mark |= MARK_EXPANDED;
-		TRY(expand(walk, mark_node(*mark)));
+		size_t count = 0;
+		while (count < BATCH_MIN && walk->expanded < walk->beam.count) {
+			uint64_t *mark = &walk->beam.items[walk->expanded++];
+			if (*mark & MARK_EXPANDED)
+				continue;
+			*mark |= MARK_EXPANDED;
+			const struct node *node;
+			TRY(layer_node(walk->reader, walk->layer, mark_node(*mark), &node));
+			count = see_neighbours(walk, node, unseen, count);
+		}
+		for (size_t at = 0; at < count; at += MEASURE_MAX)
+			TRY(measure(walk, unseen + at, MIN(count - at, MEASURE_MAX)));
 		fiber_maybe_yield();
 	}
 	return NULL;
@@ -151,7 +167,7 @@ walk_widen(struct walk *walk, size_t width)
 {
 	mark_vec *spilled = &walk->spilled;
 	set_width(walk, width);
-	spilled->count = offer_all(walk, spilled->items, spilled->count, spilled->items);
+	spilled->count = offer_all(walk, spilled->items, spilled->count);
 	return walk_run(walk);
 }
 
