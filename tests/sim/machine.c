@@ -1,6 +1,7 @@
 #include "sim/machine.h"
 
 #include "coordinator/moving/mover.h"
+#include "coordinator/state.h"
 
 #define SHARD_MEMORY_BYTES (16 * MIB)
 
@@ -207,6 +208,20 @@ machines_supervise(struct run *run)
 				change_shards(machine);
 			sim_spawn(machine->host, start_node, machine);
 		}
+	}
+}
+
+void
+machines_hurry(struct run *run)
+{
+	for (unsigned i = 0; i < run->machine_count; i++) {
+		struct machine *machine = &run->machines[i];
+		machine->config.coordinator.stream_bytes_per_second = 0;
+		for (unsigned shard = 0;
+		     machine_cluster(machine) != NULL && shard < machine->shards; shard++)
+			if (machine->node->coordinators[shard] != NULL)
+				machine->node->coordinators[shard]->config.stream_bytes_per_second =
+					0;
 	}
 }
 

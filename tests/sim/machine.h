@@ -13,6 +13,8 @@ void machine_lose(struct machine *machine);
 const struct cluster *machine_cluster(const struct machine *machine);
 /** Notice the processes that died, and start those whose time has come. */
 void machines_supervise(struct run *run);
+/** Take the limit off the copying of ranges, on the running nodes too. */
+void machines_hurry(struct run *run);
 /** For one that has started: whether a change, or the handing over after one, is under way. */
 bool machine_is_moving_data(const struct machine *machine);
 /** Whether all that are in use do, and have no data to move. */

@@ -56,7 +56,8 @@ struct run {
 	unsigned machine_count;
 	unsigned replicas[DATACENTERS_MAX]; /* Of the keyspace ks, while the ring is at rest. */
 	bool began_with_two_datacenters;
-	bool spans_datacenters; /* Whether ks does, or ever may have. */
+	bool spans_datacenters;	     /* Whether ks does, or ever may have. */
+	bool has_retired_datacenter; /* Or may have. */
 	bool has_wild_clocks;
 	struct sim_host *client_host;
 

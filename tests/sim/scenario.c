@@ -180,6 +180,9 @@ run_phase(struct play *play, void (*script)(struct play *, struct session *), un
 		}
 		if (now(run) - start > PHASE_TIME_MAX)
 			fail(run, "the clients make no progress, though the faults have ended");
+		/* Slow copying is there to meet the clients. */
+		if (play->operator_is_busy && play->sessions_running == 1)
+			machines_hurry(run);
 		uint64_t next_fault_at = faults ? faults_advance(faults) : NEVER;
 		machines_supervise(run);
 		pass_time(run, MIN(next_fault_at - now(run), SUPERVISION_INTERVAL));

@@ -147,10 +147,14 @@ ask_for_step(struct command *command, struct arena *arena, const struct job *job
 	vec_for_each(node, &job->peers)
 		buffer_put_le16(&request, *node);
 
+	/* Healing holds up the table's repair and copying, so it waits for two steps at most. */
+	uint64_t step_ms = command->repair->coordinator->config.range_request_timeout_ms;
+	uint64_t deadline = command->kind & KIND_SEND_ALL ? deadline_after_ms(2 * step_ms)
+							  : deadline_after(REQUEST_TIMEOUT);
 	struct slice reply;
 	struct error *error =
 		repair_call_until(command->repair, arena, job->shard, VERB_REPAIR_ON_REQUEST,
-				  buffer_slice(&request), deadline_after(REQUEST_TIMEOUT), &reply);
+				  buffer_slice(&request), deadline, &reply);
 	if (error != NULL)
 		return error_prefix(
 			arena, error, "on %s",

@@ -202,6 +202,7 @@ alter(struct shift *shift, unsigned in_first, unsigned in_second)
 	struct session *session = shift->session;
 	announce(shift, TRANSITION_REPLICATION, NULL);
 	shift->run->spans_datacenters |= in_second > 0;
+	shift->run->has_retired_datacenter |= in_second == 0 && shift_factor(shift, "dc2") > 0;
 	bool has_second = count_in_ring(shift, "dc2") > 0;
 	const char *text = arena_printf(
 		&session->arena,
@@ -209,7 +210,15 @@ alter(struct shift *shift, unsigned in_first, unsigned in_second)
 		"'dc1': %u%s}",
 		in_first,
 		has_second ? arena_printf(&session->arena, ", 'dc2': %u", in_second) : "");
-	session_insist(session, CONSISTENCY_ONE, "%s", text);
+	/* One that has not heard of a data centre refuses its name. */
+	for (bool is_done = false; !is_done; fiber_sleep(is_done ? 0 : BEAT / 4)) {
+		const struct cluster *cluster =
+			machine_cluster(session->machine = shift_any_server(shift));
+		is_done = cluster != NULL && cluster->state->position >= shift->position &&
+			  session_send(session, &(struct statement){text, CONSISTENCY_ONE,
+								    .is_pinned = true})
+					  .outcome == OUTCOME_DONE;
+	}
 	see_out(shift, true);
 	sim_tally(shift->run->sim, "change: replication altered");
 }

@@ -7,10 +7,13 @@
 #include "replica/shard.h"
 #include "sim/workload.h"
 #include "sim/workloads/deletions/lingering.h"
+#include "storage/rebuild.h"
 
 #define START_OF_2030_US 1893456000000000
 /* After this a delete's timestamp is above any that a transaction can have given the row. */
 #define TRANSACTION_MARGIN (3 * CLOCK_DIFFERENCE_MAX)
+/* For the rounds that damage has held up. */
+#define REPAIR_TIME (15 * SECOND)
 #define PURGE_TIME_MAX (120 * SECOND)
 
 enum {
@@ -304,6 +307,15 @@ await_visit(struct run *run, struct machine *machine, visit_fn *fn, const char *
 			     complaint);
 }
 
+static struct error *
+find_known_damage(__attribute__((unused)) void *context, struct arena *arena,
+		  struct replica *replica, const struct table *table)
+{
+	return store_has_damage(replica->store, table->id)
+		       ? error_new(arena, ERROR_SERVER, "shard %u has damage", core_index())
+		       : NULL;
+}
+
 static void
 check_grace(struct session *session, const struct deletions *deletions)
 {
@@ -337,6 +349,11 @@ finish(struct session *session, void *state)
 {
 	struct deletions *deletions = state;
 	struct run *run = session->run;
+	if (deletions->fragile != NULL &&
+	    visit(deletions->fragile, "deletions", find_known_damage, NULL) != NULL) {
+		await_visit(run, deletions->fragile, find_known_damage, "does not heal");
+		fiber_sleep(REPAIR_TIME);
+	}
 	for (int partition = 0; partition < PARTITIONS; partition++)
 		check_replicas(session, deletions, partition);
 	if (deletions->lingering.hoarder != NULL && !run->has_wild_clocks)

@@ -78,12 +78,21 @@ meet_amid_changes(const struct run *run, enum consistency written, enum consiste
 	return written != CONSISTENCY_ANY && written != CONSISTENCY_ONE && read_is_quorum;
 }
 
+/* A data centre that loses its replicas has no new quorum to meet. */
+static enum consistency
+worth_of(const struct run *run, enum consistency level)
+{
+	return level == CONSISTENCY_LOCAL_QUORUM && run->has_retired_datacenter ? CONSISTENCY_ONE
+										: level;
+}
+
 /* Once the ring is at rest, a write holds its level among the new replicas, whenever it was made.
  */
 static bool
 levels_meet(const struct run *run, struct evidence evidence, const struct sighting *sighting)
 {
-	enum consistency written = evidence.level, read = sighting->consistency;
+	enum consistency written = worth_of(run, evidence.level);
+	enum consistency read = worth_of(run, sighting->consistency);
 	if ((written == CONSISTENCY_EACH_QUORUM || written == CONSISTENCY_ALL) &&
 	    read == CONSISTENCY_LOCAL_QUORUM)
 		return true;
