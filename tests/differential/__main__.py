@@ -6,6 +6,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from .indexed import FIRST_INDEXED_SEED, IndexedWorkload
 from .reference import Reference
 from .report import Report, describe
 from .subject import actual_answers
@@ -27,7 +28,12 @@ def parse_options():
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     add = parser.add_argument
-    add("--seeds", type=number_range, default="1-40", help="one, or FIRST-LAST")
+    add(
+        "--seeds",
+        type=number_range,
+        default="1-40",
+        help=f"one, or FIRST-LAST; those from {FIRST_INDEXED_SEED} on are for indexes",
+    )
     add("--nodes", type=int, nargs="*", choices=(1, 3), default=[1, 3], help="none: fill the cache")
     add("--length", type=int, default=2500, help="statements for each table")
     add(
@@ -59,7 +65,8 @@ def workloads(options):
     gc.disable()
     for seed in options.seeds:
         gc.collect()
-        yield Workload(seed, options.tables, options.length)
+        kind = IndexedWorkload if seed >= FIRST_INDEXED_SEED else Workload
+        yield kind(seed, options.tables, options.length)
 
 
 def compare(options, reference):

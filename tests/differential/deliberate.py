@@ -249,6 +249,50 @@ def idle_rename(case):
     return is_idle and outcomes == ("schema change", "done")
 
 
+def wider_index(case):
+    """an indexed query that Cassandra refuses gives what a scan does"""
+    return case.statement.question and case.theirs.outcome in ("Invalid", "SyntaxError")
+
+
+def expired_within_limit(case):
+    """an index counts no row toward LIMIT that has expired by the client's clock"""
+    theirs, ours = case.theirs, case.ours
+    return (
+        case.statement.question
+        and case.statement.question.limit
+        and case.both_give_rows()
+        and theirs.metadata == ours.metadata
+        and ours.rows.startswith(theirs.rows)
+    )
+
+
+def indexed_blob(case):
+    """SAI takes a blob"""
+    return case.statement.verb == "CREATE INDEX" and case.only_they_refuse("Unsupported type: blob")
+
+
+def indexed_addresses(case):
+    """an index orders addresses as a scan does"""
+    addresses = re.findall(r"(\w+) inet\b", case.history.create)
+    has_range = any(case.mentions(rf"\b{name} [<>]") for name in addresses)
+    return case.statement.question and has_range and case.both_give_rows()
+
+
+def indexed_empty_key(case):
+    """an index finds an empty clustering value"""
+    is_meant = case.statement.question and case.mentions(r"\bc = (''|\$\$\$\$)( |$)")
+    return is_meant and case.both_give_rows() and case.theirs.row_count == 0
+
+
+def late_index(case):
+    """an index made over existing rows has them all"""
+    question = case.statement.question
+    if not (question and question.has_late_index and case.both_give_rows()):
+        return False
+    ours = case.ours.table()
+    return question.limit or all(row in ours for row in case.theirs.table())
+
+
 # Manto carries out these, and Cassandra refuses them.
 EXTENSIONS = [descending_column, unfrozen_value, compact_json, small_json_timestamp, empty_in_tuple]
 RULES = [
@@ -270,6 +314,12 @@ RULES = [
     long_tinyint,
     one_nan,
     idle_rename,
+    wider_index,
+    expired_within_limit,
+    indexed_blob,
+    indexed_addresses,
+    indexed_empty_key,
+    late_index,
 ]
 
 

@@ -32,6 +32,7 @@ class Statement:
     page_size: int = 0
     timestamp: int | None = None
     now: int | None = None
+    question: object = None  # What an indexed query must make of the census before it.
 
     @property
     def is_read(self):

@@ -95,12 +95,19 @@ class Report:
 
     def add(self, seed, history, expected, actual):
         """After a write has gone astray the table's rows are no longer compared, or counted."""
-        in_step, writes = True, []
+        in_step, writes, census = True, [], None
         for index, statement in enumerate(history.statements):
             theirs, ours = expected[index], actual[index]
             self._count(statement, theirs)
-            found = theirs != ours and difference(theirs, ours, in_step)
-            name = found and excuse(Case(history, statement, theirs, ours))
+            census = ours if statement.is_census else census
+            judge, name = "Cassandra:", None
+            due = statement.question and statement.question.answer_from(census)
+            if found := due and difference(due, ours):
+                judge = "A scan:   "
+            elif found := theirs != ours and difference(theirs, ours, in_step):
+                name = excuse(Case(history, statement, theirs, ours))
+            self.counts["scanned"] += bool(due)
+            self.counts["indexed and agreed"] += bool(due) and not found
             if name:
                 self.excused[name] += 1
             elif found:
@@ -108,7 +115,7 @@ class Report:
                 lines = [f"--seeds {seed} --tables {history.number}, statement {index}"]
                 if statement.is_census:
                     kind, lines = "contents of a table", lines + list(map(describe, writes))
-                lines += [describe(statement), f"Cassandra: {sides[0]}", f"Manto:     {sides[1]}"]
+                lines += [describe(statement), f"{judge} {sides[0]}", f"Manto:     {sides[1]}"]
                 self.differences[kind].append(lines)
             else:
                 self.counts["agreed" if in_step else "not compared"] += 1
@@ -155,3 +162,6 @@ class Report:
         print(f"{counts['reads with rows']:,} reads gave {counts['rows']:,} rows, ", end="")
         print(f"{counts['paged']:,} of them in several pages")
         print(f"{counts['applied']:,} of {counts['conditions']:,} conditional writes applied")
+        if counts["scanned"]:
+            print(f"{counts['scanned']:,} indexed queries were compared with a scan, ", end="")
+            print(f"and {counts['indexed and agreed']:,} also gave Cassandra's answer")

@@ -7,6 +7,7 @@ import pytest
 
 from differential.answers import Answer
 from differential.datatypes import sized
+from differential.indexed import FIRST_INDEXED_SEED, IndexedWorkload
 from differential.reference import Reference
 from differential.report import Report
 from differential.subject import actual_answers
@@ -69,3 +70,22 @@ def test_no_rule_excuses_a_crash_or_taking_what_is_invalid(workload, expected):
                 report = Report(1)
                 report.add(1, replace(history, statements=[statement]), [answer], [Answer(outcome)])
                 assert report.failures == 1, statement
+
+
+def test_indexed_queries_are_held_to_a_scan(node, tmp_path):
+    workload = IndexedWorkload(FIRST_INDEXED_SEED, range(2), 400)
+    with closing(Reference(node.address, tmp_path)) as reference:
+        expected = reference.answers(workload)
+    report = report_on(workload, expected, actual_answers(workload, expected, 1))
+    assert report.failures == 0, dict(report.differences)
+    assert report.counts["indexed and agreed"] == report.counts["scanned"] > 200
+
+    # Where both sides lose the same rows, only the scan shows it.
+    emptied = [
+        [
+            answer._replace(rows=b"", row_count=0) if statement.question else answer
+            for statement, answer in zip(history.statements, answers, strict=True)
+        ]
+        for history, answers in zip(workload.histories, expected, strict=True)
+    ]
+    assert report_on(workload, emptied, emptied).failures > 100
