@@ -186,6 +186,7 @@ struct ast_alter {
 	VEC(struct ast_rename) renames;
 	struct ast_expr *timestamp; /* An integer. */
 	ast_options options;
+	bool drops_any_type; /* Also a user type that is not frozen, which CQL text cannot. */
 };
 
 enum ast_index_part {

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
-from logins import UNAUTHORIZED, decode, refusal
+from logins import UNAUTHORIZED, data_token, decode, http_request, refusal
 
 import wire
 
@@ -202,6 +202,18 @@ def test_a_trace_does_not_count_the_bytes_behind_a_mask(office):
 
     assert "bytes" in repr(steps(office.boss))
     assert steps(office.clerk) == [("The steps are left out: they take the UNMASK permission",)]
+
+
+@pytest.mark.manto_only
+def test_the_data_api_shows_the_mask_too(realm, office):
+    def find(client, **arguments):
+        path, token = f"/v1/{office.keyspace}/people", data_token(client.name)
+        return http_request(realm.host, "POST", path, token, {"find": arguments}).text
+
+    assert SSN in find(office.boss)
+    assert SHOWN in find(office.clerk) and SSN not in find(office.clerk)
+    assert "SELECT_MASKED" in find(office.clerk, filter={"pay": 70})
+    assert SHOWN in find(office.searcher, filter={"pay": 70})
 
 
 def test_masks_are_added_described_and_dropped_with_their_views(realm, office):

@@ -199,6 +199,62 @@ DATA_COMMANDS = [
     data_row("COLLECTION", "findOneAndUpdate", BOTH, filter={}, update=SET),
     data_row("COLLECTION", "findOneAndReplace", BOTH, filter={}, replacement={}),
     data_row("COLLECTION", "findOneAndDelete", BOTH, filter={}),
+    data_row(
+        "KEYSPACE",
+        "createTable",
+        "CREATE",
+        "DROP TABLE IF EXISTS mx.u",
+        name="u",
+        definition={"columns": {"k": "int"}, "primaryKey": "k"},
+    ),
+    data_row("KEYSPACE", "dropTable", "DROP", MAKE_TABLE, name="u"),
+    data_row("KEYSPACE", "listTables", LOGIN),
+    data_row(
+        "KEYSPACE",
+        "createType",
+        "CREATE",
+        "DROP TYPE IF EXISTS mx.y",
+        name="y",
+        definition={"fields": {"a": "int"}},
+    ),
+    data_row(
+        "KEYSPACE",
+        "alterType",
+        "ALTER",
+        "DROP TYPE IF EXISTS mx.y",
+        MAKE_TYPE,
+        name="y",
+        add={"fields": {"b": "int"}},
+    ),
+    data_row("KEYSPACE", "dropType", "DROP", MAKE_TYPE, name="y"),
+    data_row("KEYSPACE", "listTypes", LOGIN),
+    data_row("KEYSPACE", "dropIndex", "ALTER", MAKE_INDEX, name="i"),
+    data_row(
+        "TABLE",
+        "alterTable",
+        "ALTER",
+        "ALTER TABLE mx.t DROP IF EXISTS n",
+        operation={"add": {"columns": {"n": "int"}}},
+    ),
+    *(
+        data_row(
+            "TABLE",
+            f"create{kind}Index",
+            "ALTER",
+            name=f"by_{column}",
+            definition={"column": column},
+            options={"ifNotExists": True},
+        )
+        for kind, column in (("", "w"), ("Text", "words"), ("Vector", "place"))
+    ),
+    data_row("TABLE", "listIndexes", LOGIN),
+    data_row("TABLE", "insertOne", "MODIFY", document=KEY),
+    data_row("TABLE", "insertMany", "MODIFY", documents=[KEY]),
+    data_row("TABLE", "find", "SELECT"),
+    data_row("TABLE", "findOne", "SELECT", filter=KEY),
+    data_row("TABLE", "updateOne", "MODIFY", filter=KEY, update=SET),
+    data_row("TABLE", "deleteOne", "MODIFY", filter=KEY),
+    data_row("TABLE", "deleteMany", "MODIFY", filter=KEY),
 ]
 
 

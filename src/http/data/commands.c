@@ -3,6 +3,7 @@
 #include "http/data/collections/commands.h"
 #include "http/data/collections/settings.h"
 #include "http/data/keyspaces.h"
+#include "http/data/tables/tables.h"
 
 /* What a filter matched shows in the counts, as it does in a conditional write of CQL. */
 #define READ_AND_WRITE (DATA_NEEDS_SELECT | DATA_NEEDS_MODIFY)
@@ -58,6 +59,36 @@ const struct data_command data_commands[] = {
 	 "filter sort projection options"},
 
 	/* Tables, types and indexes. */
+	{"createTable", DATA_ON_KEYSPACE, DATA_NEEDS_CREATE, tables_create,
+	 "name definition options", "ifNotExists"},
+	{"dropTable", DATA_ON_KEYSPACE, DATA_NEEDS_DROP, tables_drop, "name options", "ifExists"},
+	{"listTables", DATA_ON_KEYSPACE, DATA_NEEDS_LOGIN, tables_list, "options", "explain"},
+	{"createType", DATA_ON_KEYSPACE, DATA_NEEDS_CREATE, tables_create_type,
+	 "name definition options", "ifNotExists"},
+	{"alterType", DATA_ON_KEYSPACE, DATA_NEEDS_ALTER, tables_alter_type, "name add rename"},
+	{"dropType", DATA_ON_KEYSPACE, DATA_NEEDS_DROP, tables_drop_type, "name options",
+	 "ifExists"},
+	{"listTypes", DATA_ON_KEYSPACE, DATA_NEEDS_LOGIN, tables_list_types, "options", "explain"},
+	{"dropIndex", DATA_ON_KEYSPACE, DATA_NEEDS_ALTER, tables_drop_index, "name options",
+	 "ifExists"},
+	{"alterTable", DATA_ON_TABLE, DATA_NEEDS_ALTER, tables_alter, "operation"},
+	{"createIndex", DATA_ON_TABLE, DATA_NEEDS_ALTER, tables_create_index,
+	 "name definition indexType options", "ifNotExists"},
+	{"createTextIndex", DATA_ON_TABLE, DATA_NEEDS_ALTER, tables_create_text_index,
+	 "name definition indexType options", "ifNotExists"},
+	{"createVectorIndex", DATA_ON_TABLE, DATA_NEEDS_ALTER, tables_create_vector_index,
+	 "name definition indexType options", "ifNotExists"},
+	{"listIndexes", DATA_ON_TABLE, DATA_NEEDS_LOGIN, tables_list_indexes, "options", "explain"},
+	{"insertOne", DATA_ON_TABLE, DATA_NEEDS_MODIFY, tables_insert_one, "document"},
+	{"insertMany", DATA_ON_TABLE, DATA_NEEDS_MODIFY, tables_insert_many, "documents options",
+	 "ordered returnDocumentResponses"},
+	{"find", DATA_ON_TABLE, DATA_NEEDS_SELECT, tables_find, "filter projection sort options",
+	 "limit skip pageState includeSimilarity includeSortVector"},
+	{"findOne", DATA_ON_TABLE, DATA_NEEDS_SELECT, tables_find_one,
+	 "filter projection sort options", "includeSimilarity includeSortVector"},
+	{"updateOne", DATA_ON_TABLE, DATA_NEEDS_MODIFY, tables_update_one, "filter update options"},
+	{"deleteOne", DATA_ON_TABLE, DATA_NEEDS_MODIFY, tables_delete_one, "filter"},
+	{"deleteMany", DATA_ON_TABLE, DATA_NEEDS_MODIFY, tables_delete_many, "filter"},
 
 	{NULL},
 };

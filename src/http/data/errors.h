@@ -14,6 +14,30 @@
 	X(UNSUPPORTED_CONTENT_TYPE, "", "The request's content type is not JSON")                  \
 	X(UNSUPPORTED_RERANKING_COMMAND, "", "There is no reranking service")                      \
 	X(UNSUPPORTED_TABLE_COMMAND, "", "Not a command for tables")                               \
+	X(IN_MEMORY_SORTING_DUE_TO_NON_PARTITION_SORTING, "WARNING", "No index gives this order")  \
+	X(MISSING_INDEX, "WARNING", "The filter's column has no index")                            \
+	X(ZERO_FILTER_OPERATIONS, "WARNING", "There is no filter")                                 \
+	X(INVALID_COLUMN_VALUES, "DOCUMENT", "A value does not fit its column")                    \
+	X(MISSING_PRIMARY_KEY_COLUMNS, "DOCUMENT", "The row lacks its key")                        \
+	X(UNKNOWN_TABLE_COLUMNS, "", "Unknown column")                                             \
+	X(CANNOT_LEXICAL_FILTER_NON_INDEXED_COLUMNS, "FILTER", "There is no text index")           \
+	X(INVALID_FILTER_COLUMN_VALUES, "FILTER", "A value does not fit its column")               \
+	X(INVALID_PRIMARY_KEY_FILTER, "FILTER", "The filter does not go by key")                   \
+	X(MISSING_FULL_PRIMARY_KEY_FOR_UPDATE_DELETE, "FILTER", "The filter names no row")         \
+	X(INVALID_UPDATE_COLUMN_VALUES, "UPDATE", "A value does not fit its column")               \
+	X(UNSUPPORTED_UPDATE_FOR_PRIMARY_KEY_COLUMNS, "UPDATE", "A key cannot change")             \
+	X(UNSUPPORTED_COLUMN_TYPES, "PROJECTION", "The column must be asked for by name")          \
+	X(CANNOT_ADD_EXISTING_COLUMNS, "SCHEMA", "The column exists")                              \
+	X(CANNOT_ADD_EXISTING_INDEX, "SCHEMA", "The index exists")                                 \
+	X(CANNOT_ADD_EXISTING_TABLE, "SCHEMA", "The table exists")                                 \
+	X(CANNOT_ADD_EXISTING_TYPE, "SCHEMA", "The type exists")                                   \
+	X(CANNOT_DROP_UNKNOWN_INDEX, "SCHEMA", "Unknown index")                                    \
+	X(CANNOT_DROP_UNKNOWN_TABLE, "SCHEMA", "Unknown table")                                    \
+	X(CANNOT_DROP_UNKNOWN_TYPE, "SCHEMA", "Unknown type")                                      \
+	X(MISSING_DIMENSION_IN_VECTOR_COLUMN, "SCHEMA", "The vector has no dimension")             \
+	X(PRIMARY_KEY_DEFINITION_INCORRECT, "SCHEMA", "Invalid primary key")                       \
+	X(UNKNOWN_DATA_TYPE, "SCHEMA", "Invalid type")                                             \
+	X(UNSUPPORTED_INDEXING_FOR_DATA_TYPES, "SCHEMA", "The index does not suit the column")     \
 	X(DATABASE_WARNING, "WARNING", "A warning from the database")                              \
 	X(UNAUTHENTICATED_REQUEST, "SECURITY", "Authentication failed")                            \
 	X(UNAUTHORIZED_ACCESS, "SECURITY", "Permission denied")                                    \

@@ -39,6 +39,9 @@ add_replication(struct arena *arena, const struct json *replication, struct ast_
 			return data_error(arena, DATA_COMMAND_FIELD_VALUE_INVALID,
 					  "%s in \"replication\" must be a name or a number",
 					  data_quote(arena, member->key));
+		/* The TypeScript client's default is spelled so. */
+		if (strcmp(entry.key, "replicationFactor") == 0)
+			entry.key = "replication_factor";
 		vec_push(arena, &option->entries, entry);
 	}
 	return NULL;

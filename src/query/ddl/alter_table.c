@@ -117,7 +117,8 @@ drop_column(struct alteration *alteration, const char *name)
 	if (is_key(column))
 		return error_invalid(arena, "Cannot drop PRIMARY KEY column %s", name);
 	TRY(edit_refuse_indexed(alteration->edit, alteration->table, column, "Cannot drop"));
-	if (column->type->kind == TYPE_UDT && !column->type->frozen)
+	if (column->type->kind == TYPE_UDT && !column->type->frozen &&
+	    !alteration->syntax->drops_any_type)
 		return error_invalid(arena, "Cannot drop non-frozen column %s of user type %s",
 				     name, type_name(arena, column->type));
 	if (alteration->table->is_compact && column->kind == COLUMN_REGULAR)

@@ -14,6 +14,7 @@ struct survey {
 	size_t served_alone;
 	const struct table_index *plain; /* One that would serve, had it been declared as SAI. */
 	bool tests_rows;
+	bool is_negated;
 };
 
 static void
@@ -97,9 +98,23 @@ plan_test(struct survey *survey, const struct ast_relation *relation, const stru
 }
 
 static struct error *
+plan_presence(struct survey *survey, const struct ast_relation *relation, struct clause *clause)
+{
+	const struct column *column;
+	TRY(planner_column(survey->planner, survey->table, relation->target.column, &column));
+	struct term_source source = {column,
+				     type_is_multi_cell(column->type) ? PART_VALUES : PART_WHOLE};
+	*clause = (struct clause){CLAUSE_TEST, .op = relation->op, .source = source};
+	note_test(survey, source, false);
+	return NULL;
+}
+
+static struct error *
 plan_clause(struct survey *survey, const struct ast_relation *relation, struct clause *clause)
 {
 	struct arena *arena = survey->planner->arena;
+	if (relation->op == AST_OP_IS_NOT_NULL && survey->is_negated)
+		return plan_presence(survey, relation, clause);
 	const struct column *column = tested_column(survey->table, relation);
 	if (column != NULL)
 		return plan_test(survey, relation, column, clause);
@@ -112,7 +127,9 @@ plan_clause(struct survey *survey, const struct ast_relation *relation, struct c
 		*clause = (struct clause){CLAUSE_RESTRICTION, restriction};
 		return NULL;
 	}
-	*clause = (struct clause){CLAUSE_ANY};
+	*clause = (struct clause){relation->op == AST_OP_NE ? CLAUSE_NONE : CLAUSE_ANY};
+	bool was_negated = survey->is_negated;
+	survey->is_negated |= clause->kind == CLAUSE_NONE;
 	vec_for_each(branch, &relation->branches) {
 		struct clause all = {CLAUSE_ALL};
 		vec_for_each(part, branch) {
@@ -122,6 +139,7 @@ plan_clause(struct survey *survey, const struct ast_relation *relation, struct c
 		}
 		vec_push(arena, &clause->children, all);
 	}
+	survey->is_negated = was_negated;
 	return NULL;
 }
 
@@ -173,6 +191,15 @@ refuse_filtering(const struct survey *survey, const struct restrictions *restric
 			arena_printf(arena, "%s. Or index each restricted column of %s USING 'sai'",
 				     error->message, restrictions->table->name);
 	return error;
+}
+
+bool
+indexed_plan_applies(const struct table *table, const ast_relations *where)
+{
+	vec_for_each(relation, where)
+		if (relation->branches.count == 1)
+			return true;
+	return table->index_count > 0;
 }
 
 struct error *

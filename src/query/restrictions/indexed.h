@@ -8,6 +8,7 @@ enum clause_kind {
 	CLAUSE_TEST, /* One that no restriction can hold: !=, LIKE, :, or a bound on map[key]. */
 	CLAUSE_ALL,
 	CLAUSE_ANY,
+	CLAUSE_NONE,
 };
 
 struct clause {
@@ -21,6 +22,12 @@ struct clause {
 	const struct expr *value;
 };
 
+/**
+ * Whether @where is for indexed_plan(): the table has indexes, or it holds a relation of one
+ * branch, which no CQL text gives. Within that, a front door may test any column in any way.
+ * Branches with AST_OP_NE hold if none of them does, and there IS NOT NULL may be asked.
+ */
+bool indexed_plan_applies(const struct table *table, const ast_relations *where);
 /**
  * restrictions_plan() for such a table. If an index serves any of @where, or only a search can test
  * it, the restrictions get extras, and have been checked for their need of ALLOW FILTERING.

@@ -84,6 +84,11 @@ add_test(const struct binder *binder, const struct clause *test, predicate_list 
 {
 	struct arena *arena = binder->arena;
 	struct slice key = SLICE_NULL, value;
+	if (test->op == AST_OP_IS_NOT_NULL) {
+		vec_push(arena, all,
+			 predicate_range(arena, test->source, (struct term_range){SLICE_EMPTY}));
+		return NULL;
+	}
 	if (test->key != NULL) {
 		TRY(expr_evaluate(test->key, binder->context, &key));
 		TRY(filter_check_is_given(arena, test->source.column, "map key", key));
@@ -111,11 +116,13 @@ add_clause(const struct binder *binder, const struct clause *clause, predicate_l
 	vec_for_each(child, &clause->children) {
 		predicate_list parts = {0};
 		TRY(add_clause(binder, child, clause->kind == CLAUSE_ALL ? all : &parts));
-		if (clause->kind == CLAUSE_ANY)
+		if (clause->kind != CLAUSE_ALL)
 			vec_push(arena, &branches, predicate_all(arena, parts.items, parts.count));
 	}
-	if (clause->kind == CLAUSE_ANY)
-		vec_push(arena, all, predicate_any(arena, branches.items, branches.count));
+	if (clause->kind == CLAUSE_ALL)
+		return NULL;
+	const struct predicate *any = predicate_any(arena, branches.items, branches.count);
+	vec_push(arena, all, clause->kind == CLAUSE_NONE ? predicate_not(arena, any) : any);
 	return NULL;
 }
 

@@ -148,7 +148,8 @@ plan_variant(struct planner *planner, const struct ast_statement *ast, bool is_m
 
 	struct restriction_rules rules = {AST_SELECT, clauses->allow_filtering,
 					  selects_only_static_columns(select, clauses)};
-	TRY((select->table->index_count > 0 ? indexed_plan : restrictions_plan)(
+	TRY((indexed_plan_applies(select->table, &clauses->where) ? indexed_plan
+								  : restrictions_plan)(
 		planner, select->table, &clauses->where, rules, &select->restrictions));
 	select->searches = select->restrictions.extras != NULL;
 	select->allows_filtering = clauses->allow_filtering;

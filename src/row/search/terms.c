@@ -116,9 +116,33 @@ add_element(struct term_maker *maker, const struct term_source *source, const st
 }
 
 static void
+add_counter(struct term_maker *maker, const struct term_source *source, struct slice body)
+{
+	uint64_t sum = 0;
+	bool has_value = false;
+	struct row_reader row;
+	row_reader_open(&row, body);
+	for (struct cell cell; row_reader_next(&row, &cell);) {
+		if (cell.column != source->column->id || cell.kind != CELL_COUNTER)
+			continue;
+		struct counter_share share = counter_share_decode(cell.value);
+		sum += (uint64_t)share.total - (uint64_t)share.baseline_total;
+		has_value = true;
+	}
+	uint8_t value[sizeof(sum)];
+	store_be64(value, sum);
+	if (has_value)
+		add_whole(maker, source, slice_of(value, sizeof(value)));
+}
+
+static void
 add_cells(struct term_maker *maker, const struct term_source *source, struct slice body)
 {
 	const struct column *column = source->column;
+	if (unlikely(column->type->kind == TYPE_COUNTER)) {
+		add_counter(maker, source, body);
+		return;
+	}
 	struct row_reader row;
 	row_reader_open(&row, body);
 	for (struct cell cell; row_reader_next(&row, &cell) && cell.column <= column->id;) {

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 from cassandra import ConsistencyLevel as Level
 
-from harness import PATIENCE_SECONDS, ROOT
+from harness import HTTP_PORT, PATIENCE_SECONDS, ROOT
 from members import PATIENT, create_keyspace, running_cluster
 
 BUILT = ROOT / "build/drivers"
@@ -71,3 +71,17 @@ def test_a_driver_finds_the_ring_pages_and_follows_a_schema_change(members, driv
     assert (int(rows), int(total)) == (1000, sum(3 * key for key in range(1000)))
     assert int(pages) >= 16
     assert told("added") == [["teal"]]
+
+
+def test_the_typescript_client_of_the_data_api(members):
+    script = Path(__file__).parent / "node/data_api.js"
+    result = subprocess.run(
+        ["node", script, f"http://{members[0].address}:{HTTP_PORT}"],
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE_SECONDS,
+        env=os.environ | {"NODE_PATH": str(BUILT / "node_modules")},
+    )
+    assert (result.returncode, result.stdout.split()) == (0, ["collections", "tables"]), (
+        result.stderr
+    )

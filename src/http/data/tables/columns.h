@@ -1,0 +1,23 @@
+/* columns.h: the names of columns and fields, as commands give them. */
+#pragma once
+#include "http/data/call.h"
+
+/** The column of the call's table that has exactly this name. */
+MUST_USE struct error *column_named(const struct data_call *call, struct slice name,
+				    const struct column **column);
+/** Likewise for a string, which @json must be. */
+MUST_USE struct error *column_named_by(const struct data_call *call, const struct json *json,
+				       const struct column **column);
+/** The position of the field of @udt that has exactly this name, or -1. */
+int field_named(const struct type *udt, struct slice name);
+/** A name for a new column or field. */
+MUST_USE struct error *member_name_read(struct arena *arena, struct slice text, const char **name);
+
+/** How many of the table's first columns a row's primary key has. */
+uint32_t primary_key_width(const struct table *table);
+
+static inline const char *
+column_quoted(struct arena *arena, const struct column *column)
+{
+	return data_quote(arena, slice_of_string(column->name));
+}
