@@ -12,7 +12,7 @@ enum {
 	WIDTH_MAX = 4096,
 	DESCENT_COST = 512, /* In nodes scanned. */
 	ROUND_MIN = 16,
-	ROUND_MAX = 1 << 16,
+	ROUND_MAX = 4096, /* Twice as many are sorted without a yield. */
 };
 
 static void

@@ -58,6 +58,7 @@ choose_links(struct linker *linker, struct node *node, size_t count, size_t most
 			kept += nearest_rank(apart) >= mark_rank(marks[kept]);
 		}
 		count = kept;
+		fiber_maybe_yield();
 	}
 }
 
