@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from ipaddress import ip_address
@@ -133,17 +133,19 @@ class Workshop:
         command = [MANTO, "import", "-h", address, "--from-cql", source, *options]
         return self.timed(rows, *command, f"moved.{name}")
 
-    def cqlsh_copy(self, address: str, name: str, direction: str) -> Timing:
-        options = f"HEADER = true AND ESCAPE = '\"' AND NUMPROCESSES = {os.cpu_count()}"
-        if direction.startswith("FROM"):
-            options += " AND INGESTRATE = 100000000"
+    def cqlsh_copy(self, address: str, name: str, direction: str, is_tuned: bool) -> Timing:
+        options = "HEADER = true AND ESCAPE = '\"'"
+        if is_tuned:
+            options += f" AND NUMPROCESSES = {os.cpu_count()}"
+            options += " AND INGESTRATE = 100000000" if direction.startswith("FROM") else ""
         statement = f"COPY moved.{name} ({COLUMNS}) {direction} WITH {options}"
         return self.timed(self.sample_rows, self.cqlsh, address, "-e", statement)
 
-    def cqlsh_load(self, address: str, file: str) -> Timing:
-        create_table(address, "by_cqlsh")
-        timing = self.cqlsh_copy(address, "by_cqlsh", f"FROM '{file}'")
-        count = [MANTO, "cql", "-h", address, "--json", "-e", "SELECT count(*) FROM moved.by_cqlsh"]
+    def cqlsh_load(self, address: str, file: str, is_tuned: bool) -> Timing:
+        name = "by_tuned_cqlsh" if is_tuned else "by_cqlsh"
+        create_table(address, name)
+        timing = self.cqlsh_copy(address, name, f"FROM '{file}'", is_tuned)
+        count = [MANTO, "cql", "-h", address, "--json", "-e", f"SELECT count(*) FROM moved.{name}"]
         counted = subprocess.run(count, check=True, capture_output=True, text=True).stdout
         if counted.strip() != f'{{"count": {self.sample_rows}}}':
             raise SystemExit("cqlsh did not load every row")
@@ -166,15 +168,15 @@ def create_table(address: str, name: str) -> None:
     subprocess.run([MANTO, "cql", "-h", address, "-e", statements], check=True)
 
 
-def table_row(what: str, timing: Timing, baseline: Timing | None = None) -> list[str]:
-    ratio = f"{timing.rate / baseline.rate:.1f}×" if baseline else ""
+def table_row(what: str, timing: Timing, baselines: Sequence[Timing] = ()) -> list[str]:
+    ratios = [f"{timing.rate / baseline.rate:.1f}×" for baseline in baselines] or ["", ""]
     peak = f"{timing.peak_mib:.0f}" if what.startswith("manto") else ""
-    return [what, f"{timing.rows:,}", f"{timing.seconds:.1f}", f"{timing.rate:,.0f}", ratio, peak]
+    return [what, f"{timing.rows:,}", f"{timing.seconds:.1f}", f"{timing.rate:,.0f}", *ratios, peak]
 
 
 def measure_file(shop: Workshop, options: argparse.Namespace) -> list[list[str]]:
     with running("manto", options.address, options=["--memory", options.memory]) as server:
-        baseline = shop.cqlsh_load(server.address, "for-cqlsh.csv")
+        baselines = [shop.cqlsh_load(server.address, "for-cqlsh.csv", t) for t in (False, True)]
         sample = shop.load(server.address, "sample", shop.sample_rows)
         server.flush()
         server.settle()
@@ -182,9 +184,10 @@ def measure_file(shop: Workshop, options: argparse.Namespace) -> list[list[str]]
         server.settle()
         export = shop.check(server.address)
     return [
-        table_row("cqlsh COPY FROM", baseline),
-        table_row("manto import", sample, baseline),
-        table_row("manto import", whole, baseline),
+        table_row("cqlsh COPY FROM", baselines[0]),
+        table_row("The same, tuned", baselines[1]),
+        table_row("manto import", sample, baselines),
+        table_row("manto import", whole, baselines),
         table_row("manto export", export),
     ]
 
@@ -200,17 +203,20 @@ def measure_copy(shop: Workshop, options: argparse.Namespace) -> list[list[str]]
         source.settle()
         shop.copy(source.address, server.address, "sample", shop.sample_rows)  # Warms the JVM up.
         source.settle()
-        out = shop.cqlsh_copy(source.address, "sample", "TO 'from-cassandra.csv'")
-        back = shop.cqlsh_load(server.address, "from-cassandra.csv")
-        baseline = Timing(shop.sample_rows, out.seconds + back.seconds)
+        baselines = []
+        for is_tuned in (False, True):
+            out = shop.cqlsh_copy(source.address, "sample", "TO 'copied.csv'", is_tuned)
+            back = shop.cqlsh_load(server.address, "copied.csv", is_tuned)
+            baselines.append(Timing(shop.sample_rows, out.seconds + back.seconds))
         server.flush()
         server.settle()
         whole = shop.copy(source.address, server.address, "events", shop.rows)
         verify = shop.copy(source.address, server.address, "events", shop.rows, "--verify-only")
         shop.check(server.address)
     return [
-        table_row("cqlsh COPY TO, then FROM", baseline),
-        table_row("manto import --from-cql", whole, baseline),
+        table_row("cqlsh COPY TO, then FROM", baselines[0]),
+        table_row("The same, tuned", baselines[1]),
+        table_row("manto import --from-cql", whole, baselines),
         table_row("manto import --verify-only", verify),
     ]
 
@@ -230,9 +236,11 @@ def compare(options: argparse.Namespace) -> None:
             rows += measure_copy(shop, options)
     print(
         f"{shop.rows:,} events, {size / 1e6:,.0f} MB of CSV. The servers and the tools share "
-        f"{os.cpu_count()} cores. Postgres found every row equal after each full transfer.\n"
+        f"{os.cpu_count()} cores. Postgres found every row equal after each full transfer. "
+        "Tuned, cqlsh has a worker for each core and no limit on its rate.\n"
     )
-    print_table(["Tool", "Rows", "Seconds", "Rows a second", "Ratio", "Peak MiB"], rows)
+    ratios = ["Against cqlsh", "Against tuned"]
+    print_table(["Tool", "Rows", "Seconds", "Rows a second", *ratios, "Peak MiB"], rows)
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

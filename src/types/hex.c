@@ -5,7 +5,7 @@
 static unsigned
 digit_value(uint8_t digit)
 {
-	return isdigit(digit) ? digit - '0' : tolower(digit) - 'a' + 10;
+	return (digit & 0x0f) + 9 * (digit > '9');
 }
 
 bool

@@ -2,6 +2,8 @@
 
 import csv
 import os
+import random
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -36,6 +38,30 @@ def test_export_then_import_gives_the_same_data(host, cql, keyspace, original, w
     manto("import", "-h", host, name, way[0])
     assert len(every_type.read(cql, original)) == 14
     assert every_type.read(cql, name) == every_type.read(cql, original)
+
+
+def test_every_spoilt_row_is_loaded_or_rejected(host, cql, keyspace, original):
+    name = f"{keyspace}.{unique_name('t')}"
+    every_type.create(cql, name)
+    manto("export", "-h", host, original, "a.csv")
+    with open("a.csv", newline="") as file:
+        header, *rows = csv.reader(file)
+    values = [(at, text) for row in rows for at, text in enumerate(row) if at > 2 and text]
+    pieces = [*"{}[](),:'\"\\-+.eE /T0", "9" * 19, "null", "0x", " days", "pm", ""]
+    chance = random.Random(1)
+    with open("spoilt.csv", "w", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+        writer.writerow(header)
+        for number in range(3000):
+            at, text = chance.choice(values)
+            for _ in range(chance.randint(1, 3)):
+                cut = chance.randint(0, len(text))
+                text = text[:cut] + chance.choice(pieces) + text[cut + chance.randint(0, 2) :]
+            writer.writerow([number, 0, *(text if i == at else "" for i in range(2, len(header)))])
+    said = manto("import", "-h", host, "--format=csv", name, "spoilt.csv", check=False).stderr
+    loaded, rejected = map(int, re.findall(r"^(?:Loaded|Rejected) (\d+)", said, re.MULTILINE))
+    assert loaded + rejected == 3000 and min(loaded, rejected) > 300
+    assert len(list(cql.execute(f"SELECT k FROM {name}"))) == loaded
 
 
 def test_text_is_no_formula_in_a_spreadsheet_and_no_file_is_lost(host, original):

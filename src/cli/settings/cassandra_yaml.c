@@ -83,7 +83,7 @@ static const struct {
 /** They tune what Manto lacks or sizes by itself. None is broad enough to hide a misspelt setting.
  */
 static const char *const idle_keys[] = {
-	ENCRYPTION "@(algorithm|store_type|truststore_password|outbound_keystore_password)",
+	"*_encryption_options.@(algorithm|store_type|@(truststore|outbound_keystore)_password)",
 	"@(audit_logging_options|auto_repair|full_query_logging_options|memtable|repair|sstable).*",
 	"@(cidr_authorizer|crypto_provider|internode_authenticator|role_manager).parameters.*",
 	"@(transparent_data_encryption_options|replica_filtering_protection|sai_options).*",
@@ -104,8 +104,8 @@ static const char *const idle_keys[] = {
 	"commitlog_@(disk_access_mode|max_compression_*|segment_size*|sync_@(batch|group)_window*)",
 	"memtable_@(allocation_type|cleanup_threshold|flush_writers|?(off)heap_space*)",
 	"internode_@(application_*|compression|max_message_size*|*_buff*|*tcp_*)",
-	"native_transport_@(allow_older_protocols|flush_in_batches_legacy|?(idle_)timeout*|*queue*"
-	")",
+	"native_transport_@(allow_older_protocols|flush_in_batches_legacy|?(idle_)timeout*)",
+	"native_transport_*queue*",
 	"native_transport_max_@(?(auth_)threads|message_size|*request*)",
 	"native_transport_throw_on_overload",
 	"repair_@(command_pool|disk_headroom|session|state)_*",
@@ -121,14 +121,14 @@ static const char *const idle_keys[] = {
 	"@(drop_compact_storage|dynamic_data_masking|hint_window_persistent|sasi_indexes)_enabled",
 	"@(intersect_filtering_query|invalid_legacy_protocol_magic_no_spam|simplestrategy)_enabled",
 	"@(materialized_views?(_on_repair)|non_partition_restricted_index_query)_enabled",
-	"@(read_before_write_list_operations|read_thresholds|scripted_user_defined_functions)_"
-	"enabled",
+	"@(read_before_write_list_operations|read_thresholds)_enabled",
+	"scripted_user_defined_functions_enabled",
 	"@(secondary_indexes|top_partitions|transient_replication|uncompressed_tables)_enabled",
 	"@(use_statements|user_timestamps|uuid_sstable_identifiers|vector_type)_enabled",
 	"@(zero_ttl_on_twcs_enabled|allow_?(extra_)insecure_udfs|user_function_timeout_policy)",
 	"@(auto_bootstrap|automatic_sstable_upgrade|available_processors|broadcast_rpc_address)",
-	"@(buffer_pool_use_heap_if_exhausted|commit_failure_policy|compressed_read_ahead_buffer_"
-	"size)",
+	"@(buffer_pool_use_heap_if_exhausted|commit_failure_policy)",
+	"compressed_read_ahead_buffer_size",
 	"@(consecutive_message_errors_threshold|corrupted_tombstone_strategy|cql_start_time)",
 	"@(data_disk_usage_max_disk_size|default_keyspace_rf|default_secondary_index)",
 	"@(dump_heap_on_uncaught_exception|enforce_native_deadline_for_hints|failure_detector)",

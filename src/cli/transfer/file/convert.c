@@ -1,8 +1,11 @@
 #include "cli/transfer/file/convert.h"
 
+#include <sys/mman.h>
 #include <xxhash.h>
 
 #include "types/value.h"
+
+#define HUGE_PAGE_BYTES (2 * MIB)
 
 enum {
 	RECENT_KEY_BITS = 20,
@@ -20,10 +23,16 @@ void
 converter_open(struct converter *converter)
 {
 	const struct shape *shape = converter->layout->shape;
-	for (size_t i = 0; i < shape->key_count && converter->recent_keys == NULL; i++)
-		if (type_contains(shape->columns[i].type, TYPE_TIMESTAMP))
-			converter->recent_keys =
-				xcalloc(RECENT_KEYS, sizeof(*converter->recent_keys));
+	bool has_timestamps = false;
+	for (size_t i = 0; i < shape->key_count; i++)
+		has_timestamps |= type_contains(shape->columns[i].type, TYPE_TIMESTAMP);
+	if (!has_timestamps)
+		return;
+	size_t size = RECENT_KEYS * sizeof(*converter->recent_keys);
+	void *table = xaligned_alloc(HUGE_PAGE_BYTES, size);
+	/* Each row touches it at random. */
+	madvise(table, size, MADV_HUGEPAGE);
+	converter->recent_keys = memset(table, 0, size);
 }
 
 void
