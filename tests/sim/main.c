@@ -14,7 +14,7 @@ enum {
 __attribute__((noreturn)) static void
 usage(void)
 {
-	(void)fputs("usage: scripts/simulate node|cluster|disks [OPTION...]\n"
+	(void)fputs("usage: scripts/simulate node|cluster|consistency|disks [OPTION...]\n"
 		    "  --first N    the first seed (1)\n"
 		    "  --count N    how many seeds (100; no limit with --seconds; all for disks)\n"
 		    "  --seconds N  start no seed after this long\n"
@@ -63,6 +63,8 @@ parse_options(int argc, char **argv)
 	options.scenario_name = optind == argc - 1 ? argv[optind] : "";
 	if (strcmp(options.scenario_name, "cluster") == 0)
 		options.scenario = SCENARIO_CLUSTER;
+	else if (strcmp(options.scenario_name, "consistency") == 0)
+		options.scenario = SCENARIO_CONSISTENCY;
 	else if (strcmp(options.scenario_name, "disks") == 0 && !options.twice)
 		options.scenario = SCENARIO_DISKS;
 	else if (strcmp(options.scenario_name, "node") != 0)

@@ -44,14 +44,14 @@ build_node(struct run *run)
 }
 
 static void
-build_cluster(struct run *run)
+build_cluster(struct run *run, bool may_change_ring)
 {
 	unsigned nodes = chance(run, 2)
 				 ? 3 + (unsigned)pick(run, 2)
 				 : 3 + (unsigned)pick(run, MACHINES_MAX - SPARE_MACHINES - 2);
 	unsigned in_second = nodes >= 4 && chance(run, 2) ? nodes / 2 : 0;
 	bool may_be_wide = chance(run, 4);
-	run->changes_ring = !chance(run, 3);
+	run->changes_ring = may_change_ring && !chance(run, 3);
 	run->may_lose_nodes = run->changes_ring && !chance(run, 3);
 	run->puts_off_repair = run->changes_ring && chance(run, 3);
 	for (unsigned i = 0; i < nodes + (run->changes_ring ? SPARE_MACHINES : 0); i++) {
@@ -77,14 +77,22 @@ build_cluster(struct run *run)
 	}
 }
 
+static bool
+is_about_consistency(const struct workload *workload)
+{
+	return workload != &deletions_workload && workload != &indexes_workload &&
+	       workload != &views_workload;
+}
+
 /* A few workloads at a time press harder on each than all of them would. */
 static void
-choose_workloads(struct play *play)
+choose_workloads(struct play *play, enum scenario scenario)
 {
 	struct run *run = play->run;
 	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++) {
 		const struct workload *workload = workloads[i];
 		if ((workload != &rows_workload && chance(run, 2)) ||
+		    (scenario == SCENARIO_CONSISTENCY && !is_about_consistency(workload)) ||
 		    (workload->needs_bounded_skew && run->has_wild_clocks))
 			continue;
 		play->states[i] = arena_calloc(&run->arena, 1, workload->state_bytes);
@@ -215,11 +223,14 @@ scenario_play(struct run *run, enum scenario scenario)
 	run->sim = sim_new(run->seed);
 	if (run->logs)
 		sim_show_log(run->sim, LOG_LEVEL_DEBUG);
-	(scenario == SCENARIO_NODE ? build_node : build_cluster)(run);
+	if (scenario == SCENARIO_NODE)
+		build_node(run);
+	else
+		build_cluster(run, scenario == SCENARIO_CLUSTER);
 	run->client_host = sim_add_host(run->sim, 1);
 	struct faults *faults = faults_new(run);
 	struct play play = {run};
-	choose_workloads(&play);
+	choose_workloads(&play, scenario);
 
 	run->is_calm = true;
 	start_all(run);

@@ -5,7 +5,8 @@
 enum scenario {
 	SCENARIO_NODE,
 	SCENARIO_CLUSTER,
-	SCENARIO_DISKS, /* Played by disks/disks.h. */
+	SCENARIO_DISKS,	      /* Played by disks/disks.h. */
+	SCENARIO_CONSISTENCY, /* A cluster whose members stay, with the workloads of consistency. */
 	SCENARIO_COUNT,
 };
 

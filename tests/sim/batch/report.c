@@ -198,6 +198,39 @@ static const struct goal goals[] = {
 	{"write: relay bypassed", {0, 100}},
 };
 
+/* The consistency scenario has the cluster's goals, but for those that begin like this. */
+static const char *const beyond_consistency[] = {
+	"change:",
+	"hand-over:",
+	"interrupted:",
+	"membership:",
+	"streaming:",
+	"index:",
+	"search:",
+	"views:",
+	"checked: an index",
+	"checked: an order",
+	"checked: a quorum's rows",
+	"checked: a late write",
+	"checked: a write that comes after",
+	"checked: every tombstone",
+	"checked: replicas agree",
+	"fault: damaged file",
+	"fault: backlog",
+	"repair: damaged",
+};
+
+static uint64_t
+seeds_until_due(const struct goal *goal, enum scenario scenario)
+{
+	if (scenario != SCENARIO_CONSISTENCY)
+		return goal->seeds[scenario];
+	for (size_t i = 0; i < ARRAY_SIZE(beyond_consistency); i++)
+		if (strncmp(goal->name, beyond_consistency[i], strlen(beyond_consistency[i])) == 0)
+			return 0;
+	return goal->seeds[SCENARIO_CLUSTER];
+}
+
 static int
 compare_names(const void *a, const void *b)
 {
@@ -208,7 +241,7 @@ bool
 batch_report(const struct batch_options *options, struct batch_totals *totals)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(goals); i++)
-		if (goals[i].seeds[options->scenario] > 0)
+		if (seeds_until_due(&goals[i], options->scenario) > 0)
 			batch_tally(totals, goals[i].name);
 	qsort(totals->tallies.items, totals->tallies.count, sizeof(struct sim_tally),
 	      compare_names);
@@ -217,7 +250,7 @@ batch_report(const struct batch_options *options, struct batch_totals *totals)
 
 	bool is_covered = true;
 	for (size_t i = 0; i < ARRAY_SIZE(goals); i++) {
-		uint64_t due = goals[i].seeds[options->scenario];
+		uint64_t due = seeds_until_due(&goals[i], options->scenario);
 		if (due > 0 && totals->seeds - totals->failures >= due &&
 		    *batch_tally(totals, goals[i].name) == 0) {
 			printf("FAILED: no seed reached \"%s\"\n", goals[i].name);
