@@ -246,8 +246,7 @@ enum ast_switch {
 struct ast_role {
 	const char *password;
 	bool is_hashed;
-	size_t password_at; /* Where its literal begins and ends in the statement's text. */
-	size_t password_end;
+	size_t password_at; /* Where its literal begins in the statement's text. */
 	enum ast_switch superuser;
 	enum ast_switch login;
 	bool has_custom_options;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/utf8.h"
 #include "types/json.h"
 
 void
@@ -33,7 +34,7 @@ json_add_string(struct buffer *out, const char *key, const char *text)
 {
 	json_begin_value(out, key);
 	if (text != NULL)
-		json_put_string(out, slice_of_string(text));
+		json_put_string(out, utf8_prefix(slice_of_string(text), SIZE_MAX));
 	else
 		buffer_put_string(out, "null");
 }

@@ -135,6 +135,15 @@ refuse_method(struct http_exchange *exchange, const char *method)
 		       arena_printf(exchange->arena, "%s takes %s", exchange->path, method));
 }
 
+static void
+refuse_caller(struct http_exchange *exchange, const struct error *refusal)
+{
+	answer_failure(exchange,
+		       refusal->code == ERROR_OVERLOADED ? HTTP_TOO_MANY_REQUESTS
+							 : status_of(refusal),
+		       refusal->message);
+}
+
 struct admin_errand {
 	struct router *router;
 	struct http_exchange *exchange;
@@ -153,10 +162,7 @@ serve_admin(void *arg)
 	struct error *refusal = gatekeeper_admit(
 		errand->router->target, verb ? verb->access : ADMIN_LOGIN, exchange, &caller);
 	if (refusal != NULL)
-		answer_failure(exchange,
-			       refusal->code == ERROR_OVERLOADED ? HTTP_TOO_MANY_REQUESTS
-								 : status_of(refusal),
-			       refusal->message);
+		refuse_caller(exchange, refusal);
 	else if (verb == NULL)
 		answer_failure(exchange, HTTP_NOT_FOUND, "there is no such path");
 	else if (strcmp(method, exchange->method) != 0)
@@ -203,6 +209,22 @@ handle(void *context, struct http_exchange *exchange)
 		buffer_put_string(&exchange->response, exchange->response.len > 0 ? "\n" : "{}\n");
 }
 
+/* Otherwise strangers could take the memory for bodies, and keep it by sending slowly. */
+static bool
+admits(void *context, struct http_exchange *exchange)
+{
+	const struct router *router = context;
+	struct caller caller;
+	struct error *foreign = gatekeeper_check_browser(router, exchange);
+	struct error *refusal =
+		foreign ?: http_login(router->target->access[core_index()], exchange, &caller);
+	if (refusal != foreign && data_api_route(exchange->path) != NULL)
+		data_api_refuse(exchange, refusal);
+	else if (refusal != NULL)
+		refuse_caller(exchange, refusal);
+	return refusal == NULL;
+}
+
 static size_t
 body_bytes_max(const char *path)
 {
@@ -219,6 +241,7 @@ router_start(struct router *router, struct arena *arena, struct address address,
 		.address = address,
 		.body_bytes_max = body_bytes_max,
 		.timeout = router->timeout,
+		.admits = admits,
 		.handler = handle,
 		.context = router,
 		.tls = router->tls,

@@ -32,6 +32,8 @@ struct http_server_options {
 	/* For a client to send the next request's headers, to send its body, and to read the
 	 * answer. */
 	uint64_t timeout;
+	/* Like the handler, but before a large body is given memory. False if it has answered. */
+	bool (*admits)(void *context, struct http_exchange *exchange);
 	http_handler *handler;
 	void *context;
 	struct tls *tls; /* Borrowed; NULL for none. */

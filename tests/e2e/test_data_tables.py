@@ -388,3 +388,31 @@ def test_a_masked_key_does_not_cut_a_sort_short_in_silence(realm):
     first = page(None)["data"]
     assert first["documents"] == [{"k": 0, "v": 1}] * 1000
     assert code_of(page(first["nextPageState"])) == "SORT_CLAUSE_INVALID"
+
+
+def test_a_view_takes_select_on_its_base(realm):
+    keyspace = realm.keyspace()
+    realm.root.run(
+        f"CREATE TABLE {keyspace}.t (k int PRIMARY KEY)",
+        f"CREATE MATERIALIZED VIEW {keyspace}.w AS SELECT * FROM {keyspace}.t "
+        "WHERE k IS NOT NULL PRIMARY KEY (k)",
+    )
+
+    def find(granted):
+        token = data_token(realm.role(f"SELECT ON {keyspace}.{granted}").name)
+        response = http_request(realm.host, "POST", f"/v1/{keyspace}/w", token, {"find": {}})
+        return json.loads(response.text)
+
+    assert find("t")["data"]["documents"] == []
+    assert code_of(find("w")) == "UNAUTHORIZED_ACCESS"
+
+
+def test_a_filter_is_refused_for_its_size_before_it_is_planned(send, table):
+    name = table("k int PRIMARY KEY, l list<int>")
+    assert "errors" not in send(name, find={"filter": {"l": {"$nin": list(range(1000))}}})
+    for where in (
+        {"l": {"$nin": list(range(1025))}},
+        {"$or": [{"k": 1}] * 1025},
+        {"$or": [{}] * 1025},
+    ):
+        assert code_of(send(name, find={"filter": where})) == "FILTER_INVALID_EXPRESSION"

@@ -9,7 +9,15 @@ from decimal import Decimal
 
 import pytest
 from data_client import Endpoint, to_json
-from document_model import check_random_finds, churn, random_document
+from document_model import (
+    check_random_finds,
+    churn,
+    in_order,
+    matches,
+    random_document,
+    random_filter,
+    random_sort,
+)
 
 
 @pytest.fixture(scope="module")
@@ -90,9 +98,10 @@ def test_sorts_go_through_a_thousand_shapes_and_scores(space):
     assert sorted(document["_id"] for page in pages for document in page) == list(range(1100))
 
 
-def test_a_large_count_is_estimated(space):
-    collection = space.new_collection().insert([{"_id": n} for n in range(5000)])
-    assert 4750 < collection.run("estimatedDocumentCount")["status"]["count"] < 5250
+def test_a_large_count_is_estimated_and_a_sort_has_no_limit_on_candidates(space):
+    collection = space.new_collection().insert([{"_id": n} for n in range(10_100)])
+    assert 9595 < collection.run("estimatedDocumentCount")["status"]["count"] < 10_605
+    assert collection.ids(sort={"_id": -1}, options={"skip": 10_050}) == list(range(49, -1, -1))
 
 
 def test_names_values_and_digits_come_back_unchanged(scratch):
@@ -182,6 +191,8 @@ UPDATES = [
     ({}, {"$pull": {"a": 1}}, "UNSUPPORTED_UPDATE_OPERATION"),
     ({}, {"$set": {"_id": 1}}, "UNSUPPORTED_UPDATE_OPERATOR_FOR_DOC_ID"),
     ({"a": []}, {"$set": {"a.999999999": 1}}, "SHRED_DOC_LIMIT_VIOLATION"),
+    ({"a": []}, {"$set": {"a.1000": 1}}, {"a": [None] * 1000 + [1]}),
+    ({"a": [], "b": []}, {"$set": {"a.500": 1, "b.501": 1}}, "SHRED_DOC_LIMIT_VIOLATION"),
     ({"a": Decimal("1E+999999999")}, {"$inc": {"a": 1}}, "SHRED_DOC_LIMIT_VIOLATION"),
     ({}, {"$set": {"$vector": [1]}}, "INVALID_VECTOR_LENGTH"),
     ({}, {"$set": {"$vectorize": "text"}}, "VECTORIZE_FEATURE_NOT_AVAILABLE"),
@@ -264,6 +275,11 @@ def nested(depth):
         ("find", {"filter": {"a": {"$regex": "x"}}}, "FILTER_UNSUPPORTED_OPERATOR"),
         ("find", {"filter": {"$or": [{"_id": 1}]}}, "FILTER_INVALID_EXPRESSION"),
         ("find", {"filter": {f"f{n}": 1 for n in range(257)}}, "FILTER_INVALID_EXPRESSION"),
+        (
+            "find",
+            {"filter": {"$or": [{"a": {"$in": [1] * 1000}}] * 17}},
+            "FILTER_INVALID_EXPRESSION",
+        ),
         ("deleteMany", {"filter": []}, "FILTER_INVALID_EXPRESSION"),
         ("deleteMany", {"fliter": {"a": 1}}, "COMMAND_FIELD_UNKNOWN"),
         ("find", {"options": {"skip": 1}}, "COMMAND_FIELD_VALUE_INVALID"),
@@ -307,6 +323,32 @@ def test_update_many_and_delete_many_go_on_to_the_end(space):
     assert (deleted, collection.count()) == (45, 45)
     assert collection.run("deleteMany")["status"] == {"deletedCount": -1}
     assert collection.count() == 0
+
+
+def test_changes_by_filter_agree_with_the_model(space):
+    rng = random.Random(3)
+    documents = [random_document(rng, number) for number in range(60)]
+    collection = space.new_collection().insert(documents)
+    for _ in range(15):
+        # The update moves each document ahead in the index of a field that filters test.
+        condition, options, changed = random_filter(rng), {}, 0
+        chosen = [document for document in documents if matches(document, condition)]
+        while options is not None:
+            update = {"$inc": {"n": 100}}
+            reply = collection.run("updateMany", filter=condition, update=update, options=options)
+            changed += reply["status"]["modifiedCount"]
+            state = reply["status"].get("nextPageState")
+            options = state and {"pageState": state}
+        assert changed == len(chosen), condition
+        for document in chosen:
+            document["n"] += 100
+
+        sort = random_sort(rng) or {"n": 1}
+        due = in_order([d for d in documents if matches(d, condition)], sort)[:1] or [None]
+        reply = collection.run("findOneAndDelete", filter=condition, sort=sort)
+        assert [reply["data"]["document"]] == due, (condition, sort)
+        documents = [document for document in documents if document is not due[0]]
+    assert collection.find(sort={"_id": 1}) == documents
 
 
 def test_workers_never_claim_the_same_job(space):

@@ -50,6 +50,12 @@ def test_content_types_marks_and_the_limit_on_bodies(node):
         assert root.post(b"", **{"Content-Length": str((20 << 20) + 1)})[0] == 413
 
 
+@pytest.mark.parametrize("path", ["/v1/a%ff", "/admin/flush?keyspace=a%ff"])
+def test_a_path_that_is_not_text_gets_an_answer_that_is(node, path):
+    with Endpoint(node.address, path) as endpoint:
+        assert "eyspace" in str(endpoint.post(b'{"find": {}}')[1])
+
+
 def head(path, length):
     return f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n".encode()
 

@@ -2,13 +2,15 @@
 
 import os
 import select
+import socket
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 from cassandra.auth import PlainTextAuthProvider
+from data_client import Endpoint
 from logins import (
     BAD_CREDENTIALS,
     HASH,
@@ -27,7 +29,7 @@ from logins import (
 )
 
 import wire
-from harness import PATIENCE_SECONDS, manto, unique_name, wait_for
+from harness import HTTP_PORT, PATIENCE_SECONDS, manto, unique_name, wait_for
 
 pytestmark = pytest.mark.manto_only
 AS_ROOT = ["-u", SUPERUSER, "-pw", SUPERUSER_PASSWORD]
@@ -150,6 +152,17 @@ def test_remembered_credentials_follow_the_role(realm, change, status):
     assert {status_of(realm.host, basic(name)) for _ in range(4)} == {status}
 
 
+def test_a_revoke_reaches_an_open_connection_of_the_data_api(realm):
+    keyspace = realm.keyspace()
+    user = realm.role(f"CREATE ON KEYSPACE {keyspace}")
+    with Endpoint(realm.host, f"/v1/{keyspace}") as space:
+        space.post(b'{"createCollection": {"name": "c"}}', **data_token(user.name))
+        assert "data" in (space / "c").post(b'{"find": {}}', **data_token(user.name))[1]
+        realm.root.run(f"REVOKE SELECT ON {keyspace}.c FROM {user.name}")
+        _, reply = (space / "c").post(b'{"find": {}}', **data_token(user.name))
+        assert reply["errors"][0]["errorCode"] == "UNAUTHORIZED_ACCESS"
+
+
 def test_with_logins_any_host_name_will_do_but_no_other_origin(realm):
     root = basic(SUPERUSER, SUPERUSER_PASSWORD) | {"Host": "db.example:8181"}
     assert status_of(realm.host, root) == 200
@@ -202,8 +215,9 @@ def test_the_audit_log_has_logins_changes_and_refusals(secured, realm):
         ("ADMIN", user.name),
         ("CREATE_TABLE", user.name),
     ]
-    assert changes[0]["operation"].endswith("WITH LOGIN = true AND HASHED PASSWORD = '*******' ")
-    assert [changes[3][key] for key in ("keyspace", "name", "operation")] == [keyspace, "t", create]
+    assert changes[0]["operation"].endswith("WITH LOGIN = true AND HASHED PASSWORD = '*******'")
+    assert [changes[3][key] for key in ("keyspace", "name")] == [keyspace, "t"]
+    assert changes[3]["operation"] == create.replace("\n", " ")
     assert changes[4]["operation"] == f"flush keyspace={keyspace}"
     assert changes[3]["source"] == changes[4]["source"] == user.socket.getsockname()[0]
     assert [(line["type"], "error" in line) for line in events("access.log")[:4]] == [
@@ -212,6 +226,52 @@ def test_the_audit_log_has_logins_changes_and_refusals(secured, realm):
         ("LOGIN_ERROR", True),
         ("LOGIN_SUCCESS", False),
     ]
+
+
+def test_padding_neither_hides_a_change_nor_pushes_others_out(secured, realm):
+    keyspace, padding = realm.keyspace(), "x" * 70_000
+    user, idle = realm.role(f"ALL ON KEYSPACE {keyspace}"), realm.role()
+    grant = f"MODIFY ON KEYSPACE {keyspace} TO {idle.name}"
+    idle.run(f'DROP INDEX IF EXISTS {keyspace}."{padding}"')
+    idle.invalid(f"ALTER ROLE {idle.name} WITH OPTIONS = {{'a': '{padding}'}}")
+    idle.run(f"ALTER ROLE {idle.name} /* {padding} */ WITH HASHED PASSWORD = '{HASH}' -- old")
+    user.run(
+        f"/*{padding}*/ GRANT {grant} --{padding}",
+        f"REVOKE {'SELECT, ' * 9000}" + grant.replace("TO", "FROM"),
+    )
+    http_request(
+        realm.host, "POST", "/v1", data_token(user.name), {"dropKeyspace": {"name": keyspace}}
+    )
+
+    def operations(file, role):
+        lines = audit_lines(secured, file)
+        return [line["operation"] for line in lines if line.get("user") == role.name]
+
+    assert [text[:4] for text in operations("access.log", idle)] == ["CQL", "DROP", "ALTE"]
+    assert operations("changes.log", idle) == [
+        f"ALTER ROLE {idle.name} WITH HASHED PASSWORD = '*******'"
+    ]
+    granted, revoked, dropped = operations("changes.log", user)
+    assert (granted, dropped) == (f"GRANT {grant}", "dropKeyspace")
+    assert revoked.endswith(f"{keyspace} FROM {idle.name}") and len(revoked) < 66_000
+
+
+@pytest.mark.parametrize("path", ["/v1", "/restore/rows"])
+def test_a_stranger_cannot_hold_the_memory_for_bodies(realm, shards, path):
+    head = f"POST {path} HTTP/1.1\r\nHost: a\r\nContent-Length: {20 << 20}\r\n\r\n".encode()
+    root = data_token(SUPERUSER, SUPERUSER_PASSWORD)
+    with ExitStack() as stack:
+        strangers = [
+            stack.enter_context(socket.create_connection((realm.host, HTTP_PORT), PATIENCE_SECONDS))
+            for _ in range(shards)
+        ]
+        for stranger in strangers:
+            stranger.sendall(head + b" " * (10 << 20))
+        with Endpoint(realm.host) as endpoint:
+            assert "status" in endpoint.post(b'{"findKeyspaces": {}}'.ljust(1 << 20), **root)[1]
+        for stranger in strangers:
+            stranger.sendall(b" " * (10 << 20))
+            assert stranger.recv(12) == b"HTTP/1.1 401"
 
 
 def test_no_secret_is_shown_anywhere(secured, realm):
@@ -300,8 +360,8 @@ def test_cassandras_keys_can_ask_for_logins_without_permissions(new_node, tmp_pa
         user.run(f"CREATE TABLE {keyspace}.t (k int PRIMARY KEY)")
         assert "AllowAllAuthorizer" in user.invalid(f"GRANT ALL ON ALL KEYSPACES TO {user.name}")
         user.denied("ALTER ROLE cassandra WITH PASSWORD = 'mine'")
-        for _ in range(10):
-            user.run(f"DROP TYPE IF EXISTS {keyspace}.absent /* {'x' * 1000} */")
+        for letter in "abcdefghij":
+            user.run(f"ALTER TABLE {keyspace}.t WITH comment = '{letter * 1000}'")
         sizes = {path.name: path.stat().st_size for path in (node.data / "audit").iterdir()}
         assert 4096 <= sizes["changes.log.1"] < 6000 and sizes.get("changes.log", 0) < 4096
     config.write_text("authenticator: PasswordAuthenticator\n")

@@ -274,7 +274,11 @@ def set_up(realm, step):
 
 @pytest.fixture(scope="module")
 def role_with(realm):
-    """role_with(permissions) gives a connection. Its grants are on all resources of a kind."""
+    """role_with(permissions) gives a connection. Its grants are on all resources of a kind.
+
+    Each also has every permission on a keyspace that no command names.
+    """
+    elsewhere = realm.keyspace()
     realm.root.run(
         f"CREATE KEYSPACE mx WITH replication = {SIMPLE}",
         "CREATE TABLE mx.t (k int PRIMARY KEY, v int, w int, words text, place vector<float, 2>)",
@@ -284,7 +288,7 @@ def role_with(realm):
 
     @cache
     def create(permissions):
-        grants = []
+        grants = [f"ALL ON KEYSPACE {elsewhere}"]
         for kind, (resource, names) in RESOURCES.items():
             if own := [name for name in names.split() if f"{kind}:{name}" in permissions]:
                 grants.append(f"{', '.join(own)} ON {resource}")

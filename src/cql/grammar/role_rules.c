@@ -48,7 +48,6 @@ rule_password(struct cursor *cursor, struct ast_role *role, bool is_hashed, bool
 		require(cursor, "=");
 	role->is_hashed = is_hashed;
 	role->password_at = (size_t)(cursor->token.text.ptr - cursor->text.ptr);
-	role->password_end = role->password_at + cursor->token.text.len;
 	role->password = cursor_string(cursor);
 }
 

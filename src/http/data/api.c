@@ -113,10 +113,13 @@ check_permissions(const struct data_call *call, const struct data_command *comma
 	if (command->target == DATA_ON_COLLECTION)
 		return access_check_table(cluster, call->arena, caller, command->needs,
 					  call->table);
-	if (command->target == DATA_ON_TABLE)
-		return access_check(cluster, call->arena, caller, command->needs,
-				    resource_table(call->keyspace, call->table->name));
-	return NULL;
+	if (command->target != DATA_ON_TABLE)
+		return NULL;
+	const struct table *table = call->table;
+	if (table->view != NULL)
+		table = schema_table_by_id(call->schema, table->view->base);
+	return access_check(cluster, call->arena, caller, command->needs,
+			    resource_table(table->keyspace, table->name));
 }
 
 static struct error *

@@ -104,6 +104,5 @@ data_error_put(struct buffer *out, const struct error *error)
 	json_add_string(out, "scope", description.scope);
 	json_add_string(out, "errorCode", description.code);
 	json_add_string(out, "title", description.title);
-	json_begin_value(out, "message");
-	json_put_string(out, utf8_prefix(slice_of_string(error->message), SIZE_MAX));
+	json_add_string(out, "message", error->message);
 }

@@ -1,5 +1,7 @@
 #include "http/data/statement.h"
 
+#include "query/prepared_cache.h"
+
 struct data_statement *
 data_statement_new(struct data_call *call, enum ast_statement_kind kind, const char *name)
 {
@@ -31,6 +33,7 @@ data_plan(struct data_statement *statement, const struct prepared **plan)
 				  "A command can have at most %d values", UINT16_MAX - 1);
 	struct prepared *prepared;
 	TRY(query_plan_syntax(call->service, &call->request, &statement->syntax, &prepared));
+	plan_of(prepared)->audit_text = arena_string(call->arena, call->arguments->key);
 	vec_push(call->arena, &call->plans, prepared);
 	*plan = prepared;
 	return NULL;

@@ -77,13 +77,27 @@ write_on_core_0(void *arg)
 			  line->text.data);
 }
 
+/* Both ends are kept, since a grant names its resource and its role last. */
+static struct slice
+abridge(struct arena *arena, const char *value)
+{
+	size_t length = strlen(value);
+	if (length <= FIELD_BYTES_MAX)
+		return slice_of(value, length);
+	const char *end = value + length - FIELD_BYTES_MAX / 2;
+	while ((*end & 0xC0) == 0x80)
+		end++;
+	struct slice start = utf8_prefix(slice_of(value, length), FIELD_BYTES_MAX / 2);
+	return slice_of_string(arena_printf(arena, "%.*s [...] %s", SLICE_PRINT(start), end));
+}
+
 static void
 put_field(struct buffer *out, const char *name, const char *value)
 {
 	if (value == NULL)
 		return;
 	buffer_printf(out, ",\"%s\":", name);
-	json_put_string(out, utf8_prefix(slice_of_string(value), FIELD_BYTES_MAX));
+	json_put_string(out, utf8_prefix(abridge(out->arena, value), SIZE_MAX));
 }
 
 static void
@@ -112,9 +126,10 @@ record(struct line *line, const struct audit_event *event)
 void
 audit_change(struct access *access, struct arena *arena, const struct audit_event *event)
 {
-	bool is_refused = event->error != NULL && event->error->code == ERROR_UNAUTHORIZED;
+	bool is_vain = event->has_changed_nothing ||
+		       (event->error != NULL && event->error->code == ERROR_UNAUTHORIZED);
 	record(&(struct line){access_audit_log(access), arena,
-			      is_refused ? "access.log" : "changes.log", !is_refused},
+			      is_vain ? "access.log" : "changes.log", !is_vain},
 	       event);
 }
 

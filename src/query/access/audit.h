@@ -16,11 +16,12 @@ struct audit_event {
 	const char *name;      /* Of the table, role ... */
 	const char *operation; /* The statement or command. It must hold no secret. */
 	const struct error *error;
+	bool has_changed_nothing; /* For certain. */
 };
 
 /* Any shard may call these. A line that cannot be written goes to the node's log. They yield. */
 
-/** Unless it was refused as unauthorized, returns once the line is on disk. */
+/** Unless it changed nothing or was refused as unauthorized, returns once the line is on disk. */
 void audit_change(struct access *access, struct arena *arena, const struct audit_event *event);
 /** @claimed has no role if there is none of that name. */
 void audit_login(struct access *access, struct arena *arena, const struct credentials *credentials,

@@ -1,5 +1,6 @@
 #include "query/access/guard.h"
 
+#include "cql/lexer.h"
 #include "cql/secret.h"
 #include "query/access/audit.h"
 #include "query/access/authorize.h"
@@ -32,21 +33,28 @@ static const char *const audit_types[AST_UNSUPPORTED + 1] = {
 	[AST_REVOKE] = "REVOKE",
 };
 
+/* Comments and blanks are left out, since they could push the rest past the end of the line. */
 const char *
 guard_audit_text(struct arena *arena, const struct ast_statement *syntax, struct slice text)
 {
 	if (audit_types[syntax->kind] == NULL || slice_is_null(text))
 		return NULL;
-	const struct ast_role *role = &syntax->role;
 	bool defines_role = syntax->kind == AST_CREATE_ROLE || syntax->kind == AST_ALTER_ROLE;
+	const uint8_t *secret = defines_role && syntax->role.password != NULL
+					? text.ptr + syntax->role.password_at
+					: NULL;
 	struct buffer shown = buffer_in(arena);
-	if (defines_role && role->password != NULL) {
-		buffer_put(&shown, slice_of(text.ptr, role->password_at));
-		buffer_put_string(&shown, "'" SECRET_SHOWN_AS "'");
-		text = slice_skip(text, role->password_end);
+	for (struct lexeme token;;) {
+		const uint8_t *gap = text.ptr;
+		lexer_next(&text, &token);
+		if (token.kind == LEXEME_END)
+			break;
+		if (token.text.ptr != gap && shown.len > 0)
+			buffer_put_u8(&shown, ' ');
+		buffer_put(&shown, token.text.ptr == secret ? SLICE_LITERAL("'" SECRET_SHOWN_AS "'")
+							    : token.text);
 	}
-	buffer_put(&shown, text);
-	/* One in a comment would hide the rest of the statement. */
+	/* A NUL in a string would hide the rest of the statement. */
 	for (size_t i = 0; i < shown.len; i++)
 		shown.data[i] = shown.data[i] ?: ' ';
 	return buffer_string(&shown);
@@ -93,9 +101,20 @@ admit_and_execute(struct query_service *service, struct request *request, struct
 	return statement->execute(statement, service, request, result);
 }
 
+static bool
+has_changed_nothing(const struct ast_statement *syntax, const struct result *result,
+		    const struct error *error)
+{
+	if (error != NULL)
+		return error->code == ERROR_INVALID || error->code == ERROR_CONFIG ||
+		       error->code == ERROR_ALREADY_EXISTS;
+	return syntax->kind >= AST_CREATE_KEYSPACE && syntax->kind < AST_CREATE_ROLE &&
+	       result->kind != RESULT_SCHEMA_CHANGE;
+}
+
 static void
 audit(struct query_service *service, struct request *request, const struct plan *plan,
-      const struct error *error)
+      const struct result *result, const struct error *error)
 {
 	const struct ast_statement *syntax = plan->syntax;
 	struct audit_event event = {
@@ -106,6 +125,7 @@ audit(struct query_service *service, struct request *request, const struct plan 
 		.name = syntax->name.name,
 		.operation = plan->audit_text,
 		.error = error,
+		.has_changed_nothing = has_changed_nothing(syntax, result, error),
 	};
 	if (syntax->kind >= AST_CREATE_KEYSPACE && syntax->kind <= AST_DROP_KEYSPACE) {
 		event.keyspace = event.name;
@@ -122,6 +142,6 @@ guard_execute(struct query_service *service, struct request *request, struct pla
 	struct error *error = admit_and_execute(service, request, plan, result);
 	request->is_masked = false;
 	if (audit_types[plan->syntax->kind] != NULL)
-		audit(service, request, plan, error);
+		audit(service, request, plan, result, error);
 	return error;
 }

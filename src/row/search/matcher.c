@@ -59,19 +59,53 @@ ranges_admit(const struct predicate *test, struct slice term)
 	return false;
 }
 
+/* A set keeps its elements in order, and no analysis changes a blob. A document has very many. */
+static bool
+terms_ascend(const struct term_source *source)
+{
+	const struct type *type = source->column->type;
+	return type->kind == TYPE_SET && type->parameters[0]->kind == TYPE_BLOB;
+}
+
+/* Of the first of @terms, which ascend, that is not below @bound. */
+static size_t
+position_of(const struct term_maker *terms, struct slice bound)
+{
+	size_t low = 0;
+	for (size_t high = term_count(terms); low < high;) {
+		size_t middle = (low + high) / 2;
+		if (slice_compare(term_at(terms, middle), bound) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static bool
+test_holds(struct matcher *matcher, const struct predicate *test)
+{
+	const struct term_maker *terms = matcher_terms(matcher, &test->source);
+	size_t at = 0, end = term_count(terms);
+	if (test->range_count > 0 && terms_ascend(&test->source)) {
+		struct slice last = test->ranges[test->range_count - 1].end;
+		at = position_of(terms, test->ranges->start);
+		end = slice_is_null(last) ? end : position_of(terms, last);
+	}
+	for (; at < end; at++)
+		if (ranges_admit(test, term_at(terms, at)) &&
+		    pattern_admits(test, term_at(terms, at)))
+			return true;
+	return false;
+}
+
 bool
 matcher_holds(struct matcher *matcher, const struct predicate *predicate)
 {
 	if (predicate->kind == PREDICATE_NOT)
 		return !matcher_holds(matcher, predicate->children[0]);
-	if (predicate->kind == PREDICATE_TEST) {
-		const struct term_maker *terms = matcher_terms(matcher, &predicate->source);
-		for (size_t i = 0; i < term_count(terms); i++)
-			if (ranges_admit(predicate, term_at(terms, i)) &&
-			    pattern_admits(predicate, term_at(terms, i)))
-				return true;
-		return false;
-	}
+	if (predicate->kind == PREDICATE_TEST)
+		return test_holds(matcher, predicate);
 	bool decisive = predicate->kind == PREDICATE_ANY;
 	for (size_t i = 0; i < predicate->child_count; i++)
 		if (matcher_holds(matcher, predicate->children[i]) == decisive)

@@ -192,6 +192,10 @@ reserve_body(void *arg)
 {
 	struct connection *connection = arg;
 	struct http_shard *shard = connection->shard;
+	if (!shard->options->admits(shard->options->context, &connection->exchange)) {
+		move_on(connection, STAGE_ANSWERED);
+		return;
+	}
 	const char *length = http_header(&connection->exchange, "Content-Length");
 	bool is_known = length != NULL && !http_header(&connection->exchange, "Transfer-Encoding");
 	size_t whole = is_known ? strtoull(length, NULL, 10) : connection->body_bytes_max;

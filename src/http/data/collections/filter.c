@@ -7,6 +7,7 @@
 
 enum {
 	LIST_VALUES_MAX = 1000,
+	FILTER_VALUES_MAX = 16000,
 	/* The rest of a search's tests are for the sort. */
 	FILTER_TESTS_MAX = PREDICATE_TESTS_MAX - 512,
 };
@@ -23,6 +24,7 @@ struct compiler {
 	struct collection *collection;
 	struct doc_filter *filter;
 	size_t conditions;
+	size_t values;
 };
 
 struct condition {
@@ -47,6 +49,10 @@ refuse_operand(struct compiler *compiler, const struct condition *condition, con
 static struct error *
 form_of(struct compiler *compiler, const struct json *value, struct slice *form)
 {
+	if (++compiler->values > FILTER_VALUES_MAX)
+		return data_error(compiler->arena, INVALID,
+				  "The filter is too large: it can have %d values",
+				  FILTER_VALUES_MAX);
 	size_t count = 0;
 	struct error *error = doc_check_value(compiler->arena, value, 1, &count);
 	if (error != NULL)

@@ -6,6 +6,11 @@
 #include "http/data/collections/tree.h"
 #include "query/functions/decimal_arithmetic.h"
 
+enum {
+	/* Without it a few bytes of an update could make twenty documents of the largest size. */
+	PADDING_MAX = 1000
+};
+
 /** Where a path leads. */
 struct slot {
 	struct json *parent; /* NULL if the way there is missing. */
@@ -32,10 +37,12 @@ step(struct editor *editor, const struct doc_path *path, struct slice name, bool
 	} else if (parent->kind == JSON_ARRAY && doc_name_to_index(name, &index)) {
 		*slot = (struct slot){parent, json_find_element(parent, index)};
 		for (; creates && parent->count < index; editor->padding++) {
-			if (editor->padding == DOC_VALUES_MAX)
-				return data_error(editor->arena, DATA_SHRED_DOC_LIMIT_VIOLATION,
-						  "%s is too far past the end of its array",
-						  data_quote(editor->arena, path->text));
+			if (editor->padding == PADDING_MAX)
+				return data_error(
+					editor->arena, DATA_SHRED_DOC_LIMIT_VIOLATION,
+					"%s is too far past the end of its array: an update "
+					"can fill gaps with %d nulls in all",
+					data_quote(editor->arena, path->text), PADDING_MAX);
 			slot->link = json_insert(parent, slot->link, SLICE_NULL,
 						 new_null(editor->arena));
 		}

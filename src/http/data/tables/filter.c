@@ -10,6 +10,7 @@ struct reading {
 	struct arena *arena;
 	const struct table *table;
 	const struct column *unindexed;
+	size_t conditions;
 };
 
 /** The operators that one column, or the keys or values of one map, is given. */
@@ -53,6 +54,20 @@ static struct ast_relation
 is_null(struct arena *arena, const struct column *column)
 {
 	return negation(arena, test_of(column, AST_OP_IS_NOT_NULL));
+}
+
+/* A search would refuse more too, but only once all had been planned. */
+static struct error *
+count_conditions(struct reading *reading, size_t count)
+{
+	reading->conditions += count;
+	if (reading->conditions <= PREDICATE_TESTS_MAX)
+		return NULL;
+	return data_error(
+		reading->arena, DATA_FILTER_INVALID_EXPRESSION,
+		"The filter is too large: it can have %d conditions, and each value that is "
+		"sought in a list, set or map is one",
+		PREDICATE_TESTS_MAX);
 }
 
 static struct error *
@@ -103,6 +118,7 @@ read_choices(struct reading *reading, struct subject subject, const struct json 
 			wants_all ? "%s on %s needs a list, set or map, and values in an array"
 				  : "%s on %s needs an array",
 			data_quote(arena, choices->key), column_quoted(arena, column));
+	TRY(count_conditions(reading, is_whole ? 0 : choices->count));
 	struct ast_relation any = is_whole ? test_of(column, AST_OP_IN) : any_of();
 	json_for_each(choice, choices) {
 		struct ast_relation test;
@@ -216,6 +232,7 @@ read_column(struct reading *reading, const struct json *member, ast_relations *a
 {
 	struct subject subject;
 	TRY(column_named(reading->statement->call, member->key, &subject.column));
+	TRY(count_conditions(reading, 1));
 	const struct type *type = subject.column->type;
 	subject.part = type->kind == TYPE_MAP	  ? PART_ENTRIES
 		       : type_is_collection(type) ? PART_VALUES
@@ -258,6 +275,7 @@ read_junction(struct reading *reading, const struct json *member, ast_relations 
 static struct error *
 read_clauses(struct reading *reading, const struct json *filter, ast_relations *all)
 {
+	TRY(count_conditions(reading, filter->count == 0));
 	json_for_each(member, filter) {
 		bool joins = json_key_is(member, "$and") || json_key_is(member, "$or") ||
 			     json_key_is(member, "$not");
