@@ -29,7 +29,8 @@ pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libuv liburing liblz4 libzstd zl
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.S)
 list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
-add_library(manto_core STATIC ${sources})
+include(src/http/console/embed.cmake)
+add_library(manto_core STATIC ${sources} ${console_source})
 target_include_directories(manto_core PUBLIC src)
 target_link_libraries(manto_core PUBLIC PkgConfig::LIBS snappy stemmer csv Threads::Threads m)
 

@@ -3,7 +3,6 @@
 import argparse
 import json
 import random
-import re
 import subprocess
 import sys
 import time
@@ -13,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 from markdown import print_table
-from servers import MANTO, Server, pinned, running
+from servers import MANTO, Server, number_after, pinned, running
 
 Run = dict[str, float]
 
@@ -92,7 +91,7 @@ class Subject:
     def metric(self, name: str) -> int:
         """Manto's only."""
         with urllib.request.urlopen(f"http://{self.server.address}:{HTTP_PORT}/metrics") as page:
-            return int(re.findall(rf"^manto_{name} (\d+)$", page.read().decode(), re.MULTILINE)[0])
+            return number_after(f"manto_{name}(?:_total)?", page.read().decode())
 
 
 @contextmanager

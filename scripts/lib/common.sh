@@ -61,6 +61,17 @@ use_python() {
 	PATH=$venv/bin:$PATH
 }
 
+# Put promtool on PATH. Its package is only unpacked, as installing it would start a server.
+use_promtool() {
+	local home=$cache/prometheus as_root=()
+	PATH=$PATH:$home/usr/bin
+	command -v promtool >/dev/null && return
+	((EUID == 0)) || as_root=(sudo)
+	"${as_root[@]}" apt-get update -qq >&2
+	mkdir -p "$home"
+	(cd "$home" && apt-get download -qq prometheus && dpkg-deb -x prometheus_*.deb . && rm ./*.deb) >&2
+}
+
 # Export MANTO_BINARY, which is built unless the caller has named one.
 use_optimised_binary() {
 	[[ -n ${MANTO_BINARY:-} ]] && return

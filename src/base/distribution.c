@@ -1,5 +1,11 @@
 #include "base/distribution.h"
 
+uint64_t
+distribution_bucket_max(uint64_t bucket)
+{
+	return bucket < 8 ? bucket : ((bucket % 4 + 5) << (bucket / 4 - 1)) - 1;
+}
+
 void
 distribution_merge(struct distribution *into, const struct distribution *other)
 {
@@ -21,8 +27,7 @@ distribution_quantile(const struct distribution *distribution, double fraction)
 		seen += distribution->buckets[bucket];
 		if (seen == 0 || (double)seen < fraction * (double)distribution->count)
 			continue;
-		uint64_t highest = bucket < 8 ? bucket : ((bucket % 4 + 5) << (bucket / 4 - 1)) - 1;
-		return MIN(highest, distribution->max);
+		return MIN(distribution_bucket_max(bucket), distribution->max);
 	}
 	return distribution->max;
 }

@@ -29,6 +29,8 @@ distribution_add(struct distribution *distribution, uint64_t value, uint64_t tim
 	distribution->sum += value * times;
 }
 
+/** The highest number that falls in @bucket, unless that is the last. */
+uint64_t distribution_bucket_max(uint64_t bucket);
 void distribution_merge(struct distribution *into, const struct distribution *other);
 /** A number that @fraction of them do not exceed, up to a quarter too high; 0 if there are none. */
 uint64_t distribution_quantile(const struct distribution *distribution, double fraction);

@@ -233,6 +233,7 @@ configure_node(struct arena *arena, struct settings *settings, const struct encr
 		.directory = settings->data_directory,
 		.memory_bytes = settings->memory,
 		.scrubs_at_start = settings->scrub_at_start,
+		.slow_request_ms = settings->slow_query_log_timeout,
 		.store = {.sync_period_ms =
 				  is_periodic ? (uint32_t)settings->commitlog_sync_period : 0,
 			  .log_total_bytes = settings->commitlog_total_space,

@@ -4,6 +4,7 @@
 #include "cli/startup/startup.h"
 #include "http/data/api.h"
 #include "query/access/protect.h"
+#include "query/monitor/monitor.h"
 #include "replica/replica.h"
 #include "runtime/budget.h"
 
@@ -72,6 +73,7 @@ new_node(const struct node_config *config)
 		.access = node->access,
 		.replicas = node->replicas,
 		.coordinators = node->coordinators,
+		.services = node->services,
 		.data_apis = arena_array(arena, struct data_api, core_count()),
 		.drain = drain_for_admin,
 	};
@@ -161,6 +163,8 @@ build_shard(void *arg)
 		.settings = node->config.settings,
 		.setting_count = node->config.setting_count,
 		.store = replica_store(node->replicas[shard]),
+		.cache_bytes = node->config.store.memory_bytes * core_count(),
+		.snapshot_directory = node->config.snapshots.directory,
 	};
 	replica_link(node->replicas[shard], node->replicas);
 	node->coordinators[shard] =
@@ -169,6 +173,7 @@ build_shard(void *arg)
 		query_service_new(node->clusters[shard], node->coordinators[shard],
 				  system_tables_new(&sources), prepared_bytes_per_shard(node));
 	node->services[shard]->access = node->access[shard];
+	monitor_set_slow_timeout(node->services[shard]->monitor, node->config.slow_request_ms);
 }
 
 static struct error *

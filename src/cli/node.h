@@ -16,6 +16,7 @@ struct node_config {
 	const char *directory;
 	size_t memory_bytes;
 	bool scrubs_at_start;
+	uint64_t slow_request_ms; /* 0 logs none. */
 	/* The node fills in the directories, memory_bytes and native_port of these. */
 	struct cluster_config cluster;
 	struct store_config store;

@@ -6,6 +6,7 @@
 #include "cli/verbs.h"
 #include "http/router.h"
 #include "runtime/host.h"
+#include "runtime/log_format.h"
 #include "runtime/time_zone_files.h"
 
 struct serving {
@@ -33,10 +34,11 @@ say_how_to_connect(struct serving *serving)
 	       "  Shell:    cqlsh%s %s %u\n"
 	       "  Drivers:  contact point %s, local data centre %s\n"
 	       "  No shell: manto cql%s -h %s -e 'DESCRIBE KEYSPACES'\n"
-	       "  Admin:    manto%s -h %s status\n",
+	       "  Admin:    manto%s -h %s status\n"
+	       "  Console:  http%s://%s/\n",
 	       serving->config.directory, has_tls ? " --ssl" : "", host.text, address.port,
 	       address_format(address).text, serving->settings.datacenter, tls,
-	       address_format(address).text, tls, admin.text);
+	       address_format(address).text, tls, admin.text, has_tls ? "s" : "", admin.text);
 	if (access_requires_login(serving->node->access[0]))
 		puts("  Login:    add -u " FIRST_SUPERUSER ", or the name of another role");
 	fflush(stdout);
@@ -164,6 +166,7 @@ serve_main(int argc, char **argv)
 	int status = EXIT_BAD_USAGE;
 	serving.error = settings_load(&serving.arena, argv + 1, environ, settings)
 				?: encryption_open(&serving.arena, settings, &serving.encryption) ?: configure_node(&serving.arena, settings, &serving.encryption, &serving.config);
+	log_set_format((enum log_format)settings->log_format);
 	if (serving.error == NULL) {
 		struct time_zone_files time_zones =
 			time_zone_files_load(getenv("TZDIR") ?: TIME_ZONE_DIRECTORY);
@@ -178,7 +181,9 @@ serve_main(int argc, char **argv)
 		time_zone_files_free(&time_zones);
 		status = serving.error != NULL ? EXIT_FAILURE : EXIT_SUCCESS;
 	}
-	if (serving.error != NULL)
+	if (serving.error != NULL && settings->log_format == LOG_FORMAT_JSON)
+		log_error("%s", serving.error->message);
+	else if (serving.error != NULL)
 		fprintf(stderr, "manto serve: %s\n", serving.error->message);
 	encryption_close(&serving.encryption);
 	arena_free(&serving.arena);

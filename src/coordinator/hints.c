@@ -349,6 +349,12 @@ hints_hand_off(void *arg)
 			look_after(coordinator, &arena, (node_id)i);
 }
 
+uint64_t
+hints_bytes_for(const struct coordinator *coordinator, size_t node)
+{
+	return node < coordinator->peers.count ? coordinator->peers.items[node].hint_bytes : 0;
+}
+
 bool
 hints_are_delivered(const struct coordinator *coordinator, uint64_t epoch)
 {

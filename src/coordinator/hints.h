@@ -11,5 +11,7 @@ void hints_write(void *coordinator);
 /** Send hints to the replicas that are up, until the coordinator is stopping. */
 void hints_hand_off(void *coordinator);
 
+/** What this shard keeps for the member @node. */
+uint64_t hints_bytes_for(const struct coordinator *coordinator, size_t node);
 /** Whether this shard has no hint left from work that began before @epoch, and has ended. */
 bool hints_are_delivered(const struct coordinator *coordinator, uint64_t epoch);

@@ -29,11 +29,12 @@ struct admin_target {
 	enum node_mode mode;
 	uint64_t started_at;
 	size_t memory_bytes;
-	/* By shard. The last two are there from NODE_NORMAL on. */
+	/* By shard. The last three are there from NODE_NORMAL on. */
 	struct cluster *const *clusters;
 	struct access *const *access;
 	struct replica *const *replicas;
 	struct coordinator *const *coordinators;
+	struct query_service *const *services;
 	struct data_api *data_apis; /* By shard. */
 	struct error *(*drain)(struct admin_target *target, struct arena *arena);
 	struct error *(*reload_tls)(void *context, struct arena *arena);

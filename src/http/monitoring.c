@@ -1,55 +1,36 @@
 #include "http/monitoring.h"
 
-#include <inttypes.h>
-
+#include "http/json_writer.h"
 #include "runtime/runtime.h"
+
+static struct error *
+answer_with_mode(struct admin_call *call, bool is_good)
+{
+	const char *mode = node_mode_name(call->target->mode);
+	if (!is_good)
+		return error_new(call->arena, ERROR_UNAVAILABLE, "the node is %s", mode);
+	json_open(call->out, NULL, '{');
+	json_add_string(call->out, "mode", mode);
+	json_close(call->out, '}');
+	return NULL;
+}
+
+static void
+do_nothing(void *unused)
+{
+	(void)unused;
+}
 
 struct error *
 monitoring_health(struct admin_call *call)
 {
-	if (call->target->mode == NODE_NORMAL)
-		return NULL;
-	return error_new(call->arena, ERROR_UNAVAILABLE, "the node is %s",
-			 node_mode_name(call->target->mode));
-}
-
-struct metric {
-	const char *name;
-	enum counter_kind kind;
-	uint64_t sum;
-};
-
-struct metrics {
-	struct arena *arena;
-	VEC(struct metric) all;
-};
-
-static void
-add_counters(void *arg)
-{
-	struct metrics *metrics = arg;
-	vec_for_each(counter, &core_counters()->all) {
-		size_t index = 0;
-		while (index < metrics->all.count &&
-		       strcmp(metrics->all.items[index].name, counter->name) != 0)
-			index++;
-		if (index == metrics->all.count)
-			vec_push(metrics->arena, &metrics->all,
-				 (struct metric){counter->name, counter->kind});
-		metrics->all.items[index].sum += *counter->value;
-	}
+	/* If any shard is stuck, the probe gets no answer. */
+	core_call_all(do_nothing, NULL);
+	return answer_with_mode(call, call->target->mode < NODE_DRAINED);
 }
 
 struct error *
-monitoring_metrics(struct admin_call *call)
+monitoring_readiness(struct admin_call *call)
 {
-	struct metrics metrics = {call->arena};
-	for (unsigned core = 0; core < core_count(); core++)
-		core_call(core, add_counters, &metrics);
-	call->exchange->content_type = "text/plain; version=0.0.4";
-	vec_for_each(metric, &metrics.all)
-		buffer_printf(call->out, "# TYPE manto_%s %s\nmanto_%s %" PRIu64 "\n", metric->name,
-			      metric->kind == COUNTER_TOTAL ? "counter" : "gauge", metric->name,
-			      metric->sum);
-	return NULL;
+	return answer_with_mode(call, call->target->mode == NODE_NORMAL);
 }

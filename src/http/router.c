@@ -1,10 +1,12 @@
 #include "http/router.h"
 
 #include "http/backup.h"
+#include "http/console/console.h"
 #include "http/data/api.h"
 #include "http/gatekeeper.h"
 #include "http/json_writer.h"
 #include "http/login.h"
+#include "http/metrics/metrics.h"
 #include "http/monitoring.h"
 #include "runtime/mailbox.h"
 
@@ -26,6 +28,7 @@ enum {
 struct routed_call {
 	struct admin_call call;
 	struct router *router;
+	const struct admin_verb *verb;
 };
 
 static void
@@ -61,6 +64,36 @@ status_of(const struct error *error)
 	}
 }
 
+static void
+add_progress(struct buffer *out, const struct admin_call *call)
+{
+	const struct admin_verb *verb = container_of(call, struct routed_call, call)->verb;
+	json_open(out, NULL, '{');
+	json_add_string(out, "verb", verb->name);
+	json_add_string(out, "step", call->step);
+	json_add_count(out, "done", call->progress.done);
+	json_add_count(out, "total", call->progress.total);
+	json_add_string(out, "unit", verb->unit);
+	json_close(out, '}');
+}
+
+/** The verbs under way that take long enough to have a unit. */
+static struct error *
+run_jobs(struct admin_call *asking)
+{
+	json_open(asking->out, NULL, '{');
+	json_open(asking->out, "jobs", '[');
+	list_for_each(link, &container_of(asking, struct routed_call, call)->router->calls) {
+		const struct routed_call *routed =
+			container_of(link, struct routed_call, call.link);
+		if (routed->verb->unit != NULL)
+			add_progress(asking->out, &routed->call);
+	}
+	json_close(asking->out, ']');
+	json_close(asking->out, '}');
+	return NULL;
+}
+
 /** What the call that was made with the same "job" in its query has done so far. */
 static struct error *
 run_progress(struct admin_call *asking)
@@ -72,11 +105,7 @@ run_progress(struct admin_call *asking)
 		const char *other = admin_argument(call, "job");
 		if (call == asking || other == NULL || strcmp(other, job) != 0)
 			continue;
-		json_open(asking->out, NULL, '{');
-		json_add_string(asking->out, "step", call->step);
-		json_add_count(asking->out, "done", call->progress.done);
-		json_add_count(asking->out, "total", call->progress.total);
-		json_close(asking->out, '}');
+		add_progress(asking->out, call);
 		return NULL;
 	}
 	return error_invalid(asking->arena, "there is no such job");
@@ -88,14 +117,24 @@ find_route(const char *path)
 	static const struct admin_verb others[] = {
 		{"/health", .access = ADMIN_PUBLIC, .while_joining = true,
 		 .run = monitoring_health},
-		{"/metrics", .access = ADMIN_READ, .while_joining = true,
-		 .run = monitoring_metrics},
+		{"/ready", .access = ADMIN_PUBLIC, .while_joining = true,
+		 .run = monitoring_readiness},
+		{"/metrics", .access = ADMIN_READ, .while_joining = true, .run = metrics_serve},
 		{"/progress", .access = ADMIN_LOGIN, .while_joining = true, .run = run_progress},
+		{"/jobs", .access = ADMIN_READ, .while_joining = true, .run = run_jobs},
+		{"/console/pulse", .access = ADMIN_READ, .run = console_serve_pulse},
+		{"/console/query", .access = ADMIN_LOGIN, .changes = true, .skips_audit = true,
+		 .run = console_serve_query},
 		{"/backup/plan", .changes = true, .run = backup_serve_plan},
 		{"/backup/file", .run = backup_serve_file},
 		{"/restore/definitions", .changes = true, .run = restore_serve_definitions},
 		{"/restore/rows", .changes = true, .skips_audit = true, .run = restore_serve_rows},
 	};
+	/* The console's files are the same on every node, and ask for the login themselves. */
+	static const struct admin_verb page = {"/", .access = ADMIN_PUBLIC, .while_joining = true,
+					       .run = console_serve_file};
+	if (console_find_file(path) != NULL)
+		return &page;
 	for (size_t index = 0; index < ARRAY_SIZE(others); index++) {
 		if (strcmp(path, others[index].name) == 0)
 			return &others[index];
@@ -112,8 +151,8 @@ run_verb(struct router *router, const struct admin_verb *verb, struct http_excha
 	if (router->target->mode < NODE_NORMAL && !verb->while_joining)
 		return error_new(arena, ERROR_BOOTSTRAPPING, "the node is still %s",
 				 node_mode_name(router->target->mode));
-	struct routed_call routed = {{router->target, arena, &exchange->response, exchange, caller},
-				     router};
+	struct routed_call routed = {
+		{router->target, arena, &exchange->response, exchange, caller}, router, verb};
 	admin_parameter_vec parameters = admin_parameters(arena, verb);
 	vec_for_each(parameter, &parameters) {
 		if (parameter->is_required && admin_argument(&routed.call, parameter->name) == NULL)

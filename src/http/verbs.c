@@ -11,6 +11,8 @@
 	X(tablestats) \
 	X(tablehistograms) \
 	X(toppartitions) \
+	X(largepartitions) \
+	X(querystats) \
 	X(compactionstats) \
 	X(flush) \
 	X(compact) \

@@ -1,6 +1,7 @@
 /* execute.c: matching a request's values to a statement's variables, and running it. */
 #include "base/hash_map.h"
 #include "query/access/guard.h"
+#include "query/monitor/monitor.h"
 #include "query/statement.h"
 #include "runtime/trace.h"
 
@@ -40,7 +41,13 @@ query_execute(struct query_service *service, struct request *request,
 				     "in CQL but %zu bound variables",
 				     prepared->variables.count, request->value_count);
 	TRACE("Executing statement at %s", consistency_name(request->consistency));
-	if (unlikely(!guard_has_cleared(service, plan_of(prepared), request->caller)))
-		return guard_execute(service, request, plan_of(prepared), result);
-	return prepared->statement->execute(prepared->statement, service, request, result);
+	struct plan *plan = plan_of(prepared);
+	struct stopwatch watch = monitor_begin(service->monitor);
+	struct error *error = likely(guard_has_cleared(service, plan, request->caller))
+				      ? prepared->statement->execute(prepared->statement, service,
+								     request, result)
+				      : guard_execute(service, request, plan, result);
+	if (unlikely(error != NULL || !monitor_record_quickly(service->monitor, watch, plan)))
+		monitor_record_plan(service->monitor, watch, plan, request, error);
+	return error;
 }

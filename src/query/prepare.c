@@ -125,6 +125,7 @@ plan_new(struct planner *planner, const struct ast_statement *syntax, struct sli
 	};
 	plan->references = 1;
 	plan->syntax = syntax;
+	plan->borrowed_text = text;
 	plan->audit_text = guard_audit_text(planner->arena, syntax, text);
 	plan->keyspace = planner->uses_default_keyspace ? planner->keyspace : NULL;
 	plan->tables = planner->uses.items;
@@ -196,6 +197,7 @@ prepare_here(struct query_service *service, struct request *request, struct slic
 	TRY(query_plan(service, request, text, &prepared));
 	struct plan *plan = plan_of(prepared);
 	plan->text = arena_copy(&plan->arena, text);
+	plan->borrowed_text = SLICE_NULL;
 	derive_id(request->arena, plan->keyspace, text, prepared->id);
 	describe_result(prepared, request->arena);
 	TRY(prepared_cache_put(service->prepared, request->arena, service->cluster->state->schema,

@@ -19,13 +19,19 @@ struct plan {
 	struct prepared prepared;
 	size_t references;
 	struct clearance clearances[PLAN_CLEARANCES];
-	struct arena arena;   /* Holds the plan itself. */
-	const char *keyspace; /* NULL if the text does not depend on one. */
-	struct slice text;
+	struct arena arena;	    /* Holds the plan itself. */
+	const char *keyspace;	    /* NULL if the text does not depend on one. */
+	struct slice text;	    /* Null unless it is prepared. */
+	struct slice borrowed_text; /* Otherwise the request's, if it had one. */
 	const struct ast_statement *syntax;
 	const char *audit_text;	     /* May be NULL. */
 	const struct table **tables; /* Held. */
 	size_t table_count;
+
+	/* Where its runs are counted, as long as the monitor has this epoch. */
+	uint64_t monitor_epoch;
+	struct timing *timing;
+	struct query_tally *tally;
 
 	struct list link;
 	bool recently_used;

@@ -1,5 +1,6 @@
 #include "query/service.h"
 
+#include "query/monitor/monitor.h"
 #include "query/prepared_cache.h"
 
 #define LARGE_READ_BYTES (8 * MIB)
@@ -15,6 +16,7 @@ query_service_new(struct cluster *cluster, struct coordinator *coordinator,
 		.coordinator = coordinator,
 		.system_tables = system_tables,
 		.prepared = prepared_cache_new(memory_bytes),
+		.monitor = query_monitor_new(cluster),
 		.large_reads.available = MAX(memory_bytes / LARGE_READ_BYTES, LARGE_READS_MIN),
 	};
 	return service;
@@ -32,5 +34,6 @@ query_service_free(struct query_service *service)
 	if (service == NULL)
 		return;
 	prepared_cache_free(service->prepared);
+	query_monitor_free(service->monitor);
 	free(service);
 }

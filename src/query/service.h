@@ -9,6 +9,7 @@ struct query_service {
 	struct coordinator *coordinator;
 	struct system_tables *system_tables;
 	struct prepared_cache *prepared;
+	struct query_monitor *monitor;
 	struct access *access; /* Borrowed, and set before any request. */
 	struct query_service *const *shards;
 	struct semaphore large_reads;	     /* Places for SELECTs that may hold megabytes. */

@@ -100,5 +100,5 @@ struct backend {
 /* What both back ends, and threads that are no core, share. */
 void *pages_map(size_t size);
 void pages_unmap(void *memory, size_t size);
-/** Print a log line on standard error, stamped with @wall_us. */
+/** Print a log line on standard error, stamped with @wall_us. A JSON line has its own source. */
 void log_print(int64_t wall_us, enum log_level level, const char *source, const char *line);

@@ -12,8 +12,9 @@ struct http_exchange {
 	const char *path; /* Decoded, without the query. */
 	struct slice body;
 
-	unsigned status;	  /* 200 unless the handler changes it. */
-	const char *content_type; /* application/json unless the handler changes it. */
+	unsigned status;	     /* 200 unless the handler changes it. */
+	const char *content_type;    /* application/json unless the handler changes it. */
+	const char *security_policy; /* For a page: a literal for Content-Security-Policy. */
 	struct buffer response;
 };
 

@@ -17,6 +17,8 @@ add_counters(struct shard_files *shard)
 	const struct sstable_context *sstables = &shard->sstables;
 	counters_add(counters, "cache_bytes", COUNTER_GAUGE, &sstables->cache.bytes);
 	counters_add(counters, "cache_evictions", COUNTER_TOTAL, &sstables->cache.evictions);
+	counters_add(counters, "cache_hits", COUNTER_TOTAL, &sstables->block_hits);
+	counters_add(counters, "cache_misses", COUNTER_TOTAL, &sstables->block_misses);
 	counters_add(counters, "sstable_reads", COUNTER_TOTAL, &sstables->reads);
 	counters_add(counters, "sstable_read_bytes", COUNTER_TOTAL, &sstables->read_bytes);
 	counters_add(counters, "sstable_written_bytes", COUNTER_TOTAL, &sstables->written_bytes);

@@ -7,8 +7,8 @@ from logins import WITH_SUPERUSER, Realm
 
 from harness import Node, connect, unique_name
 
-# scripts/test-drivers and scripts/test-cluster run these.
-collect_ignore = ["drivers", "faults"]
+# scripts/test-console, test-drivers and test-cluster run these.
+collect_ignore = ["console", "drivers", "faults"]
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Clusters of real nodes, each reached through a session of its own."""
 
 import json
+import re
 import signal
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -68,8 +69,7 @@ class Member:
         return {n["address"] for n in json.loads(self._get("/admin/status"))["nodes"] if n["up"]}
 
     def metric(self, name):
-        lines = self._get("/metrics").splitlines()
-        return next(int(line.split()[1]) for line in lines if line.startswith(f"manto_{name}"))
+        return int(re.search(rf"^manto_{name}(?:_total)? (\d+)$", self._get("/metrics"), re.M)[1])
 
     def replicas(self, table, key):
         keyspace, name = table.split(".")

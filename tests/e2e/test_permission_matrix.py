@@ -125,7 +125,12 @@ READ, OPERATE = "mbeans:SELECT", "mbeans:EXECUTE"
 GET, POST, UNSAFE = "GET ", "POST ", "UNSAFE "
 ROUTES = [
     row("/health", NOTHING, GET),
+    row("/ready", NOTHING, GET),
+    row("/", NOTHING, GET),
     row("/metrics", READ, GET),
+    row("/jobs", READ, GET),
+    row("/console/pulse", READ, GET),
+    row("/console/query", LOGIN, POST),
     row("/progress", LOGIN, GET + "job=none"),
     row("/admin/status", READ, GET),
     row("/admin/ring", READ, GET),
@@ -136,6 +141,8 @@ ROUTES = [
     row("/admin/tablehistograms", READ, GET + "keyspace=mx"),
     row("/admin/compactionstats", READ, GET),
     row("/admin/netstats", READ, GET),
+    row("/admin/querystats", READ, GET),
+    row("/admin/largepartitions", SUPER, GET + "keyspace=mx&tables=t"),
     row("/admin/toppartitions", SUPER, GET + "keyspace=mx&table=t&milliseconds=1"),
     *(
         row(f"/admin/{verb}", OPERATE, POST + "keyspace=mx&tables=t")

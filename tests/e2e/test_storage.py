@@ -1,9 +1,7 @@
 """What one node does with its disk, seen from outside."""
 
-import re
 import shutil
 import struct
-import urllib.request
 
 import pytest
 from cassandra import ReadFailure
@@ -11,7 +9,8 @@ from cassandra.cluster import NoHostAvailable
 from cassandra.concurrent import execute_concurrent_with_args
 
 import wire
-from harness import HTTP_PORT, manto, wait_for
+from harness import manto, wait_for
+from members import Member
 from queries import rows, run
 
 pytestmark = pytest.mark.manto_only
@@ -29,11 +28,6 @@ def session_with(node, *statements):
 
 def sstables(node):
     return sorted(path.name for path in node.data.glob("shard-*/*.sst"))
-
-
-def metric(node, name):
-    with urllib.request.urlopen(f"http://{node.address}:{HTTP_PORT}/metrics") as response:
-        return int(re.search(rf"^manto_{name} (\d+)$", response.read().decode(), re.MULTILINE)[1])
 
 
 @pytest.mark.parametrize("part", ["metadata/metadata.log", "shard-0", "shard-1"])
@@ -101,7 +95,7 @@ def test_flushes_and_compactions_happen_by_themselves(new_node, disk_io):
     for version in range(3):
         values = [(key, bytes([key, version]) * 20_000) for key in range(50)]
         execute_concurrent_with_args(session, insert, values, concurrency=4)
-    wait_for(lambda: metric(node, "compactions"), "a compaction")
+    wait_for(lambda: Member(node).metric("compactions"), "a compaction")
     wait_for(lambda: 0 < len(sstables(node)) < 4, "the files to be merged")
     node.kill()
     assert sorted(rows(session_with(node.start()), "SELECT k, v FROM ks.t")) == values

@@ -30,6 +30,7 @@ static const struct {
 	{"range_request_timeout_in_ms", "range_request_timeout", "ms"},
 	{"read_request_timeout_in_ms", "read_request_timeout", "ms"},
 	{"seed_provider.parameters.seeds", "seeds", ""},
+	{"slow_query_log_timeout_in_ms", "slow_query_log_timeout", "ms"},
 	{"write_request_timeout_in_ms", "write_request_timeout", "ms"},
 };
 
@@ -99,7 +100,7 @@ static const char *const idle_keys[] = {
 	"@(entire_sstable|hints|index_summary|inter_dc|otc|paxos|repaired_data|skip|sstable)_*",
 	"@(snapshot|streaming|user_defined_function?(s)|validation_preview)_*",
 	"@(dynamic_snitch|trickle_fsync|trace?(_)type_|min_tracked_|max_top_|cache_load_timeout)*",
-	"@(?(truncate_|repair_)request|slow_query_log|internode|cross_node)_timeout?(_in_ms)",
+	"@(?(truncate_|repair_)request|internode|cross_node)_timeout?(_in_ms)",
 	"@(commitlog|saved_caches|local_system_data_file)_directory",
 	"commitlog_@(disk_access_mode|max_compression_*|segment_size*|sync_@(batch|group)_window*)",
 	"memtable_@(allocation_type|cleanup_threshold|flush_writers|?(off)heap_space*)",

@@ -110,6 +110,8 @@ struct settings {
 	uint64_t repair_throughput;
 
 	uint64_t log_level;
+	uint64_t log_format;
+	uint64_t slow_query_log_timeout;
 
 	/* What only a cassandra.yaml gives. */
 	VEC(const char *) idle_keys; /* They have no effect. */

@@ -6,6 +6,7 @@
 #include "http/data/commands.h"
 #include "http/data/decode.h"
 #include "query/access/access.h"
+#include "query/monitor/monitor.h"
 #include "query/service.h"
 #include "runtime/budget.h"
 
@@ -122,6 +123,16 @@ check_permissions(const struct data_call *call, const struct data_command *comma
 			    resource_table(table->keyspace, table->name));
 }
 
+static enum request_kind
+kind_of(const struct data_call *call, const struct data_command *command)
+{
+	if (call->table == NULL)
+		return REQUEST_OTHER;
+	return command->needs & PERMISSION_MODIFY    ? REQUEST_WRITE
+	       : command->needs == PERMISSION_SELECT ? REQUEST_READ
+						     : REQUEST_OTHER;
+}
+
 static struct error *
 run_command(struct data_call *call, const char *route)
 {
@@ -139,7 +150,13 @@ run_command(struct data_call *call, const char *route)
 	call->options = &no_options;
 	TRY(data_get(arena, call->arguments, "options", JSON_OBJECT, &call->options));
 	TRY(data_check_members(arena, call->options, "\"options\"", command->options));
-	return command->run(call);
+	struct stopwatch watch = monitor_begin(call->service->monitor);
+	struct error *error = command->run(call);
+	monitor_record(call->service->monitor, watch,
+		       &(struct observation){&call->request, error, call->table,
+					     kind_of(call, command),
+					     slice_of_string(command->name)});
+	return error;
 }
 
 static struct error *

@@ -162,28 +162,6 @@ add_live_files(void *arg)
 				 &live->salts);
 }
 
-static struct slice
-salt_key(const uint64_t *salt)
-{
-	return slice_of(salt, sizeof(*salt));
-}
-
-/* Of the files that are not in @skipped, and then are in @counted. */
-static uint64_t
-count_bytes(const struct manifest *files, const struct hash_map *skipped, struct hash_map *counted)
-{
-	uint64_t bytes = 0;
-	for (size_t i = 0; i < files->run_count; i++) {
-		for (size_t j = 0; j < files->runs[i].count; j++) {
-			struct sstable_id *file = &files->runs[i].files[j];
-			if (hash_map_get(skipped, salt_key(&file->salt)) == NULL &&
-			    hash_map_put(counted, salt_key(&file->salt), file) == NULL)
-				bytes += file->bytes;
-		}
-	}
-	return bytes;
-}
-
 static void
 add_time(struct buffer *out, const char *key, int64_t seconds, bool is_known)
 {
@@ -202,8 +180,8 @@ add_snapshot(struct buffer *out, const struct snapshot *snapshot, const struct h
 	json_add_string(out, "tag", snapshot->tag);
 	json_add_string(out, "keyspace", snapshot->keyspace);
 	json_add_string(out, "table", snapshot->is_damaged ? "(damaged)" : snapshot->name);
-	json_add_count(out, "true_bytes", count_bytes(&snapshot->files, live, &own));
-	json_add_count(out, "bytes", count_bytes(&snapshot->files, &(struct hash_map){0}, &all));
+	json_add_count(out, "true_bytes", snapshot_count_bytes(snapshot, live, &own));
+	json_add_count(out, "bytes", snapshot_count_bytes(snapshot, &(struct hash_map){0}, &all));
 	add_time(out, "created_at", snapshot->created_at, !snapshot->is_damaged);
 	add_time(out, "expires_at", snapshot->expires_at, snapshot->expires_at != INT64_MAX);
 	json_close(out, '}');
@@ -226,7 +204,7 @@ run_listsnapshots(struct admin_call *call)
 	json_open(call->out, NULL, '{');
 	json_open(call->out, "snapshots", '[');
 	vec_for_each(snapshot, &snapshots) {
-		total += count_bytes(&snapshot->files, &live, &counted);
+		total += snapshot_count_bytes(snapshot, &live, &counted);
 		if (!snapshot->is_unfinished &&
 		    (snapshot->kind != SNAPSHOT_FOR_BACKUP || admin_flag(call, "ephemeral")) &&
 		    (snapshot->expires_at == INT64_MAX || !admin_flag(call, "no-ttl")))

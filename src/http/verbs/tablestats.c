@@ -4,16 +4,7 @@
 #include "http/json_writer.h"
 #include "http/report.h"
 #include "runtime/runtime.h"
-#include "storage/activity.h"
 #include "storage/upkeep.h"
-
-struct figures {
-	const struct admin_target *target;
-	const struct chosen_table *table;
-	struct table_statistics statistics;
-	struct table_shape shape;
-	struct table_activity activity;
-};
 
 static const struct percentile {
 	const char *key;
@@ -27,11 +18,18 @@ static const struct percentile {
 static void
 add_shard_figures(void *arg)
 {
-	struct figures *figures = arg;
+	struct table_figures *figures = arg;
 	struct store *store = admin_store(figures->target);
 	store_add_statistics(store, figures->table->id, &figures->statistics);
 	store_add_shape(store, figures->table->id, &figures->shape);
 	store_add_activity(store, figures->table->id, &figures->activity);
+}
+
+void
+table_figures_gather(struct table_figures *figures)
+{
+	for (unsigned core = 0; core < core_count(); core++)
+		core_call(core, add_shard_figures, figures);
 }
 
 static double
@@ -55,7 +53,7 @@ add_distribution(struct buffer *out, const char *key, const struct distribution 
 }
 
 static void
-add_table(struct buffer *out, const struct figures *figures)
+add_table(struct buffer *out, const struct table_figures *figures)
 {
 	const struct table_shape *shape = &figures->shape;
 	const struct table_activity *activity = &figures->activity;
@@ -97,9 +95,8 @@ answer_with_table_statistics(struct admin_call *call, const chosen_tables *table
 	json_add_boolean(out, "human_readable", admin_flag(call, "human-readable"));
 	json_open(out, "tables", '[');
 	vec_for_each(table, tables) {
-		struct figures figures = {call->target, table};
-		for (unsigned core = 0; core < core_count(); core++)
-			core_call(core, add_shard_figures, &figures);
+		struct table_figures figures = {call->target, table};
+		table_figures_gather(&figures);
 		add_table(out, &figures);
 		fiber_maybe_yield();
 	}

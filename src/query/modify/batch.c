@@ -1,6 +1,7 @@
 /* batch.c: BEGIN BATCH, and the protocol's BATCH message. */
 #include "query/access/guard.h"
 #include "query/modify/commit.h"
+#include "query/monitor/monitor.h"
 
 struct batch {
 	struct statement statement;
@@ -139,5 +140,8 @@ query_execute_batch(struct query_service *service, struct request *request,
 		add_member(arena, &batch, modify);
 	}
 	TRY(check_batch(arena, &batch));
-	return run_batch(&batch, service, request, entries, result);
+	struct stopwatch watch = monitor_begin(service->monitor);
+	struct error *error = run_batch(&batch, service, request, entries, result);
+	monitor_record_batch(service->monitor, watch, entries, count, request, error);
+	return error;
 }

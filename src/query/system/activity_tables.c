@@ -2,26 +2,14 @@
 #include "base/utf8.h"
 #include "query/system/clients.h"
 #include "query/system/rows.h"
+#include "runtime/counter_totals.h"
 #include "runtime/mailbox.h"
-
-struct total {
-	const char *name;
-	uint64_t value;
-};
 
 /* Each shard in turn adds to it, while the reader waits. */
 struct survey {
 	struct system_rows *rows;
 	client_vec clients;
-	VEC(struct total) totals;
 };
-
-static void
-survey_shards(struct survey *survey, fiber_fn *visit)
-{
-	for (unsigned shard = 0; shard < core_count(); shard++)
-		core_call(shard, visit, survey);
-}
 
 static void
 add_clients(void *arg)
@@ -51,7 +39,8 @@ static void
 fill_clients(struct system_rows *rows)
 {
 	struct survey survey = {rows};
-	survey_shards(&survey, add_clients);
+	for (unsigned shard = 0; shard < core_count(); shard++)
+		core_call(shard, add_clients, &survey);
 	vec_for_each(client, &survey.clients) {
 		rows_set_inet(rows, "address", client->address);
 		rows_set_integer(rows, "port", client->address.port);
@@ -78,29 +67,12 @@ fill_clients(struct system_rows *rows)
 }
 
 static void
-add_counters(void *arg)
-{
-	struct survey *survey = arg;
-	vec_for_each(counter, &core_counters()->all) {
-		size_t at = 0;
-		while (at < survey->totals.count &&
-		       strcmp(survey->totals.items[at].name, counter->name) != 0)
-			at++;
-		if (at == survey->totals.count)
-			vec_push(survey->rows->arena, &survey->totals,
-				 (struct total){counter->name});
-		survey->totals.items[at].value += *counter->value;
-	}
-}
-
-static void
 fill_metrics(struct system_rows *rows)
 {
-	struct survey survey = {rows};
-	survey_shards(&survey, add_counters);
-	vec_for_each(total, &survey.totals) {
+	counter_totals totals = counter_totals_gather(rows->arena);
+	vec_for_each(total, &totals) {
 		rows_set_text(rows, "name", total->name);
-		rows_set_integer(rows, "value", (int64_t)total->value);
+		rows_set_integer(rows, "value", (int64_t)total->sum);
 		rows_add(rows);
 	}
 }

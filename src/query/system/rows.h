@@ -15,6 +15,7 @@ struct system_rows {
 
 	struct slice *values; /* Of the row in the making, by column index. */
 	VEC(struct mutation_builder) partitions;
+	struct error *error; /* Set it, in arena, to fail the read. */
 };
 
 struct system_table {
@@ -31,6 +32,7 @@ extern const struct system_table schema_tables[];
 extern const struct system_table estimate_tables[];
 extern const struct system_table activity_tables[];
 extern const struct system_table storage_tables[];
+extern const struct system_table operation_tables[];
 extern const struct system_table index_tables[];
 extern const struct system_table auth_tables[];
 

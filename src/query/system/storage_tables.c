@@ -1,5 +1,6 @@
 /* storage_tables.c: what each table's reads, writes and compactions cost on this node. */
 #include "cluster/cluster.h"
+#include "query/monitor/survey.h"
 #include "query/system/rows.h"
 #include "runtime/clock.h"
 #include "runtime/mailbox.h"
@@ -106,6 +107,39 @@ fill_partition_size(struct system_rows *rows)
 	fill_by_table(rows, set_partition_size);
 }
 
+static void
+fill_coordinated(struct system_rows *rows, enum request_kind kind)
+{
+	const struct schema *schema = rows->state->schema;
+	for (size_t i = 0; i < schema->table_count; i++) {
+		const struct table *table = schema->tables[i];
+		struct latencies latencies;
+		survey_latencies(rows->service->shards, &table->id, &latencies);
+		rows_set_text(rows, "keyspace_name", table->keyspace);
+		rows_set_text(rows, "table_name", table->name);
+		set_latency(rows, latencies.nanoseconds[kind].count, &latencies.nanoseconds[kind]);
+		rows_add(rows);
+	}
+}
+
+static void
+fill_coordinated_reads(struct system_rows *rows)
+{
+	fill_coordinated(rows, REQUEST_READ);
+}
+
+static void
+fill_coordinated_scans(struct system_rows *rows)
+{
+	fill_coordinated(rows, REQUEST_SCAN);
+}
+
+static void
+fill_coordinated_writes(struct system_rows *rows)
+{
+	fill_coordinated(rows, REQUEST_WRITE);
+}
+
 struct task_list {
 	struct system_rows *rows;
 	compaction_reports reports;
@@ -152,6 +186,13 @@ const struct system_table storage_tables[] = {
 	 LATENCY_COLUMNS, fill_read_latency},
 	{"system_views", "local_write_latency", "Writes to this node's storage", LATENCY_COLUMNS,
 	 fill_write_latency},
+	{"system_views", "coordinator_read_latency",
+	 "Reads of named partitions that this node coordinated", LATENCY_COLUMNS,
+	 fill_coordinated_reads},
+	{"system_views", "coordinator_scan_latency", "Other reads that this node coordinated",
+	 LATENCY_COLUMNS, fill_coordinated_scans},
+	{"system_views", "coordinator_write_latency", "Writes that this node coordinated",
+	 LATENCY_COLUMNS, fill_coordinated_writes},
 	{"system_views", "tombstones_per_read", "The dead rows that a read of one partition passes",
 	 TABLE_KEY "count bigint, max double, p50th double, p99th double", fill_tombstones},
 	{"system_views", "max_partition_size", "The largest partition in any one file",

@@ -9,7 +9,7 @@
 
 static const struct system_table *const catalogues[] = {
 	node_tables,	schema_tables, estimate_tables, activity_tables,
-	storage_tables, index_tables,  auth_tables};
+	storage_tables, index_tables,  auth_tables,	operation_tables};
 
 static const char *const keyspaces[] = {"system", "system_auth", "system_schema", "system_views",
 					"system_virtual_schema"};
@@ -114,6 +114,7 @@ system_tables_read(struct query_service *service, struct arena *arena, const str
 	TRACE("Producing the rows of %s.%s", table->keyspace, table->name);
 	if (definition->fill != NULL)
 		definition->fill(&rows);
+	TRY(error_copy(arena, rows.error));
 	SCOPED(stream_close)
 	struct row_stream *stream =
 		image_stream(arena, arena_copy(arena, rows_image(&rows)), command->reversed);

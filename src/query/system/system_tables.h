@@ -22,6 +22,8 @@ struct system_sources {
 	const struct setting_value *settings;
 	size_t setting_count;
 	struct store *store; /* This shard's. */
+	size_t cache_bytes;  /* The most that all shards' caches may take. */
+	const char *snapshot_directory;
 };
 
 /** Copies @sources. */

@@ -10,6 +10,23 @@ enum {
 	TAG_LENGTH_MAX = 200
 };
 
+uint64_t
+snapshot_count_bytes(const struct snapshot *snapshot, const struct hash_map *skipped,
+		     struct hash_map *counted)
+{
+	const struct manifest *files = &snapshot->files;
+	uint64_t bytes = 0;
+	for (size_t i = 0; i < files->run_count; i++) {
+		for (size_t j = 0; j < files->runs[i].count; j++) {
+			struct sstable_id *file = &files->runs[i].files[j];
+			if (hash_map_get(skipped, salt_key(&file->salt)) == NULL &&
+			    hash_map_put(counted, salt_key(&file->salt), file) == NULL)
+				bytes += file->bytes;
+		}
+	}
+	return bytes;
+}
+
 bool
 snapshot_tag_is_automatic(const char *tag)
 {

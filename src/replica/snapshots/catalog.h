@@ -3,6 +3,7 @@
  * links to the files of all shards, and a description that is written last and removed first.
  */
 #pragma once
+#include "base/hash_map.h"
 #include "schema/schema.h"
 #include "storage/snapshot.h"
 
@@ -49,6 +50,16 @@ void snapshot_define(struct snapshot *snapshot, struct arena *arena, const struc
 void snapshot_write(struct buffer *out, const struct snapshot *snapshot);
 /** Borrows from @in, and fails it if it is malformed. */
 struct snapshot snapshot_read(struct reader *in, struct arena *arena);
+
+static inline struct slice
+salt_key(const uint64_t *salt)
+{
+	return slice_of(salt, sizeof(*salt));
+}
+
+/** The size of its files that are in neither map, by salt_key(). It adds them to @counted. */
+uint64_t snapshot_count_bytes(const struct snapshot *snapshot, const struct hash_map *skipped,
+			      struct hash_map *counted);
 
 /* @root holds all the tags, and may be missing. These yield. */
 

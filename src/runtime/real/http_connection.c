@@ -265,9 +265,15 @@ send_response(struct connection *connection)
 		return MHD_NO;
 	MHD_add_response_header(response, "Content-Type", connection->exchange.content_type);
 	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+	if (connection->exchange.security_policy != NULL)
+		MHD_add_response_header(response, "Content-Security-Policy",
+					connection->exchange.security_policy);
+	/* Asked for Basic, a browser would put its own dialog over the console's. */
 	if (connection->exchange.status == MHD_HTTP_UNAUTHORIZED)
 		MHD_add_response_header(response, "WWW-Authenticate",
-					"Basic realm=\"Manto\", charset=\"UTF-8\"");
+					http_header(&connection->exchange, "Token") != NULL
+						? "Token realm=\"Manto\""
+						: "Basic realm=\"Manto\", charset=\"UTF-8\"");
 	enum MHD_Result result =
 		MHD_queue_response(connection->library, connection->exchange.status, response);
 	MHD_destroy_response(response);

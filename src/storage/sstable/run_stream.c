@@ -159,6 +159,7 @@ enter_block(struct run_stream *stream, uint32_t at, bool backwards)
 	if (unlikely(cached == NULL))
 		return load_block(stream, backwards);
 	cached->pins++;
+	stream->sstable->context->block_hits++;
 	if (stream->purpose == FOR_PARTITION)
 		cache_touch(cached);
 	stream->block = (struct block *)cached;

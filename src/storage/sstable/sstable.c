@@ -283,6 +283,7 @@ load_block(struct sstable *sstable, uint32_t page_at, struct index *page, uint32
 	struct cache_entry *cached =
 		cache_insert(&context->cache, &page->cached.slots[at], block_size(entry),
 			     page->cached.on_heap ? CACHE_NEVER : load->admission);
+	context->block_misses++;
 	size_t counted = entry->bytes > LARGE_BLOCK_BYTES ? entry->bytes : 0;
 	context->loading_bytes += counted;
 	struct error *error = fill_block(sstable, entry, after, load, (struct block *)cached);
@@ -311,6 +312,7 @@ sstable_block(struct sstable *sstable, uint32_t page_at, struct index *page, uin
 			return load_block(sstable, page_at, page, at, &entry, load, block);
 		wait_queue_wait(&context->load_ended);
 	}
+	context->block_hits++;
 	*block = (struct block *)cached;
 	return NULL;
 }

@@ -11,6 +11,8 @@ struct sstable_context {
 	struct codecs codecs;
 	size_t loading_bytes; /* Of the large blocks that are being read. */
 	struct wait_queue load_ended;
+	uint64_t block_hits; /* In the cache. */
+	uint64_t block_misses;
 	uint64_t reads;
 	uint64_t read_bytes;
 	uint64_t written_bytes;

@@ -1,5 +1,5 @@
 // The Node driver's side of test_drivers.py, which says what each line means.
-'use strict';
+
 const {setTimeout: sleep} = require('node:timers/promises');
 const {Client, types} = require('cassandra-driver');
 

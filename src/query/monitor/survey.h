@@ -1,0 +1,16 @@
+/* survey.h: what all of a node's monitors have seen. @services is by shard. These yield. */
+#pragma once
+#include "query/monitor/monitor.h"
+
+struct latencies {
+	struct distribution nanoseconds[REQUEST_KINDS];
+};
+
+/** Of @table, or of the whole node if that is NULL. */
+void survey_latencies(struct query_service *const *services, const struct uuid *table,
+		      struct latencies *latencies);
+
+typedef VEC(struct query_tally *) query_tallies;
+
+/** Copies, the most frequent first. */
+query_tallies survey_tallies(struct query_service *const *services, struct arena *arena);
