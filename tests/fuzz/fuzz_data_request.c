@@ -58,7 +58,7 @@ new_collection(struct data_call *call, const struct table **table)
 	ASSERT(error == NULL);
 	call->table = *table = table_build(&draft);
 	struct collection collection;
-	error = collection_open(call, &collection);
+	error = collection_open(call, &collection) ?: collection_load_settings(&collection);
 	ASSERT(error == NULL);
 	return collection;
 }
