@@ -7,7 +7,8 @@
 static bool
 is_value(const struct lexeme *token)
 {
-	return token->kind == LEXEME_CONSTANT || lexeme_is(token, "?");
+	return token->kind == LEXEME_CONSTANT || token->kind == LEXEME_UNCLOSED ||
+	       lexeme_is(token, "?");
 }
 
 /* Lists of any length then have one outline. */

@@ -142,7 +142,7 @@ ROUTES = [
     row("/admin/compactionstats", READ, GET),
     row("/admin/netstats", READ, GET),
     row("/admin/querystats", READ, GET),
-    row("/admin/largepartitions", SUPER, GET + "keyspace=mx&tables=t"),
+    row("/admin/largepartitions", SUPER, POST + "keyspace=mx&tables=t"),
     row("/admin/toppartitions", SUPER, GET + "keyspace=mx&table=t&milliseconds=1"),
     *(
         row(f"/admin/{verb}", OPERATE, POST + "keyspace=mx&tables=t")

@@ -80,7 +80,8 @@ static void
 check_time(void *arg)
 {
 	struct search *search = arg;
-	if (search->call->target->stopping.is_set || clock_monotonic_ns() >= search->deadline)
+	if (search->call->target->stopping.is_set || clock_monotonic_ns() >= search->deadline ||
+	    http_client_has_left(search->call->exchange))
 		search->is_cut_short = true;
 }
 
@@ -222,6 +223,9 @@ const struct admin_verb verb_largepartitions = {
 	.arguments = TABLES_ARGUMENTS,
 	.options = options,
 	.unit = "partitions",
+	/* It changes nothing, but any web page can have a browser send a GET. */
+	.changes = true,
+	.skips_audit = true,
 	.access = ADMIN_SUPERUSER,
 	.run = run_largepartitions,
 	.report = report_largepartitions,

@@ -23,9 +23,9 @@ async function send(path, init) {
 }
 
 /** Parameters that are empty are left out. */
-export function get(path, parameters = {}) {
+export function get(path, parameters = {}, method = "GET") {
   const given = Object.entries(parameters).filter(([, value]) => value);
-  return send(`${path}?${new URLSearchParams(given)}`);
+  return send(`${path}?${new URLSearchParams(given)}`, { method });
 }
 
 /** One page of the first statement in request.cql. If that fails, the answer has `failure`. */

@@ -6,22 +6,35 @@ const HEIGHT = 170;
 const MARGIN = { left: 56, right: 14, top: 10, bottom: 22 };
 const STEPS = 4;
 
-function roundStep(least) {
+/** A scale gives the values of the grid lines, and how high a value lies, from 0 to 1. */
+export function linearScale(values) {
+  const least = Math.max(STEPS, ...values) / STEPS;
   const power = 10 ** Math.floor(Math.log10(least));
-  return [1, 2, 2.5, 5, 10].map((factor) => factor * power).find((step) => step >= least);
+  const step = [1, 2, 2.5, 5, 10].map((factor) => factor * power).find((size) => size >= least);
+  const levels = Array.from({ length: STEPS + 1 }, (_, i) => i * step);
+  return { levels, heightOf: (value) => value / (STEPS * step) };
 }
 
-function axes(x, y, step, format) {
-  const levels = Array.from({ length: STEPS + 1 }, (_, i) => [
-    svg("line", { x1: x(WINDOW_SECONDS), x2: x(0), y1: y(i * step), y2: y(i * step) }),
-    svg("text", { x: MARGIN.left - 8, y: y(i * step) + 4, "text-anchor": "end" }, format(i * step)),
+/** For nanoseconds: a read from memory and a synced write are orders of magnitude apart. */
+export function logarithmicScale(values) {
+  const powerOf = (value) => Math.log10(Math.max(value, 100));
+  const lowest = Math.floor(powerOf(Math.min(1e5, ...values)));
+  const span = Math.ceil(powerOf(Math.max(1e7, ...values))) - lowest;
+  const levels = Array.from({ length: span + 1 }, (_, i) => 10 ** (lowest + i));
+  return { levels, heightOf: (value) => (powerOf(value) - lowest) / span };
+}
+
+function axes(x, y, levels, format) {
+  const lines = levels.map((level) => [
+    svg("line", { x1: x(WINDOW_SECONDS), x2: x(0), y1: y(level), y2: y(level) }),
+    svg("text", { x: MARGIN.left - 8, y: y(level) + 4, "text-anchor": "end" }, format(level)),
   ]);
   const times = Array.from({ length: STEPS + 1 }, (_, i) => {
     const ago = (i * WINDOW_SECONDS) / STEPS;
     const place = { x: x(ago), y: HEIGHT - 4, "text-anchor": "middle" };
     return svg("text", place, ago === 0 ? "now" : `−${ago} s`);
   });
-  return svg("g", { class: "axes" }, levels, times);
+  return svg("g", { class: "axes" }, lines, times);
 }
 
 /** A null breaks the line. Each stretch begins with a dot, so that a lone value shows. */
@@ -31,7 +44,7 @@ function pathThrough(places) {
 }
 
 /** Each of `series` has a label, a class, and value(point), which may give null. */
-export function chart({ label, series, format, least, signal }) {
+export function chart({ label, series, format, scale, signal }) {
   const plot = svg("svg", { height: HEIGHT, role: "img", "aria-label": label, tabindex: 0 });
   const legend = html("ul", { class: "legend" });
   let chosenAgo = null;
@@ -40,12 +53,11 @@ export function chart({ label, series, format, least, signal }) {
   function draw() {
     const { points } = pulse;
     const ago = (point) => points.at(-1).time - point.time;
-    const values = series.flatMap(({ value }) => points.map((point) => value(point) ?? 0));
-    const step = roundStep(Math.max(least, ...values) / STEPS);
+    const values = series.flatMap(({ value }) => points.map(value));
+    const { levels, heightOf } = scale(values.filter((value) => value !== null));
     const width = plotWidth();
     const x = (seconds) => MARGIN.left + width * (1 - seconds / WINDOW_SECONDS);
-    const y = (value) =>
-      MARGIN.top + (HEIGHT - MARGIN.top - MARGIN.bottom) * (1 - value / (STEPS * step));
+    const y = (value) => MARGIN.top + (HEIGHT - MARGIN.top - MARGIN.bottom) * (1 - heightOf(value));
     const chosen = points.find((point) => ago(point) <= (chosenAgo ?? 0) + 0.5);
     const lines = series.map((line) => {
       const places = points.map((p) => line.value(p) !== null && [x(ago(p)), y(line.value(p))]);
@@ -53,7 +65,7 @@ export function chart({ label, series, format, least, signal }) {
     });
     const at = chosen && chosenAgo !== null ? x(ago(chosen)) : null;
     const cursor = at && svg("line", { class: "cursor", x1: at, x2: at, y1: y(0), y2: MARGIN.top });
-    show(plot, axes(x, y, step, format), lines, cursor);
+    show(plot, axes(x, y, levels, format), lines, cursor);
     const entries = series.map((line) => {
       const value = chosen ? line.value(chosen) : null;
       const figure = html("b", {}, value === null ? "–" : format(value));

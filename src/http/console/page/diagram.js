@@ -3,7 +3,7 @@ import { button, html } from "./dom.js";
 import { edit } from "./editor.js";
 import { count, duration } from "./format.js";
 
-const QUERIES_SHOWN = 5;
+const QUERIES_SHOWN = 8;
 const MARKS = {
   K: "partition key",
   "C↑": "clustering, ascending",
@@ -86,7 +86,8 @@ export function diagram(tables) {
     return queryBox(query, letter + ++numbers[letter]);
   };
   const rows = tables.map((table) => {
-    const boxes = table.queries.map(labelled);
+    const isWrite = (query) => query.kind === "write";
+    const boxes = table.queries.toSorted((a, b) => isWrite(a) - isWrite(b)).map(labelled);
     const list = html("ul", { class: "queries" }, boxes.slice(0, QUERIES_SHOWN));
     const hidden = boxes.slice(QUERIES_SHOWN);
     const showAll = () => {

@@ -1,5 +1,5 @@
 // The first page: this node's load, the ring, and the work in the background.
-import { chart } from "./chart.js";
+import { chart, linearScale, logarithmicScale } from "./chart.js";
 import { card, html, problem, show } from "./dom.js";
 import { age, bytes, count, duration, rate } from "./format.js";
 import { pulse } from "./pulse.js";
@@ -22,7 +22,7 @@ function tiles() {
     "Errors a second": point && rate(point.rates.native_errors ?? 0),
     "Slow requests": counters && count(counters.slow_requests),
     Connections: counters && count(counters.native_connections ?? 0),
-    Memory: counters && bytes(memory.reduce((sum, [, used]) => sum + used, 0)),
+    "Memory for data": counters && bytes(memory.reduce((sum, [, used]) => sum + used, 0)),
     Uptime: counters && age(pulse.latest.uptime_microseconds / 1e6),
   };
   return Object.entries(figures).map(([label, figure]) =>
@@ -38,7 +38,11 @@ function throughputCard(signal) {
   }));
   const label = "Requests a second that this node coordinates";
   const aside = html("span", { class: "muted" }, "requests a second, this node");
-  return card("Throughput", aside, chart({ label, series, format: rate, least: 4, signal }));
+  return card(
+    "Throughput",
+    aside,
+    chart({ label, series, format: rate, scale: linearScale, signal }),
+  );
 }
 
 function latencyCard(signal) {
@@ -48,7 +52,11 @@ function latencyCard(signal) {
   ]);
   const label = "Latency of the requests that this node coordinates";
   const aside = html("span", { class: "muted" }, "as coordinator");
-  return card("Latency", aside, chart({ label, series, format: duration, least: 40_000, signal }));
+  return card(
+    "Latency",
+    aside,
+    chart({ label, series, format: duration, scale: logarithmicScale, signal }),
+  );
 }
 
 export function overviewPage({ node, signal }) {

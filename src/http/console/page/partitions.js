@@ -48,14 +48,16 @@ function largest(answer) {
 }
 
 /** A card whose button runs a verb that takes a while. */
-function verbCard({ title, action, hint, verb, parameters, present }) {
+function verbCard({ title, action, hint, verb, method, parameters, present }) {
   const body = html("div", { class: "columns" }, note(hint));
   const start = button(action, async () => {
     if (start.ariaDisabled) return;
     start.ariaDisabled = "true";
     const job = Math.random().toString(36);
     const running = new AbortController();
-    const answer = get(`admin/${verb}`, { ...parameters(), job }).finally(() => running.abort());
+    const answer = get(`admin/${verb}`, { ...parameters(), job }, method).finally(() =>
+      running.abort(),
+    );
     repeat(300, running.signal, async () => {
       const { step = "", done = 0, total = 0 } = await get("progress", { job }).catch(() => ({}));
       if (!running.signal.aborted) show(body, progress("Under way", step, done, total));
@@ -112,6 +114,7 @@ export function partitionsPage() {
       action: "Scan",
       hint: `Reads this node's data in the background, for up to ${SCAN_SECONDS} seconds.`,
       verb: "largepartitions",
+      method: "POST",
       parameters: () => ({ keyspace: choice.value, seconds: SCAN_SECONDS }),
       present: largest,
     }),
