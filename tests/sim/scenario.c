@@ -217,6 +217,23 @@ start_all(struct run *run)
 	settle(run, 2 * SECOND);
 }
 
+/*
+ * Turn on what the seed has put off, and return whether that needs a restart. Only the checking of
+ * views takes back what a replica that is lost has put in them.
+ */
+static bool
+allow_mending(struct run *run)
+{
+	bool was_off = run->puts_off_repair;
+	for (unsigned i = 0; i < run->machine_count; i++) {
+		struct coordinator_config *config = &run->machines[i].config.coordinator;
+		config->auto_repair = true;
+		was_off |= config->skips_view_checks && run->nodes_lost > 0;
+		config->skips_view_checks &= run->nodes_lost == 0;
+	}
+	return was_off;
+}
+
 void
 scenario_play(struct run *run, enum scenario scenario)
 {
@@ -240,9 +257,7 @@ scenario_play(struct run *run, enum scenario scenario)
 	play.last_operation = run->operations + OPERATIONS_MIN;
 	run_phase(&play, send_traffic, 3 + (unsigned)pick(run, SESSIONS_MAX - 2), faults);
 	faults_end(faults);
-	for (unsigned i = 0; i < run->machine_count; i++)
-		run->machines[i].config.coordinator.auto_repair = true;
-	if (run->puts_off_repair || chance(run, 2))
+	if (allow_mending(run) || chance(run, 2))
 		faults_black_out(run);
 	settle(run, OPEN_ENTRY_TIME);
 	settle(run, 0);

@@ -3,6 +3,7 @@
 #include "cluster/entry.h"
 #include "cluster/log/log.h"
 #include "sim/machine.h"
+#include "sim/operator/shift.h"
 
 #define WATCH_TIME (40 * SECOND)
 /* About as long as an entry stays accepted before it is learned. */
@@ -49,8 +50,7 @@ struct ambush {
 static bool
 is_watched(const struct ambush *ambush, const struct transition *transition)
 {
-	return transition->position != 0 && transition->kind == ambush->kind &&
-	       (transition->keyspace == NULL || strcmp(transition->keyspace, "ks") == 0);
+	return transition_moves_ks(transition) && transition->kind == ambush->kind;
 }
 
 static enum step

@@ -116,7 +116,8 @@ await_joiner(struct shift *shift, struct machine *joiner, bool may_cancel)
 	for (; joiner->state != MACHINE_SERVING; fiber_sleep(OPERATOR_POLL)) {
 		if (joiner->state == MACHINE_GONE)
 			return false;
-		if (may_cancel && !has_begun && shift_look(shift)->transition.position != 0) {
+		if (may_cancel && !has_begun &&
+		    transition_moves_ks(&shift_look(shift)->transition)) {
 			has_begun = true;
 			see_out(shift, true);
 		}

@@ -130,7 +130,7 @@ shift_await_end(struct shift *shift)
 {
 	while (send_errand(shift, shift_any_server(shift), add_idle_entry, NULL) != ERRAND_DONE)
 		fiber_sleep(BEAT / 2);
-	while (shift_look(shift)->transition.position != 0)
+	while (transition_moves_ks(&shift_look(shift)->transition))
 		fiber_sleep(OPERATOR_POLL);
 }
 

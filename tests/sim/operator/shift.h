@@ -13,6 +13,14 @@ struct shift {
 	int next_keepsake;
 };
 
+/** A client's change to another keyspace may wait for a dead node, and so for the operator. */
+static inline bool
+transition_moves_ks(const struct transition *transition)
+{
+	return transition->position != 0 &&
+	       (transition->keyspace == NULL || strcmp(transition->keyspace, "ks") == 0);
+}
+
 /** The latest state there is, as soon as a running node has it. Valid until the caller yields. */
 const struct cluster_state *shift_look(struct shift *shift);
 /** Of the keyspace ks, in that state. */
@@ -30,7 +38,7 @@ enum errand_result {
 /** An admin verb, on a node that may die under it. With a NULL @order, `manto cancel`. */
 enum errand_result shift_order(struct shift *shift, struct machine *machine,
 			       const struct change_order *order);
-/** Until no order is in doubt and no transition is under way. */
+/** Until no order is in doubt and no transition of ks is under way. */
 void shift_await_end(struct shift *shift);
 /** After that: note ks's factors, and, in a fiber of its own, when every node has handed over. */
 void shift_await_rest(struct shift *shift);

@@ -201,6 +201,18 @@ step(struct session *session, void *state)
 		write_rows(session, views);
 }
 
+static const char *
+lines_not_in(struct arena *arena, const char *lines, const char *others)
+{
+	struct buffer text = buffer_in(arena);
+	for (size_t length; *lines != '\0'; lines += length) {
+		length = strcspn(lines, "\n") + 1;
+		if (memmem(others, strlen(others), lines, length) == NULL)
+			buffer_put(&text, slice_of(lines, length));
+	}
+	return buffer_string(&text);
+}
+
 /* All views are read before the base is, since that read would mend the base's replicas. */
 static void
 compare_views(struct session *session)
@@ -211,8 +223,9 @@ compare_views(struct session *session)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		const char *due = listing(session, &cases[i], "viewed", CONSISTENCY_ALL);
 		if (strcmp(shown[i], due) != 0)
-			fail(session->run, "views: %s has\n%sand its base gives\n%s", cases[i].name,
-			     shown[i], due);
+			fail(session->run, "views: only %s has\n%sand only its base\n%s",
+			     cases[i].name, lines_not_in(&session->arena, shown[i], due),
+			     lines_not_in(&session->arena, due, shown[i]));
 	}
 }
 

@@ -90,6 +90,10 @@ static void
 insert(struct session *session, struct deletions *deletions)
 {
 	struct run *run = session->run;
+	struct machine *usual = session->machine;
+	/* So that another node's hints carry the deletion. */
+	if (deletions->lingering.holds_hints && chance(run, 2))
+		session->machine = deletions->lingering.sluggard;
 	session_await_machine(session);
 	size_t first = deletions->rows.count;
 	const char *text = new_row(session, deletions);
@@ -105,6 +109,7 @@ insert(struct session *session, struct deletions *deletions)
 				    timestamp_now(run));
 	size_t end = deletions->rows.count;
 	enum outcome outcome = session_run(session, any_level(run, deletions), "%s", text).outcome;
+	session->machine = usual;
 	for (size_t i = first; i < end; i++) {
 		deletions->rows.items[i].insert = outcome;
 		deletions->rows.items[i].deletable_at =

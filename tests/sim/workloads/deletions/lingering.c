@@ -14,22 +14,32 @@
 /* For a few rounds of repair and a confirmation. */
 #define QUIET_TIME (12 * SECOND)
 
+static void
+hold_hints(struct coordinator *coordinator)
+{
+	for (node_id node = 0; node < coordinator->cluster->state->ring->member_count; node++)
+		coordinator_peer(coordinator, node)->next_handoff = deadline_after(HINT_DELAY);
+}
+
+static void
+hold_batches(struct coordinator *coordinator)
+{
+	list_for_each(link, &coordinator->replica->batches.open)
+		container_of(link, struct logged_batch, link)->tried_at = clock_monotonic_ns();
+}
+
 /* As when it has a long backlog. It does not yield, so the node cannot stop under it. */
 static void
 hold_back(void *arg)
 {
-	const struct machine *machine = arg;
-	if (machine->state != MACHINE_SERVING || machine_cluster(machine) == NULL)
+	const struct lingering *lingering = arg;
+	const struct machine *machine = lingering->sluggard;
+	if (machine->state > MACHINE_SERVING || machine_cluster(machine) == NULL)
 		return;
 	for (unsigned shard = 0; shard < machine->shards; shard++) {
 		struct coordinator *coordinator = machine->node->coordinators[shard];
-		for (node_id node = 0; node < coordinator->cluster->state->ring->member_count;
-		     node++)
-			coordinator_peer(coordinator, node)->next_handoff =
-				deadline_after(HINT_DELAY);
-		list_for_each(link, &coordinator->replica->batches.open)
-			container_of(link, struct logged_batch, link)->tried_at =
-				clock_monotonic_ns();
+		if (coordinator != NULL)
+			(lingering->holds_hints ? hold_hints : hold_batches)(coordinator);
 	}
 }
 
@@ -39,12 +49,13 @@ keep_backlog(void *arg)
 {
 	const struct lingering *lingering = arg;
 	struct run *run = lingering->run;
-	fiber_sleep(pick(run, 10 * SECOND));
+	fiber_sleep(pick_scaled(run, 20 * SECOND, 4));
 	for (uint64_t end = NEVER; now(run) < end; fiber_sleep(HOLD_INTERVAL)) {
 		if (end == NEVER && run->has_settled)
 			end = now(run) + QUIET_TIME;
-		if (lingering->sluggard->state == MACHINE_SERVING)
-			sim_spawn(lingering->sluggard->host, hold_back, lingering->sluggard);
+		if (lingering->sluggard->state == MACHINE_STARTING ||
+		    lingering->sluggard->state == MACHINE_SERVING)
+			sim_spawn(lingering->sluggard->host, hold_back, arg);
 	}
 	sim_tally(run->sim, "fault: backlog of hints and batches");
 	for (unsigned i = 0; i < run->machine_count; i++)
@@ -56,11 +67,13 @@ void
 lingering_begin(struct lingering *lingering, struct run *run, struct machine *hoarder)
 {
 	*lingering = (struct lingering){run, hoarder};
-	if (run->machine_count == 1 || chance(run, 2))
+	if (run->machine_count == 1 || chance(run, 3))
 		return;
 	do
 		lingering->sluggard = &run->machines[pick(run, run->machine_count)];
 	while (!machine_is_in_use(lingering->sluggard));
+	lingering->holds_hints =
+		lingering->sluggard->config.coordinator.hinted_handoff_enabled && !chance(run, 3);
 	sim_spawn(run->client_host, keep_backlog, lingering);
 }
 

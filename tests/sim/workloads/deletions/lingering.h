@@ -14,8 +14,10 @@ struct echo {
 struct lingering {
 	struct run *run;
 	struct machine *hoarder; /* Never compacts, so it keeps what the others purge; or NULL. */
-	struct machine
-		*sluggard; /* Gets round to no hint or logged batch for a long time; or NULL. */
+	/* Gets round to none of its hints, or else of its logged batches, for a long time; or NULL.
+	 */
+	struct machine *sluggard;
+	bool holds_hints; /* Not both, as each would hold back purging for the other. */
 	VEC(struct echo) echoes;
 };
 
