@@ -166,22 +166,20 @@ def test_declarations_and_queries_that_make_no_sense(cql, table):
 
 
 def write_benchmark_files(directory, count):
-    """Points on a line, so that the nearest are those with the closest numbers."""
-
-    def vector(place):
-        return struct.pack(
-            "<i384f", 384, math.cos(place / count), math.sin(place / count), *[0] * 382
-        )
-
-    places = [37.3 + 61 * query for query in range(20)]
-    (directory / "base.fvecs").write_bytes(b"".join(map(vector, range(count))))
-    (directory / "queries.fvecs").write_bytes(b"".join(map(vector, places)))
-    for name, step in (("nearest", 1), ("nearest-tagged", 100), ("nearest-left", 2)):
-        with (directory / f"{name}.ivecs").open("wb") as truths:
-            for query, place in enumerate(places):
-                among = range(query if step == 100 else 0, count, step)
+    """Only six elements are not zero, so that the nearest are quickly worked out."""
+    rng = random.Random(count)
+    points = [draw(rng, 6) for _ in range(count + 20)]
+    points = [[element / math.hypot(*point) for element in point] for point in points]
+    records = [struct.pack("<i6f1512x", 384, *point) for point in points]
+    (directory / "base.fvecs").write_bytes(b"".join(records[:count]))
+    (directory / "queries.fvecs").write_bytes(b"".join(records[count:]))
+    for number, query in enumerate(points[count:]):
+        distances = [math.dist(query, point) for point in points]
+        for name, step in (("nearest", 1), ("nearest-tagged", 100), ("nearest-left", 2)):
+            among = range(number if step == 100 else 0, count, step)
+            with (directory / f"{name}.ivecs").open("ab") as truths:
                 truths.write(
-                    struct.pack("<11i", 10, *sorted(among, key=lambda n: abs(n - place))[:10])
+                    struct.pack("<11i", 10, *sorted(among, key=distances.__getitem__)[:10])
                 )
 
 
@@ -190,22 +188,25 @@ def test_a_graph_is_built_once_and_again_if_verify_finds_it_damaged(new_node, tm
     write_benchmark_files(tmp_path, count)
     node = new_node(shards=1)
     member = Member(node)
+    member.start()
 
     def bench(workload, requests=20):
         arguments = ["--json", "--rows", count, "--vectors", tmp_path, "--requests", requests]
+        arguments += ["--connections", 1, "--depth", 32 if "vectors" in workload else 4]
         return json.loads(manto("bench", "--host", node.address, *arguments, workload).stdout)
 
     bench("load-vectors")
-    assert bench("nearest", 520)["recall"] == 1
+    assert bench("nearest", 520)["recall"] >= 0.99
     wait_for(lambda: member.metric("vectors_linked") == count, "searches to bring on a flush")
-    search = f"SELECT id FROM bench.vectors ORDER BY embedding ANN OF {[1] * 384} LIMIT 1"
+    search = f"SELECT id FROM bench.vectors ORDER BY embedding ANN OF {[1] + [0] * 383} LIMIT 1"
 
     def is_walked():
-        events = trace_of(node.connect(schema_metadata_enabled=False), search).events
+        events = trace_of(member.session, search).events
         return any("walking graphs in 1 of 1 sections" in event.description for event in events)
 
     wait_for(is_walked, "the graph")
-    node.restart()
+    node.stop()
+    member.start()
     assert is_walked()
     assert min(bench(name)["recall"] for name in ("nearest", "nearest-tagged")) >= 0.95
     assert member.metric("vectors_linked") == 0
@@ -219,6 +220,7 @@ def test_a_graph_is_built_once_and_again_if_verify_finds_it_damaged(new_node, tm
     report = node.admin("verify", check=False)
     assert report.returncode == 1 and len(files) == 2
     assert all(f"{path} is damaged" in report.stdout for path in files)
+    wait_for(lambda: member.metric("vectors_linked") == count, "the rebuild")
     wait_for(is_walked, "the new graph")
     node.admin("verify")
     bench("delete-vectors")

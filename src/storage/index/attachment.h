@@ -46,7 +46,7 @@ struct attachment_build {
 	struct table_files *files;
 	struct sstable *sstable;
 	bool is_listed; /* Then it ends with ECANCELED once it is of no more use. */
-	bool is_urgent; /* Writes, a stream or a repair wait for it. */
+	bool is_urgent; /* Writes, a stream or searches wait for it, so rough files will do. */
 	uint64_t partitions_done;
 };
 

@@ -167,7 +167,7 @@ attachments_build(struct attachment_build *build, struct arena *arena)
 	for (uint32_t i = 0; i < table->index_count; i++) {
 		const struct attachment *part =
 			attachment_find(build->sstable, table->indexes[i].id);
-		if (part == NULL || part->segment->is_rough)
+		if (part == NULL || (part->segment->is_rough && !build->is_urgent))
 			add_product(&factory, &table->indexes[i]);
 	}
 	if (!build->is_urgent)

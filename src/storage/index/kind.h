@@ -41,7 +41,7 @@ struct index_builder {
 	VEC(struct index_segment *) forebears;
 };
 
-/** Whether writes wait for the file, or it has lost its use. Once true, it stays so. */
+/** Whether something waits for the file, or it has lost its use. Once true, it stays so. */
 bool index_builder_is_hurried(const struct index_builder *builder);
 
 /**

@@ -94,8 +94,9 @@ build_next(struct table_files *files)
 	wait_group_add(&files->work);
 	sstable->references++;
 	SCOPED(arena_free) struct arena arena = {0};
-	struct error *error =
-		build_in_background(&(struct attachment_build){files, sstable, true}, &arena);
+	struct attachment_build build = {files, sstable, true,
+					 lacks_an_index(sstable, files->table)};
+	struct error *error = build_in_background(&build, &arena);
 	if (error == NULL || error->os_error == ECANCELED) {
 		state->retry_delay_ns = 0;
 	} else {
