@@ -14,7 +14,7 @@ struct statement {
 					  struct query_service *service, struct request *request,
 					  struct result *result);
 	struct column_specs result_columns;
-	bool result_follows_table; /* SELECT *: adding a column changes result_columns. */
+	bool result_follows_table;	/* SELECT *: adding a column changes result_columns. */
 	const struct statement *masked; /* If not NULL, what runs for a caller without UNMASK. */
 };
 

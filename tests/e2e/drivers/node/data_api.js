@@ -31,9 +31,21 @@ async function useCollection(db) {
 async function useTable(db) {
   await db.createType('address', {definition: {fields: {city: 'text', zip: 'int'}}});
   const columns = {
-    game: 'text', round: 'int', big: 'bigint', huge: 'varint', price: 'decimal', id: 'uuid',
-    at: 'timestamp', day: 'date', clock: 'time', took: 'duration', host: 'inet', photo: 'blob',
-    notes: 'text', style: {type: 'vector', dimension: 2}, fans: {type: 'set', valueType: 'text'},
+    game: 'text',
+    round: 'int',
+    big: 'bigint',
+    huge: 'varint',
+    price: 'decimal',
+    id: 'uuid',
+    at: 'timestamp',
+    day: 'date',
+    clock: 'time',
+    took: 'duration',
+    host: 'inet',
+    photo: 'blob',
+    notes: 'text',
+    style: {type: 'vector', dimension: 2},
+    fans: {type: 'set', valueType: 'text'},
     scores: {type: 'map', keyType: 'int', valueType: 'float'},
     home: {type: 'userDefined', udtName: 'address'},
   };
@@ -44,12 +56,23 @@ async function useTable(db) {
   await games.createTextIndex('by_notes', 'notes');
 
   const row = {
-    game: 'chess', round: 0, big: 2n ** 62n + 1n, huge: 10n ** 30n + 1n,
-    price: new astra.BigNumber('0.1000000000000000000001'), id: astra.uuid.v4(),
-    at: new Date(1e12), day: astra.date('2024-02-29'), clock: astra.time('01:02:03.000000004'),
-    took: astra.duration('1y2d3s4ms'), host: astra.inet('10.0.0.1'),
-    photo: astra.blob(Buffer.from([0, 255])), notes: 'long openings', style: astra.vector([0, 1]),
-    fans: new Set(['a', 'b']), scores: new Map([[1, 0.5]]), home: {city: 'Oslo', zip: 150},
+    game: 'chess',
+    round: 0,
+    big: 2n ** 62n + 1n,
+    huge: 10n ** 30n + 1n,
+    price: new astra.BigNumber('0.1000000000000000000001'),
+    id: astra.uuid.v4(),
+    at: new Date(1e12),
+    day: astra.date('2024-02-29'),
+    clock: astra.time('01:02:03.000000004'),
+    took: astra.duration('1y2d3s4ms'),
+    host: astra.inet('10.0.0.1'),
+    photo: astra.blob(Buffer.from([0, 255])),
+    notes: 'long openings',
+    style: astra.vector([0, 1]),
+    fans: new Set(['a', 'b']),
+    scores: new Map([[1, 0.5]]),
+    home: {city: 'Oslo', zip: 150},
   };
   assert.deepEqual((await games.insertOne(row)).insertedId, {game: 'chess', round: 0});
   const {photo, style, host, ...plain} = await games.findOne({game: 'chess', round: 0});
@@ -58,8 +81,8 @@ async function useTable(db) {
   assert.deepEqual({...plain, photo: row.photo, style: row.style, host: row.host}, row);
 
   const numbers = [...Array(45).keys()].map((n) => n + 1);
-  await games.insertMany(numbers.map(
-      (n) => ({game: 'go', round: n, big: BigInt(-n), style: astra.vector([n, 1])})));
+  await games.insertMany(
+      numbers.map((n) => ({game: 'go', round: n, big: BigInt(-n), style: astra.vector([n, 1])})));
   const rounds = async (cursor) => (await cursor.toArray()).map((game) => game.round);
   assert.deepEqual(await rounds(games.find({}).sort({big: -1})), [0, ...numbers]);
   assert.deepEqual(
@@ -75,8 +98,7 @@ async function useTable(db) {
   await games.alter({operation: {add: {columns: {extra: 'int'}}}});
   const definition = await games.definition();
   assert.deepEqual([definition.columns.extra.type, definition.primaryKey], ['int', primaryKey]);
-  assert.deepEqual(
-      await games.listIndexes({nameOnly: true}), ['by_big', 'by_style', 'by_notes']);
+  assert.deepEqual(await games.listIndexes({nameOnly: true}), ['by_big', 'by_style', 'by_notes']);
   await db.dropTableIndex('by_big');
   await games.drop();
   await db.dropType('address');
