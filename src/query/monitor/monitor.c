@@ -42,14 +42,27 @@ monitor_set_slow_timeout(struct query_monitor *monitor, uint64_t milliseconds)
 	monitor->slow_ns = milliseconds > 0 ? milliseconds * MILLISECOND : UINT64_MAX;
 }
 
+static void
+add_quick(struct distribution *into, const struct timing *timing)
+{
+	if (timing->quick_count > 0)
+		distribution_add(into, timing->last_quick_ns, timing->quick_count);
+}
+
+void
+timing_merge(struct distribution *into, const struct timing *timing)
+{
+	distribution_merge(into, &timing->nanoseconds);
+	add_quick(into, timing);
+}
+
 /* The node's totals must never fall. */
 static void
 retire(struct query_monitor *monitor, struct table_timings *timings)
 {
 	for (size_t kind = 0; kind < ARRAY_SIZE(timings->by_kind); kind++) {
 		if (timings->by_kind[kind] != NULL)
-			distribution_merge(&monitor->elsewhere[kind].nanoseconds,
-					   &timings->by_kind[kind]->nanoseconds);
+			timing_merge(&monitor->elsewhere[kind].nanoseconds, timings->by_kind[kind]);
 		free(timings->by_kind[kind]);
 	}
 	free(timings);
@@ -206,8 +219,11 @@ record(struct query_monitor *monitor, struct stopwatch watch, const struct obser
 	if (watch.weight > 0) {
 		tally->samples += watch.weight;
 		tally->sampled_ns += elapsed * watch.weight;
-		if (elapsed < QUICK_REQUEST)
-			timing->last_quick_ns = elapsed;
+	}
+	if (watch.weight > 0 && elapsed < QUICK_REQUEST) {
+		add_quick(&timing->nanoseconds, timing);
+		timing->quick_count = 0;
+		timing->last_quick_ns = elapsed;
 	}
 	timing_add(timing, elapsed);
 	note_outcome(monitor, seen, elapsed);

@@ -24,9 +24,12 @@ enum request_kind {
 const char *request_kind_name(enum request_kind kind);
 
 struct timing {
+	uint64_t quick_count; /* Since the last quick sample, and not yet in the distribution. */
 	uint64_t last_quick_ns;
 	struct distribution nanoseconds;
 };
+
+void timing_merge(struct distribution *into, const struct timing *timing);
 
 struct table_timings {
 	struct uuid table;
@@ -113,8 +116,10 @@ void monitor_record_batch(struct query_monitor *monitor, struct stopwatch watch,
 static inline void
 timing_add(struct timing *timing, uint64_t elapsed)
 {
-	distribution_add(&timing->nanoseconds,
-			 elapsed < QUICK_REQUEST ? timing->last_quick_ns : elapsed, 1);
+	if (elapsed < QUICK_REQUEST)
+		timing->quick_count++;
+	else
+		distribution_add(&timing->nanoseconds, elapsed, 1);
 }
 
 /** For a request that succeeded, in few instructions. If false, call monitor_record_plan(). */

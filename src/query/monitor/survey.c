@@ -19,8 +19,7 @@ add_timings(struct latencies *sum, const struct table_timings *timings)
 {
 	for (size_t kind = 0; timings != NULL && kind < ARRAY_SIZE(timings->by_kind); kind++) {
 		if (timings->by_kind[kind] != NULL)
-			distribution_merge(&sum->nanoseconds[kind],
-					   &timings->by_kind[kind]->nanoseconds);
+			timing_merge(&sum->nanoseconds[kind], timings->by_kind[kind]);
 	}
 }
 
@@ -37,8 +36,7 @@ add_latencies(void *arg)
 	hash_map_for_each(entry, &monitor->tables)
 		add_timings(survey->latencies, entry->value);
 	for (size_t kind = 0; kind < REQUEST_KINDS; kind++)
-		distribution_merge(&survey->latencies->nanoseconds[kind],
-				   &monitor->elsewhere[kind].nanoseconds);
+		timing_merge(&survey->latencies->nanoseconds[kind], &monitor->elsewhere[kind]);
 }
 
 void

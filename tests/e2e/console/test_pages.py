@@ -174,13 +174,18 @@ def pretend_work(page):
 
 
 def test_the_overview_follows_a_cluster(browser, tmp_path_factory, new_node):
-    shared = ["--endpoint-snitch=GossipingPropertyFileSnitch", "--stream-throughput=1KiB", *PATIENT]
+    shared = [
+        "--endpoint-snitch=GossipingPropertyFileSnitch",
+        "--stream-throughput=16KiB",
+        *PATIENT,
+    ]
     places = [["--dc=east", *shared], ["--dc=<b>west", *shared]]
     with running_cluster(tmp_path_factory, places) as (east, west):
-        create_keyspace(east, "ks", {"east": 2})
+        create_keyspace(east, "ks", {"east": 1})
         east.session.execute("CREATE TABLE ks.t (k int PRIMARY KEY, v blob)")
         insert = east.session.prepare("INSERT INTO ks.t (k, v) VALUES (?, ?)")
-        keys = iter(range(10**6))
+        for key in range(100):
+            east.session.execute(insert, [key, random.randbytes(50_000)])
         with console(browser, east.address) as page:
             pretend_work(page)
             ring = region(page, "Ring")
@@ -193,12 +198,10 @@ def test_the_overview_follows_a_cluster(browser, tmp_path_factory, new_node):
             expect(region(page, "Repair")).to_contain_text(re.compile("up to date[01] of 1"))
 
             def charts_show_writes():
-                east.session.execute(insert, [key := next(keys), random.randbytes(20_000)])
+                east.session.execute(insert, [0, b""])
                 rates, latencies = page.locator(".legend").all_text_contents()
-                return (
-                    key > 50
-                    and re.search("Writes [1-9]", rates)
-                    and re.search(r"Writes p99 \d", latencies)
+                return re.search("Writes [.0]*[1-9]", rates) and re.search(
+                    r"Writes p99 \d", latencies
                 )
 
             wait_for(charts_show_writes, "the charts to move")
