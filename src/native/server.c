@@ -202,15 +202,18 @@ native_server_start(struct arena *arena, const struct native_options *options,
 	if (options->request_bytes_max < KIB || options->request_bytes_max > GIB)
 		return error_new(arena, ERROR_CONFIG,
 				 "native_transport_max_frame_size must be from 1 KiB to 1 GiB");
-	struct listener *listener;
-	TRY(listener_open(arena, options->address, &listener));
-
 	struct native_server *server = xcalloc(1, sizeof(*server));
 	server->options = *options;
 	server->services = services;
-	server->listener = listener;
 	server->home_core = core_index();
 	core_call_all(open_shard, server);
+	/* Last, so that whoever finds the port open finds the node ready too. */
+	struct error *error = listener_open(arena, options->address, &server->listener);
+	if (error != NULL) {
+		core_call_all(close_shard, server);
+		free(server);
+		return error;
+	}
 	wait_group_spawn(&server->acceptor, FIBER_FOREGROUND, accept_clients, server);
 	*started = server;
 	return NULL;

@@ -144,7 +144,8 @@ def test_probes_and_metrics_through_the_life_of_a_node(new_node):
     assert r'cluster_name="a \"b\"\\ c"' in scrape(node)
     promtool("check", "metrics", stdin=scrape(node))
     node.admin("init")
-    wait_for(lambda: probes() == [200, 200], "the node to be ready")
+    node.wait_until_ready()
+    assert probes() == [200, 200]
     assert [values(scrape(node), name) for name in ("ready", "nodes_up")] == [[1], [1]]
     node.admin("drain")
     assert (probes(), values(scrape(node), "ready")) == ([503, 503], [0])
