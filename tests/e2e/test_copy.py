@@ -144,6 +144,29 @@ def test_verifying_finds_each_kind_of_difference(copy, cql, target, table):
     assert "4 of the source's 6 rows missing or changed, and 1 only in the copy" in said
 
 
+def test_lists_that_an_application_writes_in_both_clusters(copy, cql, target, table):
+    name = table("k int PRIMARY KEY, l list<int>")
+    copy(name)
+    update = f"UPDATE {name} USING TIMESTAMP {{}} SET l = {{}} WHERE k = {{}}".format
+    for k in range(4):
+        cql.execute(update(10, "[1, 2]", k))
+        cql.execute(update(20, "l + [3]", k))
+    # Each cluster has its own clock, and a write may come after the copy has read its row.
+    for k, change, in_source in [
+        (0, "l + [4]", 30),
+        (1, "l + [4]", 31),
+        (2, "l + [4]", None),
+        (3, "[4]", None),
+    ]:
+        target.execute(update(31, change, k))
+        if in_source:
+            cql.execute(update(in_source, change, k))
+    for _ in range(2):
+        copy(name)
+        whole = ([1, 2, 3, 4], [10, 10, 20, 31])
+        assert select(target, "l, writetime(l)", name) == [whole, whole, whole, ([4], [31])]
+
+
 def test_a_source_with_other_options_and_no_stamps_for_collections(copy, host, target, stamped):
     swaps = [(b"crc_check_chance", b"paxos_grace_time"), (b"writetime(m)", b"writetime(z)")]
     with Relay(host, swaps=swaps) as relay:
@@ -203,3 +226,13 @@ def test_each_cluster_has_its_own_login_and_tls(new_node, tmp_path):
     assert "login" in manto(*command, for_source("from-")[0], check=False).stderr
     manto(*command, *for_source("from-"))
     assert manto("export", "-h", target, *for_target(""), "a.t").stdout == '"k"\n7\n'
+
+    masking = """ALTER TABLE a.t ADD v text MASKED WITH DEFAULT; UPDATE a.t SET v = 'x' WHERE k = 7;
+        CREATE ROLE ann WITH LOGIN = true AND PASSWORD = 'old secret'; GRANT SELECT ON a.t TO ann"""
+    manto("cql", "-h", source, *for_source(""), "-e", masking)
+    manto("cql", "-h", target, *for_target(""), "-e", "ALTER TABLE a.t ADD v text")
+    command += [word.replace("=cassandra", "=ann") for word in for_source("from-")]
+    assert "masks in place of its values" in manto(*command, check=False).stderr
+    manto("cql", "-h", source, *for_source(""), "-e", "GRANT UNMASK ON a.t TO ann")
+    manto(*command)
+    assert manto("export", "-h", target, *for_target(""), "a.t").stdout == '"k","v"\n7,x\n'

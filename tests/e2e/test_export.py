@@ -69,7 +69,9 @@ def test_text_is_no_formula_in_a_spreadsheet_and_no_file_is_lost(host, original)
     refused = manto("export", "-h", host, original, "a.csv", check=False)
     assert refused.returncode == 1 and "give --overwrite" in refused.stderr
     assert Path("a.csv").read_text() == "precious"
+    Path("a.csv").chmod(0o600)
     manto("export", "-h", host, original, "a.csv", "--overwrite")
+    assert Path("a.csv").stat().st_mode & 0o777 == 0o600
     with open("a.csv", newline="") as file:
         rows = list(csv.DictReader(file))
     column = every_type.COLUMNS[list(every_type.VALUES).index("text")]
@@ -91,7 +93,8 @@ def test_an_export_that_stops_is_resumed(host, table):
         with open("a.csv.partial", "a") as file:
             file.write("a page that was written but not recorded")
         relay.on_request = lambda number: False
-        other = manto(*export, "--resume", "--format", "jsonl", check=False)
+        assert "give --resume to go on" in manto(*export, check=False).stderr
+        other = manto(*(word for word in export if word != "--verbatim"), "--resume", check=False)
         assert other.returncode == 1 and "is of another transfer" in other.stderr
         assert "Exported 3000 rows" in manto(*export, "--resume").stderr
     assert sorted(Path("a.csv").read_text().split()) == sorted(content.split())

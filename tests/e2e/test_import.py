@@ -153,6 +153,16 @@ SPELLINGS = {
         "1706708700000": datetime(2024, 1, 31, 13, 45),
         "1706708700": "give --epoch",
         "45322.5": "give --epoch",
+        "202401311345": "give --epoch",
+        "01.02.2024 10:00": "give --date-order",
+        "2024-11-03 01:30 EDT": datetime(2024, 11, 3, 5, 30),
+        "2024-11-03 01:30 EST": datetime(2024, 11, 3, 6, 30),
+        "2024-07-01 12:00 MST": datetime(2024, 7, 1, 19),
+        "2024-07-01 12:00 CST": "known time zone",
+        "2024-10-27 01:59 Europe/Paris": datetime(2024, 10, 26, 23, 59),
+        "2024-10-27 02:00 Europe/Paris": "skipped or repeated",
+        "2024-10-27 03:00 Europe/Paris": datetime(2024, 10, 27, 2),
+        "2024-03-31 02:59 Europe/Paris": "skipped or repeated",
         "01/02/2024 10:00": "give --date-order",
         "01-02-24 10:00": "short year",
         "2023-02-29 10:00": "no day of the calendar",
@@ -223,6 +233,30 @@ def test_options_settle_what_is_ambiguous(load, table, rows):
     assert rows(name)[0] == (1, datetime(2024, 7, 1, 10), None)
     assert "Mars is neither" in load(name, None, "--time-zone", "Mars", status=1)
     assert "--verify is not for loading a file" in load(name, None, "--verify", status=2)
+
+
+@pytest.mark.parametrize(
+    "content", ["\ufeffk,v\r\n1,'-' is a dash\r\n", '"k","v"\n1,"\'-\' is a dash"\n']
+)
+def test_no_apostrophe_is_dropped_on_a_guess(load, table, rows, content):
+    name = table("k int PRIMARY KEY, v text")
+    assert "in.csv:2: an apostrophe" in load(name, content, status=FLAWED)
+    for file, choice, text in [
+        ("in.csv", "keep", "'-' is a dash"),
+        ("in.csv", "drop", "-' is a dash"),
+        ("in.csv.rejects.csv", "keep", "'-' is a dash"),
+    ]:
+        load(name, None, "--apostrophes", choice, file=file)
+        assert rows(name) == [(1, text)]
+
+
+def test_its_files_replace_none_and_are_private(load, people):
+    Path("in.csv.progress").write_text("precious")
+    assert "in.csv.progress is in the way" in load(people, "id\nx\n", status=1)
+    assert Path("in.csv.progress").read_text() == "precious"
+    Path("in.csv.progress").unlink()
+    load(people, None, status=FLAWED)
+    assert Path("in.csv.rejects.csv").stat().st_mode & 0o077 == 0
 
 
 def test_rejected_rows_are_mended_and_loaded(load, table, rows):
@@ -331,6 +365,8 @@ def test_a_killed_import_resumes_and_shows_a_bar(host, table, cql, rows):
     resume = ["import", "-h", host, "--resume", name, "-"]
     other = manto(*resume, stdin=content.replace("bad", "1"), check=False)
     assert other.returncode == 1 and "are not those that were loaded" in other.stderr
+    other = manto(*resume, "--format", "postgres", stdin=content, check=False)
+    assert other.returncode == 1 and "is of another transfer" in other.stderr
     result = manto(*resume, stdin=content, check=False)
     assert result.returncode == FLAWED and "Rejected 1 row before" in result.stderr
     assert f"Loaded {len(sent) - 1} rows" in result.stderr

@@ -42,6 +42,7 @@ static const char import_usage[] =
 	"  --encoding NAME           if not UTF-8: UTF-16, WINDOWS-1252 ...\n"
 	"  --null WORD               what stands for null, besides an empty field\n"
 	"  --skip-nulls              a null changes nothing, and writes no tombstone\n"
+	"  --apostrophes drop|keep   those before a formula, which export adds\n"
 	"  --date-order ORDER        DMY or MDY, for dates like 01/02/2024\n"
 	"  --time-zone ZONE          of timestamps that name none (UTC)\n"
 	"  --epoch UNIT              s, ms, us or ns, for timestamps that are numbers\n"
@@ -64,7 +65,7 @@ static const char export_usage[] =
 	"no particular order.\n"
 	"\n" COMMON_USAGE
 	"  --format NAME             csv or jsonl (jsonl if FILE ends so, and otherwise csv)\n"
-	"  --overwrite               replace FILE if it exists\n"
+	"  --overwrite               replace FILE, or an unfinished export to it\n"
 	"  --verbatim                put no ' before text that a spreadsheet would run as a "
 	"formula\n";
 
@@ -96,6 +97,7 @@ static const struct option long_options[] = {
 	{"encoding", required_argument, NULL, LOAD('e')},
 	{"null", required_argument, NULL, LOAD('n')},
 	{"skip-nulls", no_argument, NULL, LOAD('N')},
+	{"apostrophes", required_argument, NULL, LOAD('a')},
 	{"date-order", required_argument, NULL, LOAD('d')},
 	{"time-zone", required_argument, NULL, LOAD('z')},
 	{"epoch", required_argument, NULL, LOAD('E')},
@@ -165,6 +167,9 @@ take_value(struct transfer_options *options, int letter, const char *text)
 		return quantity_parse(QUANTITY_COUNT, text, &options->layout.skipped_lines);
 	case 'S':
 		return take_separator(text, &dialect->separator);
+	case 'a':
+		dialect->guarding = choose(text, (const char *[]){"drop", "keep", NULL});
+		return dialect->guarding != GUARDS_UNSAID;
 	case 'd':
 		options->spelling.date_order = choose(text, (const char *[]){"dmy", "mdy", NULL});
 		return options->spelling.date_order != DATES_UNSAID;
@@ -265,6 +270,8 @@ read_words(struct arena *arena, char **words, int count, struct transfer_options
 	if (*format == FORMAT_UNSAID &&
 	    choose(extension, (const char *[]){".jsonl", ".ndjson", ".json", NULL}) != 0)
 		*format = FORMAT_JSONL;
+	if (options->is_verbatim && *format == FORMAT_JSONL)
+		return error_invalid(arena, "--verbatim is not for JSON");
 	return NULL;
 }
 

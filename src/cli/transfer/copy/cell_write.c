@@ -41,6 +41,10 @@ prepare_column(struct session *session, struct arena *arena, const struct shape 
 		return NULL;
 	const struct type *type = column->type;
 	statements->pieces = arena_array(arena, struct client_statement, type->parameter_count);
+	if (type->kind == TYPE_LIST)
+		TRY(prepare_update(session, arena, shape, index,
+				   arena_printf(arena, " = ? + %s", column->quoted),
+				   &statements->prepend));
 	if (type->kind != TYPE_UDT)
 		return prepare_update(session, arena, shape, index,
 				      arena_printf(arena, " = %s + ?", column->quoted),
@@ -94,22 +98,23 @@ cell_update(const struct cell_writer *writer, struct arena *arena, const struct 
 		.may_batch = true};
 }
 
-static struct stamp
-stamp_at(const struct source_cell *cell, size_t index)
+struct stamp
+cell_stamp_at(const struct source_cell *cell, size_t index)
 {
 	return index < cell->stamps.count ? cell->stamps.items[index] : cell->otherwise;
 }
 
 void
 cell_add_elements(const struct cell_writer *writer, struct arena *arena,
-		  const struct source_cell *cell, size_t first, call_vec *calls)
+		  const struct source_cell *cell, size_t first, size_t limit, call_vec *calls)
 {
 	const struct type *type = writer->shape->columns[cell->column].type;
 	size_t count, width = type->parameter_count;
 	struct slice *items = composite_items(arena, type, cell->row[cell->column], &count);
-	for (size_t end = first; first < count / width; first = end) {
-		struct stamp stamp = stamp_at(cell, first);
-		while (end < count / width && stamp_equal(stamp_at(cell, end), stamp))
+	limit = MIN(limit, count / width);
+	for (size_t end = first; first < limit; first = end) {
+		struct stamp stamp = cell_stamp_at(cell, first);
+		while (end < limit && stamp_equal(cell_stamp_at(cell, end), stamp))
 			end++;
 		struct slice run =
 			composite_build(arena, type, items + first * width, (end - first) * width);
@@ -131,7 +136,7 @@ add_fields(struct page_plan *plan, const struct source_cell *cell)
 			vec_push(plan->arena, &plan->calls,
 				 cell_update(writer, plan->arena, cell,
 					     &writer->columns[cell->column].pieces[index],
-					     stamp_at(cell, index), field));
+					     cell_stamp_at(cell, index), field));
 	}
 }
 
@@ -169,7 +174,7 @@ plan_cell(struct page_plan *plan, const struct source_cell *cell, struct stamp o
 	else if (column->type->kind == TYPE_UDT)
 		add_fields(plan, cell);
 	else
-		cell_add_elements(writer, plan->arena, cell, 0, &plan->calls);
+		cell_add_elements(writer, plan->arena, cell, 0, SIZE_MAX, &plan->calls);
 }
 
 static void

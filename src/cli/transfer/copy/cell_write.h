@@ -7,6 +7,7 @@
 /** The updates of one column. */
 struct column_statements {
 	struct client_statement assign;
+	struct client_statement prepend; /* If it is a list. */
 	struct client_statement *pieces; /* If multi-cell: one that adds, or one for each field. */
 };
 
@@ -41,9 +42,10 @@ struct source_cell {
 struct call cell_update(const struct cell_writer *writer, struct arena *arena,
 			const struct source_cell *cell, const struct client_statement *statement,
 			struct stamp stamp, struct slice value);
-/** Add the collection's elements from @first on, with a call for each run that shares a stamp. */
+struct stamp cell_stamp_at(const struct source_cell *cell, size_t index);
+/** Add the elements from @first up to @limit, with a call for each run that shares a stamp. */
 void cell_add_elements(const struct cell_writer *writer, struct arena *arena,
-		       const struct source_cell *cell, size_t first, call_vec *calls);
+		       const struct source_cell *cell, size_t first, size_t limit, call_vec *calls);
 /** Yields. */
 MUST_USE struct error *lists_write(const struct cell_writer *writer, struct session *session,
 				   struct arena *arena, const struct source_cell *lists,

@@ -177,6 +177,8 @@ work_on_table(struct copy *copy, struct arena *arena, struct table_name name, bo
 		TRY(shape_load(session_of(copy, side), arena, name.keyspace, name.table,
 			       &shapes[side]));
 	TRY(align_columns(arena, &shapes[SIDE_SOURCE], &shapes[SIDE_TARGET]));
+	TRY(selection_check_masks(session_of(copy, SIDE_SOURCE), arena, &shapes[SIDE_SOURCE],
+				  name.keyspace, name.table));
 	TRY(selection_plan(session_of(copy, SIDE_SOURCE), arena, &shapes[SIDE_SOURCE],
 			   &copy->selection));
 	if (!verifies)

@@ -15,6 +15,58 @@ newest_of(struct stamps stamps, struct stamp otherwise)
 	return newest;
 }
 
+/* How many of the source's elements come before the rest, with which the target's list begins. */
+static size_t
+count_missing_head(struct arena *arena, const struct type *type, struct slice wanted,
+		   struct slice found)
+{
+	size_t count, there;
+	const struct slice *source = composite_items(arena, type, wanted, &count);
+	const struct slice *target = composite_items(arena, type, found, &there);
+	for (size_t missing = 0;; missing++) {
+		size_t same = 0;
+		while (missing + same < count && same < there &&
+		       slice_equal(source[missing + same], target[same]))
+			same++;
+		if (missing + same == count)
+			return missing;
+	}
+}
+
+/*
+ * An application that writes to both clusters may have added to the target's list before the copy
+ * came. The older elements then go in front. Had it replaced the list, they stay shadowed.
+ */
+static bool
+plan_older_head(const struct cell_writer *writer, struct arena *arena,
+		const struct source_cell *list, const struct slice *found, call_vec *steps)
+{
+	const struct type *type = writer->shape->columns[list->column].type;
+	size_t missing =
+		count_missing_head(arena, type, list->row[list->column], found[list->column]);
+	struct stamps there = selection_stamps(writer->selection, arena, found, list->column);
+	size_t shared = composite_iterate(type, list->row[list->column]).count - missing;
+	/* What only the target has must be newer than all of the source's, or it was copied before.
+	 */
+	int64_t newest = newest_of(list->stamps, list->otherwise).timestamp;
+	for (size_t i = shared; i < there.count; i++)
+		if (there.items[i].timestamp <= newest)
+			return false;
+	/* Nor may what both have be older there than what would go before it. */
+	for (size_t i = 0; i < MIN(shared, there.count); i++)
+		if (missing > 0 &&
+		    there.items[i].timestamp < cell_stamp_at(list, missing - 1).timestamp)
+			return false;
+	call_vec runs = {0};
+	cell_add_elements(writer, arena, list, 0, missing, &runs);
+	while (runs.count > 0) {
+		struct call run = runs.items[--runs.count];
+		run.request.statement = &writer->columns[list->column].prepend;
+		vec_push(arena, steps, run);
+	}
+	return true;
+}
+
 /* @found is the target's row, or NULL. */
 static call_vec
 plan_steps(const struct cell_writer *writer, struct arena *arena, const struct source_cell *list,
@@ -30,9 +82,11 @@ plan_steps(const struct cell_writer *writer, struct arena *arena, const struct s
 		is_prefix = composite_next(&source, &b) && slice_equal(a, b);
 	call_vec steps = {0};
 	if (is_prefix || found == NULL) {
-		cell_add_elements(writer, arena, list, target.count, &steps);
+		cell_add_elements(writer, arena, list, target.count, SIZE_MAX, &steps);
 		return steps;
 	}
+	if (list->stamps.count > 0 && plan_older_head(writer, arena, list, found, &steps))
+		return steps;
 	/* It has changed since an earlier copy, and is replaced unless the target's is newer. */
 	struct stamp stamp = newest_of(list->stamps, list->otherwise);
 	int64_t there =

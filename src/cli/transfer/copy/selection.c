@@ -2,6 +2,7 @@
 
 #include "cli/transfer/job/meter.h"
 #include "types/composite.h"
+#include "types/type_name.h"
 #include "types/value.h"
 
 /* Before 5.0, Cassandra refuses writetime() of a collection, and so does ScyllaDB. */
@@ -25,6 +26,41 @@ ask_for_stamps(struct session *session, struct arena *arena, const struct shape 
 		say("%s: the source does not tell the write times and TTLs of %s, so it gets those "
 		    "of its row's newest cell",
 		    shape->name, column->quoted);
+	return NULL;
+}
+
+/* A server masks without a word, but it refuses a condition on a column that the login cannot see.
+ */
+struct error *
+selection_check_masks(struct session *session, struct arena *arena, const struct shape *shape,
+		      const char *keyspace, const char *table)
+{
+	struct rows masked;
+	struct error *error = session_query(session, arena,
+					    "SELECT column_name FROM system_schema.column_masks "
+					    "WHERE keyspace_name = ? AND table_name = ?",
+					    (const char *[]){keyspace, table, NULL}, 1, &masked);
+	if (error != NULL)
+		return error->code == ERROR_INVALID ? NULL : error;
+	for (size_t i = 0; i < masked.count; i++) {
+		const char *column = identifier_quote(arena, arena_string(arena, masked.values[i]));
+		struct client_statement probe = {
+			.text = slice_of_string(arena_printf(
+				arena, "SELECT %s FROM %s WHERE %s = ? LIMIT 1 ALLOW FILTERING",
+				column, shape->name, column))};
+		/* With a null, it is invalid if it is allowed. */
+		struct call call = {{.statement = &probe,
+				     .values = (struct slice[]){SLICE_NULL},
+				     .value_count = 1}};
+		error = session_run(session, arena, &call, 1);
+		if (error != NULL && error->code == ERROR_UNAUTHORIZED)
+			return error_prefix(arena, error,
+					    "%s would be copied with its masks in place of its "
+					    "values; grant UNMASK",
+					    shape->name);
+		if (error != NULL && error->code != ERROR_INVALID)
+			return error;
+	}
 	return NULL;
 }
 

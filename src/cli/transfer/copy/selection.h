@@ -35,3 +35,7 @@ stamp_equal(struct stamp a, struct stamp b)
 {
 	return a.timestamp == b.timestamp && a.ttl == b.ttl;
 }
+/** Fail if the session's login sees masks in @shape, which is @keyspace.@table. Yields. */
+MUST_USE struct error *selection_check_masks(struct session *session, struct arena *arena,
+					     const struct shape *shape, const char *keyspace,
+					     const char *table);

@@ -95,6 +95,10 @@ read_fields(struct conversion *row, const struct record *record)
 	struct arena *arena = row->reading.arena;
 	if (repeats_header(layout, record))
 		return error_invalid(arena, "it repeats the header");
+	if (record->has_doubtful_guard)
+		return error_invalid(arena,
+				     "an apostrophe before =, +, - or @ may be text, or one that "
+				     "manto export added; give --apostrophes keep or drop");
 	size_t named = layout->count, filled = record->count;
 	while (named > 0 && layout->columns[named - 1] == FIELD_UNKNOWN)
 		named--;

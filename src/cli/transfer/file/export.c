@@ -175,11 +175,19 @@ open_output(struct exporter *job, struct arena *arena, struct reader *state)
 				     : options->is_verbatim ? "verbatim CSV"
 							    : "CSV")};
 	}
+	bool needs_free_name = job->is_draft && !options->resumes && !options->overwrites;
+	if (needs_free_name && access(job->name, F_OK) == 0)
+		return error_invalid(
+			arena,
+			"%s exists; give --resume to go on with it, or --overwrite to start again",
+			job->name);
 	TRY(checkpoint_begin(&job->checkpoint, arena, options->resumes, state));
 	if (options->resumes)
 		return reopen_draft(job, arena, state);
 	job->file = is_stdout ? stdout : fopen(job->name, "we");
-	if (job->file == NULL)
+	/* It is no more open than the file that it replaces. */
+	if (job->file == NULL || (job->is_draft && is_file &&
+				  fchmod(fileno(job->file), status.st_mode & ACCESSPERMS) != 0))
 		return error_os(arena, errno, "cannot write %s", job->name);
 	return job->is_json ? NULL : write_header(job, arena);
 }
@@ -190,6 +198,9 @@ publish(struct exporter *job, struct arena *arena)
 	if (!job->is_draft)
 		return NULL;
 	TRY(sync_file(job, arena));
+	if (!job->options->overwrites && access(job->options->path, F_OK) == 0)
+		return error_invalid(arena, "%s was made meanwhile, so the export stays in %s",
+				     job->options->path, job->name);
 	if (rename(job->name, job->options->path) != 0)
 		return error_os(arena, errno, "cannot rename %s", job->name);
 	return NULL;

@@ -158,10 +158,10 @@ read_as_header(struct arena *arena, struct slice line, struct file_layout *layou
 	for (const char *at = possible_separators(arena, &given.dialect); *at != '\0'; at++) {
 		struct file_layout tried = given;
 		tried.dialect.separator = *at;
-		/* Export quotes every name, and a spreadsheet that saves such a file adds the mark.
-		 */
-		tried.dialect.is_guarded |=
-			line.ptr[0] == '"' && given.dialect.format <= FORMAT_CSV;
+		/* Export quotes every name, but so do others. */
+		if (given.dialect.guarding == GUARDS_UNSAID && line.ptr[0] == '"' &&
+		    given.dialect.format <= FORMAT_CSV)
+			tried.dialect.guarding = GUARDS_IF_EXPORTED;
 		tried.dialect.is_padded = line.ptr[0] != '"' && is_padded_header(line, *at);
 		tried.has_header = true;
 		struct dialect cutting = tried.dialect;
@@ -290,8 +290,10 @@ static struct error *
 begin_json(struct arena *arena, struct lines *lines, struct slice line,
 	   const struct layout_options *options, struct file_layout *layout)
 {
-	if (options->columns || options->dialect.separator || options->dialect.null_word)
-		return error_invalid(arena, "--columns, --separator and --null are not for JSON");
+	if (options->columns || options->dialect.separator || options->dialect.null_word ||
+	    options->dialect.guarding)
+		return error_invalid(
+			arena, "--columns, --separator, --null and --apostrophes are not for JSON");
 	struct slice start = without_blanks(line);
 	if (start.ptr[0] == '[' || slice_equal(start, SLICE_LITERAL("{")))
 		return error_invalid(
@@ -313,7 +315,11 @@ read_start(struct arena *arena, struct lines *lines, const struct layout_options
 	enum file_format format = options->dialect.format;
 	/* It has a form of its own, whatever that of the file that it came from. */
 	if (!slice_is_null(line) && is_rejects_header(line)) {
-		layout->dialect = (struct dialect){FORMAT_CSV, .is_guarded = true,
+		if (options->dialect.guarding == GUARDS_DROPPED)
+			return error_invalid(
+				arena,
+				"--apostrophes drop is for the file that these rows came from");
+		layout->dialect = (struct dialect){FORMAT_CSV, .guarding = GUARDS_DROPPED,
 						   .null_word = options->dialect.null_word};
 		return find_header(arena, lines, line, layout);
 	}
@@ -332,7 +338,9 @@ read_start(struct arena *arena, struct lines *lines, const struct layout_options
 	    (format == FORMAT_UNSAID && options->columns == NULL && (first == '{' || first == '[')))
 		return begin_json(arena, lines, line, options, layout);
 
-	layout->dialect.is_guarded = lines->has_byte_order_mark;
+	/* A spreadsheet wrote it, perhaps from an export. */
+	if (layout->dialect.guarding == GUARDS_UNSAID && lines->has_byte_order_mark)
+		layout->dialect.guarding = GUARDS_IN_DOUBT;
 	struct file_layout headed = *layout;
 	if (options->columns != NULL ||
 	    (format == FORMAT_CQLSH &&

@@ -3,6 +3,7 @@
  * side, and settle them in the file's order, so one place in the file says what has been done.
  */
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "cli/transfer/file/convert.h"
 #include "cli/transfer/file/insert.h"
@@ -236,9 +237,14 @@ begin_load(struct load *load, struct arena *arena, const struct transfer_options
 	const char *stem = name_stem(arena, options);
 	load->rejects = (struct rejects){&load->layout, &load->lines,
 					 arena_printf(arena, "%s.rejects", stem)};
+	/* Those two read even lines without a backslash otherwise than CSV does. */
+	enum file_format format = load->layout.dialect.format;
 	load->checkpoint = (struct checkpoint){
 		arena_printf(arena, "%s.progress", stem),
-		arena_printf(arena, "an import into %s at %s", load->shape.name, options->host)};
+		arena_printf(arena, "an import into %s at %s%s", load->shape.name, options->host,
+			     format == FORMAT_POSTGRES ? " with --format postgres"
+			     : format == FORMAT_CQLSH  ? " with --format cqlsh"
+						       : "")};
 	struct reader state;
 	TRY(checkpoint_begin(&load->checkpoint, arena, options->resumes, &state));
 	return options->resumes ? skip_what_is_loaded(load, arena, &state) : NULL;
@@ -286,6 +292,8 @@ struct error *
 load_file(struct arena *arena, const struct transfer_options *options, struct crew *crew,
 	  bool *is_flawed)
 {
+	/* Its rejects file has rows of the input, which may be for few eyes. */
+	umask(S_IRWXG | S_IRWXO);
 	struct load load = {crew};
 	struct error *error = lines_open(arena, options->path, options->encoding, &load.lines)
 				      ?: begin_load(&load, arena, options)

@@ -113,6 +113,34 @@ find_nulls(const struct dialect *dialect, struct slice text, struct slice *field
 	}
 }
 
+static bool
+is_spelled_as_exported(struct slice text, const struct slice *fields, size_t count)
+{
+	SCOPED(buffer_free) struct buffer spelled = {0};
+	for (size_t i = 0; i < count; i++) {
+		csv_put_field(&spelled, fields[i], 0);
+		buffer_put_u8(&spelled, i + 1 < count ? ',' : '\n');
+	}
+	return slice_equal(line_without_end(buffer_slice(&spelled)), line_without_end(text));
+}
+
+/* False if it cannot be told whether they are guards. */
+static bool
+drop_guards(enum guarding guarding, struct slice text, struct slice *fields, size_t count)
+{
+	bool has_guard = false;
+	for (size_t i = 0; guarding != GUARDS_UNSAID && guarding != GUARDS_KEPT && i < count; i++)
+		has_guard |= csv_without_guard(fields[i]).len < fields[i].len;
+	if (!has_guard)
+		return true;
+	if (guarding == GUARDS_IN_DOUBT ||
+	    (guarding == GUARDS_IF_EXPORTED && !is_spelled_as_exported(text, fields, count)))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		fields[i] = csv_without_guard(fields[i]);
+	return true;
+}
+
 static void
 take_fields(struct splitter *splitter, struct slice text, struct record *record)
 {
@@ -123,8 +151,7 @@ take_fields(struct splitter *splitter, struct slice text, struct record *record)
 		fields[i] = splitter->fields.items[i];
 	if (dialect->null_word != NULL)
 		find_nulls(dialect, text, fields, count);
-	for (size_t i = 0; dialect->is_guarded && i < count; i++)
-		fields[i] = csv_without_guard(fields[i]);
+	record->has_doubtful_guard = !drop_guards(dialect->guarding, text, fields, count);
 	record->fields = fields;
 	record->count = count;
 }

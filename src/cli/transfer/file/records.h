@@ -13,12 +13,21 @@ enum file_format {
 	FORMAT_JSONL,
 };
 
+/** Whether an apostrophe before a formula is the guard of csv_write.h. */
+enum guarding {
+	GUARDS_UNSAID,
+	GUARDS_DROPPED,
+	GUARDS_KEPT,
+	GUARDS_IF_EXPORTED, /* In a record that is spelled as export does it; otherwise in doubt. */
+	GUARDS_IN_DOUBT,
+};
+
 struct dialect {
 	enum file_format format;
 	char separator;
 	const char *null_word; /* Besides an empty field. May be NULL. */
 	bool is_padded;	       /* Spaces around a field that has no quotes are not part of it. */
-	bool is_guarded;       /* See csv_write.h. */
+	enum guarding guarding;
 };
 
 struct record {
@@ -27,6 +36,7 @@ struct record {
 	const struct slice *fields; /* A line of JSON is one. */
 	size_t count;
 	const char *fault; /* If it cannot be cut into fields, why; its lines are then the field. */
+	bool has_doubtful_guard;
 };
 
 /** Set the dialect. */

@@ -1,4 +1,4 @@
-/* checkpoint.c: the file holds the job's description, the state, and a hash of both. */
+/* checkpoint.c: the file holds a mark, the job's description, the state, and a hash of those. */
 #include "cli/transfer/job/checkpoint.h"
 
 #include <stdio.h>
@@ -8,6 +8,7 @@
 #include "cli/transfer/job/meter.h"
 
 #define SAVE_INTERVAL SECOND
+#define MARK "manto progress\n"
 
 static struct error *
 load(struct checkpoint *checkpoint, struct arena *arena, struct reader *state)
@@ -23,6 +24,7 @@ load(struct checkpoint *checkpoint, struct arena *arena, struct reader *state)
 	}
 	fclose(file);
 	struct reader reader = reader_of(buffer_slice(&bytes));
+	reader_bytes(&reader, strlen(MARK));
 	struct slice job = reader_sized(&reader);
 	*state = reader_of(reader_sized(&reader));
 	uint64_t hash = reader_le64(&reader);
@@ -35,6 +37,19 @@ load(struct checkpoint *checkpoint, struct arena *arena, struct reader *state)
 	return NULL;
 }
 
+/* A crash may leave it empty. */
+static bool
+is_another_file(const char *path)
+{
+	FILE *file = fopen(path, "re");
+	if (file == NULL)
+		return errno == EACCES;
+	char start[sizeof(MARK) - 1];
+	size_t count = fread(start, 1, sizeof(start), file);
+	fclose(file);
+	return memcmp(start, MARK, count) != 0;
+}
+
 struct error *
 checkpoint_begin(struct checkpoint *checkpoint, struct arena *arena, bool resumes,
 		 struct reader *state)
@@ -42,6 +57,9 @@ checkpoint_begin(struct checkpoint *checkpoint, struct arena *arena, bool resume
 	checkpoint->due_ns = deadline_after(SAVE_INTERVAL);
 	if (checkpoint->path == NULL)
 		return resumes ? error_invalid(arena, "--resume needs a regular file") : NULL;
+	if (is_another_file(checkpoint->path))
+		return error_invalid(arena, "%s is in the way of the record of progress; move it",
+				     checkpoint->path);
 	if (resumes)
 		return load(checkpoint, arena, state);
 	if (unlink(checkpoint->path) == 0)
@@ -62,6 +80,7 @@ checkpoint_save(struct checkpoint *checkpoint, struct slice state)
 		return;
 	SCOPED(arena_free) struct arena arena = {0};
 	struct buffer bytes = buffer_in(&arena);
+	buffer_put_string(&bytes, MARK);
 	buffer_put_sized(&bytes, slice_of_string(checkpoint->job));
 	buffer_put_sized(&bytes, state);
 	buffer_put_le64(&bytes, XXH3_64bits(bytes.data, bytes.len));

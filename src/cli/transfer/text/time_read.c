@@ -8,12 +8,18 @@
 
 #define NANOS_PER_SECOND INT64_C(1000000000)
 #define NANOS_PER_MILLI INT64_C(1000000)
-/* The milliseconds from 1973 to 2286, which cannot be the seconds or microseconds of that time. */
-#define PLAIN_MILLIS_MIN INT64_C(100000000000)
+/* Thirteen digits, from 2001 to 2286, are no seconds, no microseconds and no 202401311345. */
+#define PLAIN_MILLIS_MIN INT64_C(1000000000000)
 #define PLAIN_MILLIS_END INT64_C(10000000000000)
 
 #define NOT_A_DATE "is not a date; write it as 2024-01-31"
+#define NOT_A_ZONE                                                                                 \
+	"does not end with an offset such as +01:00 or a known time zone such as Europe/Paris"
 #define NOT_A_TIMESTAMP "is not a timestamp; write it as 2024-01-31 13:45:00+01:00"
+
+enum {
+	SECONDS_PER_HOUR = 3600
+};
 
 /** A third of a date. */
 struct date_part {
@@ -49,7 +55,7 @@ scan_date_part(struct reader *text)
 	return (struct date_part){number, (size_t)(text->at - start)};
 }
 
-static int
+static void
 scan_date_mark(struct reader *text)
 {
 	int mark = scan_peek(text);
@@ -57,7 +63,6 @@ scan_date_mark(struct reader *text)
 		reader_fail(text);
 	reader_u8(text);
 	scan_accept(text, ' ');
-	return mark;
 }
 
 /* Gives a complaint, or NULL. A date that is malformed fails @text instead. */
@@ -66,7 +71,7 @@ scan_day(struct reader *text, enum date_order order, int64_t *day)
 {
 	bool is_before_zero = scan_sign(text);
 	struct date_part first = scan_date_part(text);
-	int mark = scan_date_mark(text);
+	scan_date_mark(text);
 	struct date_part second = scan_date_part(text);
 	scan_date_mark(text);
 	struct date_part year = scan_date_part(text), month = first, date = second;
@@ -82,8 +87,8 @@ scan_day(struct reader *text, enum date_order order, int64_t *day)
 	} else if (year.digits < 4) {
 		return "has a short year; write all four digits";
 	} else if (first.digits > 0) {
-		if (order == DATES_UNSAID && second.digits > 0 && mark != '.' &&
-		    first.number <= 12 && second.number <= 12 && first.number != second.number)
+		if (order == DATES_UNSAID && second.digits > 0 && first.number <= 12 &&
+		    second.number <= 12 && first.number != second.number)
 			return "may have the day or the month first; give --date-order DMY or MDY";
 		if (second.digits == 0 || order == DATES_DAY_FIRST ||
 		    (order == DATES_UNSAID && second.number <= 12)) {
@@ -160,31 +165,71 @@ scan_later_clock(struct reader *text)
 	return scan_clock(text);
 }
 
-/* All that is left of @text. @local is in seconds. */
-static struct error *
+/* As a file means them, where CQL takes each for its region. Others, like CST, have two meanings.
+ */
+static bool
+find_abbreviation(struct slice name, int *seconds_east)
+{
+	static const struct {
+		const char *name;
+		int hours_east;
+	} zones[] = {{"Z", 0},	  {"UTC", 0},  {"GMT", 0},  {"WET", 0},	 {"WEST", 1},  {"CET", 1},
+		     {"CEST", 2}, {"EET", 2},  {"EEST", 3}, {"JST", 9},	 {"AEST", 10}, {"AEDT", 11},
+		     {"EST", -5}, {"EDT", -4}, {"MST", -7}, {"MDT", -6}, {"PST", -8},  {"PDT", -7}};
+	for (size_t i = 0; i < ARRAY_SIZE(zones); i++) {
+		if (text_is_word(name, zones[i].name)) {
+			*seconds_east = zones[i].hours_east * SECONDS_PER_HOUR;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A time that is skipped or repeated has the offset from before the change, and one as much later
+ * as the clocks move has that from after it. */
+static const char *
+find_region(struct arena *arena, struct slice name, int64_t local, int *seconds_east)
+{
+	int later;
+	if (time_zone_offset(arena, name, local, seconds_east) != NULL ||
+	    time_zone_offset(arena, name, local + SECONDS_PER_DAY, &later) != NULL)
+		return NOT_A_ZONE;
+	if (later != *seconds_east &&
+	    time_zone_offset(arena, name, local + abs(later - *seconds_east), &later) != NULL)
+		return NOT_A_ZONE;
+	return later == *seconds_east ? NULL
+				      : "is skipped or repeated as the clocks change; add its "
+					"offset, such as +01:00";
+}
+
+/* All that is left of @text. @local is in seconds. Gives a complaint, or NULL. */
+static const char *
 scan_zone(struct reading *reading, struct reader *text, int64_t local, int *seconds_east)
 {
 	*seconds_east = 0;
 	scan_blanks(text);
 	struct slice name = slice_of(text->at, reader_left(text));
-	if (name.len == 0 && reading->spelling.time_zone != NULL)
+	bool is_written = name.len > 0;
+	if (!is_written && reading->spelling.time_zone != NULL)
 		name = slice_of_string(reading->spelling.time_zone);
 	if (name.len == 0 || name.ptr[0] == '+' || name.ptr[0] == '-') {
 		struct reader offset = reader_of(name);
 		bool is_west = scan_sign(&offset);
-		for (int unit = 3600; unit > 0 && reader_left(&offset) > 0; unit /= 60) {
+		for (int unit = SECONDS_PER_HOUR; unit > 0 && reader_left(&offset) > 0;
+		     unit /= 60) {
 			scan_accept(&offset, ':');
 			int count = (int)scan_number(&offset, 2, 2);
-			if (count > (unit == 3600 ? 18 : 59))
+			if (count > (unit == SECONDS_PER_HOUR ? 18 : 59))
 				reader_fail(&offset);
 			*seconds_east += (is_west ? -count : count) * unit;
 		}
-		text->failed |= !reader_finished(&offset) || name.len == 1;
-		return NULL;
+		return reader_finished(&offset) && name.len != 1 ? NULL : NOT_A_ZONE;
 	}
+	if (is_written && memchr(name.ptr, '/', name.len) == NULL)
+		return find_abbreviation(name, seconds_east) ? NULL : NOT_A_ZONE;
 	if (text_is_word(name, "Z") || text_is_word(name, "UTC") || text_is_word(name, "GMT"))
 		return NULL;
-	return time_zone_offset(reading->arena, name, local, seconds_east);
+	return find_region(reading->arena, name, local, seconds_east);
 }
 
 static struct error *
@@ -233,12 +278,10 @@ timestamp_read(struct reading *reading, struct slice text, struct slice *value)
 	if (complaint != NULL || reader.failed)
 		return misspelled(arena, text, complaint ?: NOT_A_TIMESTAMP);
 	int seconds_east;
-	struct error *error = scan_zone(
-		reading, &reader, day * SECONDS_PER_DAY + clock / NANOS_PER_SECOND, &seconds_east);
-	if (error != NULL || reader.failed)
-		return misspelled(arena, text,
-				  "does not end with an offset such as +01:00 or a known time zone "
-				  "such as Europe/Paris");
+	complaint = scan_zone(reading, &reader, day * SECONDS_PER_DAY + clock / NANOS_PER_SECOND,
+			      &seconds_east);
+	if (complaint != NULL)
+		return misspelled(arena, text, complaint);
 	return store_nanos(
 		reading, text,
 		(__int128)(day * SECONDS_PER_DAY - seconds_east) * NANOS_PER_SECOND + clock, value);
