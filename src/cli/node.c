@@ -61,7 +61,7 @@ new_node(const struct node_config *config)
 	node->clusters = arena_array(arena, struct cluster *, core_count());
 	node->access = arena_array(arena, struct access *, core_count());
 	node->config.snapshots.directory = arena_printf(arena, "%s/snapshots", config->directory);
-	node->found_schemas = arena_array(arena, const struct schema *, core_count());
+	node->histories = arena_array(arena, schema_history, core_count());
 	node->replicas = arena_array(arena, struct replica *, core_count());
 	node->coordinators = arena_array(arena, struct coordinator *, core_count());
 	node->services = arena_array(arena, struct query_service *, core_count());
@@ -100,11 +100,31 @@ limit_memory(void *arg)
 	budget_set_limit(((struct node *)arg)->config.memory_bytes / core_count());
 }
 
+/* Changing the shards and scrubbing delete the files of dropped tables by themselves. */
+static bool
+keeps_departed_tables(const struct node *node)
+{
+	return node->config.snapshots.is_automatic && node->layout.shards == core_count() &&
+	       node->layout.old_count == 0 && !node->config.scrubs_at_start;
+}
+
+static struct error *
+recall_departures(void *arg, struct arena *arena)
+{
+	struct node *node = arg;
+	const char *root = node->config.snapshots.directory;
+	if (!keeps_departed_tables(node))
+		return core_index() == 0 ? snapshots_waive_due(arena, root) : NULL;
+	return snapshots_recall_due(arena, root, node->config.cluster.directory,
+				    &node->histories[core_index()]);
+}
+
 static void
 remember_schema(void *arg)
 {
 	struct node *node = arg;
-	node->found_schemas[core_index()] = schema_ref(node->clusters[core_index()]->state->schema);
+	vec_push(NULL, &node->histories[core_index()],
+		 schema_ref(node->clusters[core_index()]->state->schema));
 }
 
 struct error *
@@ -114,6 +134,7 @@ node_open(struct arena *arena, const struct node_config *config, struct node **o
 	core_call_all(limit_memory, node);
 	struct error *error = lock_directory(node, arena)
 				      ?: layout_open(arena, config->directory, &node->layout)
+				      ?: core_try_all(arena, recall_departures, node)
 				      ?: cluster_open(arena, &node->config.cluster, node->clusters);
 	if (error != NULL)
 		node->clusters[0] = NULL;
@@ -129,9 +150,7 @@ node_open(struct arena *arena, const struct node_config *config, struct node **o
 		return error;
 	}
 	access_open(&node->config.access, node->clusters, node->access);
-	/* Changing the shards and scrubbing delete the files of dropped tables by themselves. */
-	if (node->layout.shards == core_count() && node->layout.old_count == 0 &&
-	    !config->scrubs_at_start)
+	if (keeps_departed_tables(node))
 		core_call_all(remember_schema, node);
 	*opened = node;
 	return NULL;
@@ -145,10 +164,10 @@ open_replica(void *arg, struct arena *arena)
 	struct store_config store = node->config.store;
 	store.directory = layout_shard_path(arena, node->config.directory, shard);
 	struct replica *replica;
-	SCOPED(schema_release) const struct schema *found = node->found_schemas[shard];
-	node->found_schemas[shard] = NULL;
+	SCOPED(schema_history_free) schema_history history = node->histories[shard];
+	node->histories[shard] = (schema_history){0};
 	struct snapshot_config snapshots = node->config.snapshots;
-	snapshots.found = found;
+	snapshots.history = history;
 	TRY(replica_open(arena, node->clusters[shard], &store, &snapshots, &replica));
 	node->replicas[shard] = replica;
 	return NULL;
@@ -338,7 +357,7 @@ close_shard(void *arg)
 	}
 	if (node->replicas[shard] != NULL)
 		replica_close(node->replicas[shard]);
-	schema_unref(node->found_schemas[shard]);
+	schema_history_free(&node->histories[shard]);
 }
 
 void

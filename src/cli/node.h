@@ -36,7 +36,8 @@ struct node {
 	/* By shard, and each only for that shard's fibers. */
 	struct cluster **clusters;
 	struct access **access;
-	const struct schema **found_schemas; /* From before it heard from any peer. */
+	schema_history
+		*histories; /* For automatic snapshots, from before it heard from any peer. */
 	struct replica **replicas;
 	struct coordinator **coordinators;
 	struct query_service **services;

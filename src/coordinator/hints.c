@@ -356,11 +356,19 @@ hints_bytes_for(const struct coordinator *coordinator, size_t node)
 }
 
 bool
+hints_are_delivered_to(const struct coordinator *coordinator, node_id node, uint64_t epoch)
+{
+	return coordinator->knows_all_hints &&
+	       (node >= coordinator->peers.count ||
+		coordinator->peers.items[node].hint_bytes == 0 ||
+		coordinator->peers.items[node].handed_epoch >= epoch);
+}
+
+bool
 hints_are_delivered(const struct coordinator *coordinator, uint64_t epoch)
 {
-	vec_for_each(peer, &coordinator->peers) {
-		if (peer->hint_bytes > 0 && peer->handed_epoch < epoch)
+	for (size_t node = 0; node < coordinator->peers.count; node++)
+		if (!hints_are_delivered_to(coordinator, (node_id)node, epoch))
 			return false;
-	}
 	return coordinator->knows_all_hints;
 }

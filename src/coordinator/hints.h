@@ -1,6 +1,6 @@
 /* hints.h: writes kept for replicas that missed them, and handed over when those are back. */
 #pragma once
-#include "base/base.h"
+#include "cluster/ring.h"
 
 struct coordinator;
 
@@ -15,3 +15,5 @@ void hints_hand_off(void *coordinator);
 uint64_t hints_bytes_for(const struct coordinator *coordinator, size_t node);
 /** Whether this shard has no hint left from work that began before @epoch, and has ended. */
 bool hints_are_delivered(const struct coordinator *coordinator, uint64_t epoch);
+/** The same for the hints of one member. */
+bool hints_are_delivered_to(const struct coordinator *coordinator, node_id node, uint64_t epoch);

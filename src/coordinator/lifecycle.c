@@ -1,5 +1,6 @@
 #include "coordinator/lifecycle.h"
 
+#include "coordinator/backup/barrier.h"
 #include "coordinator/batch.h"
 #include "coordinator/delivery.h"
 #include "coordinator/hints.h"
@@ -74,6 +75,8 @@ coordinator_start(struct coordinator *coordinator, struct arena *arena,
 	wait_group_spawn(&coordinator->helpers, FIBER_FOREGROUND, hints_write, coordinator);
 	views_start(coordinator);
 	snapshots_start(coordinator->replica);
+	if (core_index() == 0)
+		barrier_serve(coordinator);
 	if (coordinator->cluster->state->ring->member_count == 1) {
 		/* A full disk must not keep the node from starting: the replayer tries again. */
 		struct error *error = batches_replay_due(coordinator, arena);

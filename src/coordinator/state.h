@@ -62,6 +62,7 @@ struct coordinator {
 	uint64_t run_id;	  /* Tells this run's hints from earlier ones. */
 
 	struct mover *mover;
+	uint64_t hand_overs;	    /* How often it has begun to delete what it gave away. */
 	uint64_t streams_resume_at; /* When transfers have earned what they have sent. */
 
 	struct hash_map open_convoys;

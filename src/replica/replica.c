@@ -132,23 +132,38 @@ stored_bytes(struct cluster_listener *listener, const struct table *table)
 	return MAX(sum.memtable_bytes + sum.file_bytes, sum.writes > 0 ? 1U : 0U);
 }
 
+/* With those that departed while the node was down, or just before, for their snapshots. */
+static struct error *
+recover_tables(struct replica *replica, struct arena *arena, struct store_config config)
+{
+	table_vec stored = adopt_schema(replica, arena, replica->cluster->state->schema);
+	schema_history history = {0};
+	vec_for_each(schema, &replica->snapshots.config.history)
+		vec_push(arena, &history, *schema);
+	vec_push(arena, &history, replica->schema);
+	replica->snapshots.whole_after = history.items[0]->position;
+	table_vec departed = {0};
+	for (size_t i = 1; i < history.count; i++) {
+		const struct schema *before = history.items[i - 1];
+		for (size_t j = 0; j < before->table_count; j++)
+			if (snapshot_is_due(before->tables[j], history.items[i]))
+				vec_push(arena, &departed, before->tables[j]);
+	}
+	config.generation_max = replica->cluster->state->position;
+	config.departed = departed.items;
+	config.departed_count = departed.count;
+	TRY(store_open(arena, &config, stored.items, stored.count, &replica->store));
+	if (departed.count > 0)
+		RARE_PATH("replica: a table was dropped while the node was down");
+	for (size_t i = 1; i < history.count; i++)
+		snapshots_keep_departing(replica, history.items[i - 1], history.items[i]);
+	return NULL;
+}
+
 static struct error *
 open_store(struct replica *replica, struct arena *arena, const struct store_config *config)
 {
-	table_vec stored = adopt_schema(replica, arena, replica->cluster->state->schema);
-	const struct schema *found = replica->snapshots.config.found ?: replica->schema;
-	size_t present = stored.count;
-	for (size_t i = 0; i < found->table_count; i++)
-		if (replica_find_table(replica, found->tables[i]->id) == NULL)
-			vec_push(arena, &stored, found->tables[i]);
-	struct store_config checked = *config;
-	checked.generation_max = replica->cluster->state->position;
-	TRY(store_open(arena, &checked, stored.items, stored.count, &replica->store));
-	if (stored.count > present) {
-		RARE_PATH("replica: a table was dropped while the node was down");
-		snapshots_keep_departing(replica, found, replica->schema);
-		store_set_tables(replica->store, stored.items, present);
-	}
+	TRY(recover_tables(replica, arena, *config));
 	let_internal_tables_purge(replica);
 	outbox_follow_schema(replica);
 	TRY(batch_log_recover(&replica->batches, arena, replica->store));

@@ -40,8 +40,13 @@ add_mutation(struct batch *batch, struct slice bytes, uint64_t sequence, bool is
 	struct mutation mutation;
 	mutation_open(&mutation, bytes);
 	struct table_store *table = store_find_table(batch->store, mutation.table);
-	if (table == NULL || table->table->generation != mutation.generation)
-		return;
+	if (table == NULL || table->table->generation != mutation.generation) {
+		table = is_replay ? store_find_generation(batch->store, mutation.table,
+							  mutation.generation)
+				  : NULL;
+		if (table == NULL)
+			return;
+	}
 	/* What is in a file may have been purged since, and must not come back. */
 	if (is_replay && sequence <= table_files_sequence(table->files))
 		return;

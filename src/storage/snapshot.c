@@ -9,19 +9,17 @@ struct table_store *
 store_hold(struct store *store, struct uuid id, uint64_t generation)
 {
 	commit_log_catch_up(store->log);
-	struct table_store *table = store_find_table(store, id);
-	if (table == NULL || table->table->generation != generation)
-		return NULL;
-	table->holds++;
-	return table_store_ref(table);
+	struct table_store *table = store_find_generation(store, id, generation);
+	if (table != NULL)
+		table->holds++;
+	return table;
 }
 
 void
 store_let_go(struct store *store, struct table_store *held)
 {
-	if (--held->holds == 0 && store_find_table(store, held->id) != held)
-		table_store_drop(held);
-	table_store_unref(&held);
+	if (--held->holds == 0 && held->has_departed)
+		store_forget_table(store, held);
 	flusher_release(store);
 }
 

@@ -3,6 +3,7 @@
 #include "runtime/trace.h"
 #include "storage/log/group.h"
 #include "storage/store_state.h"
+#include "storage/tables/state.h"
 
 #define FEW_TOMBSTONES 64
 #define DEFAULT_SEGMENT_BYTES (32 * MIB)
@@ -11,13 +12,34 @@
 #define RECORD_MAX_BYTES (GROUP_PAYLOAD_MAX_BYTES / 2)
 #define WATCHED_RECORD_MAX_BYTES (RECORD_MAX_BYTES / 4)
 
-static void
-forget_table(struct store *store, struct table_store *table)
+struct table_store *
+store_find_generation(struct store *store, struct uuid id, uint64_t generation)
 {
-	hash_map_remove(&store->tables, uuid_slice(&table->id));
+	struct table_store *table = store_find_table(store, id);
+	if (table != NULL && table->table->generation == generation)
+		return table;
+	return hash_map_get(&store->tables, table_key_slice(&(struct table_key){id, generation}));
+}
+
+/* It stays among the tables, so that the log keeps its writes until they are flushed. */
+static void
+keep_departed(struct store *store, struct table_store *table)
+{
+	table->has_departed = true;
+	hash_map_put(&store->tables, table_key_slice(&table->files->key), table);
+}
+
+void
+store_forget_table(struct store *store, struct table_store *table)
+{
+	hash_map_remove(&store->tables, table->has_departed ? table_key_slice(&table->files->key)
+							    : uuid_slice(&table->id));
 	store->last_found = NULL;
-	if (table->holds == 0)
-		table_store_drop(table);
+	if (table->holds > 0) {
+		keep_departed(store, table);
+		return;
+	}
+	table_store_drop(table);
 	table_store_unref(&table);
 }
 
@@ -30,7 +52,7 @@ store_set_tables(struct store *store, const struct table *const *definitions, si
 			table_store_alter(table, definitions[i]);
 		} else {
 			if (table != NULL)
-				forget_table(store, table);
+				store_forget_table(store, table);
 			table = table_store_new(store->files, definitions[i]);
 			hash_map_put(&store->tables, uuid_slice(&table->id), table);
 		}
@@ -44,7 +66,7 @@ store_set_tables(struct store *store, const struct table *const *definitions, si
 		table->is_listed = false;
 	}
 	vec_for_each(table, &dropped)
-		forget_table(store, *table);
+		store_forget_table(store, *table);
 	vec_free(&dropped);
 	flusher_release(store);
 }
@@ -73,6 +95,8 @@ recover(struct store *store, struct arena *arena, const struct store_config *con
 	TRY(shard_files_open(arena, &files, &store->files));
 	TRY(store_check_generation(store, arena, shard_files_max_generation(store->files)));
 	store_set_tables(store, tables, count);
+	for (size_t i = 0; i < config->departed_count; i++)
+		keep_departed(store, table_store_new(store->files, config->departed[i]));
 
 	struct commit_log_config log = {
 		.directory = arena_printf(arena, "%s/log", config->directory),

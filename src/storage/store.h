@@ -20,6 +20,10 @@ struct store_config {
 
 	/* Finding data of a later generation means that the schema is damaged. 0 for no limit. */
 	uint64_t generation_max;
+	/* Dropped or truncated, but recovered for store_hold() until the next store_set_tables().
+	 */
+	const struct table *const *departed;
+	size_t departed_count;
 };
 
 /** Recover the data of @tables, as store_set_tables() takes them. Yields. */

@@ -6,7 +6,7 @@
 
 struct store {
 	bool syncs_each_write;
-	struct hash_map tables; /* By id. */
+	struct hash_map tables; /* By id; those that have departed, by id and generation. */
 	struct table_store *last_found;
 	struct shard_files *files;
 	struct commit_log *log;
@@ -40,6 +40,11 @@ store_find_table(struct store *store, struct uuid id)
 		store->last_found = hash_map_get(&store->tables, uuid_slice(&id));
 	return store->last_found;
 }
+
+/** In use or departed. NULL if there is none. */
+struct table_store *store_find_generation(struct store *store, struct uuid id, uint64_t generation);
+/** Take @table out of use, and unless it is held, delete it. */
+void store_forget_table(struct store *store, struct table_store *table);
 
 /** Refuse recovered data of a @generation that the schema has not reached. */
 MUST_USE struct error *store_check_generation(const struct store *store, struct arena *arena,

@@ -22,7 +22,8 @@ struct table_store {
 	uint64_t writes;
 	struct sampling sampling;
 	struct mutex flushing;
-	unsigned holds; /* See snapshot.h. */
+	unsigned holds;	   /* See snapshot.h. */
+	bool has_departed; /* It is out of use, and stays only for those. */
 	bool is_watched;
 	bool is_listed; /* Scratch for store_set_tables(). */
 };

@@ -203,6 +203,30 @@ def test_a_snapshot_restores_beside_its_table(source, simple):
     assert rows(source, f"SELECT * FROM {simple}.t") == []
 
 
+def test_a_merge_brings_back_no_deleted_row_unasked(source, simple, tmp_path):
+    source.admin("backup", "--only", simple, tmp_path)
+    run(source, simple, "DELETE FROM KS.t WHERE k = 1")
+    source.admin("restore", "--merge", tmp_path)
+    assert rows(source, f"SELECT k FROM {simple}.t") == ["(2,)"]
+    run(source, simple, "ALTER TABLE KS.t WITH gc_grace_seconds = 0")
+    assert "deleted since may come back" in refusal(source, "restore", "--merge", tmp_path)
+    source.admin("restore", "--merge", "--revive", tmp_path)
+    for idle in (["--revive"], ["--partial"], ["--verify", "--merge"], ["--list", "--only", "a"]):
+        assert manto("restore", *idle, tmp_path, check=False).returncode == 2
+
+
+def test_a_damaged_snapshot_is_no_whole_backup_and_replaces_none(source, simple, tmp_path):
+    run(source, simple, "CREATE TABLE KS.other (k int PRIMARY KEY)")
+    source.admin("snapshot", "-t", simple, simple)
+    backup = ["backup", "--snapshot", simple, "--keep", 1, tmp_path]
+    source.admin(*backup)
+    flip(next((source.data / "snapshots" / simple).glob("*/description")), 20)
+    assert "the snapshot of a table is damaged" in refusal(source, *backup)
+    assert "It may lack rows" in source.admin(*backup, "--partial").stdout
+    assert sorted(path.name for path in tmp_path.glob("backup-*")) == ["backup-1", "backup-2"]
+    source.admin("clearsnapshot", "-t", simple)
+
+
 def test_the_snapshot_verbs(source, simple):
     source.admin("snapshot", "-sf", "-t", "unflushed", simple)
     source.admin("snapshot", "-kt", f"{simple}.t", "--ttl", "1h", "-t", "timed")

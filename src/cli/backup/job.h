@@ -14,6 +14,7 @@ struct job {
 	const char *new_name;
 	bool allows_gaps;
 	bool merges;
+	bool revives;
 	enum consistency consistency; /* CONSISTENCY_COUNT leaves it to the node. */
 
 	bool is_interrupted;

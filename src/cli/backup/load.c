@@ -177,7 +177,8 @@ backup_restore(struct job *job, const struct backup *backup)
 	restore_order_write(&order,
 			    &(struct restore_order){backup->plan.partitioner, backup->plan.schema,
 						    job->selection, job->new_name, job->merges,
-						    job->consistency == CONSISTENCY_COUNT});
+						    job->consistency == CONSISTENCY_COUNT,
+						    backup->plan.began_at, job->revives});
 	struct http_reply reply;
 	TRY(http_call(arena, &job->node, "POST", "/restore/definitions", buffer_slice(&order),
 		      &reply));

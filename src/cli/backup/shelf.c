@@ -140,11 +140,13 @@ shelf_prune(struct arena *arena, const char *shelf, uint64_t keep)
 {
 	number_vec numbers;
 	TRY(shelf_list(arena, shelf, &numbers));
-	size_t doomed = numbers.count - MIN(numbers.count, keep);
 	SCOPED(hash_map_free) struct hash_map needed = {0};
-	for (size_t i = doomed; i < numbers.count; i++) {
+	size_t doomed = numbers.count;
+	/* One that may lack rows does not count, or it could replace the last that has them. */
+	for (uint64_t whole = 0; doomed > 0 && whole < keep;) {
 		struct backup backup;
-		TRY(shelf_read(arena, shelf, numbers.items[i], &backup));
+		TRY(shelf_read(arena, shelf, numbers.items[--doomed], &backup));
+		whole += backup.plan.gaps.count == 0;
 		vec_for_each(file, &backup.files)
 			hash_map_put(&needed, slice_of_string(name_of(arena, file)), file);
 	}

@@ -34,7 +34,7 @@ MUST_USE struct error *shelf_read(struct arena *arena, const char *shelf, uint64
 				  struct backup *backup);
 /** Once its files are there. Gives it the next number. */
 MUST_USE struct error *shelf_add(struct arena *arena, const char *shelf, struct backup *backup);
-/** Remove all but the latest @keep backups, and then the files that none lists. */
+/** Remove what is older than the latest @keep whole backups, and then the files that none lists. */
 MUST_USE struct error *shelf_prune(struct arena *arena, const char *shelf, uint64_t keep);
 
 /** Set @backup's files from its plan, with no hashes. Does not yield. */

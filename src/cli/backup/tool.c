@@ -38,6 +38,7 @@ static const char restore_usage[] =
 	"  --snapshot TAG            the cluster's own snapshot, by way of a copy in $TMPDIR\n"
 	"  --backup N                this one in DIR, not the latest\n"
 	"  --merge                   add the rows to tables that exist; the later write wins\n"
+	"  --revive                  merge though rows that were deleted since may come back\n"
 	"  --as TABLE                give the one table this name, and no indexes or views\n"
 	"  --consistency LEVEL       wait for fewer replicas than all, such as QUORUM\n"
 	"  --list                    only list the backups in DIR\n"
@@ -61,6 +62,7 @@ static const struct option restore_options[] = {
 	COMMON_OPTIONS,
 	{"backup", required_argument, NULL, 'B'},
 	{"merge", no_argument, NULL, 'M'},
+	{"revive", no_argument, NULL, 'R'},
 	{"as", required_argument, NULL, 'A'},
 	{"consistency", required_argument, NULL, 'C'},
 	{"list", no_argument, NULL, 'L'},
@@ -100,6 +102,7 @@ read_option(struct tool *tool, int option, const char *word)
 	job->new_name = option == 'A' ? optarg : job->new_name;
 	job->allows_gaps |= option == 'P';
 	job->merges |= option == 'M';
+	job->revives |= option == 'R';
 	tool->lists |= option == 'L';
 	tool->only_verifies |= option == 'V';
 	tool->wants_help |= option == 'H';
@@ -128,6 +131,27 @@ read_option(struct tool *tool, int option, const char *word)
 }
 
 static struct error *
+check_restore_options(const struct tool *tool)
+{
+	const struct job *job = &tool->job;
+	if (job->snapshot != NULL && (tool->lists || tool->number != 0))
+		return error_invalid(job->arena, "--list and --backup are for a directory");
+	if (job->snapshot == NULL && job->allows_gaps)
+		return error_invalid(
+			job->arena,
+			"--partial is for --snapshot; with a node down, give --consistency");
+	if (job->revives && !job->merges)
+		return error_invalid(job->arena, "--revive is for --merge");
+	if ((tool->lists || tool->only_verifies) &&
+	    (job->merges || job->new_name[0] != '\0' || job->consistency != CONSISTENCY_COUNT))
+		return error_invalid(job->arena, "--list and --verify restore nothing, so they "
+						 "take no --merge, --as or --consistency");
+	if (tool->lists && (tool->only_verifies || tool->number != 0 || job->selection[0] != '\0'))
+		return error_invalid(job->arena, "--list takes no --verify, --backup or --only");
+	return NULL;
+}
+
+static struct error *
 read_arguments(struct tool *tool, int argc, char **argv)
 {
 	struct job *job = &tool->job;
@@ -143,8 +167,8 @@ read_arguments(struct tool *tool, int argc, char **argv)
 	if (argc - optind != needs_shelf)
 		return error_invalid(job->arena, needs_shelf ? "name one directory; see --help"
 							     : "--snapshot takes the place of DIR");
-	if (!needs_shelf && (tool->lists || tool->number != 0))
-		return error_invalid(job->arena, "--list and --backup are for a directory");
+	if (tool->restores)
+		TRY(check_restore_options(tool));
 	job->shelf = argv[optind];
 	return tool_resolve(job->arena, job->node.tls, tool->host, (uint16_t)tool->port,
 			    &job->node.address);

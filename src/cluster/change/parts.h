@@ -2,10 +2,9 @@
 #pragma once
 #include "cluster/change/change.h"
 #include "cluster/log/propose.h"
+#include "cluster/node_vec.h"
 
 /* names.c: members and tokens as people write them. */
-
-typedef VEC(node_id) node_vec;
 
 /** Whether @name is its host id, or its address with or without the port. */
 bool member_answers_to(const struct member *member, const char *name);

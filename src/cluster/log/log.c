@@ -260,7 +260,8 @@ metadata_log_open(struct local_node *node, struct arena *arena)
 }
 
 struct error *
-metadata_log_read(struct arena *arena, const char *directory, const struct cluster_state **result)
+metadata_log_retrace(struct arena *arena, const char *directory, state_visitor *visit,
+		     void *context)
 {
 	journal_records records = {0};
 	TRY(journal_read(arena, directory, &records));
@@ -273,8 +274,25 @@ metadata_log_read(struct arena *arena, const char *directory, const struct clust
 		TRY(apply_record(arena, state, *record, &next));
 		cluster_state_unref(state);
 		state = next;
+		visit(context, state);
 	}
-	*result = state->position > 0 ? cluster_state_ref(state) : NULL;
+	return NULL;
+}
+
+static void
+keep_state(void *context, const struct cluster_state *state)
+{
+	const struct cluster_state **kept = context;
+	cluster_state_release(kept);
+	*kept = cluster_state_ref(state);
+}
+
+struct error *
+metadata_log_read(struct arena *arena, const char *directory, const struct cluster_state **result)
+{
+	SCOPED(cluster_state_release) const struct cluster_state *last = NULL;
+	TRY(metadata_log_retrace(arena, directory, keep_state, (void *)&last));
+	*result = last != NULL ? cluster_state_ref(last) : NULL;
 	return NULL;
 }
 

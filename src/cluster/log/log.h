@@ -35,6 +35,11 @@ void metadata_log_close(struct metadata_log *log);
 MUST_USE struct error *metadata_log_read(struct arena *arena, const char *directory,
 					 const struct cluster_state **state);
 
+typedef void state_visitor(void *context, const struct cluster_state *state);
+/** Show each state of that log since it was last compacted. Not while it is open. Yields. */
+MUST_USE struct error *metadata_log_retrace(struct arena *arena, const char *directory,
+					    state_visitor *visit, void *context);
+
 /** Take @entry as chosen for @position, unless that is not the next one. Yields. */
 MUST_USE struct error *metadata_log_learn(struct metadata_log *log, struct arena *arena,
 					  uint64_t position, struct slice entry);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "replica/snapshots/remote.h"
+#include "coordinator/backup/barrier.h"
 #include "runtime/clock.h"
 #include "schema/change.h"
 
@@ -10,7 +10,8 @@
 
 enum {
 	/* Should the tool be killed before it clears them. */
-	SNAPSHOT_TTL_SECONDS = 3 * 24 * 3600
+	SNAPSHOT_TTL_SECONDS = 3 * 24 * 3600,
+	ATTEMPTS = 5,
 };
 
 struct gathering {
@@ -19,6 +20,8 @@ struct gathering {
 	const struct backup_order *order;
 	struct backup_plan *plan;
 	node_vec nodes;
+	struct snapshot_order taking;
+	uint64_t taken_at;	/* The position of the log. */
 	snapshot_vec *lists;	/* One for each of those. */
 	struct hash_map newest; /* Of the snapshots with the tag, by their table's id. */
 };
@@ -33,28 +36,57 @@ note_gap(struct gathering *gathering, const char *gap)
 	return NULL;
 }
 
+/* Not *@is_steady if rows may have left one node before its snapshot, and come too late for
+ * another's. */
+static struct error *
+try_snapshots(struct gathering *gathering, bool *is_steady)
+{
+	struct cluster *cluster = gathering->cluster;
+	struct arena *arena = gathering->arena;
+	const struct backup_order *order = gathering->order;
+	uint64_t cleared = 0, before, after;
+	TRY(snapshots_clear_on(cluster, arena, gathering->nodes,
+			       &(struct snapshot_filter){order->tag, "", INT64_MAX}, &cleared));
+	TRY(barrier_count_hand_overs(cluster, arena, gathering->nodes, &before));
+	TRY(snapshots_take_on(cluster, arena, gathering->nodes, &gathering->taking));
+	TRY(barrier_count_hand_overs(cluster, arena, gathering->nodes, &after));
+	*is_steady = after == before;
+	return NULL;
+}
+
+static struct error *
+choose_tables(struct gathering *gathering)
+{
+	const struct backup_order *order = gathering->order;
+	const struct schema *schema = gathering->cluster->state->schema;
+	gathering->taken_at = schema->position;
+	gathering->taking = (struct snapshot_order){order->tag, true, false, SNAPSHOT_TTL_SECONDS};
+	for (size_t i = 0; i < schema->table_count; i++)
+		if (selection_stores(order->selection, schema->tables[i]))
+			vec_push(gathering->arena, &gathering->taking.tables,
+				 schema->tables[i]->id);
+	return selection_check(gathering->arena, order->selection, schema, "the cluster");
+}
+
 static struct error *
 take_snapshots(struct gathering *gathering, node_vec down)
 {
 	struct cluster *cluster = gathering->cluster;
 	struct arena *arena = gathering->arena;
-	const struct backup_order *order = gathering->order;
 	vec_for_each(node, &down)
 		TRY(note_gap(gathering, arena_printf(arena, "node %s is down",
 						     cluster_member_name(cluster, *node).text)));
-	uint64_t placement = cluster->state->placement_position, cleared = 0;
-	TRY(snapshots_clear_on(cluster, arena, gathering->nodes,
-			       &(struct snapshot_filter){order->tag, "", INT64_MAX}, &cleared));
+	uint64_t placement = cluster->state->placement_position;
+	struct error *error = barrier_await_hints(cluster, arena, gathering->nodes);
+	if (error != NULL)
+		TRY(note_gap(gathering, error->message));
 	TRY(cluster_refresh(cluster, arena, deadline_after(CATCH_UP_TIMEOUT)));
-	const struct schema *schema = cluster->state->schema;
-	TRY(selection_check(arena, order->selection, schema, "the cluster"));
-	struct snapshot_order taking = {order->tag, true, false, SNAPSHOT_TTL_SECONDS};
-	for (size_t i = 0; i < schema->table_count; i++)
-		if (selection_stores(order->selection, schema->tables[i]))
-			vec_push(arena, &taking.tables, schema->tables[i]->id);
-	TRY(snapshots_take_on(cluster, arena, gathering->nodes, &taking));
+	TRY(choose_tables(gathering));
+	bool is_steady = false;
+	for (unsigned attempt = 0; attempt < ATTEMPTS && !is_steady; attempt++)
+		TRY(try_snapshots(gathering, &is_steady));
 	TRY(cluster_refresh(cluster, arena, deadline_after(CATCH_UP_TIMEOUT)));
-	if (cluster->state->placement_position != placement)
+	if (!is_steady || cluster->state->placement_position != placement)
 		return error_new(arena, ERROR_UNAVAILABLE,
 				 "ranges moved while the snapshots were taken; try again");
 	return NULL;
@@ -75,7 +107,7 @@ find_newest(struct gathering *gathering)
 		vec_for_each(snapshot, &gathering->lists[i]) {
 			struct slice id = uuid_slice(&snapshot->files.table);
 			const struct snapshot *rival = hash_map_get(&gathering->newest, id);
-			if (strcmp(snapshot->tag, order->tag) == 0 &&
+			if (!snapshot->is_damaged && strcmp(snapshot->tag, order->tag) == 0 &&
 			    selection_has(order->selection, snapshot->keyspace, snapshot->name) &&
 			    (!order->is_new ||
 			     is_of(snapshot, schema_table_by_id(present, snapshot->files.table))) &&
@@ -83,6 +115,33 @@ find_newest(struct gathering *gathering)
 				hash_map_put(&gathering->newest, id, snapshot);
 		}
 	}
+}
+
+/* A table that has no sound snapshot on any node must not pass for empty, or for absent. */
+static struct error *
+note_lost_tables(struct gathering *gathering)
+{
+	struct cluster *cluster = gathering->cluster;
+	struct arena *arena = gathering->arena;
+	for (size_t i = 0; i < gathering->nodes.count; i++)
+		vec_for_each(snapshot, &gathering->lists[i])
+			if (snapshot->is_damaged)
+				TRY(note_gap(
+					gathering,
+					arena_printf(
+						arena,
+						"the snapshot of a table is damaged on node %s",
+						cluster_member_name(cluster,
+								    gathering->nodes.items[i])
+							.text)));
+	vec_for_each(id, &gathering->taking.tables) {
+		const struct table *table = schema_table_by_id(cluster->state->schema, *id);
+		if (table != NULL && table->generation <= gathering->taken_at &&
+		    hash_map_get(&gathering->newest, uuid_slice(id)) == NULL)
+			TRY(note_gap(gathering, arena_printf(arena, "the snapshot of %s.%s is gone",
+							     table->keyspace, table->name)));
+	}
+	return NULL;
 }
 
 /* A node that hears late of a DROP gives its automatic snapshot another tag. */
@@ -170,6 +229,7 @@ gather(struct gathering *gathering)
 	TRY(snapshots_list_on(cluster, arena, gathering->nodes, order->tag,
 			      snapshot_tag_is_automatic(order->tag), &gathering->lists));
 	find_newest(gathering);
+	TRY(note_lost_tables(gathering));
 	TRY(add_parts(gathering));
 	struct buffer schema = buffer_in(arena);
 	if (order->is_new && order->selection[0] == '\0')

@@ -11,6 +11,8 @@ struct restore_order {
 	const char *new_name;  /* For the one table that is selected; empty to keep its own. */
 	bool merges;	       /* Into tables that exist. */
 	bool needs_all_nodes;
+	int64_t began_at; /* The backup's, in Unix seconds. */
+	bool revives;	  /* Merge even where deletions since then may have been purged. */
 };
 
 void restore_order_write(struct buffer *out, const struct restore_order *order);

@@ -34,6 +34,8 @@ restore_order_write(struct buffer *out, const struct restore_order *order)
 	buffer_put_text(out, order->new_name);
 	buffer_put_u8(out, order->merges);
 	buffer_put_u8(out, order->needs_all_nodes);
+	buffer_put_le64(out, (uint64_t)order->began_at);
+	buffer_put_u8(out, order->revives);
 }
 
 struct restore_order
@@ -45,6 +47,8 @@ restore_order_read(struct reader *in, struct arena *arena)
 	order.new_name = reader_text(in, arena);
 	order.merges = reader_u8(in);
 	order.needs_all_nodes = reader_u8(in);
+	order.began_at = (int64_t)reader_le64(in);
+	order.revives = reader_u8(in);
 	if (order.partitioner > PARTITIONER_BYTE_ORDERED)
 		reader_fail(in);
 	return order;
@@ -225,7 +229,17 @@ restore_table(struct restoring *restoring, const struct table *table)
 			"%s.%s exists; add its rows with --merge, or restore it beside "
 			"that with --as",
 			target->keyspace, target->name);
-	return check_fit(restoring->arena, table, target);
+	TRY(check_fit(restoring->arena, table, target));
+	if (!restoring->order->revives &&
+	    restoring->order->began_at + target->storage.gc_grace_seconds <=
+		    clock_wall_us() / 1000000)
+		return error_invalid(
+			restoring->arena,
+			"the backup is older than the gc_grace_seconds of %s.%s, so rows "
+			"that were deleted since may come back; --revive accepts that, "
+			"and --as avoids it",
+			target->keyspace, target->name);
+	return NULL;
 }
 
 static struct error *

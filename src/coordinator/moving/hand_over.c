@@ -146,6 +146,7 @@ hand_over(struct task *task, struct arena *arena, const struct table *table, boo
 		RARE_PATH("hand-over: given up");
 		return NULL;
 	}
+	coordinator->hand_overs++;
 	TRY(drop_strays(task, arena, stored, &strays));
 	if (!is_paxos)
 		TRY(drop_ledgers(task, arena, table, &strays));

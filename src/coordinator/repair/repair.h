@@ -4,7 +4,7 @@
 #include "base/progress.h"
 #include "base/uuid.h"
 #include "base/vec.h"
-#include "cluster/ring.h"
+#include "cluster/node_vec.h"
 #include "row/partitioner.h"
 
 struct coordinator;
@@ -27,8 +27,6 @@ struct repair_totals {
 	uint64_t differing_rows; /* Once for each replica that lacked one. Tombstones count. */
 	uint64_t sent_bytes;	 /* Digests, both ways, and rows. */
 };
-
-typedef VEC(node_id) node_vec;
 
 struct repair_request {
 	bool is_full;	 /* Compare all, not only what has changed. */

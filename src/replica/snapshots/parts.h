@@ -11,19 +11,22 @@ wall_seconds(void)
 
 /* take.c */
 
-/** Takes the running shard's part of @snapshot's table in hand; NULL if that is gone. */
-typedef struct table_store *table_finder(struct replica *replica, const struct snapshot *snapshot);
-
 /**
  * Link the files of all shards, each once it has the log up to @position, into @snapshot's folder.
  * *@is_whole is false if one no longer had the table. On shard 0, with the lock. Yields.
  */
 MUST_USE struct error *snapshot_link(struct replica *replica, struct arena *arena,
 				     struct snapshot *snapshot, uint64_t position, bool flushes,
-				     table_finder *find, bool *is_whole);
+				     bool *is_whole);
 /** Make that a snapshot if @is_good, and otherwise remove it. Likewise. */
 MUST_USE struct error *snapshot_conclude(struct replica *replica, struct arena *arena,
 					 const struct snapshot *snapshot, bool is_good);
+
+/* due.c */
+
+/** Record that no automatic snapshot is due up to @position. With the lock. Yields. */
+MUST_USE struct error *snapshots_mark_done(struct arena *arena, const char *root,
+					   uint64_t position);
 
 /* automatic.c */
 

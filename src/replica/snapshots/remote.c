@@ -56,8 +56,11 @@ serve_list(struct replica *replica, struct arena *arena, struct reader *in, stru
 	TRY(catalog_list(arena, replica->snapshots.config.directory, wants_automatic ? NULL : tag,
 			 &all));
 	vec_for_each(snapshot, &all) {
-		if (!snapshot->is_unfinished && !snapshot->is_damaged &&
-		    (snapshot->kind == SNAPSHOT_AUTOMATIC || strcmp(snapshot->tag, tag) == 0))
+		if (snapshot->is_unfinished ||
+		    (snapshot->kind != SNAPSHOT_AUTOMATIC && strcmp(snapshot->tag, tag) != 0))
+			continue;
+		buffer_put_u8(reply, snapshot->is_damaged);
+		if (!snapshot->is_damaged)
 			snapshot_write(reply, snapshot);
 	}
 	return NULL;
@@ -203,7 +206,9 @@ snapshots_list_on(struct cluster *cluster, struct arena *arena, node_vec nodes, 
 	for (size_t i = 0; i < nodes.count; i++) {
 		struct reader in = reader_of(replies[i]);
 		while (reader_left(&in) > 0)
-			vec_push(arena, &(*lists)[i], snapshot_read(&in, arena));
+			vec_push(arena, &(*lists)[i],
+				 reader_u8(&in) ? (struct snapshot){tag, .is_damaged = true}
+						: snapshot_read(&in, arena));
 		if (in.failed)
 			return name_node(cluster, arena, nodes.items[i], message_malformed(arena));
 	}

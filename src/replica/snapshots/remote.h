@@ -1,6 +1,7 @@
 /* remote.h: the snapshots of any members, this node included. All of these yield. */
 #pragma once
 #include "cluster/cluster.h"
+#include "cluster/node_vec.h"
 #include "replica/snapshots/catalog.h"
 #include "replica/snapshots/snapshots.h"
 
@@ -8,8 +9,6 @@ enum {
 	VERB_SNAPSHOTS = 48,
 	SNAPSHOT_READ_BYTES_MAX = 1 << 20,
 };
-
-typedef VEC(node_id) node_vec;
 
 /** Answer the requests below. On shard 0; does not yield. */
 void snapshots_serve(struct replica *replica);
@@ -25,7 +24,8 @@ MUST_USE struct error *snapshots_take_on(struct cluster *cluster, struct arena *
 MUST_USE struct error *snapshots_clear_on(struct cluster *cluster, struct arena *arena,
 					  node_vec nodes, const struct snapshot_filter *filter,
 					  uint64_t *count);
-/** The sound ones with @tag, and all automatic ones if it @wants_automatic. A list for each node.
+/** The finished ones with @tag, and all automatic ones if it @wants_automatic. A list for each
+ * node.
  */
 MUST_USE struct error *snapshots_list_on(struct cluster *cluster, struct arena *arena,
 					 node_vec nodes, const char *tag, bool wants_automatic,

@@ -7,15 +7,19 @@
 
 struct replica;
 struct schema;
+struct table;
+
+/** Oldest first, each with a reference. */
+typedef VEC(const struct schema *) schema_history;
 
 struct snapshot_config {
 	const char *directory;
 	bool is_automatic; /* On DROP and TRUNCATE. */
 	uint64_t automatic_ttl_ms;
 	uint64_t free_bytes_min; /* With less on the disk, automatic snapshots give way. */
-	/* This shard's when the node started, so that a DROP which it missed gets one too. Or NULL.
+	/* This shard's earlier schemas, whose tables have yet to get theirs. Only while it opens.
 	 */
-	const struct schema *found;
+	schema_history history;
 };
 
 #define SNAPSHOT_CONFIG_DEFAULT ((struct snapshot_config){NULL, true, 24 * 3600 * 1000, GIB})
@@ -27,9 +31,11 @@ struct snapshots {
 	struct wait_queue changed;
 	bool is_stopping;
 	struct wait_group fibers;
+	uint64_t whole_after; /* Tables that depart after this entry of the log are held. */
 
 	/* The rest is shard 0's. */
-	struct mutex lock; /* For the folder. */
+	struct mutex lock;	/* For the folder. */
+	uint64_t done_position; /* Of the log, up to which automatic ones are dealt with. */
 	struct event janitor_wanted;
 	int64_t next_expiry;
 	bool has_expendable;
@@ -41,8 +47,18 @@ void snapshots_init(struct snapshots *snapshots, const struct snapshot_config *c
 void snapshots_start(struct replica *replica);
 /** Finish the automatic ones that are due. On all shards before any closes. Yields. */
 void snapshots_stop(struct replica *replica);
-/** Before the store closes. */
+/** Before the store closes. Any that are still due wait for the next start. */
 void snapshots_destroy(struct replica *replica);
+
+/** Before the log in @metadata opens: append the schemas around the DROPs and TRUNCATEs whose
+ * snapshots a crash has put off. Yields. */
+MUST_USE struct error *snapshots_recall_due(struct arena *arena, const char *root,
+					    const char *metadata, schema_history *history);
+/** In its place, before a run that deletes tables without holding them. Yields. */
+MUST_USE struct error *snapshots_waive_due(struct arena *arena, const char *root);
+void schema_history_free(schema_history *history);
+/** Whether @after drops or truncates @table, and that calls for an automatic snapshot. */
+bool snapshot_is_due(const struct table *table, const struct schema *after);
 
 /** Before the store hears of @after: hold what that drops or truncates. Does not yield. */
 void snapshots_keep_departing(struct replica *replica, const struct schema *before,

@@ -15,7 +15,6 @@ struct linking {
 	const struct snapshot *snapshot;
 	uint64_t position;
 	bool flushes;
-	table_finder *find;
 	const char *path;
 	struct shard_part *parts;
 };
@@ -28,7 +27,8 @@ link_on_shard(void *arg, struct arena *arena)
 	struct shard_part *part = &linking->parts[core_index()];
 	TRY(cluster_wait_for(replica->cluster, arena, linking->position,
 			     deadline_after(CATCH_UP_TIMEOUT)));
-	struct table_store *held = linking->find(replica, linking->snapshot);
+	const struct manifest *files = &linking->snapshot->files;
+	struct table_store *held = store_hold(replica->store, files->table, files->generation);
 	part->is_there = held != NULL;
 	if (held == NULL)
 		return NULL;
@@ -40,17 +40,13 @@ link_on_shard(void *arg, struct arena *arena)
 
 struct error *
 snapshot_link(struct replica *replica, struct arena *arena, struct snapshot *snapshot,
-	      uint64_t position, bool flushes, table_finder *find, bool *is_whole)
+	      uint64_t position, bool flushes, bool *is_whole)
 {
 	const char *path = snapshot_path(arena, replica->snapshots.config.directory, snapshot->tag,
 					 snapshot->files.table);
-	struct linking linking = {replica->shards,
-				  snapshot,
-				  position,
-				  flushes,
-				  find,
-				  path,
-				  arena_array(arena, struct shard_part, core_count())};
+	struct linking linking = {
+		replica->shards, snapshot, position,
+		flushes,	 path,	   arena_array(arena, struct shard_part, core_count())};
 	struct error *error = disk_remove_tree(arena, path)
 				      ?: disk_make_directory(arena, path)
 				      ?: core_try_all(arena, link_on_shard, &linking);
@@ -84,12 +80,6 @@ snapshot_conclude(struct replica *replica, struct arena *arena, const struct sna
 	if (failure != NULL)
 		janitor_note(&replica->snapshots, &(struct snapshot){.expires_at = 0});
 	return error ?: failure;
-}
-
-static struct table_store *
-hold_present_table(struct replica *replica, const struct snapshot *snapshot)
-{
-	return store_hold(replica->store, snapshot->files.table, snapshot->files.generation);
 }
 
 static struct error *
@@ -127,7 +117,7 @@ take_one(struct replica *replica, struct arena *arena, const struct snapshot_ord
 	};
 	bool is_whole;
 	struct error *error = snapshot_link(replica, arena, &snapshot, replica->schema->position,
-					    !order->skips_flush, hold_present_table, &is_whole);
+					    !order->skips_flush, &is_whole);
 	/* The files may have columns that were added meanwhile. */
 	table = schema_table_by_id(replica->schema, id);
 	is_whole &= table != NULL && table->generation == snapshot.files.generation;

@@ -226,7 +226,10 @@ store_list_tables(const struct store *store, struct arena *arena)
 {
 	stored_tables tables = {0};
 	hash_map_for_each(entry, &store->tables) {
-		const struct table *table = ((const struct table_store *)entry->value)->table;
+		const struct table_store *stored = entry->value;
+		const struct table *table = stored->table;
+		if (stored->has_departed)
+			continue;
 		vec_push(arena, &tables,
 			 (struct stored_table){table->id, arena_strdup(arena, table->keyspace),
 					       arena_strdup(arena, table->name),

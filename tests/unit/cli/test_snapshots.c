@@ -1,4 +1,6 @@
-/* Automatic snapshots on whole nodes: power cuts, time, full disks and nodes that were down. */
+/* Snapshots on whole nodes: power cuts, time, full disks, and writes that are between two nodes. */
+#include "coordinator/backup/gather.h"
+#include "replica/shard.h"
 #include "replica/snapshots/catalog.h"
 #include "support/scripted_cluster.h"
 
@@ -91,27 +93,58 @@ TEST(a_snapshot_outlasts_a_power_cut_once_the_statement_returns_and_then_expires
 	scripted_end(cluster);
 }
 
-TEST(a_power_cut_in_any_call_leaves_a_whole_snapshot_or_none)
+/* Whether the statement returned first. Either way the rows are there, in the table or a snapshot.
+ */
+static bool
+cut_power_during(const char *statement, uint64_t call)
 {
-	unsigned whole = 0, none = 0;
-	for (uint64_t call = 0; whole < 3; call += 2) {
-		struct scripted_cluster *cluster = scripted_begin(call, "a", 2);
-		struct scripted_node *node = cluster->nodes;
+	struct scripted_cluster *cluster = scripted_begin(call, "a", 2);
+	struct scripted_node *node = cluster->nodes;
+	fill_table(node);
+	sim_disk_cut_power_after(node->host, call);
+	const struct scripted_query *sent = scripted_send(node, ONE, "%s", statement);
+	sim_run_for(cluster->sim, SECOND);
+	bool has_returned = sent->done && sent->error == NULL;
+	sim_disk_cut_power_after(node->host, UINT64_MAX);
+	scripted_power_cut(node);
+	scripted_start(node);
+	sim_run_for(cluster->sim, SECOND);
+	const struct scripted_query *count =
+		scripted_await(scripted_send(node, ONE, "SELECT count(*) FROM ks.t"));
+	bool is_gone = count->error != NULL || strcmp(count->rows, "0") == 0;
+	assert_true(is_gone || strtoul(count->rows, NULL, 10) == ROWS);
+	assert_int_equal(tally_of(node).partitions, is_gone ? ROWS : 0);
+	scripted_end(cluster);
+	return has_returned;
+}
+
+TEST(no_power_cut_costs_a_drop_or_truncate_its_snapshot)
+{
+	const char *const statements[] = {"DROP TABLE ks.t", "TRUNCATE ks.t"};
+	for (uint64_t call = 0, returned = 0; returned < 4; call++)
+		returned += cut_power_during(statements[call % 2], call);
+}
+
+TEST(one_that_has_expired_is_not_made_again_from_what_the_log_still_has)
+{
+	struct scripted_cluster *cluster = scripted_begin(1, "a", 2);
+	struct scripted_node *node = cluster->nodes;
+	scripted_stop(node);
+	node->config.snapshots.automatic_ttl_ms = 10000;
+	for (int is_automatic = 1; is_automatic >= 0; is_automatic--) {
+		node->config.snapshots.is_automatic = is_automatic;
+		scripted_start(node);
 		fill_table(node);
-		sim_disk_cut_power_after(node->host, call);
-		scripted_send(node, ONE, "DROP TABLE ks.t");
-		sim_run_for(cluster->sim, SECOND);
-		sim_disk_cut_power_after(node->host, UINT64_MAX);
+		scripted_run(node, ONE, "DROP TABLE ks.t");
+		sim_run_for(cluster->sim, 15 * SECOND);
 		scripted_power_cut(node);
+		node->config.snapshots.is_automatic = true;
 		scripted_start(node);
 		sim_run_for(cluster->sim, SECOND);
-		struct tally tally = tally_of(node);
-		assert_int_equal(tally.partitions, tally.snapshots * ROWS);
-		whole += tally.snapshots == 1;
-		none += tally.snapshots == 0;
-		scripted_end(cluster);
+		assert_int_equal(tally_of(node).snapshots, 0);
+		scripted_stop(node);
 	}
-	assert_true(none > 0);
+	scripted_end(cluster);
 }
 
 TEST(the_oldest_give_way_when_the_disk_runs_short)
@@ -149,15 +182,125 @@ TEST(a_node_that_was_down_takes_its_own)
 	scripted_end(cluster);
 }
 
+struct backing_up {
+	struct scripted_node *node;
+	bool is_done;
+	struct error *error;
+};
+
+static void
+back_up(void *arg)
+{
+	struct backing_up *backup = arg;
+	struct backup_plan plan;
+	backup->error =
+		backup_gather(backup->node->node->clusters[0], &backup->node->cluster->arena,
+			      &(struct backup_order){"backup", true, ""}, &plan);
+	backup->is_done = true;
+}
+
+static void
+finish_backup(struct backing_up *backup)
+{
+	while (!backup->is_done)
+		sim_run_for(backup->node->cluster->sim, SECOND);
+}
+
+#define NETWORK_TOPOLOGY "WITH replication = {'class': 'NetworkTopologyStrategy', %s}"
+
+static void
+create_table(struct scripted_node *node, const char *factors)
+{
+	scripted_run(node, ONE, "CREATE KEYSPACE ks " NETWORK_TOPOLOGY, factors);
+	scripted_run(node, ONE, "CREATE TABLE ks.t (k int PRIMARY KEY)");
+}
+
+static void
+insert_keys(struct scripted_node *node, enum consistency consistency)
+{
+	for (unsigned key = 0; key < ROWS; key++)
+		scripted_run(node, consistency, "INSERT INTO ks.t (k) VALUES (%u)", key);
+}
+
+TEST(a_backup_waits_for_writes_that_are_only_hints)
+{
+	struct scripted_cluster *cluster = scripted_begin(1, "aab", 1);
+	struct scripted_node *holder = &cluster->nodes[1], *owner = &cluster->nodes[2];
+	create_table(cluster->nodes, "'b': 1");
+	scripted_block(holder, owner, true);
+	sim_run_for(cluster->sim, 20 * SECOND);
+	insert_keys(holder, CONSISTENCY_ANY);
+
+	struct backing_up refused = {cluster->nodes}, patient = {cluster->nodes};
+	sim_spawn(cluster->nodes->host, back_up, &refused);
+	finish_backup(&refused);
+	assert_non_null(refused.error);
+	assert_non_null(strstr(refused.error->message, "still has hints for"));
+
+	sim_spawn(cluster->nodes->host, back_up, &patient);
+	sim_run_for(cluster->sim, 5 * SECOND);
+	scripted_block(holder, owner, false);
+	finish_backup(&patient);
+	assert_ok(patient.error);
+	assert_int_equal(tally_of(owner).partitions, ROWS);
+	scripted_end(cluster);
+}
+
+static void
+hold_for_a_while(void *mutex)
+{
+	SCOPED(mutex_release) struct mutex *lock = mutex_lock(mutex);
+	fiber_sleep(20 * SECOND);
+}
+
+TEST(a_backup_has_what_a_former_owner_hands_over_between_two_snapshots)
+{
+	struct scripted_cluster *cluster = scripted_begin(1, "aaba", 1);
+	struct scripted_node *nodes = cluster->nodes, *owner = &nodes[2], *former = &nodes[3];
+	create_table(nodes, "'a': 3");
+	scripted_stop(former);
+	former->config.coordinator.hinted_handoff_enabled = false;
+	scripted_start(former);
+	scripted_stop(&nodes[0]);
+	scripted_stop(&nodes[1]);
+	insert_keys(former, ONE);
+	scripted_stop(former);
+	scripted_start(&nodes[0]);
+	scripted_start(&nodes[1]);
+	scripted_run(nodes, ONE, "ALTER KEYSPACE ks " NETWORK_TOPOLOGY, "'a': 0, 'b': 1");
+	scripted_block(former, owner, true);
+	scripted_start(former);
+	sim_run_for(cluster->sim, 20 * SECOND);
+
+	/* The former owner hears of the backup only once the new one has its snapshot. */
+	struct backing_up backup = {nodes};
+	sim_net_delay(nodes->host, former->host, SECOND);
+	sim_spawn(nodes->host, back_up, &backup);
+	while (!owner->node->replicas[0]->snapshots.has_expendable && !backup.is_done)
+		sim_run_for(cluster->sim, MILLISECOND);
+	assert_int_equal(tally_of(former).snapshots, 0);
+	struct mutex *lock = &former->node->replicas[0]->snapshots.lock;
+	sim_spawn(former->host, hold_for_a_while, lock);
+	sim_net_heal(cluster->sim);
+	finish_backup(&backup);
+	assert_ok(backup.error);
+	assert_int_equal(tally_of(owner).partitions + tally_of(former).partitions, ROWS);
+	scripted_end(cluster);
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(
 			a_snapshot_outlasts_a_power_cut_once_the_statement_returns_and_then_expires),
-		cmocka_unit_test(a_power_cut_in_any_call_leaves_a_whole_snapshot_or_none),
+		cmocka_unit_test(no_power_cut_costs_a_drop_or_truncate_its_snapshot),
+		cmocka_unit_test(
+			one_that_has_expired_is_not_made_again_from_what_the_log_still_has),
 		cmocka_unit_test(the_oldest_give_way_when_the_disk_runs_short),
 		cmocka_unit_test(a_node_that_was_down_takes_its_own),
+		cmocka_unit_test(a_backup_waits_for_writes_that_are_only_hints),
+		cmocka_unit_test(a_backup_has_what_a_former_owner_hands_over_between_two_snapshots),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
