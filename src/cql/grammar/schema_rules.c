@@ -180,11 +180,17 @@ rule_create_table(struct cursor *cursor, struct ast_statement *statement)
 {
 	struct ast_definition *table = &statement->definition;
 	statement->name = cursor_qualified_name(cursor, "table");
+	struct slice place = cursor->previous;
 	rule_body(cursor, table, rule_table_element);
 	if (take(cursor, "WITH"))
 		rule_options(cursor, &table->options, table);
 	/* Cassandra's parser stops at a repeat, so that hides a syntax error after it. */
-	cursor->error = check_repeats(cursor->arena, statement) ?: cursor->error;
+	const struct error *repeat = check_repeats(cursor->arena, statement);
+	if (repeat == NULL)
+		return;
+	cursor->error = NULL;
+	cursor_fail(cursor, place, "%s", repeat->message);
+	cursor->error->code = repeat->code;
 }
 
 static void
