@@ -34,7 +34,8 @@ def report_on(workload, expected, actual):
 
 def test_pages_flushes_and_restarts_change_no_answer(workload, expected):
     report = report_on(workload, expected, actual_answers(workload, expected, 1))
-    assert report.counts["agreed"] == 1521, dict(report.differences)
+    total = sum(len(history.statements) for history in workload.histories)
+    assert report.counts["agreed"] == total > 1500, dict(report.differences)
     assert report.counts["paged"] > 100
 
 

@@ -7,6 +7,7 @@
 /* A body or an answer up to this size is part of what its connection is taken to cost. */
 #define SMALL_BYTES (16 * KIB)
 #define WAIT_MAX (10 * SECOND)
+#define MODEST_BYTES (512 * KIB)
 
 enum {
 	/* While others need its memory, a client has only this part of the timeout. */
@@ -219,7 +220,9 @@ hold_answer(struct connection *connection)
 	struct buffer *response = &connection->exchange.response;
 	if (connection->arena.bytes_held <= SMALL_BYTES)
 		return;
-	if (response->len > SMALL_BYTES && shard->unsent_bytes > 2 * shard->share) {
+	/* Room is left for such as the metrics, which are needed most at this very time. */
+	size_t shares = response->len > MODEST_BYTES ? 2 : 3;
+	if (response->len > SMALL_BYTES && shard->unsent_bytes > shares * shard->share) {
 		refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE,
 		       "the node is overloaded: it ran the request, but has no room for the "
 		       "answer");
