@@ -137,9 +137,14 @@ apply_logged(struct coordinator *coordinator, struct arena *arena, struct slice 
 	struct write_request request = {.kind = WRITE_LOGGED_BATCH};
 	TRY(write_parse(state, arena, bytes, &request));
 	request.consistency = replay_consistency(state, &request);
-	/* This may be its only copy, so no part goes out until all can. */
-	TRY(write_check(coordinator, arena, &request));
-	return write_apply(coordinator, arena, &request);
+	struct error *lacks_quorum = write_check(coordinator, arena, &request);
+	if (lacks_quorum != NULL) {
+		/* This may be its only copy, so no part goes out until all can. */
+		request.consistency = CONSISTENCY_ONE;
+		TRY(write_check(coordinator, arena, &request));
+	}
+	TRY(write_apply(coordinator, arena, &request));
+	return lacks_quorum;
 }
 
 struct replay {
