@@ -236,4 +236,4 @@ def test_a_start_with_other_shards_keeps_everything(new_node):
         assert for_each_key("SELECT c FROM ks.t WHERE k = ?") == [[(1,), (2,)][:turn]] * 40
         assert for_each_key("SELECT n FROM ks.n WHERE k = ?") == [[(turn,)]] * 40
         folders = {path.name for path in node.data.iterdir() if path.is_dir()}
-        assert folders == {"metadata", *(f"shard-{shard}" for shard in range(shards))}
+        assert folders == {"metadata", "snapshots", *(f"shard-{shard}" for shard in range(shards))}
