@@ -7,7 +7,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/manto
 build_packages=(build-essential cmake ninja-build pkg-config libuv1-dev liburing-dev liblz4-dev
 	libzstd-dev libsnappy-dev zlib1g-dev libdeflate-dev libxxhash-dev libssl-dev libgmp-dev
 	libutf8proc-dev libstemmer-dev libyajl-dev libyaml-dev libmicrohttpd-dev libcrypt-dev tzdata libcsv-dev)
-test_packages=("${build_packages[@]}" libcmocka-dev ccache)
+test_packages=("${build_packages[@]}" libcmocka-dev ccache openssl)
 
 die() {
 	echo "${0##*/}: $*" >&2
