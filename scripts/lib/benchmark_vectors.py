@@ -19,7 +19,10 @@ REFERENCE = str(ROOT / "scripts/lib/vector-reference.sh")
 LIMITS = [10, 15, 25, 50, 100, 200]
 QUERIES = 1000
 RECALL_ENOUGH = 0.995
+RECALL_NEEDED = 0.95
 RATES = ["requests_per_second", "per_cpu_second"]
+# Its quickest way to a high recall: the vectors have length 1, and this widens only the search.
+INDEX_OPTIONS = {"cassandra": {"similarity_function": "dot_product", "optimize_for": "recall"}}
 
 
 def data_of(rows: int) -> Path:
@@ -36,7 +39,7 @@ def bench(server: Server, options: argparse.Namespace, rows: int, *arguments: ob
     cpu_before = server.cpu_seconds()
     output = subprocess.run(command, stdout=subprocess.PIPE).stdout
     run: Run = json.loads(output or "{}")
-    if not run or run["wrong"] or run["errors"]:
+    if not run or run["wrong"] or (run["errors"] and "recall" not in run):
         raise SystemExit(f"manto bench {arguments[0]} failed")
     run["per_cpu_second"] = run["requests"] / max(server.cpu_seconds() - cpu_before, 0.01)
     print(json.dumps(run), file=sys.stderr)
@@ -57,7 +60,7 @@ def measure(name: str, rows: int, options: argparse.Namespace) -> dict[str, list
     with running(name, options.address, pinned(options.server_core), shape) as server:
         print(f"== {name}: {rows:,} vectors", file=sys.stderr)
         cpu_before = server.cpu_seconds()
-        bench(server, options, rows, "load-vectors")
+        bench(server, options, rows, "load-vectors", "--index-options", INDEX_OPTIONS.get(name, ""))
         server.flush()
         server.settle()
         cost = server.cpu_seconds() - cpu_before
@@ -93,11 +96,15 @@ def rate_at(curve: list[Run], recall: float, unit: str) -> float | None:
     return None
 
 
-def compare_at_equal_recall(ours: list[Run], peer: str, theirs: list[Run]) -> list[str]:
-    recall = max(ours[0]["recall"], theirs[0]["recall"])
-    recall = min(recall, *(max(run["recall"] for run in curve) for curve in (ours, theirs)))
-    pairs = ((rate_at(ours, recall, unit), rate_at(theirs, recall, unit)) for unit in RATES)
-    return [peer, f"{recall:.3f}", *(f"{a / b:.2f}×" if a and b else "" for a, b in pairs)]
+def ratios(ours: list[Run], peer: str, theirs: list[Run]) -> list[list[str]]:
+    """At the least recall that both can be set to; and with each at its quickest that suffices."""
+    equal = max(ours[0]["recall"], theirs[0]["recall"])
+    equal = min(equal, *(max(run["recall"] for run in curve) for curve in (ours, theirs)))
+    table = []
+    for recall, label in ((equal, f"{equal:.3f}"), (RECALL_NEEDED, f"{RECALL_NEEDED} or more")):
+        pairs = ((rate_at(ours, recall, unit), rate_at(theirs, recall, unit)) for unit in RATES)
+        table.append([peer, label, *(f"{a / b:.2f}×" if a and b else "" for a, b in pairs)])
+    return table
 
 
 def compare(options: argparse.Namespace) -> None:
@@ -109,19 +116,22 @@ def compare(options: argparse.Namespace) -> None:
         table = [
             [name, workload, f"{run['width']:.0f}", f"{run['recall']:.3f}"]
             + [f"{run[unit]:,.0f}" for unit in RATES]
+            + [f"{run.get('errors', 0):,.0f}"]
             for name, workloads in results.items()
             for workload, curve in workloads.items()
             for run in curve
         ]
         rates = ["Per second", "Per CPU second"]
-        print_table([f"{rows:,} vectors", "Workload", "LIMIT or ef", "Recall@10", *rates], table)
+        columns = ["Workload", "LIMIT or ef", "Recall@10", *rates, "Errors"]
+        print_table([f"{rows:,} vectors", *columns], table)
         ours = results.pop("manto", None)
         if ours and results:
             print_table(
                 ["Manto against", "At recall", *rates],
                 [
-                    compare_at_equal_recall(ours["nearest"], n, r["nearest"])
-                    for n, r in results.items()
+                    row
+                    for name, peer in results.items()
+                    for row in ratios(ours["nearest"], name, peer["nearest"])
                 ],
             )
 

@@ -41,6 +41,8 @@ static const struct bench_option {
 	 FIELD(vectors)},
 	{"neighbours", "10", "their LIMIT; recall is of the first 10", OPTION_COUNT,
 	 FIELD(neighbours), 10, 1000},
+	{"index-options", "", "for the first index of a new table, as a CQL map", OPTION_TEXT,
+	 FIELD(index_options)},
 	{"connections", "8", "connections in all", OPTION_COUNT, FIELD(connections), 1, 12000},
 	{"depth", "32", "requests in flight on each", OPTION_COUNT, FIELD(depth), 1, 32767},
 	{"duration", "10", "seconds to measure a timed workload", OPTION_SECONDS,
@@ -83,7 +85,7 @@ bench_print_usage(void)
 	for (size_t i = 0; i < ARRAY_SIZE(all_options); i++) {
 		const struct bench_option *option = &all_options[i];
 		printf("  --%-13s %s", option->name, option->help);
-		if (option->initial != NULL)
+		if (option->initial != NULL && option->initial[0] != '\0')
 			printf(" (%s)", option->initial);
 		putchar('\n');
 	}

@@ -9,6 +9,7 @@ struct bench_options {
 	const char *keyspace;
 	const char *vectors; /* A directory. */
 	uint64_t neighbours;
+	const char *index_options; /* A map in CQL, or empty. */
 	enum consistency consistency;
 	uint64_t replication;
 	uint64_t rows;

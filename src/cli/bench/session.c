@@ -31,10 +31,14 @@ session_create_schema(struct arena *arena, const struct bench_options *options,
 	TRY(execute(client, arena,
 		    arena_printf(arena, "CREATE TABLE IF NOT EXISTS %s.%s", keyspace,
 				 workload->table)));
-	for (size_t i = 0; i < WORKLOAD_INDEXES_MAX && workload->indexes[i] != NULL; i++)
+	for (size_t i = 0; i < WORKLOAD_INDEXES_MAX && workload->indexes[i] != NULL; i++) {
+		const char *map = i == 0 ? options->index_options : "";
 		TRY(execute(client, arena,
-			    arena_printf(arena, "CREATE INDEX IF NOT EXISTS ON %s.%s USING 'sai'",
-					 keyspace, workload->indexes[i])));
+			    arena_printf(arena,
+					 "CREATE INDEX IF NOT EXISTS ON %s.%s USING 'sai'%s%s",
+					 keyspace, workload->indexes[i],
+					 map[0] != '\0' ? " WITH OPTIONS = " : "", map)));
+	}
 	return NULL;
 }
 

@@ -8,9 +8,7 @@
 #include "native/wire/notation.h"
 #include "runtime/disk.h"
 
-#define VECTORS                                                                                    \
-	.table = "vectors (id bigint PRIMARY KEY, tag bigint, embedding vector<float, 384>)",      \
-	.indexes = {"vectors (embedding)", "vectors (tag)"}
+#define TABLE "vectors (id bigint PRIMARY KEY, tag bigint, embedding vector<float, 384>)"
 #define SELECT "SELECT id FROM vectors "
 #define NEAREST "ORDER BY embedding ANN OF ? LIMIT ?"
 
@@ -172,7 +170,8 @@ check_query(struct workload_state *state, struct operation *operation, const str
 const struct workload workload_load_vectors = {
 	.name = "load-vectors",
 	.help = "fill a table with a vector index from --vectors, for the next four",
-	VECTORS,
+	.table = TABLE,
+	.indexes = {"vectors (embedding)", "vectors (tag)"},
 	.statements = {"INSERT INTO vectors (id, tag, embedding) VALUES (?, ?, ?)"},
 	.read_input = read_rows,
 	.bind = bind_load,
@@ -182,7 +181,7 @@ const struct workload workload_load_vectors = {
 const struct workload workload_nearest = {
 	.name = "nearest",
 	.help = "find the rows nearest to a vector (timed)",
-	VECTORS,
+	.table = TABLE,
 	.statements = {SELECT NEAREST},
 	.read_input = read_nearest,
 	.bind = bind_query,
@@ -192,7 +191,7 @@ const struct workload workload_nearest = {
 const struct workload workload_nearest_tagged = {
 	.name = "nearest-tagged",
 	.help = "the same among the 1% of rows that have a tag (timed)",
-	VECTORS,
+	.table = TABLE,
 	.statements = {SELECT "WHERE tag = ? " NEAREST},
 	.read_input = read_nearest_tagged,
 	.bind = bind_query,
@@ -202,7 +201,7 @@ const struct workload workload_nearest_tagged = {
 const struct workload workload_delete_vectors = {
 	.name = "delete-vectors",
 	.help = "delete every second row",
-	VECTORS,
+	.table = TABLE,
 	.statements = {"DELETE FROM vectors WHERE id = ?"},
 	.begin = begin_delete,
 	.bind = bind_delete,
@@ -212,7 +211,7 @@ const struct workload workload_delete_vectors = {
 const struct workload workload_nearest_left = {
 	.name = "nearest-left",
 	.help = "find the nearest of the rows that are left (timed)",
-	VECTORS,
+	.table = TABLE,
 	.statements = {SELECT NEAREST},
 	.read_input = read_nearest_left,
 	.bind = bind_query,
