@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include <ctype.h>
+
 #include "base/buffer.h"
 
 #define FIRST_CHUNK_BYTES (4 * KIB)
@@ -83,6 +85,15 @@ arena_string(struct arena *arena, struct slice bytes)
 	uint8_t *text = arena_alloc(arena, bytes.len + 1);
 	*slice_store(text, bytes) = '\0';
 	return (char *)text;
+}
+
+char *
+arena_lower_case(struct arena *arena, struct slice text)
+{
+	char *copy = arena_string(arena, text);
+	for (size_t i = 0; i < text.len; i++)
+		copy[i] = (char)tolower(text.ptr[i]);
+	return copy;
 }
 
 char *

@@ -60,6 +60,8 @@ arena_copy(struct arena *arena, struct slice bytes)
 
 /** @bytes with a NUL after them. */
 char *arena_string(struct arena *arena, struct slice bytes);
+/** The same, with its ASCII letters in lower case. */
+char *arena_lower_case(struct arena *arena, struct slice text);
 char *arena_strdup(struct arena *arena, const char *text);
 PRINTF(2, 3) char *arena_printf(struct arena *arena, const char *format, ...);
 PRINTF(2, 0) char *arena_vprintf(struct arena *arena, const char *format, va_list args);

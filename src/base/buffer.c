@@ -65,6 +65,12 @@ buffer_put_hex(struct buffer *buffer, struct slice bytes)
 	}
 }
 
+void
+buffer_put_listed(struct buffer *list, const char *item)
+{
+	buffer_printf(list, "%s%s", list->len > 0 ? ", " : "", item);
+}
+
 const char *
 buffer_string(struct buffer *buffer)
 {

@@ -25,6 +25,8 @@ PRINTF(2, 3) void buffer_printf(struct buffer *buffer, const char *format, ...);
 PRINTF(2, 0) void buffer_vprintf(struct buffer *buffer, const char *format, va_list args);
 /** Two lower-case digits a byte. */
 void buffer_put_hex(struct buffer *buffer, struct slice bytes);
+/** Add @item to a list for people: after a comma, unless @list is empty. */
+void buffer_put_listed(struct buffer *list, const char *item);
 /** The contents with a NUL after them, which len does not count. */
 const char *buffer_string(struct buffer *buffer);
 

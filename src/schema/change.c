@@ -162,14 +162,9 @@ static const struct table *
 find_same_table(struct editor *editor, const struct table_draft *draft, uint32_t slot)
 {
 	const struct table *known = schema_table_by_id(editor->known, draft->id);
-	if (known == NULL || known->keyspace_slot != slot)
+	if (known == NULL || known->keyspace_slot != slot || !table_draft_matches(draft, known))
 		return NULL;
-	SCOPED(arena_free) struct arena arena = {0};
-	struct table_draft known_draft = table_draft_of(&arena, known);
-	struct buffer ours = buffer_in(&arena), theirs = buffer_in(&arena);
-	table_draft_write(&ours, draft);
-	table_draft_write(&theirs, &known_draft);
-	return slice_equal(buffer_slice(&ours), buffer_slice(&theirs)) ? table_ref(known) : NULL;
+	return table_ref(known);
 }
 
 static struct error *

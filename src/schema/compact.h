@@ -18,3 +18,11 @@ table_hides_column(const struct table *table, const struct column *column)
 		return column->kind == COLUMN_CLUSTERING || column->kind == COLUMN_REGULAR;
 	return table->is_compact && column->type->kind == TYPE_EMPTY;
 }
+
+/** table_column(), but NULL for a hidden one too. */
+static inline const struct column *
+table_visible_column(const struct table *table, const char *name)
+{
+	const struct column *column = table_column(table, name);
+	return column != NULL && table_hides_column(table, column) ? NULL : column;
+}

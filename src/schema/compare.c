@@ -16,22 +16,15 @@ report(struct visitor visitor, const char *change, const char *target,
 		      &(struct schema_difference){change, target, keyspace->name, name});
 }
 
-static struct slice
-encode_without_generation(struct arena *arena, const struct table *table)
-{
-	struct table_draft draft = table_draft_of(arena, table);
-	draft.generation = 0;
-	struct buffer bytes = buffer_in(arena);
-	table_draft_write(&bytes, &draft);
-	return buffer_slice(&bytes);
-}
-
 static bool
-same_definition(const struct table *a, const struct table *b)
+differ_beyond_generation(const struct table *a, const struct table *b)
 {
+	if (a == b)
+		return false;
 	SCOPED(arena_free) struct arena arena = {0};
-	return a == b || slice_equal(encode_without_generation(&arena, a),
-				     encode_without_generation(&arena, b));
+	struct table_draft draft = table_draft_of(&arena, a);
+	draft.generation = b->generation;
+	return !table_draft_matches(&draft, b);
 }
 
 /* @after is NULL if the keyspace is gone. */
@@ -71,7 +64,7 @@ report_put(struct visitor visitor, const struct keyspace *before, const struct k
 		const struct table *old = before ? keyspace_table(before, now->name) : NULL;
 		if (old == NULL || !uuid_equal(old->id, now->id))
 			report(visitor, "CREATED", "TABLE", after, now->name);
-		else if (!same_definition(old, now))
+		else if (differ_beyond_generation(old, now))
 			report(visitor, "UPDATED", "TABLE", after, now->name);
 	}
 }

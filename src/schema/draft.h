@@ -42,6 +42,9 @@ void table_draft_drop_column_through(struct table_draft *draft, const char *name
 /** A table with one reference, which shares nothing with @draft. It needs a partition key. */
 struct table *table_build(const struct table_draft *draft);
 
+/** Whether it is still what table_draft_of() makes of @table. */
+bool table_draft_matches(const struct table_draft *draft, const struct table *table);
+
 void table_draft_write(struct buffer *out, const struct table_draft *draft);
 /** Fails @in unless it holds a draft that table_build() can take. */
 struct table_draft table_draft_read(struct reader *in, struct arena *arena);

@@ -6,7 +6,6 @@
 struct keyspace *keyspace_new(const char *name, uint32_t slot);
 /** With one reference. It shares the tables. */
 struct keyspace *keyspace_copy(const struct keyspace *keyspace);
-void keyspace_unref(const struct keyspace *keyspace);
 
 /** Takes over the reference, and drops the one to a table of the same name. */
 void keyspace_put_table(struct keyspace *keyspace, const struct table *table);

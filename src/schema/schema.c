@@ -77,7 +77,7 @@ keyspace_copy(const struct keyspace *keyspace)
 	return copy;
 }
 
-void
+static void
 keyspace_unref(const struct keyspace *keyspace)
 {
 	struct keyspace *owned = (struct keyspace *)keyspace;

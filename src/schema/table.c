@@ -25,7 +25,7 @@ compare_to_column(const void *name, const void *column)
 const struct column *
 table_column(const struct table *table, const char *name)
 {
-	uint32_t key_count = table->partition_key_count + table->clustering_count;
+	uint32_t key_count = table_key_count(table);
 	for (uint32_t i = 0; i < key_count; i++)
 		if (strcmp(table->columns[i].name, name) == 0)
 			return &table->columns[i];

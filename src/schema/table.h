@@ -95,11 +95,24 @@ struct table {
 	uint32_t keyspace_slot; /* See struct keyspace. */
 };
 
+static inline bool
+column_is_key(const struct column *column)
+{
+	return column->kind == COLUMN_PARTITION_KEY || column->kind == COLUMN_CLUSTERING;
+}
+
 static inline const struct table *
 table_ref(const struct table *table)
 {
 	((struct table *)table)->references++;
 	return table;
+}
+
+/** The columns of the primary key, which come first. */
+static inline uint32_t
+table_key_count(const struct table *table)
+{
+	return table->partition_key_count + table->clustering_count;
 }
 
 static inline bool

@@ -67,17 +67,11 @@ put_class(struct buffer *out, const struct type *type, bool inside_frozen)
 	buffer_put_string(out, says_frozen ? "))" : ")");
 }
 
-void
-type_put_class_name(struct buffer *out, const struct type *type)
-{
-	put_class(out, type, false);
-}
-
 const char *
 type_class_name(struct arena *arena, const struct type *type)
 {
 	struct buffer out = buffer_in(arena);
-	type_put_class_name(&out, type);
+	put_class(&out, type, false);
 	return buffer_string(&out);
 }
 

@@ -7,7 +7,7 @@ struct composite_iterator
 composite_iterate(const struct type *type, struct slice value)
 {
 	struct composite_iterator iterator = {.type = type, .reader = reader_of(value)};
-	if (type->kind == TYPE_TUPLE || type->kind == TYPE_UDT) {
+	if (type_has_fields(type)) {
 		iterator.count = type->parameter_count;
 		return iterator;
 	}

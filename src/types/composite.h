@@ -28,7 +28,7 @@ struct slice composite_item(const struct type *type, struct slice value, size_t 
 static inline const struct type *
 composite_item_type(const struct type *type, size_t index)
 {
-	if (type->kind == TYPE_TUPLE || type->kind == TYPE_UDT)
+	if (type_has_fields(type))
 		return type->parameters[index];
 	return type->parameters[type->kind == TYPE_MAP ? index & 1 : 0];
 }

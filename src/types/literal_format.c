@@ -119,7 +119,7 @@ void
 value_put_literal(struct buffer *out, const struct type *type, struct slice value)
 {
 	enum type_kind kind = type->kind;
-	if (slice_is_null(value) || (value.len == 0 && !type_is_text(type) && kind != TYPE_BLOB)) {
+	if (slice_is_null(value) || (value.len == 0 && !type_is_byte_string(type))) {
 		buffer_put_string(out, "null");
 	} else if (type_is_text(type)) {
 		string_literal_put(out, value);

@@ -18,6 +18,35 @@ unable(struct arena *arena, const char *what, struct slice text)
 }
 
 static struct error *
+parse_text(struct arena *arena, const struct type *type, struct slice text, struct slice *value)
+{
+	*value = arena_copy(arena, text);
+	struct error *error = value_validate(arena, type, text);
+	if (error != NULL && type->kind == TYPE_ASCII)
+		return error_prefix(arena, error, "Invalid ASCII character in string literal");
+	return error;
+}
+
+static struct error *
+parse_blob(struct arena *arena, struct slice text, struct slice *value)
+{
+	struct reader reader = reader_of(text);
+	struct slice digits = slice_skip(text, scan_accept_word(&reader, "0x") ? 2 : 0);
+	if (hex_parse(arena, digits, value))
+		return NULL;
+	return error_invalid(arena, "cannot parse '%.*s' as hex bytes", SLICE_PRINT(digits));
+}
+
+static struct error *
+parse_boolean(struct arena *arena, struct slice text, struct slice *value)
+{
+	*value = value_of_boolean(text_is_word(text, "true"));
+	if (value_as_boolean(*value) || text.len == 0 || text_is_word(text, "false"))
+		return NULL;
+	return unable(arena, "boolean", text);
+}
+
+static struct error *
 parse_integer(struct arena *arena, size_t size, struct slice text, struct slice *value)
 {
 	static const char *const names[] = {[1] = "byte", [2] = "short", [4] = "int", [8] = "long"};
@@ -184,27 +213,12 @@ value_parse(struct arena *arena, const struct type *type, struct slice text, str
 		return value_validate(arena, type, *value);
 	switch (type->kind) {
 	case TYPE_ASCII:
-	case TYPE_TEXT: {
-		*value = arena_copy(arena, text);
-		struct error *error = value_validate(arena, type, text);
-		if (error != NULL && type->kind == TYPE_ASCII)
-			return error_prefix(arena, error,
-					    "Invalid ASCII character in string literal");
-		return error;
-	}
-	case TYPE_BLOB: {
-		struct reader reader = reader_of(text);
-		struct slice digits = slice_skip(text, scan_accept_word(&reader, "0x") ? 2 : 0);
-		if (hex_parse(arena, digits, value))
-			return NULL;
-		return error_invalid(arena, "cannot parse '%.*s' as hex bytes",
-				     SLICE_PRINT(digits));
-	}
+	case TYPE_TEXT:
+		return parse_text(arena, type, text, value);
+	case TYPE_BLOB:
+		return parse_blob(arena, text, value);
 	case TYPE_BOOLEAN:
-		*value = value_of_boolean(text_is_word(text, "true"));
-		if (value_as_boolean(*value) || text.len == 0 || text_is_word(text, "false"))
-			return NULL;
-		return unable(arena, "boolean", text);
+		return parse_boolean(arena, text, value);
 	case TYPE_TINYINT:
 	case TYPE_SMALLINT:
 	case TYPE_INT:

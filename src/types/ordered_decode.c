@@ -165,7 +165,7 @@ has_item(const struct type *type, struct reader *reader, size_t index, uint8_t m
 		reader->at++;
 		return false;
 	}
-	if ((type->kind == TYPE_TUPLE || type->kind == TYPE_UDT) && index == type->parameter_count)
+	if (type_has_fields(type) && index == type->parameter_count)
 		reader_fail(reader);
 	return !reader->failed;
 }
@@ -181,8 +181,7 @@ decode_composite(struct buffer *out, const struct type *type, struct reader *rea
 						   reader, mask);
 		composite_add(&builder, present ? buffer_slice(&item) : SLICE_NULL);
 	}
-	while ((type->kind == TYPE_TUPLE || type->kind == TYPE_UDT) &&
-	       builder.count < type->parameter_count)
+	while (type_has_fields(type) && builder.count < type->parameter_count)
 		composite_add(&builder, SLICE_NULL);
 	composite_end(&builder);
 	if (item.arena == NULL)

@@ -52,13 +52,6 @@ timeuuid_ticks(struct uuid uuid)
 }
 
 int64_t
-timeuuid_micros(struct uuid uuid)
-{
-	return (int64_t)timeuuid_ticks(uuid) / TICKS_PER_MICRO -
-	       TIMEUUID_UNIX_EPOCH_TICKS / TICKS_PER_MICRO;
-}
-
-int64_t
 timeuuid_millis(struct uuid uuid)
 {
 	return (int64_t)timeuuid_ticks(uuid) / TICKS_PER_MILLI -

@@ -17,5 +17,4 @@ struct uuid timeuuid_max(int64_t millis);
 
 uint64_t timeuuid_ticks(struct uuid uuid);
 /** Since 1970. */
-int64_t timeuuid_micros(struct uuid uuid);
 int64_t timeuuid_millis(struct uuid uuid);

@@ -101,6 +101,19 @@ type_is_collection(const struct type *type)
 	return type->kind >= TYPE_LIST && type->kind <= TYPE_MAP;
 }
 
+/** A tuple or UDT. */
+static inline bool
+type_has_fields(const struct type *type)
+{
+	return type->kind == TYPE_TUPLE || type->kind == TYPE_UDT;
+}
+
+static inline bool
+type_is_float_vector(const struct type *type)
+{
+	return type->kind == TYPE_VECTOR && type->parameters[0]->kind == TYPE_FLOAT;
+}
+
 /** Whether a column of this type keeps a cell for each element or field. */
 static inline bool
 type_is_multi_cell(const struct type *type)
@@ -112,6 +125,13 @@ static inline bool
 type_is_text(const struct type *type)
 {
 	return type->kind == TYPE_TEXT || type->kind == TYPE_ASCII;
+}
+
+/** Text and blobs: for the other types, a value without bytes is much like null. */
+static inline bool
+type_is_byte_string(const struct type *type)
+{
+	return type_is_text(type) || type->kind == TYPE_BLOB;
 }
 
 /** tinyint, smallint, int, bigint, counter or varint. */
@@ -132,7 +152,5 @@ bool type_equal(const struct type *a, const struct type *b);
 bool type_equal_ignoring_frozen(const struct type *a, const struct type *b);
 /** Whether every value of @previous is a value of @type: blob takes all, text takes ascii. */
 bool type_accepts_values_of(const struct type *type, const struct type *previous);
-/** Whether, besides that, the values sort the same. */
-bool type_sorts_like(const struct type *type, const struct type *previous);
 /** Whether a column dropped as @previous may be added again as @type. */
 bool type_can_replace_dropped(const struct type *type, const struct type *previous);

@@ -5,6 +5,7 @@
  */
 #include "types/type_codec.h"
 
+#include "base/text_codec.h"
 #include "types/type_name.h"
 
 enum {
@@ -46,12 +47,6 @@ static const struct {
 	[TYPE_VECTOR] = {OPTION_CUSTOM},
 };
 
-static bool
-has_fields(enum type_kind kind)
-{
-	return kind == TYPE_TUPLE || kind == TYPE_UDT;
-}
-
 void
 type_encode(struct buffer *out, const struct type *type)
 {
@@ -59,14 +54,14 @@ type_encode(struct buffer *out, const struct type *type)
 	if (type->kind == TYPE_VECTOR)
 		buffer_put_varint(out, type->dimension);
 	if (type->kind == TYPE_UDT) {
-		buffer_put_sized(out, slice_of_string(type->keyspace));
-		buffer_put_sized(out, slice_of_string(type->name));
+		buffer_put_text(out, type->keyspace);
+		buffer_put_text(out, type->name);
 	}
-	if (has_fields(type->kind))
+	if (type_has_fields(type))
 		buffer_put_varint(out, type->parameter_count);
 	for (size_t i = 0; i < type->parameter_count; i++) {
 		if (type->kind == TYPE_UDT)
-			buffer_put_sized(out, slice_of_string(type->field_names[i]));
+			buffer_put_text(out, type->field_names[i]);
 		type_encode(out, type->parameters[i]);
 	}
 }
@@ -85,17 +80,15 @@ type_put_option(struct buffer *out, const struct type *type, unsigned version)
 	uint16_t id = version < options[type->kind].since ? OPTION_CUSTOM : options[type->kind].id;
 	buffer_put_be16(out, id);
 	if (id == OPTION_CUSTOM) {
-		struct buffer name = {0};
-		type_put_class_name(&name, type);
-		put_short_string(out, buffer_string(&name));
-		buffer_free(&name);
+		SCOPED(arena_free) struct arena arena = {0};
+		put_short_string(out, type_class_name(&arena, type));
 		return;
 	}
 	if (type->kind == TYPE_UDT) {
 		put_short_string(out, type->keyspace);
 		put_short_string(out, type->name);
 	}
-	if (has_fields(type->kind))
+	if (type_has_fields(type))
 		buffer_put_be16(out, (uint16_t)type->parameter_count);
 	for (size_t i = 0; i < type->parameter_count; i++) {
 		if (type->kind == TYPE_UDT)

@@ -44,8 +44,9 @@ type_equal_ignoring_frozen(const struct type *a, const struct type *b)
 	return a == b || (names_equal(a, b) && parameters_are(type_equal_ignoring_frozen, a, b));
 }
 
-bool
-type_sorts_like(const struct type *type, const struct type *previous)
+/* Whether every value of @previous is a value of @type, and they sort the same. */
+static bool
+sorts_like(const struct type *type, const struct type *previous)
 {
 	if (type->kind == TYPE_BLOB && type_is_text(previous))
 		return true;
@@ -53,7 +54,7 @@ type_sorts_like(const struct type *type, const struct type *previous)
 		return true;
 	if (type->kind == TYPE_VECTOR)
 		return type_equal(type, previous);
-	return type->frozen == previous->frozen && parameters_are(type_sorts_like, type, previous);
+	return type->frozen == previous->frozen && parameters_are(sorts_like, type, previous);
 }
 
 static bool
@@ -82,13 +83,13 @@ native_accepts(enum type_kind kind, enum type_kind previous)
 bool
 type_accepts_values_of(const struct type *type, const struct type *previous)
 {
-	if (native_accepts(type->kind, previous->kind) || type_sorts_like(type, previous))
+	if (native_accepts(type->kind, previous->kind) || sorts_like(type, previous))
 		return true;
 	if (type->kind != previous->kind || type->frozen != previous->frozen)
 		return false;
 	switch (type->kind) {
 	case TYPE_MAP:
-		return type_sorts_like(type->parameters[0], previous->parameters[0]) &&
+		return sorts_like(type->parameters[0], previous->parameters[0]) &&
 		       type_accepts_values_of(type->parameters[1], previous->parameters[1]);
 	case TYPE_LIST:
 	case TYPE_TUPLE:

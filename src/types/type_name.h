@@ -13,7 +13,6 @@ const char *type_kind_name(enum type_kind kind);
 const struct type *type_native_named(const char *name);
 
 /** Such as org.apache.cassandra.db.marshal.ListType(org.apache.cassandra.db.marshal.UTF8Type). */
-void type_put_class_name(struct buffer *out, const struct type *type);
 const char *type_class_name(struct arena *arena, const struct type *type);
 /** Read a class name, with or without its package: what CQL calls a custom type. */
 MUST_USE struct error *type_parse_class_name(struct arena *arena, struct slice text,

@@ -154,8 +154,7 @@ validate(struct arena *arena, const struct type *type, struct slice value, bool 
 		return error_invalid(arena, "Invalid empty vector value");
 	if (value.len == 0 && type_is_collection(type))
 		return too_short(arena, type, 0);
-	if (type->kind == TYPE_VECTOR && type->parameters[0]->kind == TYPE_FLOAT &&
-	    value.len == type->dimension * sizeof(float))
+	if (type_is_float_vector(type) && value.len == type->dimension * sizeof(float))
 		return NULL;
 
 	bool keyed = type->kind == TYPE_SET || type->kind == TYPE_MAP;

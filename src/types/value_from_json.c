@@ -118,10 +118,7 @@ json_key_identifier(struct arena *arena, struct slice key)
 {
 	if (key.len >= 2 && key.ptr[0] == '"' && key.ptr[key.len - 1] == '"')
 		return arena_string(arena, slice_of(key.ptr + 1, key.len - 2));
-	char *name = arena_string(arena, key);
-	for (char *at = name; *at != '\0'; at++)
-		*at = (char)tolower((uint8_t)*at);
-	return name;
+	return arena_lower_case(arena, key);
 }
 
 static struct error *

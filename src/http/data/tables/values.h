@@ -18,9 +18,3 @@ void row_value_put(struct buffer *out, const struct type *type, struct slice val
 /** Append the member of an open object, unless @value is null. */
 void row_member_put(struct buffer *out, const char *name, const struct type *type,
 		    struct slice value);
-
-static inline bool
-type_is_float_vector(const struct type *type)
-{
-	return type->kind == TYPE_VECTOR && type->parameters[0]->kind == TYPE_FLOAT;
-}
