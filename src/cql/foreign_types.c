@@ -1,6 +1,6 @@
-/* foreign_types.c: the CQL for types that other databases have. */
+#include "cql/foreign_types.h"
+
 #include "cql/lexer.h"
-#include "cql/print.h"
 
 const char *
 cql_foreign_type_hint(const char *name)

@@ -6,6 +6,9 @@
 
 #include <strings.h>
 
+#include "base/utf8.h"
+#include "types/scanner.h"
+
 /** NUL past the end. */
 static uint8_t
 byte_at(struct slice text, size_t at)
@@ -205,13 +208,6 @@ offer_constant(struct lexeme *token, enum ast_constant_kind constant, size_t len
 	token->text.len = length;
 }
 
-static bool
-is_word(struct slice word, const char *keyword)
-{
-	return word.len == strlen(keyword) &&
-	       strncasecmp((const char *)word.ptr, keyword, word.len) == 0;
-}
-
 /** A word, or a constant that is not a string. Leaves the token empty if there is neither. */
 static void
 read_bare(struct slice text, struct lexeme *token)
@@ -227,9 +223,9 @@ read_bare(struct slice text, struct lexeme *token)
 			       match_fraction_and_exponent(text, integer_end));
 		offer_constant(token, AST_CONSTANT_DURATION, match_unit_duration(text, sign));
 		offer_constant(token, AST_CONSTANT_HEX, match_hex(text, 0));
-	} else if (is_word(word, "nan") || is_word(word, "infinity")) {
+	} else if (text_is_word(word, "nan") || text_is_word(word, "infinity")) {
 		offer_constant(token, AST_CONSTANT_FLOAT, word_end);
-	} else if (!sign && (is_word(word, "true") || is_word(word, "false"))) {
+	} else if (!sign && (text_is_word(word, "true") || text_is_word(word, "false"))) {
 		offer_constant(token, AST_CONSTANT_BOOLEAN, word_end);
 	} else {
 		size_t end = match_iso_duration(text, sign);
@@ -255,7 +251,7 @@ read_symbol(struct slice text, struct lexeme *token)
 		token->text.len = 2;
 	} else if (first == 0 || !strchr("()[]{}<>=+-*/%,.;:?", first)) {
 		token->kind = LEXEME_STRAY;
-		while ((byte_at(text, token->text.len) & 0xc0) == 0x80)
+		while (!utf8_starts_character(byte_at(text, token->text.len)))
 			token->text.len++;
 	}
 }

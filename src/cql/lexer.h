@@ -30,6 +30,12 @@ lexeme_is(const struct lexeme *token, const char *spelling)
 	return token->spelling[0] == spelling[0] && strcmp(token->spelling, spelling) == 0;
 }
 
+static inline bool
+lexeme_is_constant(const struct lexeme *token, enum ast_constant_kind constant)
+{
+	return token->kind == LEXEME_CONSTANT && token->constant == constant;
+}
+
 /** Whether @word, in any case, is one of @words, which single spaces separate. */
 bool word_is_among(const char *word, const char *words);
 /** What a string or a quoted name stands for, with a NUL after it. */

@@ -79,15 +79,6 @@ cql_parse(struct arena *arena, struct slice text, struct ast_statement **stateme
 }
 
 struct error *
-cql_parse_type(struct arena *arena, struct slice text, struct ast_type **type)
-{
-	struct cursor cursor;
-	cursor_init(&cursor, arena, text);
-	*type = rule_type(&cursor);
-	return finish(&cursor);
-}
-
-struct error *
 cql_parse_term(struct arena *arena, struct slice text, struct ast_expr **term)
 {
 	struct cursor cursor;

@@ -8,8 +8,7 @@ enum {
 	CQL_NESTING_MAX = 100,
 	/** The native protocol counts values in 16 bits. */
 	CQL_MARKERS_MAX = 65535,
-	/** For a request's syntax trees and plans, which take 100 times the text of a short value.
-	 */
+	/** For a request's syntax trees and plans. A short value takes 100 times its text. */
 	CQL_MEMORY_BYTES_MAX = 256 << 20,
 };
 
@@ -24,9 +23,6 @@ MAKES_ERROR struct error *cql_too_large(struct arena *arena);
 /** One statement, with or without a final semicolon. */
 MUST_USE struct error *cql_parse(struct arena *arena, struct slice text,
 				 struct ast_statement **statement);
-/** A type alone, such as map<text, frozen<address>>. */
-MUST_USE struct error *cql_parse_type(struct arena *arena, struct slice text,
-				      struct ast_type **type);
 /** A term alone, such as {'a': [1, 2]}. */
 MUST_USE struct error *cql_parse_term(struct arena *arena, struct slice text,
 				      struct ast_expr **term);

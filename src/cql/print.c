@@ -97,6 +97,16 @@ print_negation(struct buffer *out, const struct ast_expr *operand)
 void
 cql_print_expr(struct buffer *out, const struct ast_expr *expr)
 {
+	static const char *const brackets[][2] = {
+		[AST_EXPR_NULL] = {"NULL", ""},
+		[AST_EXPR_LIST] = {"[", "]"},
+		[AST_EXPR_SET] = {"{", "}"},
+		[AST_EXPR_TUPLE] = {"(", ")"},
+		[AST_EXPR_COUNT_ROWS] = {"count(*)", ""},
+		[AST_EXPR_WRITETIME] = {"writetime(", ")"},
+		[AST_EXPR_MAXWRITETIME] = {"maxwritetime(", ")"},
+		[AST_EXPR_TTL] = {"ttl(", ")"},
+	};
 	const ast_exprs *operands = &expr->operands;
 	switch (expr->kind) {
 	case AST_EXPR_CONSTANT:
@@ -105,26 +115,14 @@ cql_print_expr(struct buffer *out, const struct ast_expr *expr)
 		else
 			buffer_put(out, expr->text);
 		break;
-	case AST_EXPR_NULL:
-		buffer_put_string(out, "NULL");
-		break;
 	case AST_EXPR_MARKER:
 		buffer_put_u8(out, expr->name.name ? ':' : '?');
 		if (expr->name.name)
 			identifier_put(out, expr->name.name);
 		break;
-	case AST_EXPR_LIST:
-		print_list(out, "[", operands, "]");
-		break;
-	case AST_EXPR_SET:
-		print_list(out, "{", operands, "}");
-		break;
 	case AST_EXPR_MAP:
 	case AST_EXPR_USER_TYPE:
 		print_pairs(out, operands);
-		break;
-	case AST_EXPR_TUPLE:
-		print_list(out, "(", operands, ")");
 		break;
 	case AST_EXPR_CALL:
 		print_call(out, expr);
@@ -150,18 +148,6 @@ cql_print_expr(struct buffer *out, const struct ast_expr *expr)
 	case AST_EXPR_COLUMN:
 		identifier_put(out, expr->name.name);
 		break;
-	case AST_EXPR_COUNT_ROWS:
-		buffer_put_string(out, "count(*)");
-		break;
-	case AST_EXPR_WRITETIME:
-		print_list(out, "writetime(", operands, ")");
-		break;
-	case AST_EXPR_MAXWRITETIME:
-		print_list(out, "maxwritetime(", operands, ")");
-		break;
-	case AST_EXPR_TTL:
-		print_list(out, "ttl(", operands, ")");
-		break;
 	case AST_EXPR_FIELD:
 		print_list(out, "", operands, ".");
 		identifier_put(out, expr->name.name);
@@ -170,6 +156,8 @@ cql_print_expr(struct buffer *out, const struct ast_expr *expr)
 	case AST_EXPR_SLICE:
 		print_subscript(out, operands);
 		break;
+	default:
+		print_list(out, brackets[expr->kind][0], operands, brackets[expr->kind][1]);
 	}
 }
 

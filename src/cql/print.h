@@ -13,5 +13,3 @@ const char *cql_relation_text(struct arena *arena, const struct ast_relation *re
 
 /** "=", "CONTAINS KEY" ... */
 const char *cql_operator_text(enum ast_operator op);
-/** What to write instead of a type of another database, such as serial; NULL for other names. */
-const char *cql_foreign_type_hint(const char *name);

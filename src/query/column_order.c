@@ -21,7 +21,7 @@ columns_in_declared_order(struct arena *arena, const struct table *table)
 		arena_array(arena, const struct column *, table->column_count);
 	for (size_t i = 0; i < table->column_count; i++)
 		order[i] = &table->columns[i];
-	size_t key_count = table->partition_key_count + table->clustering_count;
+	size_t key_count = table_key_count(table);
 	qsort(order + key_count, table->column_count - key_count, sizeof(*order), compare_declared);
 	return order;
 }
@@ -63,7 +63,7 @@ columns_in_star_order(struct arena *arena, const struct table *table)
 	const struct column **declared = columns_in_declared_order(arena, table);
 	const struct column **order =
 		arena_array(arena, const struct column *, table->column_count);
-	size_t statics_at = table->partition_key_count + table->clustering_count;
+	size_t statics_at = table_key_count(table);
 	size_t regulars_at = statics_at + table->static_count;
 	memcpy(order, declared, statics_at * sizeof(*order));
 	interleave(declared + statics_at, table->static_count, order + statics_at);

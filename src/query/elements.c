@@ -7,8 +7,6 @@
 
 /* Prepended elements count backwards from 2010-01-01, as in Cassandra. */
 #define PREPEND_ORIGIN_MICROS 1262304000000000
-/* A time UUID's last eight bytes compare as signed numbers. */
-#define TAIL_SIGN_BITS 0x8080808080808080
 
 static struct slice
 ordered_form(struct buffer *scratch, const struct type *type, struct slice value)
@@ -54,7 +52,7 @@ list_paths(struct arena *arena, struct list_clock *clock, size_t count, bool at_
 	struct buffer scratch = buffer_in(arena);
 	for (size_t i = 0; i < count; i++) {
 		uint64_t tail = (uint64_t)clock->writer << 32 | (first + i);
-		struct uuid id = timeuuid_from_ticks(ticks, tail ^ TAIL_SIGN_BITS);
+		struct uuid id = timeuuid_from_ticks(ticks, tail ^ TIMEUUID_TAIL_SIGNS);
 		paths[i] = ordered_form(&scratch, type_native(TYPE_TIMEUUID), uuid_slice(&id));
 	}
 	return paths;

@@ -42,8 +42,8 @@ planner_column(struct planner *planner, const struct table *table, const char *n
 	       const struct column **column)
 {
 	struct arena *arena = planner->arena;
-	*column = table_column(table, name);
-	if (*column == NULL || table_hides_column(table, *column))
+	*column = table_visible_column(table, name);
+	if (*column == NULL)
 		return error_invalid(arena, "Undefined column name %s in table %s.%s",
 				     identifier_quote(arena, name),
 				     identifier_quote(arena, table->keyspace),

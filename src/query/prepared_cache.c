@@ -8,17 +8,6 @@ struct prepared_cache {
 	uint64_t schema_position; /* Every plan is valid under this schema. */
 };
 
-void
-plan_unref(struct plan *plan)
-{
-	if (--plan->references > 0)
-		return;
-	for (size_t i = 0; i < plan->table_count; i++)
-		table_unref(plan->tables[i]);
-	struct arena arena = plan->arena;
-	arena_free(&arena);
-}
-
 static struct slice
 plan_id(const struct plan *plan)
 {

@@ -38,8 +38,7 @@ struct prepared {
 	size_t partition_key_count;
 	struct column_specs result_columns; /* None if there are no rows, or their shape varies. */
 	uint8_t result_id[16];
-	/* ALTER can give the same id other columns, so a client without result_id needs them sent.
-	 */
+	/* ALTER can change the columns under one id: a client without result_id needs them. */
 	bool result_may_change;
 	const struct statement *statement;
 };

@@ -6,7 +6,7 @@
 #include "cluster/cluster.h"
 #include "cql/secret.h"
 #include "query/access/access.h"
-#include "query/prepared_cache.h"
+#include "query/plan.h"
 #include "query/service.h"
 #include "runtime/clock.h"
 #include "runtime/random.h"
@@ -68,7 +68,7 @@ describe_command(struct record *record, const struct request *request,
 	const struct prepared *prepared = command->prepared;
 	struct slice text = command->text;
 	if (slice_is_null(text) && prepared != NULL)
-		text = plan_of((struct prepared *)prepared)->text;
+		text = plan_of(prepared)->text;
 	if (!slice_is_null(text))
 		add_parameter(record, "query", cql_without_secret(arena, text));
 	if (command->has_consistency) {

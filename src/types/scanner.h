@@ -84,7 +84,7 @@ static inline bool
 text_is_word(struct slice text, const char *word)
 {
 	struct reader reader = reader_of(text);
-	return scan_accept_word(&reader, word) && reader_finished(&reader);
+	return text.len == strlen(word) && scan_accept_word(&reader, word);
 }
 
 /** Whether all of @text is an integer of 64 bits, with an optional sign. */

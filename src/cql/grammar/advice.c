@@ -1,6 +1,6 @@
 #include "cql/grammar/advice.h"
 
-#include "cql/print.h"
+#include "cql/foreign_types.h"
 #include "types/type_name.h"
 
 #define ADVICE_CONSTRAINTS "CQL has no constraints or column defaults, only the PRIMARY KEY"

@@ -1,31 +1,12 @@
 #include "cql/grammar/cursor.h"
 
-#include <ctype.h>
-#include <utf8proc.h>
-
+#include "base/utf8.h"
 #include "types/type_name.h"
-
-static size_t
-valid_utf8_length(struct slice text)
-{
-	size_t at = 0;
-	while (at < text.len) {
-		utf8proc_int32_t code_point;
-		utf8proc_ssize_t length = 1;
-		if (text.ptr[at] >= 0x80)
-			length = utf8proc_iterate(text.ptr + at, (utf8proc_ssize_t)(text.len - at),
-						  &code_point);
-		if (length < 0)
-			break;
-		at += (size_t)length;
-	}
-	return at;
-}
 
 void
 cursor_init(struct cursor *cursor, struct arena *arena, struct slice text)
 {
-	struct slice valid = text.len ? slice_of(text.ptr, valid_utf8_length(text)) : SLICE_EMPTY;
+	struct slice valid = text.len ? utf8_prefix(text, text.len) : SLICE_EMPTY;
 	*cursor = (struct cursor){.arena = arena, .text = valid, .rest = valid};
 	if (valid.len < text.len)
 		cursor_fail(cursor, slice_skip(valid, valid.len),
@@ -98,9 +79,7 @@ cursor_name(struct cursor *cursor, const char *what)
 	}
 	if (cursor->token.kind == LEXEME_QUOTED_NAME)
 		return take_quoted(cursor);
-	char *name = arena_string(cursor->arena, cursor->token.text);
-	for (char *letter = name; *letter; letter++)
-		*letter = (char)tolower(*letter);
+	const char *name = arena_lower_case(cursor->arena, cursor->token.text);
 	cursor_advance(cursor);
 	return name;
 }

@@ -75,7 +75,7 @@ sees(const struct cursor *cursor, const char *spelling)
 static inline bool
 sees_constant(const struct cursor *cursor, enum ast_constant_kind constant)
 {
-	return cursor->token.kind == LEXEME_CONSTANT && cursor->token.constant == constant;
+	return lexeme_is_constant(&cursor->token, constant);
 }
 
 /** Like take(), for tokens that an error should not suggest. */

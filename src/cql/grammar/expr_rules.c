@@ -168,8 +168,7 @@ begins_type_hint(const struct cursor *cursor, enum dialect dialect)
 		lexer_next(&rest, &token);
 		if (lexeme_is(&token, ")"))
 			return !first && begins_primary(rest, dialect);
-		bool is_string =
-			token.kind == LEXEME_CONSTANT && token.constant == AST_CONSTANT_STRING;
+		bool is_string = lexeme_is_constant(&token, AST_CONSTANT_STRING);
 		bool is_parameter = lexeme_is(&token, ",") || token.kind == LEXEME_CONSTANT;
 		if (lexeme_is(&token, "<"))
 			open_angles++;

@@ -3,12 +3,6 @@
 #include "base/hash_map.h"
 #include "cql/grammar/rules.h"
 
-static struct ast_expr *
-rule_integer(struct cursor *cursor)
-{
-	return rule_constant_or_marker(cursor, AST_CONSTANT_INTEGER, "an integer");
-}
-
 static void
 rule_using(struct cursor *cursor, struct ast_using *using)
 {
@@ -16,10 +10,10 @@ rule_using(struct cursor *cursor, struct ast_using *using)
 		return;
 	do {
 		if (take(cursor, "TTL")) {
-			using->ttl = rule_integer(cursor);
+			using->ttl = rule_integer_or_marker(cursor);
 		} else {
 			require(cursor, "TIMESTAMP");
-			using->timestamp = rule_integer(cursor);
+			using->timestamp = rule_integer_or_marker(cursor);
 		}
 	} while (take(cursor, "AND"));
 }
@@ -101,7 +95,7 @@ sees_self_assignment(const struct cursor *cursor)
 		return false;
 	struct lexeme next = cursor_look_ahead(cursor, 1);
 	return word_is_among(next.spelling, "+ -") ||
-	       (next.kind == LEXEME_CONSTANT && next.constant == AST_CONSTANT_INTEGER);
+	       lexeme_is_constant(&next, AST_CONSTANT_INTEGER);
 }
 
 static struct ast_assignment
@@ -135,8 +129,7 @@ replaces_column(const struct ast_assignment *assignment)
 	return assignment->kind == AST_ASSIGN_SET && assignment->target.kind == AST_TARGET_COLUMN;
 }
 
-/** Whether @seen already had the field that @target names. Its keys hold a NUL, unlike a column's.
- */
+/** Whether @seen already had the field that @target names. A NUL keeps its key from a column's. */
 static bool
 repeats_field(struct arena *arena, struct hash_map *seen, struct ast_target *target)
 {
@@ -169,7 +162,7 @@ check_assignments(struct cursor *cursor, const struct ast_modify *update)
 static void
 rule_where_and_if(struct cursor *cursor, struct ast_statement *statement)
 {
-	if (cursor->token.kind == LEXEME_END || sees(cursor, ";"))
+	if (sees_end(cursor))
 		cursor->advice = "A write names its rows by key; TRUNCATE empties a whole table";
 	require(cursor, "WHERE");
 	rule_where(cursor, &statement->modify.where);
@@ -209,7 +202,7 @@ rule_delete(struct cursor *cursor, struct ast_statement *statement)
 	}
 	statement->name = cursor_qualified_name(cursor, "table");
 	if (take_pair(cursor, "USING", "TIMESTAMP"))
-		statement->modify.using.timestamp = rule_integer(cursor);
+		statement->modify.using.timestamp = rule_integer_or_marker(cursor);
 	rule_where_and_if(cursor, statement);
 }
 

@@ -2,17 +2,11 @@
 #include "cql/grammar/rules.h"
 #include "cql/print.h"
 
-static bool
-is_string(const struct lexeme *token)
-{
-	return token->kind == LEXEME_CONSTANT && token->constant == AST_CONSTANT_STRING;
-}
-
 static const char *
 rule_role_name(struct cursor *cursor)
 {
-	return is_string(&cursor->token) ? cursor_string(cursor)
-					 : cursor_schema_name(cursor, "role");
+	return sees_constant(cursor, AST_CONSTANT_STRING) ? cursor_string(cursor)
+							  : cursor_schema_name(cursor, "role");
 }
 
 /* Unlike any other bare name, it keeps its case. */
@@ -156,11 +150,11 @@ rule_role(struct cursor *cursor, struct ast_statement *statement, enum ast_state
 static unsigned
 rule_permission(struct cursor *cursor)
 {
-	permission_for_each(permission,
-			    PERMISSIONS_ALL) if (take(cursor, permission_name(permission)))
-	{
-		take_quietly(cursor, "PERMISSION");
-		return permission;
+	permission_for_each(permission, PERMISSIONS_ALL) {
+		if (take(cursor, permission_name(permission))) {
+			take_quietly(cursor, "PERMISSION");
+			return permission;
+		}
 	}
 	cursor_reject(cursor);
 	return 0;
@@ -230,7 +224,7 @@ static void
 rule_resource(struct cursor *cursor, struct ast_grant *grant)
 {
 	struct lexeme next = cursor_look_ahead(cursor, 1);
-	bool is_keyword = lexeme_is_name(&next) || is_string(&next);
+	bool is_keyword = lexeme_is_name(&next) || lexeme_is_constant(&next, AST_CONSTANT_STRING);
 	grant->has_resource = true;
 	if (is_keyword && take(cursor, "ALL")) {
 		grant->resource = rule_all_of_a_kind(cursor);
@@ -244,7 +238,7 @@ rule_resource(struct cursor *cursor, struct ast_grant *grant)
 		grant->resource = resource_all(RESOURCE_ALL_MBEANS);
 		grant->unknown_resource =
 			arena_printf(cursor->arena, "<mbean %s>", cursor_string(cursor));
-	} else if (take(cursor, "KEYSPACE") || take_quietly(cursor, "SCHEMA")) {
+	} else if (take_keyspace_keyword(cursor)) {
 		grant->resource = resource_keyspace(cursor_schema_name(cursor, "keyspace"));
 	} else {
 		take_table_keyword(cursor);

@@ -60,6 +60,18 @@ sees_marker(const struct cursor *cursor)
 }
 
 static inline bool
+sees_end(const struct cursor *cursor)
+{
+	return cursor->token.kind == LEXEME_END || sees(cursor, ";");
+}
+
+static inline struct ast_expr *
+rule_integer_or_marker(struct cursor *cursor)
+{
+	return rule_constant_or_marker(cursor, AST_CONSTANT_INTEGER, "an integer");
+}
+
+static inline bool
 take_if_exists(struct cursor *cursor)
 {
 	return sees(cursor, "IF") && take_pair(cursor, "IF", "EXISTS");
@@ -73,6 +85,12 @@ take_if_not_exists(struct cursor *cursor)
 	require(cursor, "NOT");
 	require(cursor, "EXISTS");
 	return true;
+}
+
+static inline bool
+take_keyspace_keyword(struct cursor *cursor)
+{
+	return take(cursor, "KEYSPACE") || take_quietly(cursor, "SCHEMA");
 }
 
 static inline bool

@@ -2,12 +2,6 @@
 #include "base/hash_map.h"
 #include "cql/grammar/rules.h"
 
-static bool
-take_keyspace_keyword(struct cursor *cursor)
-{
-	return take(cursor, "KEYSPACE") || take_quietly(cursor, "SCHEMA");
-}
-
 /** The object of the statement is none that Manto has: recognize it or fail. */
 static void
 rule_other_object(struct cursor *cursor, struct ast_statement *statement, const char *allowed)

@@ -23,18 +23,12 @@ rule_selection(struct cursor *cursor, struct ast_select *select)
 	} while (take(cursor, ","));
 }
 
-static bool
-is_at_end(const struct cursor *cursor)
-{
-	return cursor->token.kind == LEXEME_END || sees(cursor, ";");
-}
-
 void
 rule_view_query(struct cursor *cursor, struct ast_statement *statement)
 {
 	statement->kind = AST_SELECT;
 	rule_selection(cursor, &statement->select);
-	if (is_at_end(cursor))
+	if (sees_end(cursor))
 		cursor->advice = "To evaluate an expression alone, select it FROM system.local";
 	require(cursor, "FROM");
 	statement->name = cursor_qualified_name(cursor, "table");
@@ -63,12 +57,6 @@ rule_ordering(struct cursor *cursor)
 	return ordering;
 }
 
-static struct ast_expr *
-rule_limit(struct cursor *cursor)
-{
-	return rule_constant_or_marker(cursor, AST_CONSTANT_INTEGER, "an integer");
-}
-
 void
 rule_select(struct cursor *cursor, struct ast_statement *statement)
 {
@@ -88,10 +76,10 @@ rule_select(struct cursor *cursor, struct ast_statement *statement)
 	}
 	if (take_pair(cursor, "PER", "PARTITION")) {
 		require(cursor, "LIMIT");
-		select->per_partition_limit = rule_limit(cursor);
+		select->per_partition_limit = rule_integer_or_marker(cursor);
 	}
 	if (take(cursor, "LIMIT"))
-		select->limit = rule_limit(cursor);
+		select->limit = rule_integer_or_marker(cursor);
 	select->allow_filtering = take_pair(cursor, "ALLOW", "FILTERING");
 	if (word_is_among(cursor->token.spelling, "WHERE GROUP ORDER PER LIMIT"))
 		cursor->advice = "The clauses go in this order: WHERE, GROUP BY, ORDER BY, PER "

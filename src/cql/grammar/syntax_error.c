@@ -2,28 +2,13 @@
 #include <ctype.h>
 
 #include "base/buffer.h"
+#include "base/utf8.h"
 #include "cql/grammar/advice.h"
 #include "cql/secret.h"
 
 enum {
 	QUOTED_BYTES_MAX = 40
 };
-
-static bool
-is_continuation(uint8_t byte)
-{
-	return (byte & 0xc0) == 0x80;
-}
-
-/** The start of @text, with no character cut in two. */
-static struct slice
-head_of(struct slice text)
-{
-	size_t length = MIN(text.len, QUOTED_BYTES_MAX);
-	while (length < text.len && is_continuation(text.ptr[length]))
-		length--;
-	return slice_of(text.ptr, length);
-}
 
 static void
 put_on_one_line(struct buffer *out, struct slice text)
@@ -39,7 +24,7 @@ put_position(struct buffer *out, const struct cursor *cursor, struct slice place
 	size_t line = 1, column = 0;
 	for (const uint8_t *at = cursor->text.ptr; at < place.ptr; at++) {
 		line += *at == '\n';
-		column = *at == '\n' ? 0 : column + !is_continuation(*at);
+		column = *at == '\n' ? 0 : column + utf8_starts_character(*at);
 	}
 	buffer_printf(out, "line %zu:%zu ", line, column);
 }
@@ -50,9 +35,9 @@ put_excerpt(struct buffer *out, const struct cursor *cursor, struct slice place)
 	size_t offset = (size_t)(place.ptr - cursor->text.ptr);
 	struct slice before = slice_of(cursor->text.ptr, offset);
 	before = slice_skip(before, offset - MIN(offset, QUOTED_BYTES_MAX));
-	while (before.len > 0 && is_continuation(before.ptr[0]))
+	while (before.len > 0 && !utf8_starts_character(before.ptr[0]))
 		before = slice_skip(before, 1);
-	struct slice shown = head_of(place);
+	struct slice shown = utf8_prefix(place, QUOTED_BYTES_MAX);
 
 	buffer_put_string(out, before.len < offset ? " (..." : " (");
 	put_on_one_line(out, before);
@@ -145,7 +130,7 @@ cursor_reject(struct cursor *cursor)
 	put_on_one_line(&problem, token->kind == LEXEME_END ? SLICE_LITERAL("<EOF>")
 				  : may_be_secret(cursor, token->text)
 					  ? SLICE_LITERAL(SECRET_SHOWN_AS)
-					  : head_of(token->text));
+					  : utf8_prefix(token->text, QUOTED_BYTES_MAX));
 	buffer_put_u8(&problem, '\'');
 	put_expected(&problem, cursor);
 	stop(cursor, token->text, buffer_string(&problem), advice_for_token(cursor));

@@ -1,8 +1,8 @@
 /* type_rules.c: the grammar of type names. */
+#include "cql/foreign_types.h"
 #include "cql/grammar/advice.h"
 #include "cql/grammar/rules.h"
 #include "cql/keywords.h"
-#include "cql/print.h"
 
 struct ast_name
 rule_user_type_name(struct cursor *cursor)

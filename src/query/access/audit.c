@@ -85,7 +85,7 @@ abridge(struct arena *arena, const char *value)
 	if (length <= FIELD_BYTES_MAX)
 		return slice_of(value, length);
 	const char *end = value + length - FIELD_BYTES_MAX / 2;
-	while ((*end & 0xC0) == 0x80)
+	while (!utf8_starts_character((uint8_t)*end))
 		end++;
 	struct slice start = utf8_prefix(slice_of(value, length), FIELD_BYTES_MAX / 2);
 	return slice_of_string(arena_printf(arena, "%.*s [...] %s", SLICE_PRINT(start), end));

@@ -1,7 +1,7 @@
 /* guard.h: what stands between a request and its plan. */
 #pragma once
 #include "cluster/cluster.h"
-#include "query/prepared_cache.h"
+#include "query/plan.h"
 #include "query/service.h"
 
 /**

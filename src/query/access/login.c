@@ -90,12 +90,6 @@ access_close(struct access **shards)
 	free(node);
 }
 
-const struct cluster *
-access_cluster(const struct access *access)
-{
-	return access->cluster;
-}
-
 static bool
 has_roles(const struct access *access)
 {

@@ -26,7 +26,6 @@ void access_open(const struct access_config *config, struct cluster *const *clus
 /** Once nothing uses any of them. */
 void access_close(struct access **shards);
 
-const struct cluster *access_cluster(const struct access *access);
 /** NULL if nothing is audited now. */
 struct audit_log *access_audit_log(const struct access *access);
 /** By the cluster, or by this node's settings while it has yet to tell the cluster. */

@@ -91,14 +91,13 @@ masked_columns_probed(struct arena *arena, const struct table *table,
 	} else {
 		/* Whether it applied tells whether a row has this key. */
 		note_relations(&probes, &syntax->modify.conditions);
-		for (uint32_t i = 0; i < table->partition_key_count + table->clustering_count; i++)
+		for (uint32_t i = 0; i < table_key_count(table); i++)
 			probes.by_index[i] = true;
 	}
 	struct buffer names = buffer_in(arena);
 	for (uint32_t i = 0; i < table->column_count; i++)
 		if (probes.by_index[i] && table->columns[i].mask.function != NULL)
-			buffer_printf(&names, "%s%s", names.len ? ", " : "",
-				      table->columns[i].name);
+			buffer_put_listed(&names, table->columns[i].name);
 	return names.len ? buffer_string(&names) : NULL;
 }
 

@@ -133,7 +133,7 @@ permission_list(struct arena *arena, unsigned permissions)
 {
 	struct buffer names = buffer_in(arena);
 	permission_for_each(permission, permissions)
-		buffer_printf(&names, "%s%s", names.len ? ", " : "", permission_name(permission));
+		buffer_put_listed(&names, permission_name(permission));
 	return buffer_string(&names);
 }
 

@@ -143,8 +143,7 @@ list_grants_of(struct listing *listing, const struct role *role, const struct as
 		qsort(grants.items, grants.count, sizeof(*grants.items), compare_paths);
 	vec_for_each(listed, &grants) {
 		const char *label = resource_label(arena, listed->grant.resource);
-		permission_for_each(permission, listed->grant.permissions & list->permissions)
-		{
+		permission_for_each(permission, listed->grant.permissions & list->permissions) {
 			put_text(listing, role->definition.name);
 			put_text(listing, role->definition.name);
 			put_text(listing, label);

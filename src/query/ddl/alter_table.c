@@ -3,6 +3,7 @@
 #include "query/ddl/view_edits.h"
 #include "runtime/clock.h"
 #include "schema/compact.h"
+#include "types/scanner.h"
 #include "types/type_name.h"
 
 struct alteration {
@@ -12,12 +13,6 @@ struct alteration {
 	const struct table *table;
 	struct table_draft draft;
 };
-
-static bool
-is_key(const struct column *column)
-{
-	return column->kind == COLUMN_PARTITION_KEY || column->kind == COLUMN_CLUSTERING;
-}
 
 /** NULL under IF EXISTS. */
 static struct error *
@@ -114,7 +109,7 @@ drop_column(struct alteration *alteration, const char *name)
 	if (column == NULL)
 		return table_column(alteration->table, name) ? NULL /* It is listed twice. */
 							     : refuse_missing(alteration, name);
-	if (is_key(column))
+	if (column_is_key(column))
 		return error_invalid(arena, "Cannot drop PRIMARY KEY column %s", name);
 	TRY(edit_refuse_indexed(alteration->edit, alteration->table, column, "Cannot drop"));
 	if (column->type->kind == TYPE_UDT && !column->type->frozen &&
@@ -127,8 +122,7 @@ drop_column(struct alteration *alteration, const char *name)
 
 	int64_t through = 0;
 	const struct ast_expr *timestamp = alteration->syntax->timestamp;
-	if (timestamp &&
-	    !text_to_integer((const char *)timestamp->text.ptr, INT64_MIN, INT64_MAX, &through))
+	if (timestamp && !text_to_integer(timestamp->text, &through))
 		return error_new(arena, ERROR_SYNTAX, "The timestamp does not fit in a bigint");
 	column->type = without_user_types(arena, column->type);
 	/* A dropped counter can never be added back. */
@@ -152,7 +146,7 @@ rename_column(struct alteration *alteration, const struct ast_rename *rename)
 			       ? NULL
 			       : error_invalid(arena, "Undefined column name %s in table %s.%s",
 					       rename->from, table->keyspace, table->name);
-	if (!is_key(column))
+	if (!column_is_key(column))
 		return error_invalid(arena, "Cannot rename non PRIMARY KEY column %s",
 				     rename->from);
 	if (table_column(table, rename->to) || table_draft_column(&alteration->draft, rename->to))
@@ -235,14 +229,6 @@ refuse_missing_table(struct schema_edit *edit)
 			     edit->name);
 }
 
-static struct slice
-encode(const struct table_draft *draft)
-{
-	struct buffer bytes = buffer_in(draft->arena);
-	table_draft_write(&bytes, draft);
-	return buffer_slice(&bytes);
-}
-
 struct error *
 edit_alter_table(struct schema_edit *edit)
 {
@@ -260,9 +246,8 @@ edit_alter_table(struct schema_edit *edit)
 		.table = table,
 		.draft = table_draft_of(edit->arena, table),
 	};
-	struct slice before = encode(&alteration.draft);
 	TRY(alter_draft(&alteration));
-	if (!slice_equal(before, encode(&alteration.draft)))
+	if (!table_draft_matches(&alteration.draft, table))
 		schema_put_table(edit->change, &alteration.draft);
 	return edit_alter_views_of(edit, table, &alteration.draft);
 }

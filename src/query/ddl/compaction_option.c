@@ -116,8 +116,8 @@ are_scaling_parameters(struct arena *arena, const char *text)
 		int64_t number;
 		bool is_fan_out = item[0] == 'L' || item[0] == 'T';
 		if (strcmp(item, "N") != 0 &&
-		    !text_to_integer(item + is_fan_out, is_fan_out ? 2 : INT32_MIN, INT32_MAX,
-				     &number))
+		    !text_to_integer_within(item + is_fan_out, is_fan_out ? 2 : INT32_MIN,
+					    INT32_MAX, &number))
 			return false;
 	}
 	return true;

@@ -60,7 +60,7 @@ static struct error *
 read_chunk_length(struct arena *arena, const char *text, struct option_map *map)
 {
 	int64_t kib;
-	if (!text_to_integer(text, INT32_MIN, INT32_MAX, &kib))
+	if (!text_to_integer_within(text, INT32_MIN, INT32_MAX, &kib))
 		return error_config(arena, "Invalid value for chunk_length_in_kb");
 	if (kib > INT32_MAX / 1024)
 		return error_config(arena, "Value of chunk_length_in_kb is too large (%s)", text);

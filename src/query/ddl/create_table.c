@@ -108,8 +108,7 @@ apply_clustering_order(struct schema_edit *edit, struct table_draft *draft)
 		if (column && column->kind == COLUMN_CLUSTERING)
 			column->descending = ordering->descending;
 		else
-			buffer_printf(&strangers, "%s%s", strangers.len ? ", " : "",
-				      ordering->column);
+			buffer_put_listed(&strangers, ordering->column);
 	}
 	if (strangers.len > 0)
 		return error_invalid(

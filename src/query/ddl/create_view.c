@@ -128,11 +128,11 @@ static struct error *
 check_key(struct new_view *view)
 {
 	const struct table *base = view->base;
-	uint32_t base_key_count = base->partition_key_count + base->clustering_count;
+	uint32_t base_key_count = table_key_count(base);
 	struct buffer names = buffer_in(view->arena);
 	for (uint32_t i = 0; i < base_key_count; i++)
 		if (table_draft_column(&view->draft, base->columns[i].name) == NULL)
-			names_add(&names, base->columns[i].name);
+			buffer_put_listed(&names, base->columns[i].name);
 	if (names.len > 0)
 		return error_invalid(view->arena,
 				     "Cannot create materialized view '%s' without primary key "
@@ -142,7 +142,7 @@ check_key(struct new_view *view)
 		if (table_column_by_id(base, column->id)->kind != COLUMN_REGULAR)
 			continue;
 		view->definition.key_column = column->id;
-		names_add(&names, column->name);
+		buffer_put_listed(&names, column->name);
 	}
 	if (view->draft.columns.count <= base_key_count + 1)
 		return NULL;

@@ -92,8 +92,8 @@ define_index(struct schema_edit *edit, const struct table *table, struct table_i
 		return error_invalid(arena, "Secondary indexes on counter tables aren't supported");
 	TRY(check_target_count(arena, syntax));
 	const struct ast_index_target *target = syntax->targets.items;
-	const struct column *column = table_column(table, target->column);
-	if (column == NULL || table_hides_column(table, column))
+	const struct column *column = table_visible_column(table, target->column);
+	if (column == NULL)
 		return error_invalid(arena, "Undefined column name %s in table %s.%s",
 				     target->column, table->keyspace, table->name);
 	TRY(check_column(arena, table, column));
@@ -219,8 +219,7 @@ edit_refuse_indexed(struct schema_edit *edit, const struct table *table,
 	struct buffer names = buffer_in(edit->arena);
 	for (uint32_t i = 0; i < table->index_count; i++)
 		if (table->indexes[i].column == column->id)
-			buffer_printf(&names, "%s%s", names.len ? ", " : "",
-				      table->indexes[i].name);
+			buffer_put_listed(&names, table->indexes[i].name);
 	if (names.len == 0)
 		return NULL;
 	return error_invalid(edit->arena,

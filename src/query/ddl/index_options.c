@@ -1,12 +1,11 @@
 #include "query/ddl/index_options.h"
 
-#include <ctype.h>
 #include <strings.h>
 #include <utf8proc.h>
 
+#include "query/ddl/analyzer_option.h"
 #include "query/ddl/vector_options.h"
 #include "row/search/analyzer.h"
-#include "types/json.h"
 #include "types/type_name.h"
 
 #define SASI_PACKAGE "org.apache.cassandra.index.sasi."
@@ -20,9 +19,7 @@ struct reading {
 static const char *
 take_option(struct reading *reading, const char *key)
 {
-	const char *value = option_map_get(reading->left, key);
-	option_map_set(reading->arena, &reading->left, key, NULL);
-	return value;
+	return option_map_take(reading->arena, &reading->left, key);
 }
 
 /* Leaves @truth as it is if the option is absent. */
@@ -48,145 +45,12 @@ take_filter(struct reading *reading, const char *key, bool when, enum text_filte
 	return NULL;
 }
 
-static const char *
-lower_case(struct arena *arena, struct slice text)
-{
-	char *copy = arena_string(arena, text);
-	for (char *at = copy; *at; at++)
-		*at = (char)tolower((uint8_t)*at);
-	return copy;
-}
-
-static bool
-find_named_analyzer(const char *name, struct analysis_rules *rules)
-{
-	static const struct {
-		const char *name;
-		struct analysis_rules rules;
-	} analyzers[] = {
-		{"standard", {TOKENIZER_WORDS, FILTER_LOWER_CASE, .stemmer = "english"}},
-		{"english",
-		 {TOKENIZER_WORDS, FILTER_LOWER_CASE | FILTER_STOP_WORDS, .stemmer = "english"}},
-		{"simple", {TOKENIZER_LETTERS, FILTER_LOWER_CASE}},
-		{"stop", {TOKENIZER_LETTERS, FILTER_LOWER_CASE | FILTER_STOP_WORDS}},
-		{"whitespace", {TOKENIZER_WHITESPACE}},
-		{"lowercase", {TOKENIZER_NONE, FILTER_LOWER_CASE}},
-		{"keyword", {TOKENIZER_NONE}},
-	};
-	for (size_t i = 0; i < ARRAY_SIZE(analyzers); i++) {
-		if (strcmp(name, analyzers[i].name) == 0) {
-			*rules = analyzers[i].rules;
-			return true;
-		}
-	}
-	*rules = (struct analysis_rules){TOKENIZER_WORDS, FILTER_LOWER_CASE, .stemmer = name};
-	return analyzer_has_stemmer(name);
-}
-
-static const char *
-member_text(struct arena *arena, const struct json *object, const char *key)
-{
-	const struct json *member =
-		object && object->kind == JSON_OBJECT ? json_member(object, key) : NULL;
-	return member && member->kind == JSON_STRING ? lower_case(arena, member->text) : "";
-}
-
-static size_t
-argument_count(const struct json *component)
-{
-	const struct json *arguments = json_member(component, "args");
-	return arguments != NULL ? arguments->count : 0;
-}
-
-static struct error *
-read_tokenizer(struct reading *reading, const struct json *tokenizer)
-{
-	static const char *const names[] = {[TOKENIZER_NONE] = "keyword",
-					    [TOKENIZER_WORDS] = "standard",
-					    [TOKENIZER_LETTERS] = "letter",
-					    [TOKENIZER_WHITESPACE] = "whitespace"};
-	const char *name = member_text(reading->arena, tokenizer, "name");
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		reading->rules->tokenizer = i;
-		if (strcmp(name, names[i]) == 0 && argument_count(tokenizer) == 0)
-			return NULL;
-	}
-	return error_invalid(
-		reading->arena,
-		"Unsupported tokenizer '%s': there are standard, letter, whitespace and "
-		"keyword, without args",
-		name);
-}
-
-static struct error *
-read_filter(struct reading *reading, const struct json *filter)
-{
-	struct analysis_rules *rules = reading->rules;
-	const char *name = member_text(reading->arena, filter, "name");
-	bool is_bare = name[0] != '\0' && argument_count(filter) == 0;
-	if (is_bare && strcmp(name, "lowercase") == 0)
-		rules->filters |= FILTER_LOWER_CASE;
-	else if (is_bare && strcmp(name, "asciifolding") == 0)
-		rules->filters |= FILTER_ASCII;
-	else if (is_bare && strcmp(name, "stop") == 0)
-		rules->filters |= FILTER_STOP_WORDS;
-	else if (is_bare && strcmp(name, "porterstem") == 0)
-		rules->stemmer = "porter";
-	else if (strcmp(name, "snowballporter") == 0)
-		rules->stemmer = is_bare ? "english"
-					 : member_text(reading->arena, json_member(filter, "args"),
-						       "language");
-	else
-		return error_invalid(
-			reading->arena,
-			"Unsupported filter '%s': there are lowercase, asciifolding, stop and "
-			"porterstem, without args, and snowballporter with a language",
-			name);
-	return NULL;
-}
-
-static struct error *
-read_analyzer(struct reading *reading, const char *text)
-{
-	struct arena *arena = reading->arena;
-	if (text[strspn(text, " \t\r\n")] != '{') {
-		if (find_named_analyzer(lower_case(arena, slice_of_string(text)), reading->rules))
-			return NULL;
-		return error_invalid(
-			arena,
-			"Unknown index_analyzer '%s': there are standard, simple, stop, "
-			"whitespace, lowercase, keyword and languages such as english",
-			text);
-	}
-	const struct json *root;
-	struct error *error = json_parse(arena, slice_of_string(text), &root);
-	if (error != NULL)
-		return error_prefix(arena, error, "Invalid index_analyzer");
-	json_for_each(member, root) {
-		if (slice_equal(member->key, SLICE_LITERAL("tokenizer"))) {
-			TRY(read_tokenizer(reading, member));
-		} else if (slice_equal(member->key, SLICE_LITERAL("filters")) &&
-			   member->kind == JSON_ARRAY) {
-			json_for_each(filter, member)
-				TRY(read_filter(reading, filter));
-		} else if (!slice_equal(member->key, SLICE_LITERAL("charFilters")) ||
-			   member->count > 0) {
-			return error_invalid(
-				arena,
-				"Unsupported '%.*s' in index_analyzer, which takes a tokenizer "
-				"and a list of filters",
-				SLICE_PRINT(member->key));
-		}
-	}
-	return NULL;
-}
-
 static struct error *
 read_sai_options(struct reading *reading)
 {
 	const char *analyzer = take_option(reading, "index_analyzer");
 	if (analyzer != NULL)
-		TRY(read_analyzer(reading, analyzer));
+		TRY(analyzer_option_read(reading->arena, analyzer, reading->rules));
 	TRY(take_filter(reading, "case_sensitive", false, FILTER_LOWER_CASE));
 	TRY(take_filter(reading, "normalize", true, FILTER_COMPOSE));
 	return take_filter(reading, "ascii", true, FILTER_ASCII);
@@ -197,7 +61,8 @@ read_sasi_words(struct reading *reading)
 {
 	bool stems = false;
 	const char *locale = take_option(reading, "tokenization_locale") ?: "en";
-	const char *language = lower_case(reading->arena, slice_of(locale, strcspn(locale, "_-")));
+	const char *language =
+		arena_lower_case(reading->arena, slice_of(locale, strcspn(locale, "_-")));
 	reading->rules->tokenizer = TOKENIZER_WORDS;
 	TRY(take_boolean(reading, "tokenization_enable_stemming", &stems));
 	TRY(take_filter(reading, "tokenization_normalize_lowercase", true, FILTER_LOWER_CASE));

@@ -1,18 +1,13 @@
 #include "query/ddl/option_values.h"
 
-#include <ctype.h>
-
 #include "cql/lexer.h"
 #include "types/number.h"
+#include "types/scanner.h"
 
 bool
-text_to_integer(const char *text, int64_t min, int64_t max, int64_t *value)
+text_to_integer_within(const char *text, int64_t min, int64_t max, int64_t *value)
 {
-	char *end;
-	errno = 0;
-	*value = strtoll(text, &end, 10);
-	return !isspace((uint8_t)text[0]) && end != text && *end == '\0' && errno == 0 &&
-	       *value >= min && *value <= max;
+	return text_to_integer(slice_of_string(text), value) && *value >= min && *value <= max;
 }
 
 const char *
@@ -67,7 +62,7 @@ option_integer(struct arena *arena, const struct ast_option *option, int32_t *va
 	const char *text;
 	int64_t number;
 	TRY(option_string(arena, option, &text));
-	if (!text_to_integer(text, INT32_MIN, INT32_MAX, &number))
+	if (!text_to_integer_within(text, INT32_MIN, INT32_MAX, &number))
 		return error_new(arena, ERROR_SYNTAX, "Invalid integer value %s for '%s'", text,
 				 option->name);
 	*value = (int32_t)number;
@@ -127,7 +122,7 @@ wanted_form(struct arena *arena, const struct entry_rule *rule, const char *valu
 	int64_t integer;
 	switch (rule->form) {
 	case ENTRY_INTEGER:
-		if (!text_to_integer(value, INT64_MIN, INT64_MAX, &integer))
+		if (!text_to_integer_within(value, INT64_MIN, INT64_MAX, &integer))
 			return "an integer";
 		*number = (double)integer;
 		return NULL;

@@ -4,7 +4,7 @@
 #include "schema/option_numbers.h"
 
 /** False unless all of @text is an integer in the range. */
-bool text_to_integer(const char *text, int64_t min, int64_t max, int64_t *value);
+bool text_to_integer_within(const char *text, int64_t min, int64_t max, int64_t *value);
 
 /** As Java prints it. */
 const char *number_text(struct arena *arena, double number);

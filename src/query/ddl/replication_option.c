@@ -18,7 +18,7 @@ read_factor(struct arena *arena, const char *text, int64_t *factor)
 {
 	if (strchr(text, '/'))
 		return error_config(arena, "Transient replication is not supported");
-	if (!text_to_integer(text, INT32_MIN, INT32_MAX, factor))
+	if (!text_to_integer_within(text, INT32_MIN, INT32_MAX, factor))
 		return error_config(arena,
 				    "For input string: \"%s\": a replication factor is an integer",
 				    text);

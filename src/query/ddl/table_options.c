@@ -19,7 +19,7 @@ static struct error *
 read_cached_rows(struct arena *arena, const char *text, const char **rows)
 {
 	int64_t count = strcasecmp(text, "ALL") == 0 ? INT32_MAX : 0;
-	if (!word_is_among(text, "ALL NONE") && !text_to_integer(text, 0, INT32_MAX, &count))
+	if (!word_is_among(text, "ALL NONE") && !text_to_integer_within(text, 0, INT32_MAX, &count))
 		return error_config(
 			arena,
 			"Invalid value '%s' for caching sub-option 'rows_per_partition': "
@@ -104,23 +104,7 @@ edit_table_id(struct schema_edit *edit, const ast_options *given, struct table_d
 	return NULL;
 }
 
-static struct error *
-read_map(struct arena *arena, const struct ast_option *option, struct option_map *map,
-	 struct error *(*read)(struct arena *, const struct ast_option *, struct option_map *))
-{
-	TRY(option_require_map(arena, option));
-	*map = (struct option_map){0};
-	return read(arena, option, map);
-}
-
-static bool
-is_named(const struct ast_option *option, const char *name)
-{
-	return strcmp(option->name, name) == 0;
-}
-
-/* DESCRIBE prints them, and Cassandra keeps none. Here a new table keeps a collection's settings.
- */
+/* Cassandra keeps none, though DESCRIBE prints them. A new table keeps a collection's settings. */
 static struct error *
 read_extensions(struct schema_edit *edit, const struct ast_option *option, struct option_map *kept)
 {
@@ -138,99 +122,84 @@ read_extensions(struct schema_edit *edit, const struct ast_option *option, struc
 	return NULL;
 }
 
-static struct error *
-read_option(struct schema_edit *edit, const struct ast_option *option, struct table_draft *draft)
-{
-	struct arena *arena = edit->arena;
-	struct table_options *options = &draft->options;
-	if (is_named(option, "additional_write_policy"))
-		return speculation_option_read(arena, option, &options->additional_write_policy);
-	if (is_named(option, "allow_auto_snapshot"))
-		return option_boolean(arena, option, &options->allow_auto_snapshot);
-	if (is_named(option, "bloom_filter_fp_chance"))
-		return option_number(arena, option, &options->bloom_filter_fp_chance);
-	if (is_named(option, "caching"))
-		return read_map(arena, option, &options->caching, read_caching);
-	if (is_named(option, "cdc"))
-		return option_boolean(arena, option, &options->cdc);
-	if (is_named(option, "comment"))
-		return option_string(arena, option, &options->comment);
-	if (is_named(option, "compaction"))
-		return read_map(arena, option, &options->compaction, compaction_option_read_class);
-	if (is_named(option, "compression"))
-		return read_map(arena, option, &options->compression, compression_option_read);
-	if (is_named(option, "crc_check_chance"))
-		return option_number(arena, option, &options->crc_check_chance);
-	if (is_named(option, "default_time_to_live"))
-		return option_integer(arena, option, &options->default_time_to_live);
-	if (is_named(option, "extensions"))
-		return read_extensions(edit, option, &options->extensions);
-	if (is_named(option, "gc_grace_seconds"))
-		return option_integer(arena, option, &options->gc_grace_seconds);
-	if (is_named(option, "incremental_backups"))
-		return option_boolean(arena, option, &options->incremental_backups);
-	if (is_named(option, "max_index_interval"))
-		return option_integer(arena, option, &options->max_index_interval);
-	if (is_named(option, "memtable"))
-		return read_memtable(arena, option, &options->memtable);
-	if (is_named(option, "memtable_flush_period_in_ms"))
-		return option_integer(arena, option, &options->memtable_flush_period_in_ms);
-	if (is_named(option, "min_index_interval"))
-		return option_integer(arena, option, &options->min_index_interval);
-	if (is_named(option, "read_repair"))
-		return read_read_repair(arena, option, &options->read_repair);
-	ASSERT(is_named(option, "speculative_retry"));
-	return speculation_option_read(arena, option, &options->speculative_retry);
-}
+/** How one option is read into its field. Exactly one of the readers is set. */
+struct option_rule {
+	const char *name;
+	size_t offset; /* In struct table_options. */
+	struct error *(*boolean)(struct arena *, const struct ast_option *, bool *);
+	struct error *(*integer)(struct arena *, const struct ast_option *, int32_t *);
+	struct error *(*number)(struct arena *, const struct ast_option *, double *);
+	struct error *(*text)(struct arena *, const struct ast_option *, const char **);
+	struct error *(*map)(struct arena *, const struct ast_option *, struct option_map *);
+};
+
+#define FIELD(name) #name, offsetof(struct table_options, name)
 
 /* Cassandra reads them in this order, which decides the error code when several are wrong. */
-static const char *const option_names[] = {
-	"allow_auto_snapshot",
-	"bloom_filter_fp_chance",
-	"caching",
-	"comment",
-	"compaction",
-	"compression",
-	"memtable",
-	"default_time_to_live",
-	"gc_grace_seconds",
-	"incremental_backups",
-	"max_index_interval",
-	"memtable_flush_period_in_ms",
-	"min_index_interval",
-	"speculative_retry",
-	"additional_write_policy",
-	"crc_check_chance",
-	"cdc",
-	"read_repair",
-	"extensions",
+static const struct option_rule option_rules[] = {
+	{FIELD(allow_auto_snapshot), .boolean = option_boolean},
+	{FIELD(bloom_filter_fp_chance), .number = option_number},
+	{FIELD(caching), .map = read_caching},
+	{FIELD(comment), .text = option_string},
+	{FIELD(compaction), .map = compaction_option_read_class},
+	{FIELD(compression), .map = compression_option_read},
+	{FIELD(memtable), .text = read_memtable},
+	{FIELD(default_time_to_live), .integer = option_integer},
+	{FIELD(gc_grace_seconds), .integer = option_integer},
+	{FIELD(incremental_backups), .boolean = option_boolean},
+	{FIELD(max_index_interval), .integer = option_integer},
+	{FIELD(memtable_flush_period_in_ms), .integer = option_integer},
+	{FIELD(min_index_interval), .integer = option_integer},
+	{FIELD(speculative_retry), .text = speculation_option_read},
+	{FIELD(additional_write_policy), .text = speculation_option_read},
+	{FIELD(crc_check_chance), .number = option_number},
+	{FIELD(cdc), .boolean = option_boolean},
+	{FIELD(read_repair), .text = read_read_repair},
 };
 
 static struct error *
-read_options(struct schema_edit *edit, const ast_options *given, struct table_draft *draft)
+read_option(struct arena *arena, const struct option_rule *rule, const struct ast_option *option,
+	    struct table_options *options)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(option_names); i++) {
-		const struct ast_option *option = option_find(given, option_names[i]);
+	void *field = (char *)options + rule->offset;
+	if (rule->boolean != NULL)
+		return rule->boolean(arena, option, field);
+	if (rule->integer != NULL)
+		return rule->integer(arena, option, field);
+	if (rule->number != NULL)
+		return rule->number(arena, option, field);
+	if (rule->text != NULL)
+		return rule->text(arena, option, field);
+	TRY(option_require_map(arena, option));
+	*(struct option_map *)field = (struct option_map){0};
+	return rule->map(arena, option, field);
+}
+
+static struct error *
+read_options(struct schema_edit *edit, const ast_options *given, struct table_options *options)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(option_rules); i++) {
+		const struct ast_option *option = option_find(given, option_rules[i].name);
 		if (option != NULL)
-			TRY(read_option(edit, option, draft));
+			TRY(read_option(edit->arena, &option_rules[i], option, options));
 	}
-	return NULL;
+	const struct ast_option *extensions = option_find(given, "extensions");
+	return extensions ? read_extensions(edit, extensions, &options->extensions) : NULL;
 }
 
 struct error *
 edit_check_option_forms(struct schema_edit *edit, const ast_options *given)
 {
-	struct table_draft scratch = {.arena = edit->arena};
-	return read_options(edit, given, &scratch);
+	return read_options(edit, given, &(struct table_options){0});
 }
 
 static bool
-is_known(const struct ast_option *option)
+is_known(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(option_names); i++)
-		if (is_named(option, option_names[i]))
+	for (size_t i = 0; i < ARRAY_SIZE(option_rules); i++)
+		if (strcmp(name, option_rules[i].name) == 0)
 			return true;
-	return is_named(option, "id");
+	return strcmp(name, "extensions") == 0 || strcmp(name, "id") == 0;
 }
 
 static struct error *
@@ -279,9 +248,9 @@ edit_table_options(struct schema_edit *edit, const ast_options *given, struct ta
 {
 	struct table_options *options = &draft->options;
 	vec_for_each(option, given)
-		if (!is_known(option))
+		if (!is_known(option->name))
 			return option_unknown(edit->arena, option);
-	TRY(read_options(edit, given, draft));
+	TRY(read_options(edit, given, options));
 	const struct ast_option *compaction = option_find(given, "compaction");
 	if (compaction != NULL)
 		TRY(compaction_option_read(edit->arena, compaction, &options->compaction));

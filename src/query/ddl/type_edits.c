@@ -121,7 +121,7 @@ check_table_can_grow(struct schema_edit *edit, const struct table *table, const 
 				     field, type_name(edit->arena, type), edit->keyspace,
 				     edit->name, table->keyspace, table->name);
 	if (type_contains(type, TYPE_DURATION) &&
-	    table_uses_type(edit, table, table->partition_key_count + table->clustering_count))
+	    table_uses_type(edit, table, table_key_count(table)))
 		return error_invalid(edit->arena,
 				     "duration type is not supported for PRIMARY KEY columns, and "
 				     "the key of table %s uses %s",
@@ -201,7 +201,7 @@ edit_alter_type(struct schema_edit *edit)
 	return error_invalid(edit->arena, "Altering field types is no longer supported");
 }
 
-/** @users is a list of @noun, with a comma and a space before each. */
+/** @users is a list of @noun. */
 static struct error *
 refuse_if_used(struct schema_edit *edit, const char *noun, struct buffer *users)
 {
@@ -209,7 +209,7 @@ refuse_if_used(struct schema_edit *edit, const char *noun, struct buffer *users)
 		return NULL;
 	return error_invalid(edit->arena,
 			     "Cannot drop user type '%s.%s' as it is still used by %s %s",
-			     edit->keyspace, edit->name, noun, buffer_string(users) + strlen(", "));
+			     edit->keyspace, edit->name, noun, buffer_string(users));
 }
 
 struct error *
@@ -226,11 +226,11 @@ edit_drop_type(struct schema_edit *edit)
 	for (size_t i = 0; i < keyspace->type_count; i++)
 		if (keyspace->types[i] != udt &&
 		    type_uses_udt(keyspace->types[i], edit->keyspace, edit->name))
-			buffer_printf(&users, ", %s", keyspace->types[i]->name);
+			buffer_put_listed(&users, keyspace->types[i]->name);
 	TRY(refuse_if_used(edit, "user types", &users));
 	for (size_t i = 0; i < keyspace->table_count; i++)
 		if (table_uses_type(edit, keyspace->tables[i], keyspace->tables[i]->column_count))
-			buffer_printf(&users, ", %s", keyspace->tables[i]->name);
+			buffer_put_listed(&users, keyspace->tables[i]->name);
 	TRY(refuse_if_used(edit, "tables", &users));
 	schema_drop_type(edit->change, edit->keyspace, edit->name);
 	return NULL;

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "query/ddl/option_values.h"
 #include "types/type_name.h"
 
 enum {
@@ -9,63 +10,50 @@ enum {
 	BUILD_BEAM_USUAL = 64,
 };
 
-struct reading {
-	struct arena *arena;
-	struct option_map *left;
-};
-
-static const char *
-take_option(struct reading reading, const char *key)
-{
-	const char *value = option_map_get(*reading.left, key);
-	option_map_set(reading.arena, reading.left, key, NULL);
-	return value;
-}
-
 static struct error *
-take_count(struct reading reading, const char *key, uint32_t most, uint32_t *count)
+take_count(struct arena *arena, struct option_map *options, const char *key, uint32_t most,
+	   uint32_t *count)
 {
-	const char *value = take_option(reading, key);
+	const char *value = option_map_take(arena, options, key);
 	if (value == NULL)
 		return NULL;
-	char *end;
-	long number = strtol(value, &end, 10);
-	if (*end != '\0' || number < 1 || number > most)
-		return error_invalid(reading.arena,
-				     "%s must be a whole number from 1 to %u, not '%s'", key, most,
-				     value);
+	int64_t number;
+	if (!text_to_integer_within(value, 1, most, &number))
+		return error_invalid(arena, "%s must be a whole number from 1 to %u, not '%s'", key,
+				     most, value);
 	*count = (uint32_t)number;
 	return NULL;
 }
 
 /* The first of the @words, which end with NULL, is the default. */
 static struct error *
-take_word(struct reading reading, const char *key, const char *const *words, unsigned *choice)
+take_word(struct arena *arena, struct option_map *options, const char *key,
+	  const char *const *words, unsigned *choice)
 {
-	const char *value = take_option(reading, key) ?: words[0];
-	struct buffer valid = buffer_in(reading.arena);
+	const char *value = option_map_take(arena, options, key) ?: words[0];
+	struct buffer valid = buffer_in(arena);
 	for (*choice = 0; words[*choice] != NULL; ++*choice) {
 		if (strcasecmp(value, words[*choice]) == 0)
 			return NULL;
-		buffer_printf(&valid, "%s%s", valid.len ? ", " : "", words[*choice]);
+		buffer_put_listed(&valid, words[*choice]);
 	}
-	return error_invalid(reading.arena, "%s '%s' was not recognized. Valid values are: %s", key,
-			     value, buffer_string(&valid));
+	return error_invalid(arena, "%s '%s' was not recognized. Valid values are: %s", key, value,
+			     buffer_string(&valid));
 }
 
 static struct error *
-take_rules(struct reading reading, struct vector_rules *rules)
+take_rules(struct arena *arena, struct option_map *options, struct vector_rules *rules)
 {
 	static const char *const similarities[] = {"COSINE", "DOT_PRODUCT", "EUCLIDEAN", NULL};
 	static const char *const goals[] = {"LATENCY", "RECALL", NULL};
 	unsigned similarity, goal;
-	TRY(take_word(reading, "similarity_function", similarities, &similarity));
-	TRY(take_word(reading, "optimize_for", goals, &goal));
+	TRY(take_word(arena, options, "similarity_function", similarities, &similarity));
+	TRY(take_word(arena, options, "optimize_for", goals, &goal));
 	*rules = (struct vector_rules){similarity, CONNECTIONS_USUAL, BUILD_BEAM_USUAL, goal == 1};
-	take_option(reading, "source_model");
-	TRY(take_count(reading, "maximum_node_connections", VECTOR_CONNECTIONS_MAX,
+	option_map_take(arena, options, "source_model");
+	TRY(take_count(arena, options, "maximum_node_connections", VECTOR_CONNECTIONS_MAX,
 		       &rules->connections));
-	return take_count(reading, "construction_beam_width", VECTOR_BUILD_BEAM_MAX,
+	return take_count(arena, options, "construction_beam_width", VECTOR_BUILD_BEAM_MAX,
 			  &rules->build_beam);
 }
 
@@ -75,7 +63,7 @@ vector_options_take(struct arena *arena, struct option_map *options, const struc
 {
 	size_t option_count = options->count;
 	struct vector_rules rules;
-	TRY(take_rules((struct reading){arena, options}, &rules));
+	TRY(take_rules(arena, options, &rules));
 	if (type->kind != TYPE_VECTOR || index->part != PART_WHOLE)
 		return options->count == option_count
 			       ? NULL

@@ -2,12 +2,6 @@
 
 #include "query/ddl/table_options.h"
 
-void
-names_add(struct buffer *names, const char *name)
-{
-	buffer_printf(names, "%s%s", names->len ? ", " : "", name);
-}
-
 struct error *
 edit_view_options(struct schema_edit *edit, struct table_draft *draft)
 {
@@ -46,11 +40,7 @@ find_view(struct schema_edit *edit, const struct table **view)
 static void
 put_if_changed(struct schema_edit *edit, const struct table *view, const struct table_draft *draft)
 {
-	struct table_draft old = table_draft_of(edit->arena, view);
-	struct buffer before = buffer_in(edit->arena), after = buffer_in(edit->arena);
-	table_draft_write(&before, &old);
-	table_draft_write(&after, draft);
-	if (!slice_equal(buffer_slice(&before), buffer_slice(&after)))
+	if (!table_draft_matches(draft, view))
 		schema_put_table(edit->change, draft);
 }
 
@@ -149,7 +139,7 @@ edit_refuse_view_or_base(struct schema_edit *edit, const struct table *table)
 	struct buffer names = buffer_in(edit->arena);
 	for (size_t i = 0; i < edit->schema->view_count; i++)
 		if (table_is_view_of(edit->schema->views[i], table))
-			names_add(&names, edit->schema->views[i]->name);
+			buffer_put_listed(&names, edit->schema->views[i]->name);
 	if (names.len == 0)
 		return NULL;
 	return error_invalid(edit->arena,

@@ -21,6 +21,3 @@ MUST_USE struct error *edit_alter_views_of(struct schema_edit *edit, const struc
 /** For DROP TABLE. */
 MUST_USE struct error *edit_refuse_view_or_base(struct schema_edit *edit,
 						const struct table *table);
-
-/** Append @name to a list for a message. */
-void names_add(struct buffer *names, const char *name);

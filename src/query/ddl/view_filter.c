@@ -1,5 +1,4 @@
-/* view_filter.c: the WHERE clause of a materialized view, as text and as tests on the base's key.
- */
+/* view_filter.c: a view's WHERE clause, as text and as tests on the base's key. */
 #include "cql/parser.h"
 #include "cql/print.h"
 #include "query/ddl/view_edits.h"
@@ -96,7 +95,7 @@ check_restricted(struct schema_edit *edit, const struct table *base,
 		if (column->kind == COLUMN_REGULAR)
 			continue;
 		if (!is_not_null[index] && restricted[index] == NULL)
-			names_add(&names, column->name);
+			buffer_put_listed(&names, column->name);
 		is_not_null[index] = false;
 	}
 	if (names.len > 0)
@@ -104,10 +103,9 @@ check_restricted(struct schema_edit *edit, const struct table *base,
 			edit->arena,
 			"Primary key columns %s must be restricted with 'IS NOT NULL' or otherwise",
 			buffer_string(&names));
-	for (uint32_t i = base->partition_key_count + base->clustering_count;
-	     i < base->column_count; i++) {
+	for (uint32_t i = table_key_count(base); i < base->column_count; i++) {
 		if (restricted[i] != NULL)
-			names_add(&names, base->columns[i].name);
+			buffer_put_listed(&names, base->columns[i].name);
 		if (is_not_null[i])
 			vec_push(edit->arena, &edit->warnings,
 				 arena_printf(

@@ -171,7 +171,7 @@ put_live_columns(struct buffer *out, const struct table *table, bool internals)
 {
 	SCOPED(arena_free) struct arena arena = {0};
 	const struct column **columns = columns_in_declared_order(&arena, table);
-	bool simple_key = table->partition_key_count + table->clustering_count == 1;
+	bool simple_key = table_key_count(table) == 1;
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct column *column = columns[i];
 		if (table_hides_column(table, column) ||
@@ -197,7 +197,7 @@ put_columns(struct buffer *out, const struct table *table, bool internals)
 		put_declaration(out, dropped->name, dropped->type,
 				is_declared_static(table, dropped->kind));
 	}
-	if (table->partition_key_count + table->clustering_count > 1)
+	if (table_key_count(table) > 1)
 		put_primary_key(out, table);
 	buffer_put_string(out, "\n)");
 }

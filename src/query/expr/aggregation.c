@@ -53,15 +53,14 @@ aggregation_add(struct aggregation *aggregation, const struct expr_context *cont
 	return NULL;
 }
 
-struct error *
-aggregation_finish(struct aggregation *aggregation, const struct expr_context *context,
-		   struct expr_context *finished)
+struct expr_context
+aggregation_finish(struct aggregation *aggregation, const struct expr_context *context)
 {
 	for (size_t i = 0; i < aggregation->selectors->inputs.count; i++)
 		aggregation->results[i] =
 			aggregate_finish(&aggregation->aggregates[i], context->arena);
-	*finished = *context;
-	finished->group = aggregation->results;
-	finished->searches = NULL;
-	return NULL;
+	struct expr_context finished = *context;
+	finished.group = aggregation->results;
+	finished.searches = NULL;
+	return finished;
 }

@@ -9,9 +9,8 @@ struct aggregation *aggregation_new(struct arena *arena, const struct selectors 
 MUST_USE struct error *aggregation_add(struct aggregation *aggregation,
 				       const struct expr_context *context);
 /**
- * End the group, which may be empty, and start another. Selectors evaluated against @finished give
+ * End the group, which may be empty, and start another. Selectors evaluated against the result give
  * the group's results, and for a plain column its first row's value, until the next add.
  */
-MUST_USE struct error *aggregation_finish(struct aggregation *aggregation,
-					  const struct expr_context *context,
-					  struct expr_context *finished);
+struct expr_context aggregation_finish(struct aggregation *aggregation,
+				       const struct expr_context *context);

@@ -27,14 +27,6 @@ untyped_selector(struct compiler *compiler, const struct node *node)
 			     node_text(compiler, node));
 }
 
-/* NULL if users can see none of that name. */
-static const struct column *
-visible_column(const struct table *table, const char *name)
-{
-	const struct column *column = table_column(table, name);
-	return column != NULL && table_hides_column(table, column) ? NULL : column;
-}
-
 typedef const struct type *typing(struct compiler *compiler, struct node *node);
 
 static const struct type *
@@ -201,7 +193,7 @@ type_cell_time(struct compiler *compiler, struct node *node)
 		part = &part->operands[0];
 	node->column = part->column;
 	enum ast_expr_kind kind = node->syntax->kind;
-	if (node->column->kind == COLUMN_PARTITION_KEY || node->column->kind == COLUMN_CLUSTERING)
+	if (column_is_key(node->column))
 		return error_invalid(compiler->arena,
 				     "Cannot use selection function %s on PRIMARY KEY part %s",
 				     kind == AST_EXPR_TTL	  ? "ttl"
@@ -235,7 +227,7 @@ type_selector(struct compiler *compiler, struct node *node)
 {
 	switch (node->syntax->kind) {
 	case AST_EXPR_COLUMN:
-		node->column = visible_column(compiler->table, node->syntax->name.name);
+		node->column = table_visible_column(compiler->table, node->syntax->name.name);
 		if (node->column == NULL)
 			return undefined_column(compiler, node->syntax->name.name);
 		node->type = node->column->type;
@@ -266,7 +258,8 @@ annotate_key(struct compiler *compiler, const struct ast_expr *syntax, bool in_s
 	     struct node *node)
 {
 	*node = (struct node){.syntax = syntax, .in_selector = in_selector};
-	node->column = in_selector ? visible_column(compiler->table, syntax->name.name) : NULL;
+	node->column =
+		in_selector ? table_visible_column(compiler->table, syntax->name.name) : NULL;
 	node->type = node->column ? node->column->type : NULL;
 }
 

@@ -233,7 +233,7 @@ node_compile(struct compiler *compiler, struct node *node, const char *name,
 		break;
 	}
 	if (!node_is_call(node))
-		return compile_access(compiler, node, expr);
+		return compile_part(compiler, node, expr);
 	if (!node->in_selector)
 		return compile_term_call(compiler, node, name, type, expr);
 	if (node->function == NULL)

@@ -1,6 +1,6 @@
 /* evaluate.c: the value of an expression. */
 #include "query/computed.h"
-#include "query/expr/access.h"
+#include "query/expr/parts.h"
 #include "query/functions/function.h"
 #include "runtime/fiber.h"
 #include "types/composite.h"
@@ -22,7 +22,7 @@ check_item(struct arena *arena, const struct expr *expr, size_t index, struct sl
 	bool unset = value_is_unset(*item);
 	if (type->kind == TYPE_VECTOR) {
 		const struct type *element = type->parameters[0];
-		bool may_be_empty = type_is_text(element) || element->kind == TYPE_BLOB;
+		bool may_be_empty = type_is_byte_string(element);
 		if (slice_is_null(*item) || unset || (item->len == 0 && !may_be_empty))
 			return error_invalid(arena, "null is not supported inside vectors");
 	}

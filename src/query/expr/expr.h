@@ -45,14 +45,13 @@ struct expr_context {
 	struct arena *arena;	    /* For results and errors. */
 	const struct slice *values; /* The request's, not yet validated. */
 
-	/* The current row, by column index: whole values, and the cells where they were asked for.
-	 */
+	/* The current row, by column index: whole values, and the cells if they are wanted. */
 	const struct slice *columns;
 	const struct cell_span *cells;
 	int64_t now; /* Unix seconds, for ttl(). */
 
-	const struct slice
-		*group; /* Set by aggregation.h: the inputs' values over a whole group. */
+	/* Set by aggregation.h: the inputs' values over a whole group. */
+	const struct slice *group;
 	/* By column index, if many elements are selected; zeroed for each row. Else NULL. */
 	struct collection_search *searches;
 	bool may_yield; /* Between the steps of a long evaluation. */

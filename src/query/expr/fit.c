@@ -84,7 +84,7 @@ literal_fit(struct compiler *compiler, struct node *node, const struct type *rec
 		return node_fit(compiler, &node->operands[0], receiver);
 	if (!literal_has_shape(node, receiver))
 		return FIT_NONE;
-	bool has_fields = receiver->kind == TYPE_TUPLE || receiver->kind == TYPE_UDT;
+	bool has_fields = type_has_fields(receiver);
 	enum fit worst = has_fields || node->count == 0 ? FIT_WEAK : FIT_EXACT;
 	for (size_t i = 0; i < node->count && worst != FIT_NONE; i++) {
 		const struct type *type = literal_operand_type(node, receiver, i);

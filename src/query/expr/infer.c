@@ -51,7 +51,7 @@ rule_allows(enum parameter_rule rule, const struct type *type)
 	case PARAMETER_MAP:
 		return type->kind == TYPE_MAP;
 	case PARAMETER_FLOAT_VECTOR:
-		return type->kind == TYPE_VECTOR && type->parameters[0]->kind == TYPE_FLOAT;
+		return type_is_float_vector(type);
 	default:
 		return true;
 	}

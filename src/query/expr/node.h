@@ -111,10 +111,10 @@ MUST_USE struct error *compile_composite(struct compiler *compiler, struct node 
 					 const char *name, const struct type *type,
 					 const struct expr **expr);
 
-/* compile_access.c */
+/* compile_part.c */
 /** A column, a part of a value, or a cell's time. */
-MUST_USE struct error *compile_access(struct compiler *compiler, struct node *node,
-				      const struct expr **expr);
+MUST_USE struct error *compile_part(struct compiler *compiler, struct node *node,
+				    const struct expr **expr);
 const struct expr *compile_column(struct compiler *compiler, const struct column *column);
 /** Make @expr an input of the selectors, unless it is inside one. */
 void compiler_add_input(struct compiler *compiler, struct expr *expr);

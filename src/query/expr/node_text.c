@@ -1,4 +1,5 @@
 /* node_text.c: the names of result columns. They look like CQL, but nothing in them is escaped. */
+#include "base/utf8.h"
 #include "cql/print.h"
 #include "query/expr/node.h"
 #include "types/type_name.h"
@@ -160,11 +161,8 @@ node_name(struct compiler *compiler, const struct node *node)
 	struct printer printer = {buffer_in(compiler->arena), compiler->keyspace};
 	put_node(&printer, node);
 	struct buffer *out = &printer.out;
-	if (out->len > TEXT_MAX_BYTES) {
-		/* Cut between characters. */
-		for (out->len = TEXT_MAX_BYTES; (out->data[out->len] & 0xc0) == 0x80;)
-			out->len--;
-	}
+	if (out->len > TEXT_MAX_BYTES)
+		out->len = utf8_prefix(buffer_slice(out), TEXT_MAX_BYTES).len;
 	return slice_of(buffer_string(out), out->len);
 }
 

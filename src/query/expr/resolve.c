@@ -164,9 +164,9 @@ explain_no_pick(struct compiler *compiler, struct node *node, const struct type 
 	struct buffer fitting = buffer_in(&compiler->scratch);
 	vec_for_each(function, &overloads->functions) {
 		const char *signature = function_signature(&compiler->scratch, function);
-		buffer_printf(&all, "%s%s", all.len ? ", " : "", signature);
+		buffer_put_listed(&all, signature);
 		if (overload_fit(compiler, node, receiver, function) != FIT_NONE)
-			buffer_printf(&fitting, "%s%s", fitting.len ? ", " : "", signature);
+			buffer_put_listed(&fitting, signature);
 	}
 	bool ambiguous = fitting.len > 0;
 	if (node->syntax->kind == AST_EXPR_ARITHMETIC) {

@@ -1,5 +1,6 @@
 #include "query/expr/type_syntax.h"
 
+#include "cql/foreign_types.h"
 #include "cql/print.h"
 #include "types/type_name.h"
 

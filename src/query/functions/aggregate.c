@@ -31,8 +31,7 @@ add_real(struct aggregate *aggregate, double number)
 	aggregate->scaled_sum += number * SUM_SCALE;
 }
 
-/* A decimal mean moves toward each value in turn, at the scale of the values, as Cassandra's does.
- */
+/* As in Cassandra, a decimal mean moves toward each value in turn, at the scale of the values. */
 static struct error *
 add_big_number(struct aggregate *aggregate, struct arena *arena, struct slice value)
 {
@@ -97,8 +96,7 @@ finish_number(const struct aggregate *aggregate, struct arena *arena)
 	const struct type *type = aggregate->type;
 	int64_t divisor = aggregate->kind == AGGREGATE_AVG ? MAX(aggregate->count, 1) : 1;
 	if (numeric_is_real(type)) {
-		/* Cassandra applies the last correction this way round; the last digit must agree.
-		 */
+		/* Cassandra corrects this way round, and the last digit must agree. */
 		double sum = aggregate->sum - aggregate->lost;
 		double result = isfinite(sum) ? sum / (double)divisor
 					      : aggregate->scaled_sum / (double)divisor / SUM_SCALE;

@@ -95,8 +95,7 @@ compute_decimals(struct arena *arena, int symbol, struct decimal *a, struct deci
 	return NULL;
 }
 
-/* Beside a decimal, Cassandra spells any small number as a double, which sets the result's scale.
- */
+/* Beside a decimal, Cassandra spells a small number as a double, which sets the result's scale. */
 static struct error *
 load_operand(const struct call *call, size_t index, struct decimal *decimal)
 {

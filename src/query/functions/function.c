@@ -76,8 +76,7 @@ lacks_argument(const struct call *call)
 	for (size_t i = 0; i < call->function->parameter_count; i++) {
 		const struct type *type = call->function->parameters[i];
 		struct slice argument = call->arguments[i];
-		if (argument.len == 0 &&
-		    (slice_is_null(argument) || !(type_is_text(type) || type->kind == TYPE_BLOB)))
+		if (argument.len == 0 && (slice_is_null(argument) || !type_is_byte_string(type)))
 			return true;
 	}
 	return false;

@@ -70,8 +70,7 @@ struct overloads {
 	VEC(struct function) functions;
 };
 
-/** Operators are named _add, _substract, _multiply, _divide, _modulo and _negate; casts cast_as_T.
- */
+/** Operators are _add, _substract, _multiply, _divide, _modulo and _negate; casts cast_as_T. */
 struct overloads overloads_find(struct arena *arena, const char *name);
 /** The name of the function for + - * / or %. */
 const char *operator_function_name(char symbol);

@@ -9,7 +9,7 @@ to_json(const struct call *call, struct slice *result)
 {
 	const struct type *type = call->function->parameters[0];
 	struct slice value = call->arguments[0];
-	if (value.len == 0 && !type_is_text(type) && type->kind != TYPE_BLOB)
+	if (value.len == 0 && !type_is_byte_string(type))
 		value = SLICE_NULL;
 	struct buffer out = buffer_in(call->arena);
 	if (!value_put_json_within(&out, type, value, COMPUTED_VALUE_BYTES_MAX))

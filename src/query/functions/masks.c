@@ -4,6 +4,7 @@
 #include <openssl/err.h>
 #include <openssl/evp.h>
 
+#include "base/utf8.h"
 #include "query/functions/family.h"
 #include "types/calendar.h"
 #include "types/composite.h"
@@ -85,18 +86,12 @@ optional_argument(const struct call *call, size_t index, struct slice otherwise)
 	return given ? call->arguments[index] : otherwise;
 }
 
-static bool
-starts_character(uint8_t byte)
-{
-	return (byte & 0xc0) != 0x80;
-}
-
 static int64_t
 count_characters(struct slice text)
 {
 	int64_t count = 0;
 	for (size_t i = 0; i < text.len; i++)
-		count += starts_character(text.ptr[i]);
+		count += utf8_starts_character(text.ptr[i]);
 	return count;
 }
 
@@ -119,12 +114,12 @@ mask_partly(const struct call *call, struct slice *result)
 	struct buffer out = buffer_in(call->arena);
 	int64_t position = -1;
 	for (size_t i = 0; i < text.len; i++) {
-		position += starts_character(text.ptr[i]);
+		position += utf8_starts_character(text.ptr[i]);
 		enum masked_part part =
 			position >= inner_start && position < inner_end ? INNER : OUTER;
 		if ((int)part != call->function->variant)
 			buffer_put_u8(&out, text.ptr[i]);
-		else if (starts_character(text.ptr[i]))
+		else if (utf8_starts_character(text.ptr[i]))
 			buffer_put(&out, padding);
 	}
 	*result = buffer_slice(&out);

@@ -1,6 +1,19 @@
 /* token.c: token(), whose parameters are the table's partition key. */
+#include "query/functions/token.h"
+
 #include "query/functions/family.h"
 #include "row/key.h"
+
+const struct type *
+token_type(enum partitioner partitioner)
+{
+	static const enum type_kind kinds[] = {
+		[PARTITIONER_MURMUR3] = TYPE_BIGINT,
+		[PARTITIONER_RANDOM] = TYPE_VARINT,
+		[PARTITIONER_BYTE_ORDERED] = TYPE_BLOB,
+	};
+	return type_native(kinds[partitioner]);
+}
 
 static struct error *
 compute_token(const struct call *call, struct slice *result)
@@ -28,11 +41,6 @@ compute_token(const struct call *call, struct slice *result)
 static struct error *
 take_partition_key(struct function *function, const struct type *receiver)
 {
-	static const enum type_kind token_kinds[] = {
-		[PARTITIONER_MURMUR3] = TYPE_BIGINT,
-		[PARTITIONER_RANDOM] = TYPE_VARINT,
-		[PARTITIONER_BYTE_ORDERED] = TYPE_BLOB,
-	};
 	(void)receiver;
 	const struct call_site *site = function->site;
 	if (site->table == NULL)
@@ -45,7 +53,7 @@ take_partition_key(struct function *function, const struct type *receiver)
 	for (size_t i = 0; i < function->parameter_count; i++)
 		parameters[i] = site->table->columns[i].type;
 	function->parameters = parameters;
-	function->result = type_native(token_kinds[site->partitioner]);
+	function->result = token_type(site->partitioner);
 	return NULL;
 }
 

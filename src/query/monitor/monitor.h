@@ -8,7 +8,7 @@
 #pragma once
 #include "base/distribution.h"
 #include "base/hash_map.h"
-#include "query/prepared_cache.h"
+#include "query/plan.h"
 #include "runtime/clock.h"
 
 #define QUICK_REQUEST (100 * MICROSECOND)

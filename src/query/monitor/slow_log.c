@@ -1,8 +1,7 @@
 #include "query/monitor/slow_log.h"
 
-#include <arpa/inet.h>
-
 #include "cql/outline.h"
+#include "runtime/address.h"
 #include "runtime/log_format.h"
 
 enum {
@@ -19,9 +18,10 @@ slow_log_write(struct query_monitor *monitor, const struct observation *seen, ui
 	monitor->logged_this_second++;
 	const struct request *request = seen->request;
 	struct arena *arena = request->arena;
-	char client[INET6_ADDRSTRLEN];
-	inet_ntop(request->client_address.len == sizeof(struct in_addr) ? AF_INET : AF_INET6,
-		  request->client_address.ptr, client, sizeof(client));
+	struct address client;
+	bool has_client = address_from_bytes(request->client_address, 0, &client);
+	struct address_text host =
+		has_client ? address_format_host(client) : (struct address_text){0};
 	const struct table *table = seen->table;
 	/* An error's message may quote a value, so only its code is given. */
 	const struct log_field all[] = {
@@ -30,7 +30,7 @@ slow_log_write(struct query_monitor *monitor, const struct observation *seen, ui
 		{"table",
 		 table ? arena_printf(arena, "%s.%s", table->keyspace, table->name) : NULL},
 		{"consistency", consistency_name(request->consistency)},
-		{"client", client},
+		{"client", host.text},
 		{"user", request->caller.name},
 		{"batch_size", .number = seen->batch_size},
 		{"error_code",

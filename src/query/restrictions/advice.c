@@ -20,8 +20,7 @@ unrestricted_names(struct arena *arena, const struct restrictions *restrictions,
 	struct buffer names = buffer_in(arena);
 	for (size_t i = 0; i < table->column_count; i++)
 		if (table->columns[i].kind == kind && restrictions->by_column[i] == NULL)
-			buffer_printf(&names, "%s%s", names.len ? ", " : "",
-				      table->columns[i].name);
+			buffer_put_listed(&names, table->columns[i].name);
 	return buffer_string(&names);
 }
 
@@ -42,7 +41,7 @@ struct error *
 advise_key(struct arena *arena, const struct table *table, struct error *error)
 {
 	column_list key = {0};
-	for (size_t i = 0; i < table->partition_key_count + table->clustering_count; i++)
+	for (size_t i = 0; i < table_key_count(table); i++)
 		if (!table_hides_column(table, &table->columns[i]))
 			vec_push(arena, &key, &table->columns[i]);
 	struct buffer text = buffer_in(arena);
@@ -149,7 +148,7 @@ serving_key(struct arena *arena, const struct restrictions *restrictions,
 				    "and then by that column, would serve it.",
 				    slice != NULL ? "A range" : "An order");
 
-	for (size_t i = 0; i < table->partition_key_count + table->clustering_count; i++)
+	for (size_t i = 0; i < table_key_count(table); i++)
 		if (!table_hides_column(table, &table->columns[i]))
 			add_to_key(&key, &table->columns[i]);
 	struct buffer out = buffer_in(arena);
@@ -175,7 +174,7 @@ advise_arrangement(struct arena *arena, const struct restrictions *restrictions,
 			buffer_printf(&text, "%s%s",
 				      lacking++ ? ", " : "; the query lacks = or IN on ",
 				      column->name);
-		if (column->kind > COLUMN_CLUSTERING && restriction != NULL)
+		if (!column_is_key(column) && restriction != NULL)
 			buffer_printf(&text, "%s%s",
 				      outside++ ? ", " : "; the key does not include ",
 				      column->name);

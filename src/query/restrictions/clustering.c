@@ -95,8 +95,7 @@ without_kind(struct slice position)
 	return slice_of(position.ptr, position.len - 1);
 }
 
-/* A read may compare one column with null, as in Cassandra. A DELETE might lose a partition by it.
- */
+/* As in Cassandra a read may compare a column with null. A DELETE might lose a partition by it. */
 static struct error *
 bind_bound(const struct restriction *slice, const struct operand *operand, bool is_for_write,
 	   const struct expr_context *context, struct slice **values)

@@ -84,8 +84,7 @@ keep_within_tokens(const struct restrictions *restrictions, const struct expr_co
 	return NULL;
 }
 
-/* The empty key, which sorts first, has the least token. It is no fault if the tokens leave it out.
- */
+/* The empty key sorts first and has the least token. It is no fault if the tokens leave it out. */
 static struct error *
 drop_excluded_empty_key(const struct restrictions *restrictions, const struct expr_context *context,
 			struct value_rows *keys)

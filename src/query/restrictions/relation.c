@@ -2,6 +2,7 @@
 
 #include "cluster/cluster.h"
 #include "cql/print.h"
+#include "query/functions/token.h"
 #include "query/restrictions/advice.h"
 #include "query/restrictions/operator.h"
 #include "types/type_name.h"
@@ -248,16 +249,11 @@ check_token_arguments(struct relation_planner *self)
 static struct error *
 plan_token(struct relation_planner *self)
 {
-	static const enum type_kind token_types[] = {
-		[PARTITIONER_MURMUR3] = TYPE_BIGINT,
-		[PARTITIONER_RANDOM] = TYPE_VARINT,
-		[PARTITIONER_BYTE_ORDERED] = TYPE_BLOB,
-	};
 	TRY(check_token_arguments(self));
 	self->restriction->column = self->table->columns;
 	self->restriction->width = self->table->partition_key_count;
-	enum type_kind kind = token_types[self->planner->service->cluster->partitioner];
-	self->receiver = receiver_named(self->table, "partition key token", type_native(kind));
+	const struct type *type = token_type(self->planner->service->cluster->partitioner);
+	self->receiver = receiver_named(self->table, "partition key token", type);
 	return plan_comparison(self);
 }
 

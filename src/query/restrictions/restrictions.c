@@ -281,7 +281,7 @@ analyse_other_columns(struct analysis *self)
 			continue;
 		vec_push(self->arena, &restrictions->filters, restrictions->by_column[i]);
 		restrictions->restricts_regular_columns |= column->kind == COLUMN_REGULAR;
-		buffer_printf(&names, "%s%s", names.len ? ", " : "", column->name);
+		buffer_put_listed(&names, column->name);
 	}
 	if (names.len == 0)
 		return NULL;
@@ -358,7 +358,7 @@ restrictions_plan(struct planner *planner, const struct table *table, const ast_
 		.rules = rules,
 		.verb = verbs[rules.statement],
 		.restrictions = restrictions,
-		.key_end = table->partition_key_count + table->clustering_count,
+		.key_end = table_key_count(table),
 	};
 	TRY(add_relations(&self, where));
 	TRY(analyse_partition_key(&self));

@@ -3,8 +3,7 @@
 #include "query/restrictions/restrictions.h"
 
 enum {
-	/** The most partitions, rows or ranges that the IN lists of a statement may combine into,
-	 */
+	/** The most partitions, rows or ranges that a statement's IN lists may combine into, */
 	IN_PRODUCT_MAX = 1 << 16,
 	/** and the most bytes that their keys may take. */
 	IN_PRODUCT_BYTES_MAX = 16 << 20,

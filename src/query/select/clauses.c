@@ -78,7 +78,7 @@ plan_group(struct planner *planner, struct select *select, const struct ast_sele
 			arena,
 			"Group by functions are only supported on clustering columns, got %s",
 			(*column)->name);
-	if ((*column)->kind > COLUMN_CLUSTERING)
+	if (!column_is_key(*column))
 		return advise_grouping(
 			arena, select, ast,
 			error_invalid(arena,

@@ -212,8 +212,7 @@ find_whether_group_starts(struct groups *groups, const struct scan *scan, bool f
 static struct error *
 close_group(struct page *page, struct groups *groups, const struct expr_context *row)
 {
-	struct expr_context finished;
-	TRY(aggregation_finish(groups->aggregation, row, &finished));
+	struct expr_context finished = aggregation_finish(groups->aggregation, row);
 	groups->is_open = false;
 	return add_row(page, &finished);
 }

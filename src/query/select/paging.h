@@ -12,8 +12,7 @@ struct progress {
 /** @results is the number of result rows on all pages so far. */
 struct slice paging_state_encode(struct arena *arena, const struct select *select,
 				 const struct progress *progress, uint32_t results);
-/** @progress borrows from @state. Refuses one that is damaged, or is from another table or order.
- */
+/** @progress borrows from @state. Refuses one that is damaged, or of another table or order. */
 MUST_USE struct error *paging_state_decode(struct arena *arena, const struct select *select,
 					   struct slice state, struct progress *progress,
 					   uint32_t *results);

@@ -40,8 +40,8 @@ struct select {
 	struct selectors selectors;
 	VEC(const struct expr *) outputs;
 	preview_list previews;
-	const struct slice
-		*json_keys;  /* For SELECT JSON, what goes before each output. Else NULL. */
+	/* For SELECT JSON, what goes before each output. Else NULL. */
+	const struct slice *json_keys;
 	bool copies_columns; /* The result is plain columns of single rows. */
 
 	bool searches; /* Its rows come from indexes: see search_scan.h. */
@@ -51,9 +51,9 @@ struct select {
 
 	bool distinct;
 	struct grouping grouping;
-	VEC(struct sort_column)
-	sort_columns;		  /* Only for ORDER BY across the partitions of an IN. */
-	const struct expr *limit; /* May be NULL, */
+	/* Only for ORDER BY across the partitions of an IN. */
+	VEC(struct sort_column) sort_columns;
+	const struct expr *limit;		/* May be NULL, */
 	const struct expr *per_partition_limit; /* and so may this. */
 };
 

@@ -1,5 +1,4 @@
-/* auth_tables.c: system_auth, which shows the roles of the metadata log as Cassandra stores them.
- */
+/* auth_tables.c: system_auth, which shows the schema's roles as Cassandra stores them. */
 #include "cluster/cluster.h"
 #include "query/system/rows.h"
 #include "schema/role.h"
@@ -50,8 +49,8 @@ add_grants(struct system_rows *rows, const struct role *role)
 {
 	vec_for_each(grant, &role->grants) {
 		struct name_list names = {0};
-		permission_for_each(permission, grant->permissions) names =
-			name_list_with(rows->arena, names, permission_name(permission));
+		permission_for_each(permission, grant->permissions)
+			names = name_list_with(rows->arena, names, permission_name(permission));
 		rows_set_text(rows, "role", role->definition.name);
 		rows_set_text(rows, "resource", resource_path(rows->arena, grant->resource));
 		if (table_column(rows->table, "permissions") != NULL)

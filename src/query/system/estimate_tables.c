@@ -1,5 +1,4 @@
-/* estimate_tables.c: how much this node holds, which Spark and other scanners split their work by.
- */
+/* estimate_tables.c: how much this node holds, by which Spark and the like split their work. */
 #include <math.h>
 
 #include "cluster/cluster.h"

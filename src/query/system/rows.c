@@ -143,8 +143,7 @@ add_row(struct system_rows *rows, struct slice partition)
 		vec_push(rows->arena, &rows->partitions,
 			 mutation_begin(rows->arena, table, partition));
 	cell_vec cells = {0};
-	for (uint32_t i = table->partition_key_count + table->clustering_count;
-	     i < table->column_count; i++)
+	for (uint32_t i = table_key_count(table); i < table->column_count; i++)
 		add_cells(rows, &table->columns[i], &cells);
 	struct row_header header = ROW_HEADER_EMPTY;
 	header.liveness.timestamp = rows->timestamp;

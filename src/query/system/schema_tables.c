@@ -1,5 +1,4 @@
-/* schema_tables.c: system_schema and system_virtual_schema, which drivers build their metadata
- * from. */
+/* schema_tables.c: system_schema and system_virtual_schema, the source of drivers' metadata. */
 #include "cluster/state.h"
 #include "coordinator/views/views.h"
 #include "query/system/rows.h"
@@ -224,28 +223,10 @@ add_columns(struct system_rows *rows, const struct table *table)
 		rows_set_text(rows, "column_name_bytes", column->name);
 		rows_set_text(rows, "kind", kind_names[column->kind]);
 		rows_set_integer(rows, "position",
-				 column->kind <= COLUMN_CLUSTERING ? (int64_t)column->position
-								   : -1);
+				 column_is_key(column) ? (int64_t)column->position : -1);
 		rows_set_text(rows, "type", type_name(rows->arena, column->type));
 		rows_add(rows);
 	}
-}
-
-/* A user type may be dropped after the column, so it is shown as the tuple of its fields. */
-static const struct type *
-without_user_types(struct arena *arena, const struct type *type)
-{
-	if (!type_contains(type, TYPE_UDT))
-		return type;
-	const struct type **inner = arena_array(arena, const struct type *, type->parameter_count);
-	for (size_t i = 0; i < type->parameter_count; i++)
-		inner[i] = without_user_types(arena, type->parameters[i]);
-	if (type->kind == TYPE_UDT)
-		return type_tuple(arena, inner, type->parameter_count);
-	struct type *copy = arena_new(arena, struct type);
-	*copy = *type;
-	copy->parameters = inner;
-	return copy;
 }
 
 static void
@@ -256,9 +237,7 @@ add_dropped_columns(struct system_rows *rows, const struct table *table)
 		set_names(rows, table, column->name);
 		rows_set_integer(rows, "dropped_time", column->dropped_at / 1000);
 		rows_set_text(rows, "kind", kind_names[column->kind]);
-		rows_set_text(
-			rows, "type",
-			type_name(rows->arena, without_user_types(rows->arena, column->type)));
+		rows_set_text(rows, "type", type_name(rows->arena, column->type));
 		rows_add(rows);
 	}
 }

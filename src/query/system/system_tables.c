@@ -74,12 +74,6 @@ system_tables_schema(const struct system_tables *tables)
 	return tables->schema;
 }
 
-const struct table *
-system_tables_find(const struct system_tables *tables, const char *keyspace, const char *name)
-{
-	return schema_table(tables->schema, keyspace, name);
-}
-
 bool
 keyspace_is_virtual(const char *keyspace)
 {

@@ -35,9 +35,6 @@ void system_tables_free(struct system_tables *tables);
  * replication and none of its tables.
  */
 const struct schema *system_tables_schema(const struct system_tables *tables);
-/** NULL if there is none. */
-const struct table *system_tables_find(const struct system_tables *tables, const char *keyspace,
-				       const char *name);
 /** Whether system_virtual_schema describes @keyspace, rather than system_schema. */
 bool keyspace_is_virtual(const char *keyspace);
 

@@ -1,4 +1,4 @@
-/* access.h: evaluating the selectors that take a part of a value or read its cells' times. */
+/* parts.h: evaluating the selectors that take a part of a value or read its cells' times. */
 #pragma once
 #include "query/expr/expr.h"
 

@@ -1,4 +1,4 @@
-/* compile_access.c: the selectors that read a column, a part of a value, or a cell's time. */
+/* compile_part.c: the selectors that read a column, a part of a value, or a cell's time. */
 #include "query/expr/node.h"
 #include "query/functions/masks.h"
 
@@ -72,7 +72,7 @@ access_kind(enum ast_expr_kind kind)
 }
 
 struct error *
-compile_access(struct compiler *compiler, struct node *node, const struct expr **result)
+compile_part(struct compiler *compiler, struct node *node, const struct expr **result)
 {
 	if (node->syntax->kind == AST_EXPR_COLUMN) {
 		if (node->column == NULL)

@@ -1,4 +1,4 @@
-#include "query/expr/access.h"
+#include "query/expr/parts.h"
 
 #include "base/vec.h"
 #include "types/collection_search.h"
