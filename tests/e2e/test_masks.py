@@ -216,6 +216,19 @@ def test_the_data_api_shows_the_mask_too(realm, office):
     assert SHOWN in find(office.searcher, filter={"pay": 70})
 
 
+def test_a_description_with_internals_keeps_the_mask_of_a_column_added_back(realm, office):
+    root, table = realm.root, f"{office.keyspace}.again"
+    root.run(
+        f"CREATE TABLE {table} (k int PRIMARY KEY, v text)",
+        f"ALTER TABLE {table} DROP v",
+        f"ALTER TABLE {table} ADD v text MASKED WITH DEFAULT",
+    )
+    description = root.run(f"DESCRIBE TABLE {table} WITH INTERNALS")[0][3]
+    root.run(f"DROP TABLE {table}", *description.split(";\n"))
+    root.run(f"INSERT INTO {table} (k, v) VALUES (1, 'secret')")
+    assert office.clerk.run(f"SELECT v FROM {table}") == [("****",)]
+
+
 def test_masks_are_added_described_and_dropped_with_their_views(realm, office):
     root, table, view = realm.root, f"{office.keyspace}.notes", f"{office.keyspace}.notes_view"
     root.run(

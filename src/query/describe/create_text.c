@@ -133,6 +133,13 @@ is_declared_static(const struct table *table, enum column_kind kind)
 	return kind == COLUMN_STATIC && !table->is_compact;
 }
 
+static void
+put_column(struct buffer *out, const struct table *table, const struct column *column)
+{
+	put_declaration(out, column->name, column->type, is_declared_static(table, column->kind));
+	put_mask(out, &column->mask);
+}
+
 /** A key column that was renamed to a dropped column's name leaves no way to tell of that one. */
 static bool
 can_replay_drop(const struct table *table, const char *name)
@@ -178,9 +185,7 @@ put_live_columns(struct buffer *out, const struct table *table, bool internals)
 		    (internals && can_replay_drop(table, column->name)))
 			continue;
 		buffer_put_string(out, i ? ",\n    " : " (\n    ");
-		put_declaration(out, column->name, column->type,
-				is_declared_static(table, column->kind));
-		put_mask(out, &column->mask);
+		put_column(out, table, column);
 		buffer_put_string(out, simple_key && i == 0 ? " PRIMARY KEY" : "");
 	}
 }
@@ -329,7 +334,7 @@ put_drop(struct buffer *out, const struct table *table, const struct dropped_col
 	if (again == NULL)
 		return;
 	put_alter(out, table, "ADD");
-	put_declaration(out, again->name, again->type, is_declared_static(table, again->kind));
+	put_column(out, table, again);
 	buffer_put_u8(out, ';');
 }
 
