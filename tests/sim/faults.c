@@ -1,17 +1,8 @@
 #include "sim/faults.h"
 
-#include "cluster/local.h"
-#include "cluster/net/wire.h"
-#include "replica/message.h"
 #include "replica/streaming/remote.h"
+#include "sim/frames.h"
 #include "sim/machine.h"
-
-/* Kinds of message: the verbs between nodes, and after them those of a replica. */
-enum {
-	KIND_ANY = -1,
-	KIND_REPLY = -2,
-	KIND_REPLICA = VERB_COUNT,
-};
 
 struct faults {
 	struct run *run;
@@ -238,36 +229,15 @@ static const struct fault all_faults[] = {
 	{"clock skew", skew_clock, true},
 };
 
-static int
-kind_of(const struct frame *frame)
-{
-	if (frame->kind != FRAME_REQUEST)
-		return KIND_REPLY;
-	return frame->verb == VERB_REPLICA ? KIND_REPLICA + frame->payload.ptr[0] : frame->verb;
-}
-
-/*
- * The frames that open a connection are left alone. An increment is never repeated: messaging
- * promises that of all requests, and it is the one that relies on it.
- */
 static size_t
 measure_frame(void *context, struct slice bytes, unsigned *allowed)
 {
 	const struct faults *faults = context;
-	*allowed = 0;
-	if (slice_starts_with(bytes, WIRE_MAGIC))
-		return WIRE_MAGIC.len;
-	if (bytes.len < FRAME_HEADER_BYTES || bytes.len < frame_size(bytes.ptr))
-		return 0;
-	struct frame frame;
-	bytes.len = frame_size(bytes.ptr);
-	frame_parse(bytes, 0, &frame);
-	int kind = kind_of(&frame);
-	if ((frame.kind == FRAME_REQUEST || frame.id != 0) &&
-	    (faults->mistreated_kind == KIND_ANY || faults->mistreated_kind == kind))
-		*allowed = SIM_MESSAGE_LOST | SIM_MESSAGE_LATE |
-			   (kind == KIND_REPLICA + REPLICA_INCREMENT ? 0 : SIM_MESSAGE_REPEATED);
-	return bytes.len;
+	struct sighted_frame frame = frame_sight(bytes);
+	bool is_mistreated =
+		faults->mistreated_kind == KIND_ANY || faults->mistreated_kind == frame.kind;
+	*allowed = is_mistreated ? frame.faults : 0;
+	return frame.size;
 }
 
 struct faults *

@@ -202,7 +202,8 @@ machines_supervise(struct run *run)
 		if (machine->crashes_seen != sim_crash_count(machine->host))
 			notice_crash(machine);
 		notice_departure(machine);
-		if (machine->state == MACHINE_DOWN && machine->starts_at <= now(run)) {
+		if (machine->state == MACHINE_DOWN && !machine->is_kept_down &&
+		    machine->starts_at <= now(run)) {
 			machine->state = MACHINE_STARTING;
 			if (machine->next_shards != 0)
 				change_shards(machine);

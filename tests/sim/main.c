@@ -5,6 +5,7 @@
 
 #include "sim/batch/batch.h"
 #include "sim/disks/disks.h"
+#include "sim/stories/stories.h"
 
 enum {
 	DEFAULT_COUNT = 100,
@@ -14,9 +15,10 @@ enum {
 __attribute__((noreturn)) static void
 usage(void)
 {
-	(void)fputs("usage: scripts/simulate node|cluster|consistency|disks [OPTION...]\n"
+	(void)fputs("usage: scripts/simulate node|cluster|consistency|stories|disks [OPTION...]\n"
 		    "  --first N    the first seed (1)\n"
-		    "  --count N    how many seeds (100; no limit with --seconds; all for disks)\n"
+		    "  --count N    how many seeds (100, or one for each story or case;\n"
+		    "               no limit with --seconds)\n"
 		    "  --seconds N  start no seed after this long\n"
 		    "  --jobs N     how many to run at once\n"
 		    "  --seed N     just this seed\n"
@@ -65,6 +67,8 @@ parse_options(int argc, char **argv)
 		options.scenario = SCENARIO_CLUSTER;
 	else if (strcmp(options.scenario_name, "consistency") == 0)
 		options.scenario = SCENARIO_CONSISTENCY;
+	else if (strcmp(options.scenario_name, "stories") == 0)
+		options.scenario = SCENARIO_STORIES;
 	else if (strcmp(options.scenario_name, "disks") == 0 && !options.twice)
 		options.scenario = SCENARIO_DISKS;
 	else if (strcmp(options.scenario_name, "node") != 0)
@@ -73,7 +77,8 @@ parse_options(int argc, char **argv)
 		uint64_t cases = disks_prepare();
 		options.count = options.count ?: cases;
 	}
-	options.count = options.count ?: options.seconds ? UINT64_MAX : DEFAULT_COUNT;
+	uint64_t usual = options.scenario == SCENARIO_STORIES ? stories_count() : DEFAULT_COUNT;
+	options.count = options.count ?: options.seconds ? UINT64_MAX : usual;
 	options.seconds = options.seconds ?: UINT64_MAX;
 	return options;
 }

@@ -41,9 +41,10 @@ struct machine {
 	uint64_t starts_at;   /* While it is down. */
 	unsigned shards;
 	unsigned served_shards; /* At its last start that succeeded. */
-	bool has_errand;	/* From the operator; it does not stop cleanly meanwhile. */
-	bool may_be_removed;	/* So a start that is refused for that is its end. */
-	bool is_outcast;	/* It was removed, and is started again all the same. */
+	bool is_kept_down;
+	bool has_errand;     /* From the operator; it does not stop cleanly meanwhile. */
+	bool may_be_removed; /* So a start that is refused for that is its end. */
+	bool is_outcast;     /* It was removed, and is started again all the same. */
 };
 
 struct run {

@@ -7,6 +7,7 @@ enum scenario {
 	SCENARIO_CLUSTER,
 	SCENARIO_DISKS,	      /* Played by disks/disks.h. */
 	SCENARIO_CONSISTENCY, /* A cluster whose members stay, with the workloads of consistency. */
+	SCENARIO_STORIES,     /* Played by stories/stories.h. */
 	SCENARIO_COUNT,
 };
 

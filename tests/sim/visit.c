@@ -82,3 +82,35 @@ visit_merge_files(__attribute__((unused)) void *context, struct arena *arena,
 {
 	return store_compact(replica->store, arena, table->id);
 }
+
+struct error *
+visit_flush(__attribute__((unused)) void *context, struct arena *arena, struct replica *replica,
+	    const struct table *table)
+{
+	return store_flush(replica->store, arena, table->id);
+}
+
+struct error *
+visit_purge(void *context, struct arena *arena, struct replica *replica, const struct table *table)
+{
+	TRY(visit_compact(context, arena, replica, table));
+	SCOPED(stream_close) struct row_stream *stream = NULL;
+	TRY(store_stream(replica->store, arena, table->id, (struct stream_scope){0}, &stream));
+	struct row_summary summary = ROW_SUMMARY_EMPTY;
+	TRY(stream->ops->seek_partition(stream, SLICE_EMPTY));
+	while (!slice_is_null(stream->partition)) {
+		TRY(stream_rewind(stream));
+		while (!slice_is_null(stream->fragment.position)) {
+			if (position_is_bound(stream->fragment.position))
+				row_summary_add_tombstone(&summary,
+							  bound_read(stream->fragment.body).above);
+			else
+				row_summary_add(&summary, stream->fragment.body);
+			TRY(stream->ops->next(stream));
+		}
+		TRY(stream->ops->next_partition(stream));
+	}
+	return summary.min_deletion == INT64_MAX
+		       ? NULL
+		       : error_new(arena, ERROR_SERVER, "shard %u has a tombstone", core_index());
+}

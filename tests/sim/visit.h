@@ -15,3 +15,7 @@ const char *visit(struct machine *machine, const char *table, visit_fn *fn, void
 visit_fn visit_compact;
 /** Only the second, so that the memtable may hold what the files' tombstones shadow. */
 visit_fn visit_merge_files;
+/** Only the first. */
+visit_fn visit_flush;
+/** Both, and fail if a tombstone is left. */
+visit_fn visit_purge;

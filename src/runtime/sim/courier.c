@@ -12,6 +12,8 @@ struct held_message {
 
 struct courier {
 	struct sim *sim;
+	const struct sim_host *from;
+	const struct sim_host *to;
 	struct buffer partial;
 	struct buffer leaving;
 	VEC(struct held_message) held; /* Each leaves behind the first traffic after it is due. */
@@ -31,11 +33,18 @@ sim_net_mistreat(struct sim *sim, uint64_t one_in)
 	sim->mistreat_one_in = one_in;
 }
 
-struct courier *
-courier_new(struct sim *sim)
+void
+sim_net_censor(struct sim *sim, sim_censor_fn *censor, void *context)
 {
-	struct courier *courier = xcalloc(1, sizeof(*courier));
-	courier->sim = sim;
+	sim->censor = censor;
+	sim->censor_context = context;
+}
+
+struct courier *
+courier_new(const struct sim_host *from, const struct sim_host *to)
+{
+	struct courier *courier = xmalloc(sizeof(*courier));
+	*courier = (struct courier){from->sim, from, to};
 	return courier;
 }
 
@@ -57,7 +66,8 @@ hold(struct courier *courier, struct slice bytes)
 {
 	struct prng *prng = &courier->sim->prng;
 	uint64_t delay = prng_below(prng, DELAY_MAX >> prng_below(prng, 14));
-	struct held_message message = {courier->sim->now + delay};
+	struct held_message message = {courier->sim->censor ? NO_DEADLINE
+							    : courier->sim->now + delay};
 	buffer_put(&message.bytes, bytes);
 	vec_push(NULL, &courier->held, message);
 }
@@ -67,7 +77,10 @@ pass_on(struct courier *courier, struct slice message, unsigned faults)
 {
 	struct sim *sim = courier->sim;
 	unsigned fault = 0;
-	if (sim->mistreat_one_in > 0 && prng_one_in(&sim->prng, sim->mistreat_one_in))
+	if (sim->censor != NULL)
+		fault = faults &
+			sim->censor(sim->censor_context, courier->from, courier->to, message);
+	else if (sim->mistreat_one_in > 0 && prng_one_in(&sim->prng, sim->mistreat_one_in))
 		fault = faults & (1U << prng_below(&sim->prng, 3));
 	if (fault != 0)
 		sim_tally(sim, fault == SIM_MESSAGE_LOST   ? "fault: lost message"
@@ -80,11 +93,11 @@ pass_on(struct courier *courier, struct slice message, unsigned faults)
 }
 
 static void
-release_due(struct courier *courier)
+release_due(struct courier *courier, uint64_t time)
 {
 	for (size_t i = courier->held.count; i-- > 0;) {
 		struct held_message *message = &courier->held.items[i];
-		if (message->due_at > courier->sim->now)
+		if (message->due_at > time)
 			continue;
 		buffer_put(&courier->leaving, buffer_slice(&message->bytes));
 		buffer_free(&message->bytes);
@@ -106,6 +119,14 @@ courier_carry(struct courier *courier, struct slice bytes)
 	}
 	memmove(courier->partial.data, rest.ptr, rest.len);
 	courier->partial.len = rest.len;
-	release_due(courier);
+	release_due(courier, sim->now);
+	return buffer_slice(&courier->leaving);
+}
+
+struct slice
+courier_release(struct courier *courier)
+{
+	courier->leaving.len = 0;
+	release_due(courier, NO_DEADLINE);
 	return buffer_slice(&courier->leaving);
 }

@@ -292,8 +292,8 @@ sim_connect(const struct address *source, struct address target, uint64_t deadli
 	near->peer = far;
 	far->peer = near;
 	if (target.port == host->sim->framed_port) {
-		near->courier = courier_new(host->sim);
-		far->courier = courier_new(host->sim);
+		near->courier = courier_new(host, remote);
+		far->courier = courier_new(remote, host);
 	}
 	list_push_back(&listener->backlog, &far->backlog_link);
 	wait_queue_wake_one(&listener->acceptors);
@@ -544,6 +544,21 @@ sim_net_reset(struct sim_host *a, struct sim_host *b)
 {
 	reset_sockets(a, b);
 	reset_sockets(b, a);
+}
+
+void
+sim_net_release(struct sim *sim)
+{
+	vec_for_each(host, &sim->hosts) {
+		list_for_each(link, &(*host)->sockets) {
+			struct sim_socket *socket = container_of(link, struct sim_socket, link);
+			if (socket->courier == NULL || socket->peer == NULL || socket->shut_down)
+				continue;
+			struct slice held = courier_release(socket->courier);
+			if (held.len > 0)
+				deliver(socket->peer, SEGMENT_DATA, held);
+		}
+	}
 }
 
 void

@@ -117,6 +117,15 @@ void sim_net_frame(struct sim *sim, uint16_t port, sim_framing_fn *framing, void
 /** Give a fault to one in @one_in of those messages. 0 stops it. */
 void sim_net_mistreat(struct sim *sim, uint64_t one_in);
 
+/** The one fault that a whole @message is to suffer, or 0. */
+typedef unsigned sim_censor_fn(void *context, const struct sim_host *from,
+			       const struct sim_host *to, struct slice message);
+
+/** Leave the faults of those messages to @censor, and none to chance. */
+void sim_net_censor(struct sim *sim, sim_censor_fn *censor, void *context);
+/** Deliver what the censor has made late or repeated, which waits for this. */
+void sim_net_release(struct sim *sim);
+
 /** Remove all blocks and delays. */
 void sim_net_heal(struct sim *sim);
 

@@ -83,6 +83,8 @@ struct sim {
 	sim_framing_fn *framing;
 	void *framing_context;
 	uint64_t mistreat_one_in;
+	sim_censor_fn *censor;
+	void *censor_context;
 };
 
 /** Mostly between half of @typical_ns and twice that; now and then far more. */

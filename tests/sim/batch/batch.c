@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "sim/disks/disks.h"
+#include "sim/stories/stories.h"
 
 enum {
 	FAILURES_MAX = 5,
@@ -36,19 +37,27 @@ batch_tally(struct batch_totals *totals, const char *name)
 	return &totals->tallies.items[totals->tallies.count - 1].count;
 }
 
+static void
+play(struct run *run, enum scenario scenario)
+{
+	if (scenario == SCENARIO_DISKS)
+		disks_play(run);
+	else if (scenario == SCENARIO_STORIES)
+		stories_play(run);
+	else
+		scenario_play(run, scenario);
+}
+
 __attribute__((noreturn)) static void
 play_in_child(const struct batch_options *options, struct job *job)
 {
 	setrlimit(RLIMIT_CPU, &(struct rlimit){SEED_CPU_SECONDS_MAX, SEED_CPU_SECONDS_MAX});
 	struct run run = {job->seed, options->logs};
-	if (options->scenario == SCENARIO_DISKS)
-		disks_play(&run);
-	else
-		scenario_play(&run, options->scenario);
+	play(&run, options->scenario);
 	if (options->twice) {
 		/* The first run's memory is still there, so the second has other addresses. */
 		struct run again = {job->seed};
-		scenario_play(&again, options->scenario);
+		play(&again, options->scenario);
 		if (sim_digest(again.sim) != sim_digest(run.sim))
 			fail(&run, "the seed took other steps the second time");
 	}

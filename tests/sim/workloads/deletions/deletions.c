@@ -218,13 +218,6 @@ damage_file(void *context, struct arena *arena, struct replica *replica, const s
 	return NULL;
 }
 
-static struct error *
-flush(__attribute__((unused)) void *context, struct arena *arena, struct replica *replica,
-      const struct table *table)
-{
-	return store_flush(replica->store, arena, table->id);
-}
-
 static void
 step(struct session *session, void *state)
 {
@@ -238,7 +231,7 @@ step(struct session *session, void *state)
 		lingering_add(&deletions->lingering, session->machine);
 	else if (chance(run, 8))
 		visit_begin(session->machine, "deletions",
-			    session->machine == deletions->lingering.hoarder ? flush
+			    session->machine == deletions->lingering.hoarder ? visit_flush
 			    : chance(run, 2)				     ? visit_compact
 									     : visit_merge_files,
 			    NULL);
@@ -273,32 +266,6 @@ check_replicas(struct session *session, const struct deletions *deletions, int p
 		}
 	}
 	sim_tally(run->sim, "checked: replicas agree without reads");
-}
-
-static struct error *
-find_tombstones(void *context, struct arena *arena, struct replica *replica,
-		const struct table *table)
-{
-	TRY(visit_compact(context, arena, replica, table));
-	SCOPED(stream_close) struct row_stream *stream = NULL;
-	TRY(store_stream(replica->store, arena, table->id, (struct stream_scope){0}, &stream));
-	struct row_summary summary = ROW_SUMMARY_EMPTY;
-	TRY(stream->ops->seek_partition(stream, SLICE_EMPTY));
-	while (!slice_is_null(stream->partition)) {
-		TRY(stream_rewind(stream));
-		while (!slice_is_null(stream->fragment.position)) {
-			if (position_is_bound(stream->fragment.position))
-				row_summary_add_tombstone(&summary,
-							  bound_read(stream->fragment.body).above);
-			else
-				row_summary_add(&summary, stream->fragment.body);
-			TRY(stream->ops->next(stream));
-		}
-		TRY(stream->ops->next_partition(stream));
-	}
-	return summary.min_deletion == INT64_MAX
-		       ? NULL
-		       : error_new(arena, ERROR_SERVER, "shard %u has a tombstone", core_index());
 }
 
 static void
@@ -344,7 +311,7 @@ damage_after_purges(struct run *run, struct machine *hoarder)
 {
 	for (unsigned i = 0; i < run->machine_count; i++)
 		if (&run->machines[i] != hoarder)
-			await_visit(run, &run->machines[i], find_tombstones, "does not purge");
+			await_visit(run, &run->machines[i], visit_purge, "does not purge");
 	for (int i = 0; i < 3; i++)
 		visit(hoarder, "deletions", damage_file, run);
 }
@@ -370,7 +337,7 @@ finish(struct session *session, void *state)
 	}
 	/* Under wild clocks the grace may take hours to pass. */
 	for (unsigned i = 0; i < run->machine_count && !run->has_wild_clocks; i++) {
-		await_visit(run, &run->machines[i], find_tombstones, "does not purge");
+		await_visit(run, &run->machines[i], visit_purge, "does not purge");
 		sim_tally(run->sim, "checked: every tombstone is purged");
 	}
 	lingering_finish(&deletions->lingering);
