@@ -1,5 +1,6 @@
 #include "query/service.h"
 
+#include "query/modify/growth.h"
 #include "query/monitor/monitor.h"
 #include "query/prepared_cache.h"
 
@@ -17,6 +18,7 @@ query_service_new(struct cluster *cluster, struct coordinator *coordinator,
 		.system_tables = system_tables,
 		.prepared = prepared_cache_new(memory_bytes),
 		.monitor = query_monitor_new(cluster),
+		.growth = row_growth_new(),
 		.large_reads.available = MAX(memory_bytes / LARGE_READ_BYTES, LARGE_READS_MIN),
 	};
 	return service;
@@ -35,5 +37,6 @@ query_service_free(struct query_service *service)
 		return;
 	prepared_cache_free(service->prepared);
 	query_monitor_free(service->monitor);
+	row_growth_free(service->growth);
 	free(service);
 }

@@ -10,6 +10,7 @@ struct query_service {
 	struct system_tables *system_tables;
 	struct prepared_cache *prepared;
 	struct query_monitor *monitor;
+	struct row_growth *growth;
 	struct access *access; /* Borrowed, and set before any request. */
 	struct query_service *const *shards;
 	struct semaphore large_reads;	     /* Places for SELECTs that may hold megabytes. */

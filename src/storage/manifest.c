@@ -42,7 +42,7 @@ read_run(struct reader *in, struct arena *arena, struct manifest_run *run)
 	run->label.lane = reader_u8(in);
 	run->count = reader_count(in);
 	if (run->count == 0 || run->label.level >= COMPACTION_LEVELS ||
-	    run->label.lane > LANE_LASTING)
+	    run->label.lane > LANE_OVERFLOW)
 		reader_fail(in);
 	run->files = arena_array(arena, struct sstable_id, run->count);
 	for (size_t i = 0; i < run->count; i++) {

@@ -1,10 +1,12 @@
 """A short statement cannot take any amount of memory or time."""
 
+from contextlib import suppress
+
 import pytest
 from cassandra import InvalidRequest
 from cassandra.query import BatchStatement
 
-from harness import unique_name
+from harness import unique_name, wait_for
 from queries import assert_invalid, rows, trace_of
 
 pytestmark = pytest.mark.manto_only
@@ -118,3 +120,57 @@ def test_many_selections_from_one_collection_follow_each_row(cql, things):
         assert [list(part or ()) for part in row[2::3]] == [
             [key for key in entries if n <= key <= n + 6] for n in keys
         ]
+
+
+def additions_accepted(cql, statement, value):
+    """How many times `statement` adds a new key with `value`, before the row is full."""
+    prepared = cql.prepare(statement)
+    for count in range(1000):
+        try:
+            cql.execute(prepared, [count, value])
+        except InvalidRequest as refusal:
+            message = str(refusal)
+            break
+    else:
+        pytest.fail("the row grows without limit")
+    assert "its collections hold over 8 MiB" in message
+    return count
+
+
+def test_additions_to_a_row_stop_at_its_limit(new_node):
+    cql = new_node(memory="256M").connect()
+    cql.execute(
+        "CREATE KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}"
+    )
+    cql.execute(
+        "CREATE TABLE ks.t (k int, c int, s map<int, blob> STATIC, m map<int, blob>, "
+        "l list<int>, v int, PRIMARY KEY (k, c))"
+    )
+    row = "WHERE k = 1 AND c = 1"
+    count = additions_accepted(cql, f"UPDATE ks.t SET m[?] = ? {row}", bytes(64 << 10))
+    assert 128 <= count <= 128 + 9
+    assert rows(cql, f"SELECT collection_count(m) FROM ks.t {row}") == [(count,)]
+
+    append = f"UPDATE ks.t SET l = l + [1] {row}"
+    assert_invalid(cql, f"{append} IF EXISTS", "Cannot add to this row of ks.t")
+    other = "UPDATE ks.t SET l = l + [1] WHERE k = 2 AND c = 1"
+    assert_invalid(cql, f"BEGIN BATCH {other}; {append} APPLY BATCH", "Cannot add")
+    assert rows(cql, "SELECT l FROM ks.t WHERE k = 2") == []
+    for allowed in (
+        "UPDATE ks.t SET l = l + [1] WHERE k = 1 AND c = 2",
+        f"UPDATE ks.t SET v = 1, l = [1], m = m - {{0}} {row}",
+        f"DELETE m[1] FROM ks.t {row}",
+        f"DELETE m FROM ks.t {row}",
+    ):
+        cql.execute(allowed)
+
+    static = "UPDATE ks.t SET s[?] = ? WHERE k = 1 IF s != {-1: 0x}"
+    assert additions_accepted(cql, static, bytes(3 << 20)) == 3
+
+    def has_room():
+        with suppress(InvalidRequest):
+            return cql.execute(append) is not None
+        return False
+
+    wait_for(has_room, "an emptied row to take additions")
+    assert rows(cql, f"SELECT l FROM ks.t {row}") == [([1, 1],)]

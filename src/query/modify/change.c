@@ -3,7 +3,9 @@
 #include <inttypes.h>
 
 #include "coordinator/coordinator.h"
+#include "query/modify/growth.h"
 #include "query/modify/insert_json.h"
+#include "query/service.h"
 #include "runtime/clock.h"
 #include "runtime/random.h"
 
@@ -131,6 +133,12 @@ charge_keys(struct write *write, struct change *change)
 	return charge(write, MAX(bytes, within));
 }
 
+static inline bool
+grows_a_row(const struct modify *modify)
+{
+	return modify->grows_rows || modify->grows_static_row;
+}
+
 struct error *
 change_bind(struct write *write, const struct modify *modify, const struct slice *values,
 	    struct change *change)
@@ -165,7 +173,7 @@ change_bind(struct write *write, const struct modify *modify, const struct slice
 		change->partitions.count = 0;
 		change->bad_using = NULL;
 	}
-	return NULL;
+	return unlikely(grows_a_row(modify)) ? row_growth_admit(write, change) : NULL;
 }
 
 static struct error *
@@ -184,6 +192,8 @@ write_row(struct write *write, const struct change *change, const operation_list
 	};
 	TRY(operations_apply(operations, &writer));
 	TRY(charge(write, writer.bytes + writer.cells.count * CELL_OVERHEAD));
+	if (unlikely(grows_a_row(change->modify)))
+		row_growth_count(write->service->growth, builder, position, &writer);
 	mutation_add_row(builder, position, header, writer.cells.items, writer.cells.count);
 	return NULL;
 }

@@ -63,6 +63,7 @@ change_timestamp(const struct change *change, const struct write *write)
 	return change->timestamp != NO_TIMESTAMP ? change->timestamp : write->timestamp;
 }
 
+/** Yields if it adds to a row whose size is due to be checked. */
 MUST_USE struct error *change_bind(struct write *write, const struct modify *modify,
 				   const struct slice *values, struct change *change);
 /** Add the change to one partition's @builder. @stored is NULL unless the statement needs it. */

@@ -35,6 +35,9 @@ struct modify {
 	operation_list static_operations;
 	bool needs_stored_rows;
 	bool adds_to_list;
+	/* It adds to a collection without replacing it: see growth.h. */
+	bool grows_rows;
+	bool grows_static_row;
 
 	enum precondition precondition;
 	VEC(struct condition) conditions;

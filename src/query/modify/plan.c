@@ -38,6 +38,11 @@ add_operation(struct arena *arena, struct modify *modify, struct operation opera
 {
 	modify->needs_stored_rows |= operation_needs_stored_row(&operation);
 	modify->adds_to_list |= operation.column->type->kind == TYPE_LIST;
+	bool grows = operation.kind == OPERATION_ADD_ELEMENTS ||
+		     operation.kind == OPERATION_PREPEND ||
+		     (operation.kind == OPERATION_SET_ENTRY && modify->kind != AST_DELETE);
+	modify->grows_rows |= grows && operation.column->kind != COLUMN_STATIC;
+	modify->grows_static_row |= grows && operation.column->kind == COLUMN_STATIC;
 	vec_push(arena,
 		 operation.column->kind == COLUMN_STATIC ? &modify->static_operations
 							 : &modify->row_operations,

@@ -38,6 +38,8 @@ static void
 survey(const struct choice *choice, struct level levels[COMPACTION_LEVELS])
 {
 	vec_for_each(run, &choice->files->runs) {
+		if ((*run)->label.lane == LANE_OVERFLOW)
+			continue;
 		struct level *level = &levels[(*run)->label.level];
 		if ((*run)->compaction != NULL) {
 			level->is_busy = true;

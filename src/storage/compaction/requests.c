@@ -98,6 +98,8 @@ merge_surplus(struct request *request)
 		TRY(run_job_into(request, MIN(runs->count - most + 1, most), (struct job){0},
 				 &merged));
 		vec_for_each(run, &merged) {
+			if ((*run)->label.lane == LANE_OVERFLOW)
+				continue;
 			run_ref(*run)->compaction = waiting;
 			waiting->total_bytes += (*run)->bytes;
 			vec_push(NULL, runs, *run);

@@ -50,7 +50,7 @@ strategy_choose(const struct table_files *files, struct arena *arena, int64_t no
 	};
 	struct choice choice = {files, arena, now, .job = {"Compaction"}};
 	vec_for_each(run, &files->runs) {
-		if ((*run)->compaction == NULL)
+		if ((*run)->compaction == NULL && (*run)->label.lane != LANE_OVERFLOW)
 			vec_push(arena, &choice.free_runs, *run);
 	}
 	if (files->table->storage.compaction_enabled && choice.free_runs.count > 0)

@@ -3,12 +3,13 @@
 #include "storage/shape.h"
 #include "storage/sstable/sstable.h"
 
-/** What TimeWindow keeps apart within a window. */
+/** What TimeWindow keeps apart within a window; and the last, what every strategy does. */
 enum lane {
 	LANE_NONE,
 	LANE_EXPIRING,
 	LANE_LATE, /* Expiring, but written well after its window, so it outlives the rest. */
 	LANE_LASTING,
+	LANE_OVERFLOW, /* Pieces of rows that are too large for a block. Merged only on request. */
 };
 
 /** A run's place in its table's strategy. No answer depends on it. */

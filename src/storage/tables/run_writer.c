@@ -1,11 +1,19 @@
 #include "storage/tables/run_writer.h"
 
+#include "base/log.h"
+#include "runtime/budget.h"
+#include "storage/tables/pieces.h"
+
 enum {
 	/* Odd timestamps can name any number of windows, and every read looks at every run. */
-	TABLE_RUNS_MAX = 1000
+	TABLE_RUNS_MAX = 1000,
+	/* A row is cut if it would fill more files, or a larger part of the node's memory. */
+	ROW_FILES_MAX = 4,
+	ROW_MEMORY_DIVISOR = 8,
 };
 
 #define OTHER_WINDOWS INT64_MIN
+#define ROW_MEMORY_SHARE_MIN (64 * MIB)
 
 struct run_output {
 	struct placing placing;
@@ -35,8 +43,9 @@ find_output(const struct run_writer *writer, struct placing placing)
 static NOINLINE struct run_output *
 add_output(struct run_writer *writer, struct placing placing)
 {
-	if (splits(writer) && (writer->outputs.count >= RUN_WRITER_WINDOWS_MAX ||
-			       writer->files->runs.count >= TABLE_RUNS_MAX))
+	if (splits(writer) && placing.lane != LANE_OVERFLOW &&
+	    (writer->outputs.count >= RUN_WRITER_WINDOWS_MAX ||
+	     writer->files->runs.count >= TABLE_RUNS_MAX))
 		placing.window = OTHER_WINDOWS;
 	struct run_output *output = find_output(writer, placing);
 	if (output == NULL) {
@@ -117,14 +126,48 @@ add_bound(struct run_writer *writer, struct fragment fragment)
 				  (struct fragment){fragment.position, buffer_slice(&half)});
 }
 
-struct error *
-run_writer_add(struct run_writer *writer, struct fragment fragment)
+static inline struct error *
+add_whole(struct run_writer *writer, struct fragment fragment)
 {
 	if (!splits(writer))
 		return add_to(writer, (struct placing){0}, fragment);
 	if (position_is_bound(fragment.position))
 		return add_bound(writer, fragment);
 	return add_to(writer, placing_of_row(writer->windows, fragment.body), fragment);
+}
+
+static size_t
+row_bytes_max(const struct run_writer *writer)
+{
+	size_t share = budget_limit() / ROW_MEMORY_DIVISOR * core_count();
+	return MIN(MAX(share, ROW_MEMORY_SHARE_MIN),
+		   ROW_FILES_MAX * writer->files->shard->config.file_bytes);
+}
+
+/* Each piece but the last goes to a run of its own, where it cannot grow. Reads merge them. */
+static NOINLINE struct error *
+add_in_pieces(struct run_writer *writer, struct fragment row)
+{
+	SCOPED(row_pieces_free) struct row_pieces pieces = {0};
+	row_reader_open(&pieces.row, row.body);
+	struct fragment piece = {row.position};
+	struct placing placing = {.lane = LANE_OVERFLOW};
+	for (; row_pieces_next(&pieces, row_bytes_max(writer) / 2, &piece.body); placing.window++) {
+		RARE_PATH("store: row cut into pieces");
+		TRY(add_to(writer, placing, piece));
+	}
+	if (placing.window > 0)
+		log_warn("a row of %s.%s has grown to %zu bytes, and is kept in pieces. Once it is "
+			 "deleted, manto compact frees their space",
+			 writer->files->table->keyspace, writer->files->table->name, row.body.len);
+	return add_whole(writer, piece);
+}
+
+struct error *
+run_writer_add(struct run_writer *writer, struct fragment fragment)
+{
+	return unlikely(fragment.body.len > row_bytes_max(writer)) ? add_in_pieces(writer, fragment)
+								   : add_whole(writer, fragment);
 }
 
 bool
@@ -147,8 +190,8 @@ run_writer_end_files(struct run_writer *writer)
 			continue;
 		TRY(new_file_finish(&output->file, &output->run));
 		struct run *run = output->run;
-		run->label = splits(writer) ? (struct run_label){.lane = output->placing.lane}
-					    : writer->label;
+		enum lane lane = output->placing.lane;
+		run->label = lane != LANE_NONE ? (struct run_label){.lane = lane} : writer->label;
 		run->compaction = writer->compaction;
 		run->files[run->count - 1].sstable->sifted_through = writer->sifted_through;
 	}

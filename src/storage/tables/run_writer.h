@@ -31,6 +31,7 @@ struct run_writer {
 /** @partition is borrowed until the next. It is left out if nothing is given for it. */
 MUST_USE struct error *run_writer_begin_partition(struct run_writer *writer, struct slice partition,
 						  struct tombstone tombstone);
+/** A row that is too large is spread over runs of LANE_OVERFLOW. */
 MUST_USE struct error *run_writer_add(struct run_writer *writer, struct fragment fragment);
 /** Whether its open files should end with this partition. Does not yield. */
 bool run_writer_is_full(const struct run_writer *writer);
