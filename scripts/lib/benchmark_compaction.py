@@ -2,13 +2,14 @@
 
 import argparse
 import json
+import os
 import random
 import subprocess
 import sys
 import time
 import urllib.request
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 from markdown import print_table
@@ -20,6 +21,7 @@ HTTP_PORT = 8181
 ONE_AT_A_TIME = ("--connections", 1, "--depth", 1)
 # Each of its reads walks every tombstone so far, and fails at 100,000.
 CASSANDRA_QUEUE_ROWS = 10_000
+PAUSE_SECONDS_MIN = 0.005
 TICK_SECONDS = 5
 POINTS_PER_TICK = 2_000
 LATE_POINTS_PER_TICK = 20
@@ -308,7 +310,36 @@ def hold_half_of_peak(subject: Subject) -> list[str]:
     ]
 
 
+def pauses_of(core: int, seconds: float) -> list[float]:
+    """The seconds for which a loop that only reads the clock is stopped, each time it is long."""
+    os.sched_setaffinity(0, {core})
+    pauses = []
+    start = last = time.monotonic()
+    while last - start < seconds:
+        now = time.monotonic()
+        if now - last >= PAUSE_SECONDS_MIN:
+            pauses.append(now - last)
+        last = now
+    return pauses
+
+
+def print_machine_pauses(options: argparse.Namespace) -> None:
+    """At a fixed rate, a pause of either core counts against every request that falls due in it."""
+    cores = {options.server_core, options.load_core}
+    seconds = options.steady_duration / 20
+    with ProcessPoolExecutor(len(cores)) as pool:
+        found = pool.map(pauses_of, cores, [seconds] * len(cores))
+        pauses = [pause for each in found for pause in each]
+    print(
+        f"With no server running, the machine stopped one of the cores for "
+        f"{PAUSE_SECONDS_MIN * 1000:g} ms or more {len(pauses)} times in {seconds:g} s: "
+        f"{sum(pauses) / seconds:.1%} of the time, and {max(pauses, default=0) * 1000:.0f} ms "
+        "at most.\n"
+    )
+
+
 def compare_steady(options: argparse.Namespace) -> None:
+    print_machine_pauses(options)
     rows = []
     for name in options.servers:
         with subject_of(name, options, options.steady_memory) as subject:
