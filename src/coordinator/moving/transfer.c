@@ -68,10 +68,19 @@ static struct error *
 hash_piece(void *context, struct arena *arena, size_t index)
 {
 	struct step *step = context;
-	if (index != step->leader && step->transfer->parties[index].is_present)
-		note_outcome(step, arena, index,
-			     fetch(step, arena, index, &step->piece, SLACK * step->block_bytes,
-				   false, &step->blocks[index]));
+	struct party *party = &step->transfer->parties[index];
+	if (index == step->leader || !party->is_present)
+		return NULL;
+	struct error *error = fetch(step, arena, index, &step->piece, SLACK * step->block_bytes,
+				    false, &step->blocks[index]);
+	bool is_damaged = error != NULL && (error->os_error == EBADMSG || error->os_error == EIO);
+	note_outcome(step, arena, index, error);
+	/* Its healing may be waiting for a node that is down, and a hash only saves work. */
+	if (is_damaged && !party->gives) {
+		RARE_PATH("streaming: a taker is damaged");
+		party->is_present = party->is_damaged = true;
+		step->blocks[index].is_last = false;
+	}
 	return NULL;
 }
 
@@ -194,12 +203,25 @@ is_needed(struct step *step, size_t giver)
 	return is_needed;
 }
 
+/* A damaged taker heals from the others afterwards. Alone, it must heal from the givers first. */
+static bool
+damage_can_wait(const struct transfer *transfer)
+{
+	bool has_damaged = false, has_sound = false;
+	for (size_t i = 0; i < transfer->party_count; i++) {
+		const struct party *party = &transfer->parties[i];
+		has_damaged |= party->is_present && party->is_damaged;
+		has_sound |= party->is_present && party->takes && !party->is_damaged;
+	}
+	return has_sound || !has_damaged;
+}
+
 static struct error *
 check_parties(const struct step *step, struct arena *arena)
 {
 	const struct transfer *transfer = step->transfer;
 	TRY(check_wanted(transfer, arena));
-	if (transfer->suffices(transfer))
+	if (transfer->suffices(transfer) && damage_can_wait(transfer))
 		return NULL;
 	if (step->failure != NULL)
 		return error_copy(arena, step->failure);
@@ -275,6 +297,7 @@ take_step(struct transfer *transfer, struct arena *arena, size_t block_bytes)
 	}
 	TRY(error_copy(arena, parallel_run(transfer->coordinator->replica, &scratch, count,
 					   hash_piece, &step)));
+	TRY(check_parties(&step, arena));
 	for (size_t giver = step.leader; giver < count; giver++) {
 		bool is_given = is_needed(&step, giver);
 		if (giver == step.leader)
@@ -309,9 +332,11 @@ transfer_run(struct transfer *transfer, struct arena *arena)
 	if (!transfer->has_begun)
 		begin_stripe(transfer, stripe_of_shard(core_index(), core_count()).start);
 	transfer->has_begun = true;
-	for (size_t i = 0; i < transfer->party_count; i++)
-		transfer->parties[i].is_present =
-			coordinator->cluster->peers[transfer->parties[i].node].alive;
+	for (size_t i = 0; i < transfer->party_count; i++) {
+		struct party *party = &transfer->parties[i];
+		party->is_present = coordinator->cluster->peers[party->node].alive;
+		party->is_damaged = false;
+	}
 	size_t block_bytes = coordinator->config.stream_block_bytes
 				     ?: MIN(MAX(budget_limit() / BLOCKS_IN_MEMORY, BLOCK_BYTES_MIN),
 					    BLOCK_BYTES_MAX);

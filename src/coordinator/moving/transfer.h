@@ -13,7 +13,10 @@ struct party {
 	node_id node;
 	bool gives;
 	bool takes;
-	bool is_present; /* Set here: it is up, and has not failed in this run. */
+
+	/* Set here, for this run. */
+	bool is_present; /* It is up, and has not failed. */
+	bool is_damaged; /* It only takes, and is sent all that it could not read. */
 };
 
 /** This shard's stripe of the range. Fill in the first part and zero the rest. */

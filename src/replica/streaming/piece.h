@@ -39,7 +39,10 @@ struct piece_block {
  * run as background work, and yield.
  */
 
-/** This shard's first @bytes or so of @piece; at most four times that, plus a cell. */
+/**
+ * This shard's first @bytes or so of @piece; at most four times that, plus a cell. All of it is
+ * durable, since another node may delete its own copy on the strength of the digest.
+ */
 MUST_USE struct error *piece_read(struct replica *replica, struct arena *arena,
 				  const struct piece *piece, size_t bytes, uint64_t deadline,
 				  struct piece_block *block);

@@ -3,6 +3,7 @@
 #include "replica/shard.h"
 #include "replica/streaming/piece.h"
 #include "row/reconcile.h"
+#include "storage/arrivals.h"
 
 enum {
 	/* What passing a partition costs, so that a block of nothing ends too. */
@@ -286,6 +287,7 @@ piece_read(struct replica *replica, struct arena *arena, const struct piece *pie
 	enum fiber_class class = fiber_set_class(FIBER_BACKGROUND);
 	struct error *error = piece_cut(arena, table, stream, piece, bytes, block);
 	fiber_set_class(class);
+	TRY(error);
 	message_digest(block->image, block->digest);
-	return error;
+	return store_sync_visible(replica->store, arena);
 }

@@ -361,23 +361,77 @@ TEST(a_change_that_needs_a_dead_node_makes_way_for_its_replacement_or_removal)
 	scripted_end(cluster);
 }
 
-TEST(a_newcomer_heals_what_has_been_copied_to_it)
+/* The fourth node is given the table, and its files are damaged halfway through. */
+static void
+damage_newcomer(struct scripted_cluster *cluster, const char *factors)
 {
-	struct scripted_cluster *cluster = cluster_with_table(9, "aaab", "'a': 3");
 	struct scripted_node *nodes = cluster->nodes, *newcomer = &nodes[3];
 	insert_rows(nodes, ALL, 0);
 	scripted_stop(newcomer);
 	newcomer->config.coordinator.stream_bytes_per_second = 10;
 	scripted_start(newcomer);
-	scripted_run(nodes, ONE, ALTER, "'a': 3, 'b': 1");
+	scripted_run(nodes, ONE, ALTER, factors);
 	assert_int_not_equal(state_of(nodes)->transition.position, 0);
 	scripted_damage(newcomer);
 	newcomer->config.coordinator.stream_bytes_per_second = 0;
+}
+
+static void
+check_newcomer_heals(const char *before, const char *after)
+{
+	struct scripted_cluster *cluster = cluster_with_table(9, "aaab", before);
+	struct scripted_node *nodes = cluster->nodes, *newcomer = &nodes[3];
+	damage_newcomer(cluster, after);
 	scripted_start(newcomer);
 	sim_run_for(cluster->sim, 10 * SECOND);
 	assert_int_equal(state_of(nodes)->transition.position, 0);
 	assert_true(sim_count(cluster->sim, "repair: damaged range rebuilt") > 0);
 	assert_rows("40", newcomer, CONSISTENCY_LOCAL_ONE, COUNT);
+	scripted_end(cluster);
+}
+
+TEST(a_newcomer_heals_what_has_been_copied_to_it)
+{
+	check_newcomer_heals("'a': 3", "'a': 3, 'b': 1");
+}
+
+TEST(a_newcomer_that_is_to_have_the_only_copy_heals_before_the_change_ends)
+{
+	check_newcomer_heals("'a': 1", "'a': 0, 'b': 1");
+}
+
+TEST(a_change_ends_though_its_newcomer_cannot_heal_yet)
+{
+	struct scripted_cluster *cluster = cluster_with_table(13, "aaab", "'a': 3");
+	struct scripted_node *nodes = cluster->nodes, *newcomer = &nodes[3];
+	damage_newcomer(cluster, "'a': 3, 'b': 1");
+	scripted_stop(&nodes[2]);
+	scripted_start(newcomer);
+	sim_run_for(cluster->sim, 10 * SECOND);
+	assert_int_equal(state_of(nodes)->transition.position, 0);
+	assert_int_equal(sim_count(cluster->sim, "repair: damaged range rebuilt"), 0);
+	assert_rows("40", nodes, ONE, COUNT);
+
+	scripted_start(&nodes[2]);
+	sim_run_for(cluster->sim, 70 * SECOND);
+	assert_rows("40", newcomer, CONSISTENCY_LOCAL_ONE, COUNT);
+	scripted_end(cluster);
+}
+
+TEST(a_former_owner_deletes_nothing_that_the_owner_has_yet_to_sync)
+{
+	struct scripted_cluster *cluster = cluster_with_table(14, "ab", "'a': 1, 'b': 1");
+	struct scripted_node *nodes = cluster->nodes, *owner = &nodes[1];
+	scripted_stop(owner);
+	owner->config.store.sync_period_ms = 3600 * 1000;
+	scripted_start(owner);
+	insert_rows(nodes, ALL, 0);
+	scripted_run(nodes, ONE, ALTER, "'a': 0, 'b': 1");
+	sim_run_for(cluster->sim, 200 * MILLISECOND);
+	assert_int_equal(partitions_on(nodes), 0);
+	scripted_power_cut(owner);
+	scripted_start(owner);
+	assert_rows("40", owner, ONE, COUNT);
 	scripted_end(cluster);
 }
 
@@ -451,6 +505,9 @@ main(void)
 		cmocka_unit_test(
 			a_change_that_needs_a_dead_node_makes_way_for_its_replacement_or_removal),
 		cmocka_unit_test(a_newcomer_heals_what_has_been_copied_to_it),
+		cmocka_unit_test(a_newcomer_that_is_to_have_the_only_copy_heals_before_the_change_ends),
+		cmocka_unit_test(a_change_ends_though_its_newcomer_cannot_heal_yet),
+		cmocka_unit_test(a_former_owner_deletes_nothing_that_the_owner_has_yet_to_sync),
 		cmocka_unit_test(a_damaged_source_heals_without_the_node_that_is_being_removed),
 		cmocka_unit_test(
 			a_replacement_that_needs_another_dead_node_lets_that_one_be_replaced_first),
