@@ -311,15 +311,11 @@ apply_step(struct cluster_state *state, struct arena *arena, struct reader *in,
 }
 
 static void
-note_acquisitions(struct cluster_state *state)
+note_acquisitions(struct cluster_state *state, struct arena *arena)
 {
-	const struct placement *previous = NULL;
-	for (size_t i = 0; i < state->schema->table_count; i++) {
-		const struct table *table = state->schema->tables[i];
-		const struct placement *placement = cluster_state_placement(state, table);
-		if (placement == previous || !cluster_state_moves(state, table))
-			continue;
-		previous = placement;
+	placement_vec moving = cluster_state_moving_placements(state, arena);
+	for (size_t i = 0; i < moving.count; i++) {
+		const struct placement *placement = moving.items[i];
 		for (size_t range = 0; range < placement->bounds->token_count; range++) {
 			const struct replica_set *set = &placement->sets[range];
 			for (size_t j = 0; j < set->pending_count; j++)
@@ -345,7 +341,7 @@ entry_apply(struct arena *arena, const struct cluster_state *state, struct slice
 	next->last_proposals[proposer] = proposal;
 	cluster_state_place(next, state);
 	if (next->transition.position == next->position)
-		note_acquisitions(next);
+		note_acquisitions(next, arena);
 	*result = cluster_state_ref(next);
 	return NULL;
 }

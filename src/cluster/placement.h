@@ -13,6 +13,16 @@ struct replica_set {
 	const bool *remains;
 };
 
+/** Among the replicas, or those to be. */
+static inline bool
+replica_set_has(const struct replica_set *set, node_id node)
+{
+	for (size_t i = 0; i < set->count + set->pending_count; i++)
+		if (set->nodes[i] == node)
+			return true;
+	return false;
+}
+
 struct placement {
 	size_t references;
 	struct arena arena;

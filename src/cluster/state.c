@@ -103,6 +103,22 @@ cluster_state_place(struct cluster_state *state, const struct cluster_state *pre
 				place_keyspace(state, previous, schema->keyspaces[i]);
 }
 
+placement_vec
+cluster_state_moving_placements(const struct cluster_state *state, struct arena *arena)
+{
+	placement_vec moving = {0};
+	for (size_t i = 0; i < state->schema->table_count; i++) {
+		const struct table *table = state->schema->tables[i];
+		const struct placement *placement = cluster_state_placement(state, table);
+		bool is_new = cluster_state_moves(state, table);
+		for (size_t j = 0; j < moving.count && is_new; j++)
+			is_new = moving.items[j] != placement;
+		if (is_new)
+			vec_push(arena, &moving, placement);
+	}
+	return moving;
+}
+
 void
 cluster_state_write(struct buffer *out, const struct cluster_state *state)
 {

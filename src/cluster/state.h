@@ -1,6 +1,7 @@
 /* state.h: what the metadata log adds up to at one position. Immutable, and private to a shard. */
 #pragma once
 #include "base/error.h"
+#include "base/vec.h"
 #include "cluster/placement.h"
 #include "cluster/transition.h"
 
@@ -72,6 +73,12 @@ cluster_state_moves(const struct cluster_state *state, const struct table *table
 	       table->generation < state->transition.position &&
 	       !keyspace_is_system(table->keyspace);
 }
+
+typedef VEC(const struct placement *) placement_vec;
+
+/** The placements of those tables, each once. */
+placement_vec cluster_state_moving_placements(const struct cluster_state *state,
+					      struct arena *arena);
 
 /** Position 0, with one reference. */
 struct cluster_state *cluster_state_new(enum partitioner partitioner);

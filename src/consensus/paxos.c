@@ -1,7 +1,7 @@
 #include "consensus/paxos.h"
 
-int
-paxos_ballot_compare(struct paxos_ballot a, struct paxos_ballot b)
+static int
+compare_ballots(struct paxos_ballot a, struct paxos_ballot b)
 {
 	return a.round != b.round ? COMPARE(a.round, b.round) : COMPARE(a.proposer, b.proposer);
 }
@@ -23,7 +23,7 @@ paxos_ballot_read(struct reader *in)
 bool
 paxos_acceptor_prepare(struct paxos_acceptor *acceptor, struct paxos_ballot ballot)
 {
-	if (paxos_ballot_compare(ballot, acceptor->promised) <= 0)
+	if (compare_ballots(ballot, acceptor->promised) <= 0)
 		return false;
 	acceptor->promised = ballot;
 	return true;
@@ -33,7 +33,7 @@ bool
 paxos_acceptor_accept(struct paxos_acceptor *acceptor, struct paxos_ballot ballot,
 		      struct slice value)
 {
-	if (paxos_ballot_compare(ballot, acceptor->promised) < 0)
+	if (compare_ballots(ballot, acceptor->promised) < 0)
 		return false;
 	*acceptor = (struct paxos_acceptor){ballot, ballot, value};
 	return true;
@@ -86,7 +86,7 @@ paxos_count(struct paxos_proposer *proposer, unsigned acceptor, bool granted,
 	*(granted ? &proposer->granted : &proposer->denied) |= bit;
 	if (state != NULL)
 		proposer->highest_round = MAX(proposer->highest_round, state->promised.round);
-	if (granted && paxos_ballot_compare(state->accepted, proposer->accepted) > 0) {
+	if (granted && compare_ballots(state->accepted, proposer->accepted) > 0) {
 		proposer->accepted = state->accepted;
 		proposer->value = state->value;
 	}

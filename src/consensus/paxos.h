@@ -16,7 +16,6 @@ struct paxos_ballot {
 	uint32_t proposer;
 };
 
-int paxos_ballot_compare(struct paxos_ballot a, struct paxos_ballot b);
 void paxos_ballot_write(struct buffer *out, struct paxos_ballot ballot);
 struct paxos_ballot paxos_ballot_read(struct reader *in);
 

@@ -49,11 +49,11 @@ choose_companion(const struct cluster *cluster, enum consistency consistency)
 	return chosen;
 }
 
-static struct plan
+static struct replica_plan
 plan_holders(const struct cluster *cluster, struct arena *arena, enum consistency consistency)
 {
-	struct plan plan = {consistency, new_batch_key(cluster, arena),
-			    arena_array(arena, struct target, 2)};
+	struct replica_plan plan = {consistency, new_batch_key(cluster, arena),
+				    arena_array(arena, struct target, 2)};
 	plan.targets[0].node = cluster->self;
 	plan.targets[1].node = choose_companion(cluster, consistency);
 	plan.count = plan.required = plan.targets[1].node == cluster->self ? 1 : 2;
@@ -62,7 +62,7 @@ plan_holders(const struct cluster *cluster, struct arena *arena, enum consistenc
 
 static struct error *
 log_batch(struct coordinator *coordinator, struct arena *arena, const struct write_request *request,
-	  const struct plan *holders, uint64_t deadline)
+	  const struct replica_plan *holders, uint64_t deadline)
 {
 	struct buffer message = message_begin(arena, REPLICA_BATCH_STORE, 0);
 	buffer_put_sized(&message, holders->partition);
@@ -91,7 +91,7 @@ batch_write(struct coordinator *coordinator, struct arena *arena,
 {
 	struct cluster *cluster = coordinator->cluster;
 	uint64_t deadline = deadline_after_ms(coordinator->config.write_request_timeout_ms);
-	struct plan holders = plan_holders(cluster, arena, request->consistency);
+	struct replica_plan holders = plan_holders(cluster, arena, request->consistency);
 	SCOPED(work_end) struct work work;
 	work_begin(coordinator->replica, &work);
 	struct error *error;

@@ -60,7 +60,3 @@ struct cas_request {
 /** A lightweight transaction. */
 MUST_USE struct error *coordinator_cas(struct coordinator *coordinator, struct arena *arena,
 				       const struct cas_request *request);
-
-/** Void all of @table's data, on every node. */
-MUST_USE struct error *coordinator_truncate(struct coordinator *coordinator, struct arena *arena,
-					    const struct table *table);

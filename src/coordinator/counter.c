@@ -1,5 +1,6 @@
 #include "coordinator/counter.h"
 
+#include "coordinator/counter_deletion.h"
 #include "coordinator/delivery.h"
 #include "coordinator/write.h"
 #include "replica/counter.h"
@@ -75,7 +76,7 @@ static struct error *
 find_leader(const struct counter_change *change, uint64_t deadline, struct leading *leading,
 	    node_id *leader)
 {
-	struct plan plan;
+	struct replica_plan plan;
 	TRY(plan_partition(change->coordinator, change->arena, PLAN_READ, change->table,
 			   change->mutation->partition, change->consistency, &plan));
 	TRY(plan_check(&plan, change->arena));
@@ -114,106 +115,8 @@ increment(const struct counter_change *change, const struct mutation *increments
 	return replicate(change, &leading.shares, &leader);
 }
 
-/* What a mutation deletes. */
-struct deletion {
-	struct row_stream *stream; /* Over the mutation, in its partition. */
-	VEC(struct position_range) ranges;
-	bool of_partition;
-	bool in_static_row;
-};
-
-static bool
-row_deletes(struct slice body, const uint32_t *column)
-{
-	struct row_reader row;
-	row_reader_open(&row, body);
-	bool deletes = tombstone_is_set(row.header.deletion);
-	for (struct cell cell; !deletes && row_reader_next(&row, &cell);)
-		deletes = cell.kind != CELL_VALUE && (column == NULL || cell.column == *column);
-	return deletes;
-}
-
-static void
-add_increments(struct mutation_builder *builder, struct fragment fragment)
-{
-	struct row_reader row;
-	row_reader_open(&row, fragment.body);
-	struct row_header header = ROW_HEADER_EMPTY;
-	header.original_key = row.header.original_key;
-	VEC(struct cell) cells = {0};
-	for (struct cell cell; row_reader_next(&row, &cell);)
-		if (cell.kind == CELL_VALUE)
-			vec_push(builder->arena, &cells, cell);
-	if (cells.count > 0)
-		mutation_add_row(builder, fragment.position, &header, cells.items, cells.count);
-}
-
-static struct deletion
-find_deletion(struct arena *arena, const struct mutation *mutation)
-{
-	struct image_reader image = image_reader_of(mutation->image);
-	image_next_partition(&image);
-	struct deletion deletion = {.of_partition = tombstone_is_set(image.partition_tombstone)};
-	if (deletion.of_partition) {
-		deletion.in_static_row = true;
-		vec_push(arena, &deletion.ranges, POSITION_RANGE_ALL);
-		return deletion;
-	}
-	struct slice opened_at = SLICE_NULL;
-	for (struct fragment fragment; image_next_fragment(&image, &fragment);) {
-		struct slice position = fragment.position;
-		if (position_is_bound(position)) {
-			if (!slice_is_null(opened_at))
-				vec_push(arena, &deletion.ranges,
-					 (struct position_range){opened_at, position});
-			opened_at = tombstone_is_set(bound_read(fragment.body).above) ? position
-										      : SLICE_NULL;
-		} else if (slice_is_null(opened_at) && row_deletes(fragment.body, NULL)) {
-			if (position_kind(position) == POSITION_STATIC)
-				deletion.in_static_row = true;
-			else
-				vec_push(arena, &deletion.ranges,
-					 (struct position_range){
-						 position_with_kind(arena, position,
-								    POSITION_BEFORE),
-						 position_with_kind(arena, position,
-								    POSITION_AFTER)});
-		}
-	}
-	return deletion;
-}
-
-/* Add a baseline for each of @live's shares that @deletion covers. */
 static struct error *
-add_baselines(struct mutation_builder *builder, const struct deletion *deletion,
-	      struct fragment live)
-{
-	struct row_stream *deletes = deletion->stream;
-	TRY(deletes->ops->seek(deletes, live.position));
-	bool whole = deletion->of_partition || tombstone_is_set(deletes->range_tombstone);
-	struct slice row_deletion = slice_equal(deletes->fragment.position, live.position)
-					    ? deletes->fragment.body
-					    : SLICE_EMPTY;
-	struct row_reader row;
-	row_reader_open(&row, live.body);
-	VEC(struct cell) cells = {0};
-	for (struct cell cell; row_reader_next(&row, &cell);) {
-		if (cell.kind != CELL_COUNTER ||
-		    !(whole || row_deletes(row_deletion, &cell.column)))
-			continue;
-		struct counter_share share = counter_share_decode(cell.value);
-		share.baseline_clock = share.clock;
-		share.baseline_total = share.total;
-		cell.value = counter_share_encode(builder->arena, share);
-		vec_push(builder->arena, &cells, cell);
-	}
-	if (cells.count > 0)
-		mutation_add_row(builder, live.position, &row.header, cells.items, cells.count);
-	return NULL;
-}
-
-static struct error *
-delete_page(const struct counter_change *change, const struct deletion *deletion,
+delete_page(const struct counter_change *change, const struct counter_deletion *deletion,
 	    const struct read_command *command, struct read_result *page)
 {
 	TRY(coordinator_read(change->coordinator, change->arena, change->table, command,
@@ -223,7 +126,7 @@ delete_page(const struct counter_change *change, const struct deletion *deletion
 	struct image_reader image = image_reader_of(page->image);
 	image_next_partition(&image);
 	for (struct fragment fragment; image_next_fragment(&image, &fragment);)
-		TRY(add_baselines(&builder, deletion, fragment));
+		TRY(counter_add_baselines(&builder, deletion, fragment));
 	if (builder.rows.count == 0)
 		return NULL;
 	RARE_PATH("counter: deleted");
@@ -233,7 +136,7 @@ delete_page(const struct counter_change *change, const struct deletion *deletion
 
 /* Record the totals that a read finds as baselines, a page at a time. */
 static struct error *
-delete_counters(const struct counter_change *change, struct deletion *deletion)
+delete_counters(const struct counter_change *change, struct counter_deletion *deletion)
 {
 	deletion->stream = image_stream(change->arena, change->mutation->image, false);
 	TRY(deletion->stream->ops->seek_partition(deletion->stream, change->mutation->partition));
@@ -265,7 +168,7 @@ delete_counters(const struct counter_change *change, struct deletion *deletion)
 static struct error *
 apply_change(const struct counter_change *change)
 {
-	struct deletion deletion = find_deletion(change->arena, change->mutation);
+	struct counter_deletion deletion = counter_find_deletion(change->arena, change->mutation);
 	if (deletion.ranges.count == 0 && !deletion.in_static_row)
 		return increment(change, change->mutation);
 
@@ -275,7 +178,7 @@ apply_change(const struct counter_change *change)
 	image_next_partition(&image);
 	for (struct fragment fragment; image_next_fragment(&image, &fragment);)
 		if (!position_is_bound(fragment.position))
-			add_increments(&builder, fragment);
+			counter_add_increments(&builder, fragment);
 	if (builder.rows.count > 0) {
 		struct mutation increments = mutation_finish(&builder);
 		TRY(increment(change, &increments));

@@ -14,7 +14,7 @@ enum {
 struct watcher {
 	struct arena *arena;
 	struct fiber *fiber;
-	const struct plan *plan;
+	const struct replica_plan *plan;
 	struct delivery *delivery; /* NULL once it has finished. */
 	struct tally tally;
 	struct faults faults;
@@ -335,7 +335,7 @@ static struct error *
 attempt(struct coordinator *coordinator, struct arena *arena, const struct write_order *order,
 	uint64_t deadline, bool is_first)
 {
-	struct plan plan;
+	struct replica_plan plan;
 	TRY(plan_partition(coordinator, arena, PLAN_WRITE, order->table, order->partition,
 			   order->consistency, &plan));
 	/* Unavailable says that nothing was written, and an earlier attempt may have been. */

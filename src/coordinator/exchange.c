@@ -3,8 +3,8 @@
 #include "runtime/trace.h"
 
 struct exchange
-exchange_begin(struct coordinator *coordinator, struct arena *arena, const struct plan *plan,
-	       uint64_t deadline)
+exchange_begin(struct coordinator *coordinator, struct arena *arena,
+	       const struct replica_plan *plan, uint64_t deadline)
 {
 	struct call *calls = arena_alloc(arena, plan->count * sizeof(*calls));
 	for (size_t i = 0; i < plan->count; i++)

@@ -23,7 +23,7 @@ struct call {
 struct exchange {
 	struct coordinator *coordinator;
 	struct arena *arena;
-	const struct plan *plan;
+	const struct replica_plan *plan;
 	uint64_t deadline;
 	struct fiber *waiter;
 	struct call *calls; /* One for each target. */
@@ -33,7 +33,7 @@ struct exchange {
 
 /** The exchange must not move once something is sent. */
 struct exchange exchange_begin(struct coordinator *coordinator, struct arena *arena,
-			       const struct plan *plan, uint64_t deadline);
+			       const struct replica_plan *plan, uint64_t deadline);
 /** For SCOPED(). Stops listening; what was sent is still handled. */
 void exchange_end(struct exchange *exchange);
 

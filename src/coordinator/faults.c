@@ -51,7 +51,7 @@ shortfall(const struct faults *faults, struct arena *arena, uint32_t received, b
 }
 
 struct error *
-faults_error(const struct faults *faults, struct arena *arena, const struct plan *plan,
+faults_error(const struct faults *faults, struct arena *arena, const struct replica_plan *plan,
 	     uint32_t received, const char *write_type)
 {
 	if (faults->refusal != NULL)
@@ -73,7 +73,7 @@ faults_of_one(const struct cluster *cluster, struct arena *arena, node_id node,
 {
 	struct faults faults = {0};
 	faults_add(&faults, arena, cluster, node, error);
-	return faults_error(&faults, arena, &(struct plan){consistency, .required = 1}, 0,
+	return faults_error(&faults, arena, &(struct replica_plan){consistency, .required = 1}, 0,
 			    write_type);
 }
 

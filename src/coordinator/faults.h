@@ -19,7 +19,7 @@ void faults_add(struct faults *faults, struct arena *arena, const struct cluster
  * read. If a newer plan might do better, it also has os_error ESTALE.
  */
 MAKES_ERROR struct error *faults_error(const struct faults *faults, struct arena *arena,
-				       const struct plan *plan, uint32_t received,
+				       const struct replica_plan *plan, uint32_t received,
 				       const char *write_type);
 /** The same for @error from the one replica asked, @node. */
 MAKES_ERROR struct error *faults_of_one(const struct cluster *cluster, struct arena *arena,

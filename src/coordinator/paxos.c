@@ -439,7 +439,7 @@ coordinator_cas(struct coordinator *coordinator, struct arena *arena,
 				     "replicas commit it "
 				     "for non-SERIAL reads\"",
 				     consistency_name(request->consistency));
-	struct plan commit;
+	struct replica_plan commit;
 	TRY(plan_partition(coordinator, arena, PLAN_WRITE, request->table, request->read->partition,
 			   request->consistency, &commit));
 	if (request->consistency == CONSISTENCY_EACH_QUORUM &&

@@ -87,7 +87,7 @@ take_promise(struct paxos_round *round, struct call *call)
 struct error *
 paxos_prepare(struct paxos_round *round, bool *promised)
 {
-	const struct plan *plan = &round->read.plan;
+	const struct replica_plan *plan = &round->read.plan;
 	round->promises = arena_alloc(round->read.arena, plan->count * sizeof(*round->promises));
 	round->results =
 		arena_alloc(round->read.arena, (plan->count + 1) * sizeof(*round->results));
@@ -180,7 +180,7 @@ struct error *
 paxos_accept(const struct paxos_round *round, enum replica_verb verb,
 	     const struct paxos_proposal *proposal, enum accept_outcome *outcome)
 {
-	const struct plan *plan = &round->read.plan;
+	const struct replica_plan *plan = &round->read.plan;
 	SCOPED(exchange_end) struct exchange exchange = begin(round);
 	send_to_all(&exchange, proposal_message(round, verb, proposal));
 	struct tally accepted = tally_begin(round->read.arena, plan);

@@ -118,7 +118,7 @@ joint_cost(const struct target *target)
 }
 
 static void
-sort_by_cost(struct coordinator *coordinator, struct arena *arena, struct plan *plan)
+sort_by_cost(struct coordinator *coordinator, struct arena *arena, struct replica_plan *plan)
 {
 	unsigned *costs = arena_alloc(arena, plan->count * sizeof(*costs));
 	for (size_t i = 0; i < plan->count; i++) {
@@ -137,7 +137,7 @@ sort_by_cost(struct coordinator *coordinator, struct arena *arena, struct plan *
 }
 
 static inline void
-add_target(struct plan *plan, enum plan_kind kind, struct target target)
+add_target(struct replica_plan *plan, enum plan_kind kind, struct target target)
 {
 	if (kind == PLAN_WRITE ||
 	    (target.alive && (target.group != GROUP_NONE || target.next_group != 0)))
@@ -146,7 +146,7 @@ add_target(struct plan *plan, enum plan_kind kind, struct target target)
 
 /* The new replicas are never asked for more than they are, so a change refuses no level. */
 static NOINLINE void
-plan_jointly(struct plan *plan, const struct cluster *cluster, struct arena *arena,
+plan_jointly(struct replica_plan *plan, const struct cluster *cluster, struct arena *arena,
 	     enum plan_kind kind, const struct placement *placement, const struct replica_set *set)
 {
 	enum consistency consistency = plan->consistency;
@@ -177,15 +177,15 @@ plan_jointly(struct plan *plan, const struct cluster *cluster, struct arena *are
 	plan->is_joint = true;
 }
 
-struct plan
+struct replica_plan
 plan_of_set(struct coordinator *coordinator, struct arena *arena, enum plan_kind kind,
 	    const struct placement *placement, const struct replica_set *set,
 	    enum consistency consistency)
 {
 	const struct cluster *cluster = coordinator->cluster;
-	struct plan plan = {.consistency = consistency,
-			    .group_count = group_count(cluster, placement, consistency),
-			    .placement_position = cluster->state->placement_position};
+	struct replica_plan plan = {.consistency = consistency,
+				    .group_count = group_count(cluster, placement, consistency),
+				    .placement_position = cluster->state->placement_position};
 	plan.needed = arena_array(arena, uint32_t, plan.group_count);
 	plan.required = set_needs(cluster, placement, consistency, plan.needed);
 	plan.targets =
@@ -205,7 +205,7 @@ plan_of_set(struct coordinator *coordinator, struct arena *arena, enum plan_kind
 
 /* The first group with too few live replicas, or GROUP_NONE. A hint will do for ANY. */
 static size_t
-short_group(const struct plan *plan, uint32_t *alive)
+short_group(const struct replica_plan *plan, uint32_t *alive)
 {
 	for (size_t group = 0; group < plan->group_count; group++) {
 		*alive = 0;
@@ -219,14 +219,14 @@ short_group(const struct plan *plan, uint32_t *alive)
 }
 
 bool
-plan_is_available(const struct plan *plan)
+plan_is_available(const struct replica_plan *plan)
 {
 	uint32_t alive;
 	return short_group(plan, &alive) == GROUP_NONE;
 }
 
 struct error *
-plan_check(const struct plan *plan, struct arena *arena)
+plan_check(const struct replica_plan *plan, struct arena *arena)
 {
 	uint32_t alive;
 	size_t group = short_group(plan, &alive);
@@ -250,7 +250,7 @@ plan_check(const struct plan *plan, struct arena *arena)
 struct error *
 plan_partition(struct coordinator *coordinator, struct arena *arena, enum plan_kind kind,
 	       const struct table *table, struct slice partition, enum consistency consistency,
-	       struct plan *plan)
+	       struct replica_plan *plan)
 {
 	const struct placement *placement =
 		cluster_state_placement(coordinator->cluster->state, table);
@@ -263,7 +263,7 @@ plan_partition(struct coordinator *coordinator, struct arena *arena, enum plan_k
 }
 
 struct tally
-tally_begin(struct arena *arena, const struct plan *plan)
+tally_begin(struct arena *arena, const struct replica_plan *plan)
 {
 	uint32_t *needed = arena_alloc(arena, plan->group_count * sizeof(*needed));
 	uint32_t missing = 0;
@@ -273,7 +273,7 @@ tally_begin(struct arena *arena, const struct plan *plan)
 }
 
 bool
-tally_is_within_reach(const struct tally *tally, const struct plan *plan,
+tally_is_within_reach(const struct tally *tally, const struct replica_plan *plan,
 		      bool (*awaited)(const void *context, size_t target), const void *context)
 {
 	for (size_t group = 0; group < plan->group_count; group++) {

@@ -14,7 +14,7 @@ struct target {
 };
 
 /** While its replicas are changing, a plan is joint: the level must be met in both sets. */
-struct plan {
+struct replica_plan {
 	enum consistency consistency;
 	struct slice partition; /* Null for a range read. */
 	struct target *targets;
@@ -34,7 +34,7 @@ target_is_in(const struct target *target, size_t group)
 
 /** A message sent for it now would claim a later placement than it has. */
 static inline bool
-plan_is_stale(const struct plan *plan, const struct cluster *cluster)
+plan_is_stale(const struct replica_plan *plan, const struct cluster *cluster)
 {
 	return plan->placement_position != cluster->state->placement_position &&
 	       plan->placement_position != 0;
@@ -84,17 +84,17 @@ write_stays_here(const struct cluster *cluster, const struct table *table, struc
 }
 
 /** A plan for the replicas in @set, however few are alive. */
-struct plan plan_of_set(struct coordinator *coordinator, struct arena *arena, enum plan_kind kind,
-			const struct placement *placement, const struct replica_set *set,
-			enum consistency consistency);
-bool plan_is_available(const struct plan *plan);
+struct replica_plan plan_of_set(struct coordinator *coordinator, struct arena *arena,
+				enum plan_kind kind, const struct placement *placement,
+				const struct replica_set *set, enum consistency consistency);
+bool plan_is_available(const struct replica_plan *plan);
 /** Unavailable, unless enough replicas are alive. */
-MUST_USE struct error *plan_check(const struct plan *plan, struct arena *arena);
+MUST_USE struct error *plan_check(const struct replica_plan *plan, struct arena *arena);
 /** The plan for @partition, unchecked. Fails only if the table is gone. */
 MUST_USE struct error *plan_partition(struct coordinator *coordinator, struct arena *arena,
 				      enum plan_kind kind, const struct table *table,
 				      struct slice partition, enum consistency consistency,
-				      struct plan *plan);
+				      struct replica_plan *plan);
 
 /** 0 for this node, 1 within its data centre, 2 beyond. */
 unsigned node_distance(const struct cluster *cluster, node_id node);
@@ -109,9 +109,9 @@ struct tally {
 	uint32_t received;
 };
 
-struct tally tally_begin(struct arena *arena, const struct plan *plan);
+struct tally tally_begin(struct arena *arena, const struct replica_plan *plan);
 /** Whether the answers of the targets that are @awaited would be enough. */
-bool tally_is_within_reach(const struct tally *tally, const struct plan *plan,
+bool tally_is_within_reach(const struct tally *tally, const struct replica_plan *plan,
 			   bool (*awaited)(const void *context, size_t target),
 			   const void *context);
 /** Whether @target's answer was one of those needed. */

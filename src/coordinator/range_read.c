@@ -18,7 +18,7 @@ enum {
 
 struct piece {
 	struct read_command command;
-	struct plan plan;
+	struct replica_plan plan;
 	struct read_result result;
 	struct error *error; /* Matters only if the page gets this far. */
 };
@@ -42,7 +42,7 @@ reaches(struct slice end, struct slice goal)
 }
 
 static struct replica_set
-common_replicas(struct arena *arena, const struct plan *plan, const struct replica_set *set)
+common_replicas(struct arena *arena, const struct replica_plan *plan, const struct replica_set *set)
 {
 	node_id *nodes = arena_array(arena, node_id, plan->count);
 	uint16_t count = 0;
@@ -54,7 +54,7 @@ common_replicas(struct arena *arena, const struct plan *plan, const struct repli
 }
 
 static bool
-is_remote(const struct cluster *cluster, const struct plan *plan)
+is_remote(const struct cluster *cluster, const struct replica_plan *plan)
 {
 	return node_distance(cluster, plan->targets[plan->required - 1].node) > 1;
 }
@@ -75,8 +75,8 @@ plan_piece(const struct range_scan *scan, const struct placement *placement, str
 		struct replica_set common =
 			common_replicas(scan->arena, &piece->plan,
 					placement_range(placement, scan->arena, end, &next_end));
-		struct plan longer = plan_of_set(coordinator, scan->arena, PLAN_READ, placement,
-						 &common, scan->consistency);
+		struct replica_plan longer = plan_of_set(coordinator, scan->arena, PLAN_READ,
+							 placement, &common, scan->consistency);
 		if (!plan_is_available(&longer) ||
 		    is_remote(coordinator->cluster, &longer) >
 			    is_remote(coordinator->cluster, &piece->plan))
@@ -93,7 +93,7 @@ read_piece(void *context, struct arena *arena, size_t index)
 	struct range_scan *scan = context;
 	struct piece *piece = &scan->wave[index];
 	const struct cluster *cluster = scan->coordinator->cluster;
-	const struct plan *plan = &piece->plan;
+	const struct replica_plan *plan = &piece->plan;
 	if (plan->required == 1 && !plan->is_joint && !plan_is_stale(plan, cluster) &&
 	    plan_is_available(plan) && plan->targets[0].node == cluster->self) {
 		struct error *error = replica_scan(scan->coordinator->replica, arena, scan->table,

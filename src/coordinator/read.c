@@ -48,7 +48,7 @@ ask_the_rest(struct round *round)
 static bool
 ask_spare(struct round *round, uint16_t group)
 {
-	const struct plan *plan = &round->read->plan;
+	const struct replica_plan *plan = &round->read->plan;
 	if (plan->is_joint)
 		return ask_the_rest(round);
 	for (size_t i = 0; i < plan->count; i++) {
@@ -128,7 +128,7 @@ static void
 gather_answers(struct round *round, enum replica_verb verb)
 {
 	struct replica_read *read = round->read;
-	const struct plan *plan = &read->plan;
+	const struct replica_plan *plan = &read->plan;
 	round->exchange = exchange_begin(read->coordinator, read->arena, plan, read->deadline);
 	round->tally = tally_begin(read->arena, plan);
 	round->data = NULL;

@@ -7,7 +7,7 @@ struct replica_read {
 	struct arena *arena;
 	const struct table *table;
 	const struct read_command *command; /* For live rows. */
-	struct plan plan;
+	struct replica_plan plan;
 	uint64_t deadline;
 };
 

@@ -58,8 +58,8 @@ plan_piece(struct attempt *attempt, const struct placement *placement,
 {
 	struct search_round *round = attempt->round;
 	struct arena *arena = attempt->arena;
-	struct plan plan = plan_of_set(round->coordinator, arena, PLAN_READ, placement, set,
-				       round->consistency);
+	struct replica_plan plan = plan_of_set(round->coordinator, arena, PLAN_READ, placement, set,
+					       round->consistency);
 	TRY(plan_check(&plan, arena));
 	struct tally tally = tally_begin(arena, &plan);
 	size_t asked = 0;

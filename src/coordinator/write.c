@@ -12,13 +12,6 @@ coordinator_timestamp(struct coordinator *coordinator)
 	return replica_timestamp(coordinator->replica);
 }
 
-struct error *
-coordinator_truncate(struct coordinator *coordinator, struct arena *arena,
-		     const struct table *table)
-{
-	return cluster_truncate(coordinator->cluster, arena, table->id);
-}
-
 static const char *
 write_type_of(const struct write_request *request)
 {
@@ -43,8 +36,9 @@ share_replicas(const struct write_request *request, size_t a, size_t b)
 	       slice_equal(request->mutations[a].partition, request->mutations[b].partition);
 }
 
-bool
-write_is_atomic(const struct coordinator *coordinator, const struct write_request *request)
+/* Whether write_apply() applies @request whole or not at all. */
+static bool
+is_atomic(const struct coordinator *coordinator, const struct write_request *request)
 {
 	bool is_local = stays_here(coordinator, request);
 	const struct replica *replica = coordinator->replica;
@@ -82,7 +76,7 @@ write_check(struct coordinator *coordinator, struct arena *arena,
 	    const struct write_request *request)
 {
 	for (size_t i = 0; i < request->count; i++) {
-		struct plan plan;
+		struct replica_plan plan;
 		TRY(plan_partition(coordinator, arena, PLAN_WRITE, request->tables[i],
 				   request->mutations[i].partition, request->consistency, &plan));
 		TRY(plan_check(&plan, arena));
@@ -227,7 +221,7 @@ write_otherwise(struct coordinator *coordinator, struct arena *arena,
 		return request->count ? write_to_replicas(coordinator, arena, request, false)
 				      : NULL;
 	TRY(write_check(coordinator, arena, request));
-	if (request->kind == WRITE_LOGGED_BATCH && !write_is_atomic(coordinator, request))
+	if (request->kind == WRITE_LOGGED_BATCH && !is_atomic(coordinator, request))
 		return batch_write(coordinator, arena, request);
 	return write_apply(coordinator, arena, request);
 }

@@ -2,8 +2,6 @@
 #pragma once
 #include "coordinator/state.h"
 
-/** Whether @request is applied whole or not at all by write_apply(). */
-bool write_is_atomic(const struct coordinator *coordinator, const struct write_request *request);
 /**
  * Set @request's mutations from @bytes, as mutations_write() made them, and its tables from
  * @state. Those of dropped tables are left out.

@@ -2,19 +2,13 @@
 
 #include "replica/floors.h"
 #include "replica/internal_table.h"
+#include "replica/paxos_table.h"
 #include "replica/shard.h"
 #include "storage/arrivals.h"
 
 /* Longer than a healthy transaction takes; a holder that died stalls the queue this long. */
 #define TURN_LEASE (500 * MILLISECOND)
 #define TURN_WAIT_MAX (60 * SECOND)
-
-/* Each cell's timestamp is its ballot, and a vote's value is the origin, then the mutation. */
-enum {
-	COLUMN_PROMISED,
-	COLUMN_ACCEPTED,
-	COLUMN_COMMITTED,
-};
 
 /** key.lock is held from checking the state until its change has a place in the log. */
 struct acceptor {
@@ -38,138 +32,9 @@ struct paxos_request {
 };
 
 void
-paxos_key_write(struct buffer *out, const struct paxos_key *key)
-{
-	buffer_put(out, uuid_slice(&key->table));
-	buffer_put_varint(out, key->generation);
-	buffer_put_sized(out, key->partition);
-}
-
-static struct paxos_key
-key_read(struct reader *in)
-{
-	struct paxos_key key = {uuid_of_slice(reader_bytes(in, sizeof(struct uuid)))};
-	key.generation = reader_varint(in);
-	key.partition = reader_sized(in);
-	return key;
-}
-
-bool
-paxos_commit_key(struct slice message, struct paxos_key *key)
-{
-	struct reader in = reader_of(message);
-	bool is_commit = reader_u8(&in) == REPLICA_PAXOS_COMMIT;
-	*key = key_read(&in);
-	return is_commit && !in.failed;
-}
-
-static void
-vote_write(struct buffer *out, struct paxos_vote vote)
-{
-	buffer_put_le64(out, (uint64_t)vote.ballot);
-	buffer_put_le64(out, (uint64_t)vote.origin);
-}
-
-static int64_t
-ballot_read(struct reader *in)
-{
-	uint64_t ballot = reader_le64(in);
-	if (ballot < INT64_MAX / 2)
-		return (int64_t)ballot;
-	reader_fail(in);
-	return 0;
-}
-
-static struct paxos_vote
-vote_read(struct reader *in)
-{
-	int64_t ballot = ballot_read(in);
-	return (struct paxos_vote){ballot, ballot_read(in)};
-}
-
-void
-paxos_state_write(struct buffer *out, const struct paxos_state *state)
-{
-	buffer_put_le64(out, (uint64_t)state->promised);
-	vote_write(out, state->accepted);
-	vote_write(out, state->committed);
-	buffer_put_le64(out, (uint64_t)state->settled);
-}
-
-struct paxos_state
-paxos_state_read(struct reader *in)
-{
-	struct paxos_state state = {.promised = ballot_read(in)};
-	state.accepted = vote_read(in);
-	state.committed = vote_read(in);
-	state.settled = ballot_read(in);
-	return state;
-}
-
-void
-paxos_proposal_write(struct buffer *out, const struct paxos_proposal *proposal)
-{
-	vote_write(out, proposal->vote);
-	buffer_put_sized(out, proposal->mutation);
-}
-
-void
 paxos_cache_init(struct key_cache *cache)
 {
 	key_cache_init(cache, sizeof(struct acceptor));
-}
-
-const struct table *
-paxos_table_new(const struct table *table, int64_t settled)
-{
-	uint8_t name[sizeof("paxos") + sizeof(table->id)] = "paxos";
-	memcpy(name + sizeof("paxos"), &table->id, sizeof(table->id));
-	struct table *states = internal_table_new(
-		"paxos", uuid_from_name(slice_of(name, sizeof(name))), table->generation);
-	if (settled == 0)
-		return states;
-	/* As for a dropped column: reads do not see those cells, and compaction drops them. */
-	int64_t *void_through = arena_array(&states->arena, int64_t, states->next_column_id);
-	for (size_t i = 0; i < states->next_column_id; i++)
-		void_through[i] = settled;
-	states->void_through = void_through;
-	return states;
-}
-
-int64_t
-paxos_table_settled(const struct table *states)
-{
-	return states->void_through != NULL ? states->void_through[0] : 0;
-}
-
-static struct paxos_vote
-vote_of_cell(const struct cell *cell)
-{
-	struct reader in = reader_of(cell->value);
-	return (struct paxos_vote){cell->timestamp, (int64_t)reader_le64(&in)};
-}
-
-struct paxos_state
-paxos_state_of_cells(const struct cell *cells)
-{
-	struct paxos_state state = {.accepted = vote_of_cell(&cells[COLUMN_ACCEPTED]),
-				    .committed = vote_of_cell(&cells[COLUMN_COMMITTED])};
-	state.promised = MAX(cells[COLUMN_PROMISED].timestamp,
-			     MAX(state.accepted.ballot, state.committed.ballot));
-	return state;
-}
-
-static struct cell
-cell_of_proposal(struct arena *arena, uint32_t column, const struct paxos_proposal *proposal)
-{
-	size_t size = sizeof(int64_t) + proposal->mutation.len;
-	uint8_t *value = arena_alloc(arena, size);
-	store_le64(value, (uint64_t)proposal->vote.origin);
-	slice_store(value + sizeof(int64_t), proposal->mutation);
-	return (struct cell){.column = column,
-			     .timestamp = proposal->vote.ballot,
-			     .path = SLICE_EMPTY,
-			     .value = slice_of(value, size)};
 }
 
 static struct error *
@@ -244,7 +109,7 @@ state_mutation(const struct paxos_request *request, const struct cell *cells, si
 static struct error *
 prepare(const struct paxos_request *request)
 {
-	int64_t ballot = ballot_read(request->in);
+	int64_t ballot = paxos_timestamp_read(request->in);
 	struct read_command command;
 	read_command_read(request->in, request->arena, &command);
 	if (!reader_finished(request->in) ||
@@ -262,7 +127,7 @@ prepare(const struct paxos_request *request)
 	}
 	state.promised = ballot;
 	replica_observe_timestamp(request->replica, ballot);
-	struct cell cell = {COLUMN_PROMISED, CELL_VALUE, ballot, .path = SLICE_EMPTY,
+	struct cell cell = {PAXOS_COLUMN_PROMISED, CELL_VALUE, ballot, .path = SLICE_EMPTY,
 			    .value = SLICE_EMPTY};
 	struct mutation promise = state_mutation(request, &cell, 1);
 	TRY(change_and_unlock(request, state, &promise, 1));
@@ -279,15 +144,15 @@ prepare(const struct paxos_request *request)
 static struct error *
 fetch(const struct paxos_request *request)
 {
-	int64_t origin = ballot_read(request->in);
+	int64_t origin = paxos_timestamp_read(request->in);
 	if (!reader_finished(request->in) || origin == 0)
 		return message_malformed(request->arena);
 	struct cell cells[INTERNAL_TABLE_COLUMNS];
 	TRY(read_stored(request, cells));
-	const struct cell *cell = &cells[COLUMN_ACCEPTED];
-	if (vote_of_cell(cell).origin != origin)
-		cell = &cells[COLUMN_COMMITTED];
-	if (vote_of_cell(cell).origin == origin)
+	const struct cell *cell = &cells[PAXOS_COLUMN_ACCEPTED];
+	if (paxos_vote_of_cell(cell).origin != origin)
+		cell = &cells[PAXOS_COLUMN_COMMITTED];
+	if (paxos_vote_of_cell(cell).origin == origin)
 		buffer_put(request->reply, slice_skip(cell->value, sizeof(int64_t)));
 	return NULL;
 }
@@ -298,7 +163,7 @@ accept_and_unlock(const struct paxos_request *request, const struct paxos_propos
 	struct paxos_state state = request->acceptor->state;
 	state.promised = proposal->vote.ballot;
 	state.accepted = proposal->vote;
-	struct cell cell = cell_of_proposal(request->arena, COLUMN_ACCEPTED, proposal);
+	struct cell cell = paxos_cell_of_proposal(request->arena, PAXOS_COLUMN_ACCEPTED, proposal);
 	struct mutation vote = state_mutation(request, &cell, 1);
 	return change_and_unlock(request, state, &vote, 1);
 }
@@ -319,9 +184,9 @@ commit_and_unlock(const struct paxos_request *request, const struct paxos_propos
 		state.accepted = (struct paxos_vote){0};
 	replica_observe_timestamp(request->replica, ballot);
 	struct cell cells[] = {
-		{COLUMN_ACCEPTED, CELL_TOMBSTONE, ballot, clock_wall_us() / 1000000,
+		{PAXOS_COLUMN_ACCEPTED, CELL_TOMBSTONE, ballot, clock_wall_us() / 1000000,
 		 .path = SLICE_EMPTY, .value = SLICE_EMPTY},
-		cell_of_proposal(request->arena, COLUMN_COMMITTED, proposal),
+		paxos_cell_of_proposal(request->arena, PAXOS_COLUMN_COMMITTED, proposal),
 	};
 	struct mutation both[] = {*value, state_mutation(request, cells, ARRAY_SIZE(cells))};
 	return change_and_unlock(request, state, both, ARRAY_SIZE(both));
@@ -337,7 +202,7 @@ value_parse(const struct paxos_key *key, struct slice bytes, struct mutation *va
 static struct error *
 vote(const struct paxos_request *request, enum replica_verb verb)
 {
-	struct paxos_proposal proposal = {.vote = vote_read(request->in)};
+	struct paxos_proposal proposal = {.vote = paxos_vote_read(request->in)};
 	proposal.mutation = reader_sized(request->in);
 	struct mutation value = {0};
 	bool is_empty = verb == REPLICA_PAXOS_ACCEPT && proposal.vote.origin == 0;
@@ -426,7 +291,7 @@ paxos_handle(struct replica *replica, struct arena *arena, enum replica_verb ver
 {
 	struct paxos_request request = {replica, arena, .in = in, .reply = reply};
 	const uint8_t *key_start = in->at;
-	request.key = key_read(in);
+	request.key = paxos_key_read(in);
 	if (in->failed || !replica_owns(replica, request.key.partition))
 		return message_malformed(arena);
 
@@ -445,34 +310,6 @@ paxos_handle(struct replica *replica, struct arena *arena, enum replica_verb ver
 	struct error *error = dispatch(&request, verb);
 	table_unref(request.state_table);
 	return error;
-}
-
-/* Raise @state to what @row holds, and set *@committed to its committed value, unless that is
- * settled: what it wrote may have been deleted and purged since. */
-static void
-merge_state(struct paxos_state *state, const struct mutation *row, struct slice *committed)
-{
-	struct image_reader image = image_reader_of(row->image);
-	struct fragment fragment = {.body = SLICE_EMPTY};
-	image_next_partition(&image);
-	image_next_fragment(&image, &fragment);
-	struct row_reader cells;
-	row_reader_open(&cells, fragment.body);
-	for (struct cell cell; row_reader_next(&cells, &cell);) {
-		if (cell.kind != CELL_VALUE)
-			continue;
-		state->promised = MAX(state->promised, cell.timestamp);
-		if (cell.column == COLUMN_PROMISED || cell.value.len < sizeof(int64_t))
-			continue;
-		bool is_commit = cell.column == COLUMN_COMMITTED;
-		struct paxos_vote *vote = is_commit ? &state->committed : &state->accepted;
-		if (cell.timestamp > vote->ballot)
-			*vote = vote_of_cell(&cell);
-		if (is_commit && vote_of_cell(&cell).origin > state->settled)
-			*committed = slice_skip(cell.value, sizeof(int64_t));
-	}
-	if (state->accepted.ballot <= state->committed.ballot)
-		state->accepted = (struct paxos_vote){0};
 }
 
 struct error *
@@ -495,7 +332,7 @@ paxos_absorb(struct replica *replica, struct arena *arena, const struct paxos_ke
 	lock_acceptor(&request);
 	struct paxos_state state = request.acceptor->state;
 	struct slice committed = SLICE_NULL;
-	merge_state(&state, row, &committed);
+	paxos_state_merge(&state, row, &committed);
 	struct mutation both[2] = {*row};
 	bool has_value = !slice_is_null(committed) && value_parse(key, committed, &both[1]);
 	return change_and_unlock(&request, state, both, 1U + has_value);

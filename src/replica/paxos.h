@@ -12,8 +12,7 @@
  *   FETCH      origin                 -> that value's mutation, or nothing if it is gone
  *   ACCEPT     paxos_proposal         -> u8 accepted
  *   DECIDE     paxos_proposal         -> u8 accepted; a sole replica commits what it accepts
- *   COMMIT     paxos_proposal         -> paxos_state from before it, or nothing if the table is
- * gone
+ *   COMMIT     paxos_proposal         -> paxos_state from before it, if the table is there
  *
  * Turns only keep contenders from duelling. Safety does not rest on them.
  */
@@ -49,20 +48,17 @@ struct paxos_proposal {
 };
 
 void paxos_key_write(struct buffer *out, const struct paxos_key *key);
+struct paxos_key paxos_key_read(struct reader *in);
+/** False unless @message is a COMMIT, and then *@key is its partition's. */
+bool paxos_commit_key(struct slice message, struct paxos_key *key);
+/** A ballot or an origin. */
+int64_t paxos_timestamp_read(struct reader *in);
+struct paxos_vote paxos_vote_read(struct reader *in);
 void paxos_state_write(struct buffer *out, const struct paxos_state *state);
 struct paxos_state paxos_state_read(struct reader *in);
-/** From a row of the table below. */
-struct paxos_state paxos_state_of_cells(const struct cell *cells);
 void paxos_proposal_write(struct buffer *out, const struct paxos_proposal *proposal);
 
 void paxos_cache_init(struct key_cache *cache);
-/** The internal table that holds @table's Paxos state, and is truncated and dropped with it. */
-const struct table *paxos_table_new(const struct table *table, int64_t settled);
-/** It hides the state up to this ballot. */
-int64_t paxos_table_settled(const struct table *states);
-
-/** False unless @message is a COMMIT, and then *@key is its partition's. */
-bool paxos_commit_key(struct slice message, struct paxos_key *key);
 /**
  * Durably merge @row, which is another replica's state of @key, and apply the value that it has as
  * committed. Yields.

@@ -5,10 +5,11 @@
 #include "replica/handler.h"
 #include "replica/internal_table.h"
 #include "replica/parallel.h"
-#include "replica/paxos.h"
+#include "replica/paxos_table.h"
 #include "replica/relay.h"
-#include "replica/repair.h"
+#include "replica/repair/answers.h"
 #include "replica/shard.h"
+#include "replica/streaming/inventory.h"
 #include "replica/streaming/remote.h"
 
 enum {
@@ -250,6 +251,7 @@ replica_link(struct replica *replica, struct replica *const *shards)
 	messaging_register(replica->cluster, VERB_REPLICA, HANDLER_NEEDS_PLACEMENT, on_message,
 			   replica);
 	pieces_serve(replica);
+	inventory_serve(replica);
 	messaging_register(replica->cluster, VERB_RELAY, HANDLER_NEEDS_PLACEMENT, relay_handle,
 			   replica);
 	replica_serve_repair(replica);

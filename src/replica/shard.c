@@ -46,7 +46,7 @@ run_task(void *arg)
 	}
 	if (unlikely(cluster->state->placement_position > task->position)) {
 		RARE_PATH("replica: placement changed between shards");
-		task->error = error_os(task->arena, ESTALE, "Placement has changed");
+		task->error = error_stale_placement(task->arena);
 		return;
 	}
 	task->error = run_holding(task->replica, task->arena, task->task, task->context);

@@ -22,13 +22,9 @@ copying_needs_gone(const struct cluster_state *state, const struct transition *s
 {
 	SCOPED(arena_free) struct arena arena = {0};
 	bool *present = arena_array(&arena, bool, state->ring->member_count);
-	const struct placement *previous = NULL;
-	for (size_t i = 0; i < state->schema->table_count; i++) {
-		const struct table *table = state->schema->tables[i];
-		const struct placement *placement = cluster_state_placement(state, table);
-		if (placement == previous || !cluster_state_moves(state, table))
-			continue;
-		previous = placement;
+	placement_vec moving = cluster_state_moving_placements(state, &arena);
+	for (size_t i = 0; i < moving.count; i++) {
+		const struct placement *placement = moving.items[i];
 		for (size_t range = 0; range < placement->bounds->token_count; range++) {
 			const struct replica_set *set = &placement->sets[range];
 			if (set->remains != NULL &&

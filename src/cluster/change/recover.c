@@ -12,18 +12,9 @@
 #define ROLL_CALL_TIMEOUT (10 * SECOND)
 
 static bool
-contains(const node_vec *nodes, node_id node)
-{
-	vec_for_each(item, nodes)
-		if (*item == node)
-			return true;
-	return false;
-}
-
-static bool
 survives(const struct ring *ring, const node_vec *lost, node_id node)
 {
-	return !member_is_cut_off(&ring->members[node]) && !contains(lost, node);
+	return !member_is_cut_off(&ring->members[node]) && !node_vec_has(lost, node);
 }
 
 /* Every survivor's answer tells how far its log goes. */

@@ -8,7 +8,7 @@
 #include "coordinator/moving/tasks.h"
 #include "coordinator/plan.h"
 #include "replica/parallel.h"
-#include "replica/streaming/remote.h"
+#include "replica/streaming/inventory.h"
 
 enum {
 	PARTS_AT_ONCE = 4

@@ -18,10 +18,7 @@ struct strays {
 static bool
 belongs_elsewhere(const struct replica_set *set, node_id self)
 {
-	for (size_t i = 0; i < set->count; i++)
-		if (set->nodes[i] == self)
-			return false;
-	return set->count > 0;
+	return set->count > 0 && !replica_set_has(set, self);
 }
 
 static bool

@@ -28,10 +28,10 @@ overlapping_shards(unsigned peer_shard_count)
 }
 
 static struct slice
-request_for(const struct view *view, struct arena *arena, const span_vec *spans)
+request_for(const struct item_stream *items, struct arena *arena, const span_vec *spans)
 {
-	struct buffer out = repair_message_begin(arena, view->table);
-	view_rule_write(&out, &view->rule);
+	struct buffer out = repair_message_begin(arena, items->table);
+	item_rule_write(&out, &items->rule);
 	struct place previous = PLACE_FIRST;
 	vec_for_each(span, spans) {
 		if (span->differs)
@@ -49,7 +49,7 @@ static struct error *
 ask(const struct peer_repair *peer, struct arena *arena, const span_vec *spans,
     struct remote_digest *digests)
 {
-	struct slice request = request_for(peer->view, arena, spans);
+	struct slice request = request_for(peer->items, arena, spans);
 	struct shard_range shards = overlapping_shards(peer->shard_count);
 	for (uint16_t shard = shards.first; shard <= shards.last; shard++) {
 		struct slice reply;
@@ -74,7 +74,7 @@ ask(const struct peer_repair *peer, struct arena *arena, const span_vec *spans,
 
 /* Append what to ask or send next for @span, which the peer has as @theirs. */
 static struct error *
-descend(struct view *view, struct span span, struct remote_digest theirs, unsigned level,
+descend(struct item_stream *items, struct span span, struct remote_digest theirs, unsigned level,
 	span_vec *below)
 {
 	uint64_t shown = span.digest.shown;
@@ -84,14 +84,14 @@ descend(struct view *view, struct span span, struct remote_digest theirs, unsign
 	if (span.differs || shown == 1 || level > LEVELS_ABOVE_ITEMS ||
 	    (theirs.shown == 0 && !theirs.is_cut_short)) {
 		span.differs = true;
-		vec_push(view->arena, below, span);
+		vec_push(items->arena, below, span);
 		return NULL;
 	}
 	RARE_PATH("repair: span split");
 	bool is_far_off = theirs.is_cut_short ||
 			  MAX(shown, theirs.shown) - MIN(shown, theirs.shown) > shown / FAN_OUT;
 	bool by_item = is_far_off || shown <= FAN_OUT || level == LEVELS_ABOVE_ITEMS;
-	return spans_split(view, &span, by_item ? 0 : span.digest.weight / FAN_OUT, below);
+	return spans_split(items, &span, by_item ? 0 : span.digest.weight / FAN_OUT, below);
 }
 
 static bool
@@ -107,7 +107,7 @@ has_unasked(const span_vec *spans)
 struct error *
 peer_find_differences(const struct peer_repair *peer, const span_vec *spans, span_vec *differences)
 {
-	struct view *view = peer->view;
+	struct item_stream *items = peer->items;
 	*differences = *spans;
 	for (unsigned level = 0; has_unasked(differences); level++) {
 		SCOPED(arena_free) struct arena scratch = {0};
@@ -119,10 +119,10 @@ peer_find_differences(const struct peer_repair *peer, const span_vec *spans, spa
 				peer->totals->compared_bytes +=
 					span->digest.weight + SPAN_COST_BYTES;
 		}
-		TRY(error_copy(view->arena, ask(peer, &scratch, &above, theirs)));
+		TRY(error_copy(items->arena, ask(peer, &scratch, &above, theirs)));
 		*differences = (span_vec){0};
 		for (size_t i = 0; i < above.count; i++)
-			TRY(descend(view, above.items[i], theirs[i], level, differences));
+			TRY(descend(items, above.items[i], theirs[i], level, differences));
 	}
 	return NULL;
 }

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "coordinator/repair/ledger.h"
+#include "coordinator/repair/records.h"
 #include "replica/message.h"
 #include "replica/parallel.h"
 
@@ -204,7 +204,8 @@ confirm_candidates(struct repair *repair, __attribute__((unused)) struct arena *
 	return NULL;
 }
 
-struct error *
+/* Raise this node's purge horizons to what is repaired now, after @delay. */
+static struct error *
 confirm(struct repair *repair, struct arena *arena, uint64_t delay)
 {
 	SCOPED(mutex_release) struct mutex *lock = mutex_lock(&repair->confirming);
@@ -277,4 +278,32 @@ confirm_when_due(void *arg)
 		else
 			log_debug("Cannot purge more yet: %s", error->message);
 	}
+}
+
+struct error *
+confirm_handle_request(void *context, struct arena *arena,
+		       __attribute__((unused)) const struct message *message,
+		       __attribute__((unused)) struct buffer *reply)
+{
+	SCOPED(repair_leave) struct repair *repair = NULL;
+	TRY(repair_enter(context, arena, &repair));
+	if (core_index() != 0)
+		return message_malformed(arena);
+	event_set(&repair->is_hurried);
+	return confirm(repair, arena, 0);
+}
+
+struct error *
+repair_confirm_now(struct coordinator *coordinator, struct arena *arena)
+{
+	SCOPED(repair_leave) struct repair *repair = NULL;
+	TRY(repair_enter(coordinator->repair, arena, &repair));
+	for (size_t i = 0; i < repair->cluster->state->ring->member_count; i++) {
+		struct slice reply;
+		if (repair->cluster->peers[i].alive)
+			TRY(repair_call_until(repair, arena, (struct destination){(node_id)i},
+					      VERB_CONFIRM_ON_REQUEST, SLICE_EMPTY,
+					      deadline_after(OPERATOR_TIMEOUT), &reply));
+	}
+	return NULL;
 }

@@ -47,7 +47,8 @@ bool stage_answer_parse(struct arena *arena, struct slice bytes, struct stage_an
 MUST_USE struct error *stage_handle(void *repair, struct arena *arena,
 				    const struct message *message, struct buffer *reply);
 
-/** On core 0: raise this node's purge horizons to what is repaired now, after @delay. Yields. */
-MUST_USE struct error *confirm(struct repair *repair, struct arena *arena, uint64_t delay);
-/** A fiber on core 0 that does so when it is due, until the node stops. */
+/** A fiber on core 0 that raises this node's purge horizons when that is due, until it stops. */
 void confirm_when_due(void *repair);
+/** The handler of VERB_CONFIRM_ON_REQUEST, on core 0, which does so now. */
+MUST_USE struct error *confirm_handle_request(void *repair, struct arena *arena,
+					      const struct message *message, struct buffer *reply);

@@ -1,67 +1,14 @@
 /* lifecycle.c: starting and stopping a shard's repair. */
 #include "coordinator/repair/confirm.h"
 #include "coordinator/repair/heal.h"
-#include "coordinator/repair/request.h"
+#include "coordinator/repair/job.h"
+#include "coordinator/repair/learn_floors.h"
 #include "coordinator/repair/rounds.h"
 #include "coordinator/repair/settle.h"
-#include "replica/message.h"
-
-#define FLOORS_RETRY (50 * MILLISECOND)
-#define FLOORS_TIMEOUT SECOND
 
 enum {
 	MEMORY_SHARE_DIVISOR = 32
 };
-
-/* The reply is empty if this node does not know them either. */
-static struct error *
-handle_floors(void *context, struct arena *arena,
-	      __attribute__((unused)) const struct message *message, struct buffer *reply)
-{
-	const struct replica *replica = context;
-	if (replica->floors_known.is_set) {
-		struct floors floors = floors_collect(replica, arena);
-		floors_write(reply, &floors);
-	}
-	return NULL;
-}
-
-/* Any member that knows them will do, as a floor counts only once every member has it. */
-static struct error *
-fetch_floors(struct repair *repair, struct arena *arena)
-{
-	struct cluster *cluster = repair->cluster;
-	struct floors floors = {0};
-	struct error *silence = NULL;
-	for (size_t i = 0; i < cluster->state->ring->member_count; i++) {
-		if (i == cluster->self ||
-		    cluster_member(cluster, (node_id)i)->state == MEMBER_REMOVED)
-			continue;
-		struct slice reply;
-		struct error *error = repair_call_until(
-			repair, arena, (struct destination){(node_id)i}, VERB_FLOORS, SLICE_EMPTY,
-			deadline_after(FLOORS_TIMEOUT), &reply);
-		silence = silence ?: error;
-		if (error != NULL || reply.len == 0)
-			continue;
-		struct reader in = reader_of(reply);
-		floors = floors_read(&in, arena);
-		silence = reader_finished(&in) ? NULL : message_malformed(arena);
-		break;
-	}
-	return silence ?: floors_raise(repair->replica, arena, &floors);
-}
-
-static void
-learn_floors(void *arg)
-{
-	struct repair *repair = arg;
-	do {
-		SCOPED(arena_free) struct arena arena = {0};
-		if (fetch_floors(repair, &arena) == NULL)
-			return;
-	} while (repair_rest(repair, FLOORS_RETRY));
-}
 
 static void
 look_after_files(void *arg)
@@ -104,17 +51,17 @@ repair_new(struct coordinator *coordinator)
 	list_init(&repair->calls);
 	add_counters(&repair->statistics);
 	messaging_register(cluster, VERB_CONFIRM, 0, stage_handle, repair);
-	messaging_register(cluster, VERB_FLOORS, 0, handle_floors, repair->replica);
+	messaging_register(cluster, VERB_FLOORS, 0, floors_handle_request, repair->replica);
 	messaging_register(cluster, VERB_REPAIR_ON_REQUEST, HANDLER_NEEDS_PLACEMENT,
-			   request_handle_step, repair);
-	messaging_register(cluster, VERB_CONFIRM_ON_REQUEST, 0, request_handle_confirm, repair);
+			   job_handle_step, repair);
+	messaging_register(cluster, VERB_CONFIRM_ON_REQUEST, 0, confirm_handle_request, repair);
 	return repair;
 }
 
 void
 repair_start(struct repair *repair)
 {
-	ledger_load(repair);
+	records_load(repair);
 	repair->has_started = true;
 	struct wait_group *fibers = &repair->coordinator->replayers;
 	wait_group_spawn(fibers, FIBER_BACKGROUND, rounds_run, repair);
@@ -131,6 +78,6 @@ void
 repair_free(struct repair *repair)
 {
 	counters_remove(core_counters(), &repair->statistics, sizeof(repair->statistics));
-	ledger_free(repair);
+	records_free(repair);
 	free(repair);
 }

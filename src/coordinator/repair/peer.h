@@ -1,11 +1,11 @@
-/* peer.h: bringing one replica up to this shard's view of some spans. */
+/* peer.h: bringing one replica up to what this shard has in some spans. */
 #pragma once
 #include "coordinator/repair/spans.h"
 #include "coordinator/repair/state.h"
 
 struct peer_repair {
 	struct repair *repair;
-	struct view *view;
+	struct item_stream *items;
 	node_id node;
 	uint16_t shard_count; /* The peer's. */
 	struct repair_totals *totals;
@@ -22,5 +22,5 @@ struct shard_range overlapping_shards(unsigned peer_shard_count);
 /** Narrow @spans, which it leaves as they are, to those that the peer does not have. Yields. */
 MUST_USE struct error *peer_find_differences(const struct peer_repair *peer, const span_vec *spans,
 					     span_vec *differences);
-/** Durably write what the view shows in @spans to the peer. Yields. */
+/** Durably write what the stream shows in @spans to the peer. Yields. */
 MUST_USE struct error *peer_send(const struct peer_repair *peer, const span_vec *spans);

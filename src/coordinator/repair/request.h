@@ -9,9 +9,3 @@
 MUST_USE struct error *request_copies(struct repair *repair, struct arena *arena,
 				      const struct table *table, struct key_range keys,
 				      uint64_t not_before);
-
-/* The handlers of VERB_REPAIR_ON_REQUEST, and on core 0 of VERB_CONFIRM_ON_REQUEST. */
-MUST_USE struct error *request_handle_step(void *repair, struct arena *arena,
-					   const struct message *message, struct buffer *reply);
-MUST_USE struct error *request_handle_confirm(void *repair, struct arena *arena,
-					      const struct message *message, struct buffer *reply);

@@ -137,7 +137,7 @@ tend(struct repair *repair, const struct table *table)
 	SCOPED(arena_free) struct arena arena = {0};
 	struct repair_totals totals = {0};
 	mutex_lock(&repair->stepping);
-	struct record *record = ledger_find(repair, table);
+	struct record *record = record_find(repair, table);
 	bool has_more = false;
 	if (record != NULL)
 		round_review(repair, record);
@@ -164,7 +164,7 @@ static bool
 tend_all(struct repair *repair)
 {
 	mutex_lock(&repair->stepping);
-	ledger_follow_schema(repair);
+	records_follow_schema(repair);
 	mutex_unlock(&repair->stepping);
 	SCOPED(schema_release) const struct schema *schema = schema_ref(repair->schema);
 	bool has_more = false;
@@ -179,7 +179,7 @@ static void
 save(struct repair *repair)
 {
 	SCOPED(arena_free) struct arena arena = {0};
-	struct error *error = ledger_save(repair, &arena);
+	struct error *error = records_save(repair, &arena);
 	if (error != NULL)
 		log_debug("Cannot note how far repair has come: %s", error->message);
 }

@@ -1,6 +1,6 @@
 /* rounds.h: repairing what has arrived on this shard since its last round. */
 #pragma once
-#include "coordinator/repair/ledger.h"
+#include "coordinator/repair/records.h"
 
 /** Take the next step of @record's round, beginning one if need be. Hold the stepping lock. Yields.
  */
@@ -9,5 +9,5 @@ MUST_USE struct error *round_advance(struct repair *repair, struct arena *arena,
 /** Catch up with writes to other tables, and with members that came or went. Hold that lock. */
 void round_review(struct repair *repair, struct record *record);
 
-/** A fiber that keeps the ledger, and repairs unless told not to, until the node stops. */
+/** A fiber that keeps the records, and repairs unless told not to, until the node stops. */
 void rounds_run(void *repair);

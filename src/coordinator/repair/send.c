@@ -39,14 +39,14 @@ send_to_shard(struct parcel *parcel, uint16_t shard)
 	const struct peer_repair *peer = parcel->peer;
 	VEC(struct mutation) owned = {0};
 	vec_for_each(mutation, &parcel->mutations) {
-		if (partition_shard(peer->view->partitioner, mutation->partition,
+		if (partition_shard(peer->items->partitioner, mutation->partition,
 				    peer->shard_count) == shard)
 			vec_push(&parcel->arena, &owned, *mutation);
 	}
 	if (owned.count == 0)
 		return NULL;
 	RARE_PATH("repair: rows sent");
-	struct buffer request = repair_message_begin(&parcel->arena, peer->view->table);
+	struct buffer request = repair_message_begin(&parcel->arena, peer->items->table);
 	mutations_write(&request, owned.items, owned.count);
 	peer->totals->sent_bytes += request.len;
 	struct slice reply;
@@ -61,7 +61,7 @@ dispatch(struct parcel *parcel)
 	end_partition(parcel);
 	struct shard_range shards = overlapping_shards(parcel->peer->shard_count);
 	for (uint16_t shard = shards.first; shard <= shards.last; shard++)
-		TRY(error_copy(parcel->peer->view->arena, send_to_shard(parcel, shard)));
+		TRY(error_copy(parcel->peer->items->arena, send_to_shard(parcel, shard)));
 	arena_reset(&parcel->arena);
 	memset(&parcel->mutations, 0, sizeof(parcel->mutations));
 	parcel->bytes = 0;
@@ -78,7 +78,7 @@ make_room(struct parcel *parcel, struct slice partition, size_t bytes)
 		TRY(dispatch(parcel));
 	if (!slice_equal(parcel->builder.partition, partition)) {
 		end_partition(parcel);
-		parcel->builder = mutation_begin(&parcel->arena, parcel->peer->view->table,
+		parcel->builder = mutation_begin(&parcel->arena, parcel->peer->items->table,
 						 arena_copy(&parcel->arena, partition));
 		parcel->bytes += partition.len;
 	}
@@ -117,16 +117,16 @@ add_row_in_pieces(struct parcel *parcel, struct place place, struct slice body)
 }
 
 static struct error *
-add_item(struct parcel *parcel, const struct view *view)
+add_item(struct parcel *parcel, const struct item_stream *items)
 {
-	if (view->at.position.len == 0) {
-		TRY(make_room(parcel, view->at.partition, 0));
-		struct reader in = reader_of(view->body);
+	if (items->at.position.len == 0) {
+		TRY(make_room(parcel, items->at.partition, 0));
+		struct reader in = reader_of(items->body);
 		mutation_delete_partition(&parcel->builder, tombstone_read(&in));
-	} else if (!position_is_bound(view->at.position)) {
-		TRY(view->body.len > PARCEL_MAX_BYTES
-			    ? add_row_in_pieces(parcel, view->at, view->body)
-			    : add_row(parcel, view->at, view->body));
+	} else if (!position_is_bound(items->at.position)) {
+		TRY(items->body.len > PARCEL_MAX_BYTES
+			    ? add_row_in_pieces(parcel, items->at, items->body)
+			    : add_row(parcel, items->at, items->body));
 	}
 	return NULL;
 }
@@ -140,29 +140,30 @@ bound_at(struct arena *arena, struct slice position)
 
 /* A range tombstone goes as a piece from each item to the next; the pieces join up again. */
 static struct error *
-add_piece(struct parcel *parcel, const struct view *view, struct slice from)
+add_piece(struct parcel *parcel, const struct item_stream *items, struct slice from)
 {
-	struct tombstone in_force = view_in_force(view);
+	struct tombstone in_force = items_in_force(items);
 	if (!tombstone_is_set(in_force))
 		return NULL;
-	TRY(make_room(parcel, view->at.partition, from.len + view->at.position.len));
+	TRY(make_room(parcel, items->at.partition, from.len + items->at.position.len));
 	struct position_range piece = {bound_at(&parcel->arena, from),
-				       bound_at(&parcel->arena, view->at.position)};
+				       bound_at(&parcel->arena, items->at.position)};
 	mutation_delete_range(&parcel->builder, piece, in_force);
 	return NULL;
 }
 
 static struct error *
-add_span(struct parcel *parcel, struct view *view, const struct span *span, struct buffer *previous)
+add_span(struct parcel *parcel, struct item_stream *items, const struct span *span,
+	 struct buffer *previous)
 {
-	TRY(view_seek(view, span->start));
-	TRY(add_piece(parcel, view, span->start.position));
-	while (place_is_before(view->at, span->end)) {
-		if (view->body.len > 0)
-			TRY(add_item(parcel, view));
-		buffer_set(previous, view->at.position);
-		TRY(view_next(view));
-		TRY(add_piece(parcel, view, buffer_slice(previous)));
+	TRY(items_seek(items, span->start));
+	TRY(add_piece(parcel, items, span->start.position));
+	while (place_is_before(items->at, span->end)) {
+		if (items->body.len > 0)
+			TRY(add_item(parcel, items));
+		buffer_set(previous, items->at.position);
+		TRY(items_next(items));
+		TRY(add_piece(parcel, items, buffer_slice(previous)));
 	}
 	return NULL;
 }
@@ -171,9 +172,9 @@ static struct error *
 send_spans(const struct peer_repair *peer, const span_vec *spans)
 {
 	SCOPED(parcel_free) struct parcel parcel = {peer};
-	struct buffer previous = buffer_in(peer->view->arena);
+	struct buffer previous = buffer_in(peer->items->arena);
 	vec_for_each(span, spans)
-		TRY(add_span(&parcel, peer->view, span, &previous));
+		TRY(add_span(&parcel, peer->items, span, &previous));
 	return dispatch(&parcel);
 }
 
@@ -181,9 +182,9 @@ struct error *
 peer_send(const struct peer_repair *peer, const span_vec *spans)
 {
 	/* Values go as they are: this node's clock may be ahead. */
-	int64_t now = peer->view->rule.now;
-	peer->view->rule.now = 0;
+	int64_t now = peer->items->rule.now;
+	peer->items->rule.now = 0;
 	struct error *error = send_spans(peer, spans);
-	peer->view->rule.now = now;
+	peer->items->rule.now = now;
 	return error;
 }

@@ -3,13 +3,12 @@
 #include <errno.h>
 
 #include "coordinator/paxos.h"
-#include "coordinator/repair/ledger.h"
 #include "coordinator/repair/peer.h"
-#include "coordinator/repair/step.h"
+#include "coordinator/repair/records.h"
 #include "replica/internal_table.h"
 #include "replica/message.h"
 #include "replica/parallel.h"
-#include "replica/paxos.h"
+#include "replica/paxos_table.h"
 
 struct partition_state {
 	struct slice partition;

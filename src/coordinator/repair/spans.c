@@ -8,60 +8,60 @@ enum {
 #define PARTITION_OVERRUN_WEIGHT (4 * MIB)
 
 static bool
-is_under_tombstone(const struct view *view)
+is_under_tombstone(const struct item_stream *items)
 {
-	return tombstone_is_set(view_in_force(view));
+	return tombstone_is_set(items_in_force(items));
 }
 
 static bool
-shows_nothing(const struct view *view)
+shows_nothing(const struct item_stream *items)
 {
-	return view->body.len == 0 && !is_under_tombstone(view);
+	return items->body.len == 0 && !is_under_tombstone(items);
 }
 
-/* At the view's item, or at @sought if a range tombstone covers the way from there. */
+/* At the stream's item, or at @sought if a range tombstone covers the way from there. */
 static struct span
-span_begin(struct view *view, struct place sought)
+span_begin(struct item_stream *items, struct place sought)
 {
-	bool reaches_back = is_under_tombstone(view) && sought.position.len > 0 &&
+	bool reaches_back = is_under_tombstone(items) && sought.position.len > 0 &&
 			    (position_is_bound(sought.position) ||
 			     position_kind(sought.position) == POSITION_ROW);
-	return (struct span){place_copy(view->arena, reaches_back ? sought : view->at),
-			     .digest = digest_begin(view)};
+	return (struct span){place_copy(items->arena, reaches_back ? sought : items->at),
+			     .digest = digest_begin(items)};
 }
 
-/* Add items, one at least, until the span weighs @weight or the view is at @limit. */
+/* Add items, one at least, until the span weighs @weight or the stream is at @limit. */
 static struct error *
-extend(struct view *view, struct span *span, uint64_t weight, struct place limit)
+extend(struct item_stream *items, struct span *span, uint64_t weight, struct place limit)
 {
-	for (span->end = limit; place_is_before(view->at, limit);) {
-		digest_add(&span->digest, view);
+	for (span->end = limit; place_is_before(items->at, limit);) {
+		digest_add(&span->digest, items);
 		bool is_last = span->digest.weight >= weight;
 		if (is_last)
-			span->end = place_after(view->arena, view->at);
-		TRY(view_next(view));
+			span->end = place_after(items->arena, items->at);
+		TRY(items_next(items));
 		if (!is_last)
 			continue;
-		if (is_under_tombstone(view))
-			span->end = place_copy(view->arena, view->at);
+		if (is_under_tombstone(items))
+			span->end = place_copy(items->arena, items->at);
 		break;
 	}
 	return NULL;
 }
 
 struct error *
-spans_split(struct view *view, const struct span *span, uint64_t weight, span_vec *spans)
+spans_split(struct item_stream *items, const struct span *span, uint64_t weight, span_vec *spans)
 {
-	TRY(view_seek(view, span->start));
-	for (struct place sought = span->start; place_is_before(view->at, span->end);
-	     sought = view->at) {
-		if (shows_nothing(view)) {
-			TRY(view_next(view));
+	TRY(items_seek(items, span->start));
+	for (struct place sought = span->start; place_is_before(items->at, span->end);
+	     sought = items->at) {
+		if (shows_nothing(items)) {
+			TRY(items_next(items));
 			continue;
 		}
-		struct span part = span_begin(view, sought);
-		TRY(extend(view, &part, weight, span->end));
-		vec_push(view->arena, spans, part);
+		struct span part = span_begin(items, sought);
+		TRY(extend(items, &part, weight, span->end));
+		vec_push(items->arena, spans, part);
 	}
 	return NULL;
 }
@@ -81,45 +81,45 @@ should_stop(const struct cutting *cutting, struct place place)
 static struct error *
 find_change(struct cutting *cutting, struct place start, struct place *found)
 {
-	struct view *changes = cutting->changes;
-	TRY(view_seek(changes, start));
+	struct item_stream *changes = cutting->changes;
+	TRY(items_seek(changes, start));
 	*found = start;
 	if (is_under_tombstone(changes))
 		return NULL;
 	while (place_is_before(changes->at, cutting->limit) && shows_nothing(changes) &&
 	       !should_stop(cutting, changes->at)) {
 		cutting->weight += changes->weight;
-		TRY(view_next(changes));
+		TRY(items_next(changes));
 	}
 	*found = place_copy(changes->arena, changes->at);
 	return NULL;
 }
 
 /*
- * Add a span from the view's item. It grows by strides that double for as long as each holds
+ * Add a span from the stream's item. It grows by strides that double for as long as each holds
  * something new, so a lone change costs little and a dense run is sought in the changes but rarely.
  */
 static struct error *
 add_span(struct cutting *cutting, struct place *next)
 {
-	struct view *view = cutting->view;
-	struct span span = span_begin(view, *next);
+	struct item_stream *items = cutting->items;
+	struct span span = span_begin(items, *next);
 	uint64_t most = cutting->step_weight / SPANS_PER_STEP;
-	TRY(extend(view, &span, 0, cutting->limit));
+	TRY(extend(items, &span, 0, cutting->limit));
 	for (uint64_t stride = MIN(FIRST_STRIDE_WEIGHT, most);; stride *= 2) {
 		TRY(find_change(cutting, span.end, next));
 		if (span.digest.weight >= most || !place_is_before(*next, cutting->limit) ||
-		    !place_is_before(view->at, cutting->limit))
+		    !place_is_before(items->at, cutting->limit))
 			break;
 		struct span longer = span;
-		TRY(extend(view, &longer, MIN(span.digest.weight + stride, most), cutting->limit));
+		TRY(extend(items, &longer, MIN(span.digest.weight + stride, most), cutting->limit));
 		if (!place_is_before(*next, longer.end))
 			break;
 		span = longer;
 	}
 	cutting->weight += span.digest.weight;
 	if (span.digest.shown > 0)
-		vec_push(view->arena, &cutting->spans, span);
+		vec_push(items->arena, &cutting->spans, span);
 	return NULL;
 }
 
@@ -131,10 +131,10 @@ spans_cover_changes(struct cutting *cutting, struct place start)
 	while (place_is_before(next, cutting->limit) && !should_stop(cutting, next)) {
 		if (cutting->weight >= cutting->step_weight)
 			cutting->limit = place_of_key(
-				slice_of(arena_string(cutting->view->arena, next.partition),
+				slice_of(arena_string(cutting->items->arena, next.partition),
 					 next.partition.len + 1));
-		TRY(view_seek(cutting->view, next));
-		if (place_is_before(cutting->view->at, cutting->limit))
+		TRY(items_seek(cutting->items, next));
+		if (place_is_before(cutting->items->at, cutting->limit))
 			TRY(add_span(cutting, &next));
 		else
 			next = cutting->limit;

@@ -1,10 +1,10 @@
 /*
  * spans.h: the nodes of a Merkle tree, worked out from the top as they are needed. A span is a
- * stretch of a view with its digest. Spans need not adjoin, but leave no gap under a range
+ * stretch of items with its digest. Spans need not adjoin, but leave no gap under a range
  * tombstone.
  */
 #pragma once
-#include "replica/view.h"
+#include "replica/repair/items.h"
 
 struct span {
 	struct place start;
@@ -16,8 +16,8 @@ struct span {
 typedef VEC(struct span) span_vec;
 
 struct cutting {
-	struct view *view;
-	struct view *changes; /* Of the same instant: the sources that hold what is new. */
+	struct item_stream *items;
+	struct item_stream *changes; /* Of the same instant: the sources that hold what is new. */
 	struct place limit;
 	uint64_t step_weight;
 
@@ -33,5 +33,5 @@ struct cutting {
 MUST_USE struct error *spans_cover_changes(struct cutting *cutting, struct place start);
 
 /** Append spans of about @weight that cover what @span shows. With 0, one for each item. Yields. */
-MUST_USE struct error *spans_split(struct view *view, const struct span *span, uint64_t weight,
-				   span_vec *spans);
+MUST_USE struct error *spans_split(struct item_stream *items, const struct span *span,
+				   uint64_t weight, span_vec *spans);

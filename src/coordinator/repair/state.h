@@ -2,8 +2,11 @@
 #pragma once
 #include "coordinator/repair/repair.h"
 #include "coordinator/state.h"
-#include "replica/repair.h"
+#include "replica/repair/answers.h"
 #include "storage/arrivals.h"
+
+/** For one request on behalf of `manto repair`. */
+#define OPERATOR_TIMEOUT (600 * SECOND)
 
 struct repair_statistics {
 	struct repair_totals totals;
@@ -28,9 +31,9 @@ struct repair {
 	bool has_started;
 
 	struct mutex stepping;	     /* Held for a step, and to add or remove records. */
-	struct hash_map records;     /* By table id; see ledger.h. */
+	struct hash_map records;     /* By table id; see records.h. */
 	const struct schema *schema; /* That they follow. */
-	struct buffer saved;	     /* The ledger's file, as last written. */
+	struct buffer saved;	     /* Their file, as last written. */
 	int failed_peer;	     /* That of repair_call()'s last error. */
 	struct mutex settling;
 	unsigned heal_failures; /* In a row. */

@@ -1,5 +1,5 @@
 /* status.c: how old each table's last repair is, and who holds back its purging. */
-#include "coordinator/repair/ledger.h"
+#include "coordinator/repair/records.h"
 
 struct shard_status {
 	bool is_current;
@@ -19,7 +19,7 @@ status_of(const struct repair *repair, const struct table *table)
 	struct shard_status status = {true, clock_wall_us(), {NO_NODE}};
 	if (table == NULL)
 		return status;
-	const struct record *record = ledger_find(repair, table);
+	const struct record *record = record_find(repair, table);
 	status.is_current = record != NULL
 				    ? record_is_current(repair, record)
 				    : store_arrivals(repair->replica->store, table).latest == 0;

@@ -19,16 +19,6 @@ step_cursor_set(struct buffer *cursor, struct slice partition)
 	place_write(cursor, place_of_key(partition), PLACE_FIRST);
 }
 
-bool
-node_vec_has(const node_vec *nodes, node_id node)
-{
-	vec_for_each(other, nodes) {
-		if (*other == node)
-			return true;
-	}
-	return false;
-}
-
 static node_vec
 live_peers(const struct cluster *cluster, struct arena *arena, const struct replica_set *set,
 	   struct step *step)
@@ -45,15 +35,6 @@ live_peers(const struct cluster *cluster, struct arena *arena, const struct repl
 			step->down = node;
 	}
 	return peers;
-}
-
-bool
-replica_set_has(const struct replica_set *set, node_id node)
-{
-	for (size_t i = 0; i < set->count + set->pending_count; i++)
-		if (set->nodes[i] == node)
-			return true;
-	return false;
 }
 
 /* placement_range(), but on through the ranges that have the same replicas in another order. */
@@ -78,7 +59,7 @@ widest_range(const struct placement *placement, struct arena *arena, struct slic
 static struct error *
 repair_peer(struct repair *repair, struct step *step, struct cutting *cutting, node_id node)
 {
-	struct peer_repair peer = {repair, cutting->view, node,
+	struct peer_repair peer = {repair, cutting->items, node,
 				   repair->cluster->peers[node].shard_count, &step->totals};
 	if (step->sends_all)
 		return peer_send(&peer, &cutting->spans);
@@ -95,11 +76,11 @@ repair_peers(struct repair *repair, struct step *step, struct cutting *cutting,
 {
 	vec_for_each(node, peers) {
 		repair->failed_peer = NO_NODE;
-		struct arena *arena = cutting->view->arena;
+		struct arena *arena = cutting->items->arena;
 		SCOPED(arena_free) struct arena scratch = {0};
-		cutting->view->arena = &scratch;
+		cutting->items->arena = &scratch;
 		struct error *error = error_copy(arena, repair_peer(repair, step, cutting, *node));
-		cutting->view->arena = arena;
+		cutting->items->arena = arena;
 		if (error == NULL)
 			continue;
 		step->failed = repair->failed_peer;
@@ -109,7 +90,7 @@ repair_peers(struct repair *repair, struct step *step, struct cutting *cutting,
 	return NULL;
 }
 
-static struct view_rule
+static struct item_rule
 rule_for(const struct repair *repair, const struct step *step)
 {
 	int64_t now = clock_wall_us() / 1000000;
@@ -119,7 +100,7 @@ rule_for(const struct repair *repair, const struct step *step)
 	struct purge_limit repaired = {
 		now - step->table->storage.gc_grace_seconds,
 		store_repaired_below(repair->replica->store, step->table->id)};
-	return (struct view_rule){
+	return (struct item_rule){
 		.now = now,
 		.from = MIN(step->since.from, later),
 		.omit = step->sends_all ? PURGE_NOTHING : repaired,
@@ -148,20 +129,21 @@ repair_from(struct repair *repair, struct arena *arena, struct step *step, struc
 	    live_peers(repair->cluster, arena, placement->everywhere, step).count == 0)
 		return NULL;
 
-	/* Rows are sent from the whole view, or one that a tombstone elsewhere shadows could be. */
-	struct view_rule rule = rule_for(repair, step);
-	SCOPED(view_close) struct view view = {0};
-	SCOPED(view_close) struct view changes = {0};
-	TRY(view_open(&view, repair->replica, arena, step->table, rule, 0));
-	TRY(view_open(&changes, repair->replica, arena, step->table, rule, step->since.sequence));
+	/* Rows are sent from the whole stream, or one that a tombstone elsewhere shadows could be.
+	 */
+	struct item_rule rule = rule_for(repair, step);
+	SCOPED(items_close) struct item_stream items = {0};
+	SCOPED(items_close) struct item_stream changes = {0};
+	TRY(items_open(&items, repair->replica, arena, step->table, rule, 0));
+	TRY(items_open(&changes, repair->replica, arena, step->table, rule, step->since.sequence));
 
-	TRY(view_seek(&changes, start));
+	TRY(items_seek(&changes, start));
 	if (!place_is_before(changes.at, place_of_key(step->end)))
 		return NULL;
 	struct slice end;
 	const struct replica_set *set = widest_range(placement, arena, changes.at.partition, &end);
 	node_vec peers = live_peers(repair->cluster, arena, set, step);
-	struct cutting cutting = {&view, &changes, place_of_key(key_end_min(end, step->end)),
+	struct cutting cutting = {&items, &changes, place_of_key(key_end_min(end, step->end)),
 				  repair->step_bytes};
 	*next = cutting.limit;
 	if (peers.count == 0)
@@ -170,12 +152,12 @@ repair_from(struct repair *repair, struct arena *arena, struct step *step, struc
 	TRY(spans_cover_changes(&cutting, start));
 	step->totals.compared_bytes += cutting.weight;
 	/* Rows that reach a peer after this snapshot would only make the hashes differ. */
-	view.rule.until = view.latest;
+	items.rule.until = items.latest;
 	TRY(repair_peers(repair, step, &cutting, &peers));
 	*next = cutting.next;
 	/* A later request may have claimed a placement that these peers were not chosen by. */
 	if (repair->cluster->state->placement_position != state->placement_position)
-		return error_os(arena, ESTALE, "the ring has changed");
+		return error_stale_placement(arena);
 	return NULL;
 }
 

@@ -23,6 +23,3 @@ MUST_USE struct error *step_run(struct repair *repair, struct arena *arena, stru
 
 /** A cursor for the start of @partition. */
 void step_cursor_set(struct buffer *cursor, struct slice partition);
-bool node_vec_has(const node_vec *nodes, node_id node);
-/** Among the replicas, or those to be. */
-bool replica_set_has(const struct replica_set *set, node_id node);

@@ -1,5 +1,5 @@
 /* piece_read.c: cutting a block from a snapshot of a table. */
-#include "replica/repair.h"
+#include "replica/repair/answers.h"
 #include "replica/shard.h"
 #include "replica/streaming/piece.h"
 #include "row/reconcile.h"

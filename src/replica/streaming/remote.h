@@ -32,13 +32,3 @@ MUST_USE struct error *piece_prepare(const struct replica *replica, struct arena
 /** piece_write() likewise, of a block that is prepared for @node. */
 MUST_USE struct error *piece_send(struct replica *replica, struct arena *arena, node_id node,
 				  const struct piece *piece, const struct piece_block *block);
-
-/** Which tables a node held anything of, once it had finished the writes of earlier placements. */
-struct inventory {
-	struct slice ids; /* Null if that is not known. */
-};
-
-MUST_USE struct error *inventory_fetch(struct replica *replica, struct arena *arena, node_id node,
-				       struct inventory *inventory);
-/** @stored is the id of a table, or of its Paxos table. */
-bool inventory_lacks(const struct inventory *inventory, struct uuid stored);

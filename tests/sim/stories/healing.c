@@ -1,5 +1,5 @@
 /* healing.c: a replica loses a file of tombstones, and has the others refill its range. */
-#include "replica/repair.h"
+#include "replica/repair/answers.h"
 #include "replica/shard.h"
 #include "sim/stories/rows.h"
 #include "sim/stories/story.h"

@@ -2,7 +2,7 @@
  * lingering.c: an old write lies somewhere while its rows are deleted, repaired and compacted, and
  * then goes on its way. Purging must wait for it, or the replicas must refuse it.
  */
-#include "replica/repair.h"
+#include "replica/repair/answers.h"
 #include "sim/operator/shift.h"
 #include "sim/stories/rows.h"
 #include "sim/stories/story.h"

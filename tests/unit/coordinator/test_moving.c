@@ -505,7 +505,8 @@ main(void)
 		cmocka_unit_test(
 			a_change_that_needs_a_dead_node_makes_way_for_its_replacement_or_removal),
 		cmocka_unit_test(a_newcomer_heals_what_has_been_copied_to_it),
-		cmocka_unit_test(a_newcomer_that_is_to_have_the_only_copy_heals_before_the_change_ends),
+		cmocka_unit_test(
+			a_newcomer_that_is_to_have_the_only_copy_heals_before_the_change_ends),
 		cmocka_unit_test(a_change_ends_though_its_newcomer_cannot_heal_yet),
 		cmocka_unit_test(a_former_owner_deletes_nothing_that_the_owner_has_yet_to_sync),
 		cmocka_unit_test(a_damaged_source_heals_without_the_node_that_is_being_removed),

@@ -1,4 +1,4 @@
-#include "coordinator/repair/ledger.h"
+#include "coordinator/repair/records.h"
 
 #include "base/text_codec.h"
 #include "replica/sealed_file.h"
@@ -41,14 +41,14 @@ free_record(struct record *record)
 }
 
 struct record *
-ledger_find(const struct repair *repair, const struct table *table)
+record_find(const struct repair *repair, const struct table *table)
 {
 	struct record *record = hash_map_get(&repair->records, uuid_slice(&table->id));
 	return record != NULL && record->table->generation == table->generation ? record : NULL;
 }
 
 void
-ledger_follow_schema(struct repair *repair)
+records_follow_schema(struct repair *repair)
 {
 	const struct schema *schema = repair->replica->schema;
 	if (schema == repair->schema)
@@ -72,7 +72,7 @@ ledger_follow_schema(struct repair *repair)
 	vec_free(&gone);
 
 	for (size_t i = 0; i < schema->table_count; i++)
-		if (ledger_find(repair, schema->tables[i]) == NULL)
+		if (record_find(repair, schema->tables[i]) == NULL)
 			add_record(repair, schema->tables[i], 0);
 }
 
@@ -105,7 +105,7 @@ recall(struct repair *repair, struct reader *in)
 	uint64_t confirmed = reader_varint(in);
 	int64_t at = (int64_t)reader_varint(in);
 	if (table == NULL || table->generation != generation ||
-	    ledger_find(repair, table) != NULL ||
+	    record_find(repair, table) != NULL ||
 	    repaired > store_arrivals(repair->replica->store, table).flushed)
 		return;
 	struct record *record = add_record(repair, table, repaired);
@@ -115,7 +115,7 @@ recall(struct repair *repair, struct reader *in)
 }
 
 void
-ledger_load(struct repair *repair)
+records_load(struct repair *repair)
 {
 	SCOPED(arena_free) struct arena arena = {0};
 	struct slice body;
@@ -129,13 +129,13 @@ ledger_load(struct repair *repair)
 	if (reader_varint(&in) == core_count())
 		while (reader_left(&in) > 0)
 			recall(repair, &in);
-	ledger_follow_schema(repair);
+	records_follow_schema(repair);
 }
 
 /* Only as far as the files go: a crash can take later writes, and give their sequences to others.
  */
 struct error *
-ledger_save(struct repair *repair, struct arena *arena)
+records_save(struct repair *repair, struct arena *arena)
 {
 	struct buffer body = buffer_in(arena);
 	buffer_put_varint(&body, core_count());
@@ -164,7 +164,7 @@ ledger_save(struct repair *repair, struct arena *arena)
 }
 
 void
-ledger_free(struct repair *repair)
+records_free(struct repair *repair)
 {
 	hash_map_for_each(entry, &repair->records)
 		free_record(entry->value);

@@ -1,11 +1,7 @@
-/*
- * A hint is a partition of the hint table. Its key is the replica's node id, a timestamp and the
- * id of the run that stored it, so one replica's hints lie together and in order. Its value is
- * sized(token), then the message.
- */
-#include "coordinator/hints.h"
-
+/* hand_off.c: sending stored hints to their replicas, or to those that have taken their place. */
 #include "coordinator/delivery.h"
+#include "coordinator/hints.h"
+#include "coordinator/hints/stored.h"
 #include "coordinator/write.h"
 #include "replica/internal_table.h"
 #include "replica/parallel.h"
@@ -13,152 +9,6 @@
 
 #define HANDOFF_INTERVAL (200 * MILLISECOND)
 #define HANDOFF_RETRY (2 * SECOND)
-
-enum {
-	KEY_TIMESTAMP_AT = sizeof(node_id),
-	KEY_RUN_AT = KEY_TIMESTAMP_AT + sizeof(int64_t),
-	KEY_BYTES = KEY_RUN_AT + sizeof(uint64_t),
-	GROUP_BYTES = 256 << 10, /* Of hints in one log record. */
-};
-
-typedef VEC(struct mutation) mutation_vec;
-
-static uint64_t
-hint_size(struct slice value)
-{
-	return KEY_BYTES + value.len;
-}
-
-static void
-count_bytes(struct coordinator *coordinator, node_id node, int64_t change)
-{
-	struct peer_record *peer = coordinator_peer(coordinator, node);
-	change = MAX(change, -(int64_t)peer->hint_bytes);
-	peer->hint_bytes += (uint64_t)change;
-	coordinator->statistics.hint_bytes += (uint64_t)change;
-}
-
-static bool
-is_leaving(const struct cluster *cluster)
-{
-	return cluster_member(cluster, cluster->self)->state == MEMBER_LEAVING;
-}
-
-static bool
-takes_hint(struct coordinator *coordinator, node_id node, uint64_t size)
-{
-	const struct coordinator_config *config = &coordinator->config;
-	const struct cluster *cluster = coordinator->cluster;
-	const struct peer *peer = &cluster->peers[node];
-	uint64_t down_for = peer->alive ? 0 : clock_monotonic_ns() - peer->down_since_ns;
-	/* A node on its own purges tombstones, so it must keep nothing that could come late. */
-	return config->hinted_handoff_enabled && cluster->state->ring->member_count > 1 &&
-	       !is_leaving(cluster) && down_for / MILLISECOND <= config->max_hint_window_ms &&
-	       coordinator->statistics.hint_bytes + size <= config->max_hints_bytes;
-}
-
-struct hint {
-	node_id node;
-	uint64_t size;
-};
-
-struct hint_group {
-	struct arena *arena;
-	mutation_vec mutations;
-	VEC(struct hint) hints;
-	size_t bytes;
-};
-
-/* Returns whether any hint was taken. */
-static bool
-add_hints(struct hint_group *group, const struct delivery *delivery)
-{
-	struct coordinator *coordinator = delivery->coordinator;
-	struct buffer value = buffer_in(group->arena);
-	buffer_put_sized(&value, delivery->token);
-	buffer_put(&value, delivery->message);
-	uint64_t size = hint_size(buffer_slice(&value));
-	size_t before = group->hints.count;
-	group->bytes += size;
-	for (size_t i = 0; i < delivery->leg_count; i++) {
-		node_id node = delivery->legs[i].target.node;
-		if (delivery->legs[i].state != LEG_MISSED)
-			continue;
-		if (!takes_hint(coordinator, node, group->bytes)) {
-			RARE_PATH("hint: not kept");
-			coordinator->statistics.hints_dropped++;
-			continue;
-		}
-		struct cell cell = {.timestamp = replica_timestamp(coordinator->replica),
-				    .path = SLICE_EMPTY,
-				    .value = buffer_slice(&value)};
-		uint8_t *key = arena_alloc(group->arena, KEY_BYTES);
-		store_be16(key, node);
-		store_be64(key + KEY_TIMESTAMP_AT, (uint64_t)cell.timestamp);
-		store_be64(key + KEY_RUN_AT, coordinator->run_id);
-		vec_push(group->arena, &group->mutations,
-			 internal_row_put(group->arena, coordinator->replica->hint_table,
-					  slice_of(key, KEY_BYTES), &cell, 1));
-		vec_push(group->arena, &group->hints, (struct hint){node, size});
-		if (group->hints.count > before + 1)
-			group->bytes += size;
-	}
-	return group->hints.count > before;
-}
-
-static bool
-store_group(struct coordinator *coordinator, const struct hint_group *group)
-{
-	if (group->hints.count == 0)
-		return false;
-	/* Counted first, so that a handoff never delivers a hint that is not in the count. */
-	vec_for_each(hint, &group->hints)
-		count_bytes(coordinator, hint->node, (int64_t)hint->size);
-	struct error *error = store_write(coordinator->store, group->arena, group->mutations.items,
-					  group->mutations.count);
-	if (error == NULL) {
-		RARE_PATH("hint: stored");
-		coordinator->statistics.hints_stored += group->hints.count;
-		return true;
-	}
-	log_debug("Cannot store %zu hints: %s", group->hints.count, error->message);
-	coordinator->statistics.hints_dropped += group->hints.count;
-	vec_for_each(hint, &group->hints)
-		count_bytes(coordinator, hint->node, -(int64_t)hint->size);
-	return false;
-}
-
-static void
-write_group(struct coordinator *coordinator, struct arena *arena)
-{
-	struct hint_group group = {arena};
-	VEC(struct delivery *) hinted = {0};
-	while (!list_is_empty(&coordinator->unhinted) && group.bytes < GROUP_BYTES) {
-		struct delivery *delivery =
-			container_of(coordinator->unhinted.next, struct delivery, link);
-		list_remove(&delivery->link);
-		if (add_hints(&group, delivery))
-			vec_push(arena, &hinted, delivery);
-		else
-			delivery_finish(delivery, false);
-	}
-	bool stored = store_group(coordinator, &group);
-	vec_for_each(delivery, &hinted)
-		delivery_finish(*delivery, stored);
-}
-
-void
-hints_write(void *arg)
-{
-	struct coordinator *coordinator = arg;
-	SCOPED(arena_free) struct arena arena = {0};
-	while (!coordinator->drained) {
-		if (list_is_empty(&coordinator->unhinted))
-			wait_queue_wait(&coordinator->hint_writer);
-		write_group(coordinator, &arena);
-		arena_reset(&arena);
-	}
-}
 
 static struct error *
 count_earlier_hints(struct coordinator *coordinator, struct arena *arena)
@@ -179,7 +29,7 @@ count_earlier_hints(struct coordinator *coordinator, struct arena *arena)
 		fiber_maybe_yield();
 	}
 	for (size_t i = 0; i < coordinator->cluster->state->ring->member_count; i++)
-		count_bytes(coordinator, (node_id)i, (int64_t)bytes[i]);
+		count_hint_bytes(coordinator, (node_id)i, (int64_t)bytes[i]);
 	coordinator->knows_all_hints = scan.finished;
 	return NULL;
 }
@@ -206,10 +56,7 @@ has_moved(const struct cluster *cluster, const struct table *table, struct slice
 {
 	const struct replica_set *set =
 		placement_replicas(cluster_state_placement(cluster->state, table), token);
-	bool is_replica = false;
-	for (size_t i = 0; i < set->count + set->pending_count; i++)
-		is_replica |= set->nodes[i] == node;
-	return set->count > 0 && (!is_replica || cannot_wait_for(cluster, node));
+	return set->count > 0 && (!replica_set_has(set, node) || cannot_wait_for(cluster, node));
 }
 
 /* A hint may be the only copy of its write, and a former owner must get nothing new. */
@@ -282,7 +129,7 @@ hand_off_page(struct coordinator *coordinator, struct arena *arena, node_id node
 	}
 	if (deletions.count > 0)
 		TRY(store_write(coordinator->store, arena, deletions.items, deletions.count));
-	count_bytes(coordinator, node, -(int64_t)bytes);
+	count_hint_bytes(coordinator, node, -(int64_t)bytes);
 	return error;
 }
 
@@ -323,8 +170,7 @@ look_after(struct coordinator *coordinator, struct arena *arena, node_id node)
 	if (error != NULL) {
 		RARE_PATH("hint: handoff interrupted");
 		log_debug("Cannot hand hints to %s yet: %s",
-			  address_format_host(cluster_member(cluster, node)->address).text,
-			  error->message);
+			  cluster_member_name(cluster, node).text, error->message);
 		coordinator_peer(coordinator, node)->next_handoff = deadline_after(HANDOFF_RETRY);
 	}
 	arena_reset(arena);

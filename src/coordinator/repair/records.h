@@ -1,6 +1,7 @@
 /*
- * ledger.h: how far each table of this shard is repaired, in arrival sequences. The file "repaired"
- * in the shard's directory spares a restarted node most of the work; without it, all is compared.
+ * records.h: how far each table of this shard is repaired, in arrival sequences. The file
+ * "repaired" in the shard's directory spares a restarted node most of the work; without it, all is
+ * compared.
  */
 #pragma once
 #include "coordinator/repair/state.h"
@@ -41,14 +42,14 @@ struct record {
 };
 
 /** Before anything else. Yields. */
-void ledger_load(struct repair *repair);
+void records_load(struct repair *repair);
 /** Give each table of the schema a record, and no other. The caller holds the stepping lock. */
-void ledger_follow_schema(struct repair *repair);
+void records_follow_schema(struct repair *repair);
 /** NULL if there is none yet. Valid until the caller yields, unless it holds that lock. */
-struct record *ledger_find(const struct repair *repair, const struct table *table);
+struct record *record_find(const struct repair *repair, const struct table *table);
 /** Write the file if it is out of date. Yields. */
-MUST_USE struct error *ledger_save(struct repair *repair, struct arena *arena);
-void ledger_free(struct repair *repair);
+MUST_USE struct error *records_save(struct repair *repair, struct arena *arena);
+void records_free(struct repair *repair);
 
 /** Whether every replica has all that this shard has. */
 bool record_is_current(const struct repair *repair, const struct record *record);

@@ -1,4 +1,4 @@
-#include "replica/repair.h"
+#include "replica/repair/answers.h"
 
 #include <errno.h>
 
@@ -6,8 +6,8 @@
 #include "replica/epoch.h"
 #include "replica/internal_table.h"
 #include "replica/message.h"
-#include "replica/paxos.h"
-#include "replica/view.h"
+#include "replica/paxos_table.h"
+#include "replica/repair/items.h"
 
 struct buffer
 repair_message_begin(struct arena *arena, const struct table *table)
@@ -39,17 +39,17 @@ replica_check_not_rebuilding(const struct replica *replica, struct arena *arena,
 }
 
 static struct error *
-answer_span(struct view *view, struct place start, struct place end, uint64_t most,
+answer_span(struct item_stream *items, struct place start, struct place end, uint64_t most,
 	    struct buffer *reply)
 {
-	TRY(view_seek(view, start));
-	struct digest digest = digest_begin(view);
-	while (place_is_before(view->at, end) && digest.weight <= most) {
-		digest_add(&digest, view);
-		TRY(view_next(view));
+	TRY(items_seek(items, start));
+	struct digest digest = digest_begin(items);
+	while (place_is_before(items->at, end) && digest.weight <= most) {
+		digest_add(&digest, items);
+		TRY(items_next(items));
 	}
 	buffer_put_le64(reply, digest.hash);
-	buffer_put_varint(reply, 2 * digest.shown + place_is_before(view->at, end));
+	buffer_put_varint(reply, 2 * digest.shown + place_is_before(items->at, end));
 	return NULL;
 }
 
@@ -61,11 +61,11 @@ answer_spans(struct replica *replica, struct arena *arena, const struct message 
 	SCOPED(table_release) const struct table *table = NULL;
 	TRY(repair_message_table(replica, arena, &in, &table));
 	TRY(replica_check_not_rebuilding(replica, arena, table));
-	struct view_rule rule = view_rule_read(&in);
+	struct item_rule rule = item_rule_read(&in);
 	if (in.failed)
 		return message_malformed(arena);
-	SCOPED(view_close) struct view view = {0};
-	TRY(view_open(&view, replica, arena, table, rule, 0));
+	SCOPED(items_close) struct item_stream items = {0};
+	TRY(items_open(&items, replica, arena, table, rule, 0));
 
 	for (struct place end = PLACE_FIRST; reader_left(&in) > 0;) {
 		struct place start = place_read(&in, arena, end);
@@ -75,7 +75,7 @@ answer_spans(struct replica *replica, struct arena *arena, const struct message 
 			return message_malformed(arena);
 		if (clock_monotonic_ns() > message->deadline)
 			return error_os(arena, ETIMEDOUT, "comparing took too long");
-		TRY(answer_span(&view, start, end, most, reply));
+		TRY(answer_span(&items, start, end, most, reply));
 		fiber_maybe_yield();
 	}
 	return NULL;
