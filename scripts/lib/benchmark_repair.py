@@ -86,7 +86,8 @@ class Trio(Cluster):
                 time.sleep(0.2)
 
     def metric(self, name: str) -> int:
-        return sum(node.metric(name) for node in self.nodes)
+        """0 for Cassandra."""
+        return sum(node.metric(name) for node in self.nodes if self.name == "manto")
 
 
 @contextmanager
@@ -116,11 +117,13 @@ def time_full_repair(trio: Trio, rows: int) -> list[float]:
     for node in trio.nodes:
         node.flush()
     trio.settle()
-    counted = trio.metric("repair_sent_bytes") if trio.name == "manto" else 0
+    counted, differing = trio.metric("repair_sent_bytes"), trio.metric("repair_differing_rows")
     start, cpu, sent = time.monotonic(), trio.cpu_seconds(), loopback_bytes()
     print(trio.admin(0, "repair", "--full", "bench"), file=sys.stderr)
     figures = [time.monotonic() - start, trio.cpu_seconds() - cpu, loopback_bytes() - sent]
-    return [*figures, trio.metric("repair_sent_bytes") - counted if trio.name == "manto" else 0]
+    if trio.name == "manto" and trio.metric("repair_differing_rows") - differing < rows:
+        raise SystemExit("repair found fewer rows than the node had missed")
+    return [*figures, trio.metric("repair_sent_bytes") - counted]
 
 
 def measure_speed(options: argparse.Namespace) -> None:
@@ -140,7 +143,7 @@ def measure_speed(options: argparse.Namespace) -> None:
         ratio = f"{peer[0] / seconds:.1f}×" if peer and name == "manto" else ""
         shares = [f"{b / (rows * VALUE_BYTES):.3%}" if b else "" for b in (sent, counted)]
         table.append(
-            [f"{differing:,}", name.capitalize(), ratio, f"{seconds:.1f}", f"{cpu:.1f}", *shares]
+            [f"{differing:,}", name.capitalize(), ratio, f"{seconds:.2f}", f"{cpu:.1f}", *shares]
         )
     print(f"`repair --full` of {rows:,} rows. Traffic is a share of one replica's values.\n")
     traffic = ["On loopback", "By repair's own count"]

@@ -9,6 +9,7 @@
 
 #define ASKING_TIMEOUT (2 * SECOND)
 #define FIRST_PAUSE MILLISECOND
+#define PAUSE_DIVISOR 16 /* The end is noticed within this part of the time so far. */
 #define LONGEST_PAUSE (200 * MILLISECOND)
 #define REPORT_INTERVAL (10 * SECOND)
 /* Long enough for a reboot. Other changes queue behind it meanwhile. */
@@ -168,7 +169,7 @@ see_through(struct local_node *node)
 	uint64_t next_report = deadline_after(REPORT_INTERVAL);
 	for (uint64_t pause = FIRST_PAUSE;
 	     cluster->state->transition.position == transition.position;
-	     pause = MIN(pause + pause / 2, LONGEST_PAUSE)) {
+	     pause = MIN(pause + pause / PAUSE_DIVISOR, LONGEST_PAUSE)) {
 		if (node->stopping.is_set || cluster_is_out(cluster))
 			return;
 		if (!ask_copiers(cluster, finished).is_unfinished) {

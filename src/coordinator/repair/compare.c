@@ -121,6 +121,7 @@ peer_find_differences(const struct peer_repair *peer, const span_vec *spans, spa
 		}
 		TRY(error_copy(items->arena, ask(peer, &scratch, &above, theirs)));
 		*differences = (span_vec){0};
+		TRY(items_seek(items, above.items[0].start));
 		for (size_t i = 0; i < above.count; i++)
 			TRY(descend(items, above.items[i], theirs[i], level, differences));
 	}

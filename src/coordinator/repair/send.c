@@ -156,7 +156,7 @@ static struct error *
 add_span(struct parcel *parcel, struct item_stream *items, const struct span *span,
 	 struct buffer *previous)
 {
-	TRY(items_seek(items, span->start));
+	TRY(items_advance(items, span->start));
 	TRY(add_piece(parcel, items, span->start.position));
 	while (place_is_before(items->at, span->end)) {
 		if (items->body.len > 0)
@@ -173,6 +173,8 @@ send_spans(const struct peer_repair *peer, const span_vec *spans)
 {
 	SCOPED(parcel_free) struct parcel parcel = {peer};
 	struct buffer previous = buffer_in(peer->items->arena);
+	if (spans->count > 0)
+		TRY(items_seek(peer->items, spans->items[0].start));
 	vec_for_each(span, spans)
 		TRY(add_span(&parcel, peer->items, span, &previous));
 	return dispatch(&parcel);

@@ -52,7 +52,7 @@ extend(struct item_stream *items, struct span *span, uint64_t weight, struct pla
 struct error *
 spans_split(struct item_stream *items, const struct span *span, uint64_t weight, span_vec *spans)
 {
-	TRY(items_seek(items, span->start));
+	TRY(items_advance(items, span->start));
 	for (struct place sought = span->start; place_is_before(items->at, span->end);
 	     sought = items->at) {
 		if (shows_nothing(items)) {

@@ -32,6 +32,9 @@ struct cutting {
  */
 MUST_USE struct error *spans_cover_changes(struct cutting *cutting, struct place start);
 
-/** Append spans of about @weight that cover what @span shows. With 0, one for each item. Yields. */
+/**
+ * Append spans of about @weight that cover what @span shows; with 0, one for each item. @items has
+ * been sought, and has passed none of them. Yields.
+ */
 MUST_USE struct error *spans_split(struct item_stream *items, const struct span *span,
 				   uint64_t weight, span_vec *spans);

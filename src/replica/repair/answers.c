@@ -39,10 +39,8 @@ replica_check_not_rebuilding(const struct replica *replica, struct arena *arena,
 }
 
 static struct error *
-answer_span(struct item_stream *items, struct place start, struct place end, uint64_t most,
-	    struct buffer *reply)
+answer_span(struct item_stream *items, struct place end, uint64_t most, struct buffer *reply)
 {
-	TRY(items_seek(items, start));
 	struct digest digest = digest_begin(items);
 	while (place_is_before(items->at, end) && digest.weight <= most) {
 		digest_add(&digest, items);
@@ -67,7 +65,8 @@ answer_spans(struct replica *replica, struct arena *arena, const struct message 
 	SCOPED(items_close) struct item_stream items = {0};
 	TRY(items_open(&items, replica, arena, table, rule, 0));
 
-	for (struct place end = PLACE_FIRST; reader_left(&in) > 0;) {
+	struct place end = PLACE_FIRST;
+	for (bool is_first = true; reader_left(&in) > 0; is_first = false) {
 		struct place start = place_read(&in, arena, end);
 		end = place_read(&in, arena, start);
 		uint64_t most = reader_varint(&in);
@@ -75,7 +74,8 @@ answer_spans(struct replica *replica, struct arena *arena, const struct message 
 			return message_malformed(arena);
 		if (clock_monotonic_ns() > message->deadline)
 			return error_os(arena, ETIMEDOUT, "comparing took too long");
-		TRY(answer_span(&items, start, end, most, reply));
+		TRY(is_first ? items_seek(&items, start) : items_advance(&items, start));
+		TRY(answer_span(&items, end, most, reply));
 		fiber_maybe_yield();
 	}
 	return NULL;

@@ -2,7 +2,7 @@
  * answers.h: a replica's answers to a peer that repairs. Each request begins with a table's id and
  * generation, and what an answer rests on is durable.
  *
- *   VERB_REPAIR_DIGESTS  item_rule, (start, end, varint(most weight))*
+ *   VERB_REPAIR_DIGESTS  item_rule, (start, end, varint(most weight))*, ascending
  *                        -> for each, le64(hash) varint(2 * shown, + 1 if it was too heavy)
  *   VERB_REPAIR_ROWS     mutations -> nothing
  *   VERB_REPAIR_BALLOTS  sized(partition)* -> a paxos_state for each

@@ -1,9 +1,11 @@
 #include "replica/repair/items.h"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 enum {
-	ITEM_WEIGHT = 32
+	ITEM_WEIGHT = 32,
+	STEPS_PER_SEEK = 4, /* Which cost about the same. */
 };
 
 void
@@ -192,6 +194,17 @@ items_next(struct item_stream *items)
 	fiber_maybe_yield();
 	TRY(items->at.position.len == 0 ? stream_rewind(stream) : stream->ops->next(stream));
 	return show_next(items);
+}
+
+struct error *
+items_advance(struct item_stream *items, struct place place)
+{
+	for (unsigned steps = 0; place_is_before(items->at, place); steps++) {
+		if (steps == STEPS_PER_SEEK)
+			return items_seek(items, place);
+		TRY(items_next(items));
+	}
+	return NULL;
 }
 
 struct digest

@@ -53,6 +53,8 @@ void items_close(struct item_stream *items);
 
 /** To the first item at or after @place, which the stream did not show. Yields. */
 MUST_USE struct error *items_seek(struct item_stream *items, struct place place);
+/** The same if no item that it has passed is at or after @place. Cheaper when that is near. */
+MUST_USE struct error *items_advance(struct item_stream *items, struct place place);
 /** Yields. */
 MUST_USE struct error *items_next(struct item_stream *items);
 /** The range tombstone in force on the way to the item, unless it is hidden. */
