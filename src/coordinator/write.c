@@ -150,22 +150,41 @@ struct split_write {
 };
 
 static void
+order_by_shard(const struct replica *replica, struct arena *arena,
+	       const struct write_request *request, struct sort_entry *entries)
+{
+	uint32_t *shards = arena_alloc(arena, request->count * sizeof(*shards));
+	size_t *places = arena_array(arena, size_t, core_count() + 1);
+	for (size_t i = 0; i < request->count; i++) {
+		shards[i] = replica_shard_of(replica, request->mutations[i].partition);
+		places[shards[i] + 1]++;
+	}
+	for (unsigned shard = 1; shard < core_count(); shard++)
+		places[shard] += places[shard - 1];
+	for (size_t i = 0; i < request->count; i++)
+		entries[places[shards[i]]++] = (struct sort_entry){shards[i], SLICE_EMPTY, i};
+}
+
+static void
+order_by_partition(const struct write_request *request, struct sort_entry *entries)
+{
+	for (size_t i = 0; i < request->count; i++)
+		entries[i] = (struct sort_entry){request->tables[i]->keyspace_slot,
+						 request->mutations[i].partition, i};
+	qsort(entries, request->count, sizeof(*entries), compare_entries);
+}
+
+static void
 split(struct split_write *write, struct arena *arena, const struct write_request *request)
 {
-	struct sort_entry *entries = arena_array(arena, struct sort_entry, request->count);
-	for (size_t i = 0; i < request->count; i++) {
-		struct slice key = request->mutations[i].partition;
-		entries[i] =
-			write->is_local
-				? (struct sort_entry){replica_shard_of(write->coordinator->replica,
-								       key),
-						      SLICE_EMPTY, i}
-				: (struct sort_entry){request->tables[i]->keyspace_slot, key, i};
-	}
-	qsort(entries, request->count, sizeof(*entries), compare_entries);
+	struct sort_entry *entries = arena_alloc(arena, request->count * sizeof(*entries));
+	if (write->is_local)
+		order_by_shard(write->coordinator->replica, arena, request, entries);
+	else
+		order_by_partition(request, entries);
 
 	const struct table **tables = arena_array(arena, const struct table *, request->count);
-	struct mutation *mutations = arena_array(arena, struct mutation, request->count);
+	struct mutation *mutations = arena_alloc(arena, request->count * sizeof(*mutations));
 	for (size_t i = 0; i < request->count; i++) {
 		tables[i] = request->tables[entries[i].index];
 		mutations[i] = request->mutations[entries[i].index];
@@ -220,10 +239,12 @@ write_otherwise(struct coordinator *coordinator, struct arena *arena,
 	if (request->count <= 1)
 		return request->count ? write_to_replicas(coordinator, arena, request, false)
 				      : NULL;
-	TRY(write_check(coordinator, arena, request));
+	bool is_local = stays_here(coordinator, request);
+	if (!is_local)
+		TRY(write_check(coordinator, arena, request));
 	if (request->kind == WRITE_LOGGED_BATCH && !is_atomic(coordinator, request))
 		return batch_write(coordinator, arena, request);
-	return write_apply(coordinator, arena, request);
+	return write_in_parts(coordinator, arena, request, is_local);
 }
 
 struct error *

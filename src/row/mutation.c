@@ -2,6 +2,10 @@
 
 #include "row/reconcile.h"
 
+enum {
+	SMALL_ROW_BYTES = 1536
+};
+
 void
 mutation_open(struct mutation *mutation, struct slice bytes)
 {
@@ -95,9 +99,28 @@ add_up_increments(struct arena *arena, struct cell *cells, size_t count)
 	}
 }
 
-static struct slice
-encode_row(struct mutation_builder *builder, struct row_header header, struct cell *cells,
-	   size_t count)
+/* Whether the cells are distinct and in order, and nothing in the row shadows another part. */
+static bool
+is_settled(const struct row_header *header, const struct cell *cells, size_t count)
+{
+	int64_t cleared_at = NO_TIMESTAMP;
+	for (size_t i = 0; i < count; i++) {
+		if (i == 0 || cells[i - 1].column < cells[i].column)
+			cleared_at = NO_TIMESTAMP;
+		else if (cell_compare(&cells[i - 1], &cells[i]) >= 0)
+			return false;
+		if (cells[i].timestamp <= cleared_at)
+			return false;
+		if (cells[i].kind == CELL_COLUMN_TOMBSTONE)
+			cleared_at = cells[i].timestamp;
+	}
+	return !tombstone_is_set(header->deletion) && !tombstone_is_set(header->view_deletion) &&
+	       !header->liveness.is_version;
+}
+
+static NOINLINE struct slice
+settle_and_encode(struct mutation_builder *builder, struct row_header header, struct cell *cells,
+		  size_t count)
 {
 	sort_cells(cells, count);
 	if (builder->table->is_counter)
@@ -108,11 +131,26 @@ encode_row(struct mutation_builder *builder, struct row_header header, struct ce
 	return buffer_slice(&scratch.body);
 }
 
+static struct slice
+encode_row(struct mutation_builder *builder, const struct row_header *header, struct cell *cells,
+	   size_t count)
+{
+	if (builder->table->is_counter || !is_settled(header, cells, count))
+		return settle_and_encode(builder, *header, cells, count);
+	/* Encoding reserves several times what it uses, which a batch could not keep in the cache.
+	 */
+	uint8_t room[SMALL_ROW_BYTES];
+	struct buffer body = {room, 0, sizeof(room), builder->arena};
+	row_encode(&body, header, cells, count);
+	return body.data == room ? arena_copy(builder->arena, buffer_slice(&body))
+				 : buffer_slice(&body);
+}
+
 void
 mutation_add_row(struct mutation_builder *builder, struct slice position,
 		 const struct row_header *header, struct cell *cells, size_t count)
 {
-	struct slice body = encode_row(builder, *header, cells, count);
+	struct slice body = encode_row(builder, header, cells, count);
 	if (body.len > 0)
 		vec_push(builder->arena, &builder->rows, (struct fragment){position, body});
 }
@@ -130,7 +168,7 @@ merge_rows(struct mutation_builder *builder, const struct fragment *rows, size_t
 		for (struct cell cell; row_reader_next(&row, &cell);)
 			vec_push(builder->arena, &cells, cell);
 	}
-	return encode_row(builder, header, cells.items, cells.count);
+	return settle_and_encode(builder, header, cells.items, cells.count);
 }
 
 /* For arrays of anything that begins with a position. */
@@ -138,6 +176,17 @@ static int
 compare_positions(const void *a, const void *b)
 {
 	return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
+}
+
+static void
+sort_rows(struct fragment *rows, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		if (compare_positions(&rows[i - 1], &rows[i]) > 0) {
+			qsort(rows, count, sizeof(*rows), compare_positions);
+			return;
+		}
+	}
 }
 
 static int
@@ -220,8 +269,7 @@ mutation_finish(struct mutation_builder *builder)
 		add_bounds(builder);
 	struct fragment *rows = builder->rows.items;
 	size_t count = builder->rows.count;
-	if (count > 1)
-		qsort(rows, count, sizeof(*rows), compare_positions);
+	sort_rows(rows, count);
 
 	size_t size = builder->partition.len;
 	for (size_t i = 0; i < count; i++)

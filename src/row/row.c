@@ -50,6 +50,13 @@ kind_has_value(enum cell_kind kind)
 	return kind == CELL_VALUE || kind == CELL_COUNTER;
 }
 
+/* The usual cell, with no path and no expiry. */
+static bool
+cell_is_only_a_value(uint8_t flags)
+{
+	return (flags & ~CELL_HAS_TIMESTAMP) == CELL_VALUE;
+}
+
 static bool
 expires_with(const struct cell *cell, const struct liveness *liveness)
 {
@@ -121,6 +128,8 @@ store_cell(uint8_t *at, int64_t base, const struct liveness *liveness, const str
 	*at++ = flags;
 	if (flags & CELL_HAS_TIMESTAMP)
 		at = store_timestamp(at, 0, base, cell->timestamp);
+	if (likely(cell_is_only_a_value(flags)))
+		return slice_store(store_varint(at, cell->value.len), cell->value);
 	if (flags & CELL_OWN_EXPIRY)
 		at = store_varint(store_varint(at, cell->ttl), cell->time);
 	else if (!cell->ttl && !kind_has_value(cell->kind))
@@ -201,16 +210,21 @@ row_reader_open(struct row_reader *row, struct slice body)
 		row->header.original_key = reader_sized(&row->in);
 }
 
-bool
-row_reader_next(struct row_reader *row, struct cell *cell)
+static inline void
+read_cell(struct reader *in, const struct row_reader *row, struct cell *cell)
 {
-	struct reader *in = &row->in;
-	if (reader_left(in) == 0)
-		return false;
 	cell->column = (uint32_t)reader_varint(in);
 	uint8_t flags = reader_u8(in);
 	cell->kind = flags & CELL_KIND_MASK;
-	cell->timestamp = read_timestamp(row, flags & CELL_HAS_TIMESTAMP);
+	cell->timestamp = (int64_t)((uint64_t)row->base_timestamp +
+				    (flags & CELL_HAS_TIMESTAMP ? reader_varint(in) : 0));
+	if (likely(cell_is_only_a_value(flags))) {
+		cell->ttl = 0;
+		cell->time = 0;
+		cell->path = SLICE_EMPTY;
+		cell->value = reader_sized(in);
+		return;
+	}
 	if (flags & CELL_ROW_EXPIRY) {
 		cell->ttl = row->header.liveness.ttl;
 		cell->time = row->header.liveness.expires_at;
@@ -221,7 +235,19 @@ row_reader_next(struct row_reader *row, struct cell *cell)
 	}
 	cell->path = flags & CELL_HAS_PATH ? reader_sized(in) : SLICE_EMPTY;
 	cell->value = kind_has_value(cell->kind) ? reader_sized(in) : SLICE_EMPTY;
-	return !in->failed;
+}
+
+bool
+row_reader_next(struct row_reader *row, struct cell *cell)
+{
+	/* A copy stays in registers, where the original could be changed by any store to @cell. */
+	struct reader in = row->in;
+	if (reader_left(&in) == 0)
+		return false;
+	read_cell(&in, row, cell);
+	row->in.at = in.at;
+	row->in.failed = in.failed;
+	return !in.failed;
 }
 
 bool
@@ -254,13 +280,10 @@ summarize_live(struct row_summary *summary, int64_t timestamp, uint32_t ttl, int
 		summary->min_deletion = MIN(summary->min_deletion, expires_at);
 }
 
-void
-row_summary_add(struct row_summary *summary, struct slice body)
+static NOINLINE __attribute__((flatten)) struct row_summary
+summarize_row(struct row_summary so_far, struct slice body)
 {
-	if (row_is_lasting(body, ROW_PLAIN | ROW_UNIFORM)) {
-		summarize_live(summary, row_min_timestamp(body), 0, 0);
-		return;
-	}
+	struct row_summary *summary = &so_far;
 	struct row_reader row;
 	row_reader_open(&row, body);
 	const struct liveness *liveness = &row.header.liveness;
@@ -275,4 +298,14 @@ row_summary_add(struct row_summary *summary, struct slice body)
 			row_summary_add_tombstone(summary,
 						  (struct tombstone){cell.timestamp, cell.time});
 	}
+	return so_far;
+}
+
+void
+row_summary_add(struct row_summary *summary, struct slice body)
+{
+	if (row_is_lasting(body, ROW_PLAIN | ROW_UNIFORM))
+		summarize_live(summary, row_min_timestamp(body), 0, 0);
+	else
+		*summary = summarize_row(*summary, body);
 }

@@ -11,19 +11,21 @@ struct batch {
 	uint64_t sequence; /* Of the last. */
 	size_t count;
 	struct mutation mutations[TREE_PREFETCH_MAX];
-	uint64_t prefixes[TREE_PREFETCH_MAX];
 };
 
 static void
 apply_batch(struct batch *batch)
 {
+	struct tree_key *hints[TREE_PREFETCH_MAX] = {0};
 	if (batch->count > 1)
-		tree_prefetch(&batch->table->active->partitions, batch->prefixes, batch->count);
+		memtable_prefetch(batch->table->active, batch->mutations, batch->count,
+				  batch->table->table->clustering_count > 0, hints);
 	for (size_t i = 0; i < batch->count; i++) {
 		struct table_store *table = batch->table;
 		if (unlikely(table->table->index_count > 0))
 			memtable_index(table->active, table->table, &batch->mutations[i]);
-		memtable_apply(table->active, &batch->store->scratch, &batch->mutations[i]);
+		memtable_apply(table->active, &batch->store->scratch, &batch->mutations[i],
+			       hints[i]);
 	}
 	if (batch->count > 0) {
 		struct memtable *memtable = batch->table->active;
@@ -56,7 +58,6 @@ add_mutation(struct batch *batch, struct slice bytes, uint64_t sequence, bool is
 		table->active = memtable_new(sequence, &batch->store->memtable_bytes);
 	batch->table = table;
 	batch->sequence = sequence;
-	batch->prefixes[batch->count] = key_prefix(mutation.partition);
 	batch->mutations[batch->count++] = mutation;
 }
 

@@ -62,11 +62,10 @@ validate_text(struct arena *arena, struct slice text)
 	return NULL;
 }
 
-static struct error *
-validate_native(struct arena *arena, enum type_kind kind, struct slice value)
+static NOINLINE struct error *
+inspect_native(struct arena *arena, enum type_kind kind, struct slice value)
 {
 	switch (kind) {
-	case TYPE_BLOB:
 	case TYPE_VARINT:
 		return NULL;
 	case TYPE_TEXT:
@@ -103,6 +102,14 @@ validate_native(struct arena *arena, enum type_kind kind, struct slice value)
 	    (value.len == 0 && sized_types[kind].may_be_empty))
 		return NULL;
 	return error_invalid(arena, "%s (%zu)", sized_types[kind].complaint, value.len);
+}
+
+static inline struct error *
+validate_native(struct arena *arena, enum type_kind kind, struct slice value)
+{
+	bool is_any_of_its_size =
+		value.len == sized_types[kind].size && value.len > 0 && kind != TYPE_TIMEUUID;
+	return is_any_of_its_size || kind == TYPE_BLOB ? NULL : inspect_native(arena, kind, value);
 }
 
 static struct error *
@@ -202,8 +209,20 @@ value_validate(struct arena *arena, const struct type *type, struct slice value)
 {
 	if (slice_is_null(value) || value_is_unset(value))
 		return NULL;
+	if (likely(type_is_native(type)))
+		return validate_native(arena, type->kind, value);
 	bool unsorted = false;
 	return validate(arena, type, value, &unsorted);
+}
+
+static NOINLINE struct error *
+normalize_composite(struct arena *arena, const struct type *type, struct slice *value)
+{
+	bool unsorted = false;
+	TRY(validate(arena, type, *value, &unsorted));
+	if (unsorted)
+		*value = sorted(arena, type, *value);
+	return NULL;
 }
 
 struct error *
@@ -213,9 +232,5 @@ value_normalize(struct arena *arena, const struct type *type, struct slice *valu
 		return NULL;
 	if (likely(type_is_native(type)))
 		return validate_native(arena, type->kind, *value);
-	bool unsorted = false;
-	TRY(validate(arena, type, *value, &unsorted));
-	if (unsorted)
-		*value = sorted(arena, type, *value);
-	return NULL;
+	return normalize_composite(arena, type, value);
 }

@@ -56,6 +56,17 @@ def test_the_protocol_batch_mixes_prepared_and_text_statements_in_order(cql, t):
     assert rows(cql, f"SELECT l FROM {t} WHERE k = 2") == [(list(range(-1, 300)),)]
 
 
+def test_statements_keep_their_order_among_many_partitions(cql, table):
+    name = table(COLUMNS)
+    append = cql.prepare(f"UPDATE {name} SET l = l + ? WHERE k = ? AND c = 0")
+    message = BatchStatement(BatchType.UNLOGGED)
+    for n in range(600):
+        message.add(append, ([n], n % 200))
+    assert any("covering 200 partitions" in text for text in warnings_of(cql, message))
+    found = sorted(rows(cql, f"SELECT k, l FROM {name}"))
+    assert found == [(k, [k, k + 200, k + 400]) for k in range(200)]
+
+
 def test_an_empty_batch_does_nothing(cql):
     assert rows(cql, "BEGIN BATCH APPLY BATCH") == []
     assert list(cql.execute(BatchStatement())) == []

@@ -189,8 +189,10 @@ write_row(struct write *write, const struct change *change, const operation_list
 		.stored = stored ? stored_rows_find(stored, position) : SLICE_EMPTY,
 		.list_clock = &write->list_clock,
 		.cells_visited = &write->cells_visited,
+		.cells = write->cells,
 	};
 	TRY(operations_apply(operations, &writer));
+	write->cells = writer.cells;
 	TRY(charge(write, writer.bytes + writer.cells.count * CELL_OVERHEAD));
 	if (unlikely(grows_a_row(change->modify)))
 		row_growth_count(write->service->growth, builder, position, &writer);

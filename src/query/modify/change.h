@@ -20,6 +20,7 @@ struct write {
 	size_t bytes;	      /* Roughly what they write. It is held to MUTATION_MAX_BYTES. */
 	size_t cells_visited; /* By the operations that read their rows. */
 	struct list_clock list_clock;
+	cell_list cells; /* Room that each row uses in turn. */
 	bool has_warned_of_future;
 };
 

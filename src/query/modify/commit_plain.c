@@ -1,39 +1,19 @@
 /* commit_plain.c: writes without conditions. */
 #include "coordinator/coordinator.h"
 #include "query/modify/commit.h"
+#include "query/modify/pieces.h"
 #include "query/modify/spread.h"
 #include "runtime/fiber.h"
-
-/* What one statement does to one partition. */
-struct piece {
-	const struct change *change;
-	struct slice partition;
-};
 
 struct assembly {
 	struct write *write;
 	size_t bytes_read;
 	bool has_warned_of_tie;
-	VEC(const struct table *) tables;
-	VEC(struct mutation) mutations;
+	/* With room for one of each for every piece. */
+	const struct table **tables;
+	struct mutation *mutations;
+	size_t count;
 };
-
-static int
-compare_partitions(const struct piece *a, const struct piece *b)
-{
-	int order = slice_compare(uuid_slice(&a->change->modify->table->id),
-				  uuid_slice(&b->change->modify->table->id));
-	return order ? order : slice_compare(a->partition, b->partition);
-}
-
-/* The changes lie in one array, in the order of their statements. */
-static int
-compare_pieces(const void *a, const void *b)
-{
-	const struct piece *left = a, *right = b;
-	int order = compare_partitions(left, right);
-	return order ? order : COMPARE(left->change, right->change);
-}
 
 /* One read serves all the statements for a partition. */
 static struct error *
@@ -136,8 +116,8 @@ add_mutation(struct assembly *assembly, const struct piece *pieces, size_t count
 	warn_of_tie(assembly, pieces, count);
 	struct mutation mutation = mutation_finish(&builder);
 	TRY(write_check_mutation(assembly->write, table, &mutation));
-	vec_push(arena, &assembly->tables, table);
-	vec_push(arena, &assembly->mutations, mutation);
+	assembly->tables[assembly->count] = table;
+	assembly->mutations[assembly->count++] = mutation;
 	return NULL;
 }
 
@@ -145,28 +125,23 @@ static NOINLINE struct error *
 commit_several(struct write *write, const struct change *changes, size_t count, bool is_logged)
 {
 	struct request *request = write->request;
-	VEC(struct piece) pieces = {0};
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count; i++)
 		TRY(changes[i].bad_using);
-		for (size_t j = 0; j < changes[i].partitions.count; j++)
-			vec_push(request->arena, &pieces,
-				 (struct piece){&changes[i], changes[i].partitions.items[j]});
+	struct pieces pieces = pieces_of(request->arena, changes, count);
+	struct assembly assembly = {
+		.write = write,
+		.tables = arena_array(request->arena, const struct table *, pieces.count),
+		.mutations = arena_alloc(request->arena, pieces.count * sizeof(struct mutation)),
+	};
+	while (pieces.count > 0) {
+		struct pieces taken = pieces_take_partition(&pieces);
+		TRY(add_mutation(&assembly, taken.items, taken.count));
 	}
-	if (pieces.count > 1)
-		qsort(pieces.items, pieces.count, sizeof(*pieces.items), compare_pieces);
-
-	struct assembly assembly = {.write = write};
-	for (size_t start = 0, end = 0; start < pieces.count; start = end) {
-		while (end < pieces.count &&
-		       compare_partitions(&pieces.items[start], &pieces.items[end]) == 0)
-			end++;
-		TRY(add_mutation(&assembly, &pieces.items[start], end - start));
-	}
-	size_t mutations = assembly.mutations.count;
+	size_t mutations = assembly.count;
 	if (mutations == 0)
 		return NULL;
 	enum write_kind batch_kind = is_logged ? WRITE_LOGGED_BATCH : WRITE_UNLOGGED_BATCH;
-	struct write_request whole = {assembly.tables.items, assembly.mutations.items, mutations,
+	struct write_request whole = {assembly.tables, assembly.mutations, mutations,
 				      mutations == 1 ? WRITE_SIMPLE : batch_kind,
 				      request->consistency};
 	if (write->is_batch)

@@ -6,8 +6,6 @@ enum {
 	CELLS_REVISITED_MAX = 1 << 22
 };
 
-typedef VEC(struct cell) cell_list;
-
 static inline void
 add_cell(struct row_writer *writer, struct cell cell)
 {
@@ -288,9 +286,11 @@ struct error *
 operations_apply(const operation_list *operations, struct row_writer *writer)
 {
 	writer->cells.count = 0;
-	writer->cells.capacity = operations->count;
-	writer->cells.items =
-		arena_alloc(writer->context->arena, operations->count * sizeof(struct cell));
+	if (writer->cells.capacity < operations->count) {
+		writer->cells.capacity = operations->count;
+		writer->cells.items = arena_alloc(writer->context->arena,
+						  operations->count * sizeof(struct cell));
+	}
 	for (size_t i = 0; i < operations->count; i++) {
 		const struct operation *operation = &operations->items[i];
 		struct slice value;

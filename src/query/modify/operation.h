@@ -52,6 +52,8 @@ MUST_USE struct error *operation_plan_deletion(struct planner *planner, const st
 					       const struct ast_target *target,
 					       struct operation *operation);
 
+typedef VEC(struct cell) cell_list;
+
 /** Gathers the cells that operations write to one row. */
 struct row_writer {
 	const struct expr_context *context;
@@ -62,8 +64,8 @@ struct row_writer {
 	struct list_clock *list_clock;
 	size_t *cells_visited; /* By all of the request's operations that read their rows. */
 
-	VEC(struct cell) cells;
-	size_t bytes; /* Of their paths and values. */
+	cell_list cells; /* May have room already, from an earlier row. */
+	size_t bytes;	 /* Of their paths and values. */
 };
 
 MUST_USE struct error *operations_apply(const operation_list *operations,

@@ -30,6 +30,8 @@ compare_keys(const void *a, const void *b)
 static size_t
 count_keys(struct arena *arena, const struct write_request *batch)
 {
+	if (batch->tables[0] == batch->tables[batch->count - 1])
+		return batch->count;
 	struct slice *keys = arena_array(arena, struct slice, batch->count);
 	for (size_t i = 0; i < batch->count; i++)
 		keys[i] = batch->mutations[i].partition;

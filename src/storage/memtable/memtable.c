@@ -6,6 +6,13 @@ enum {
 	LAYERED_ROW_BYTES = 2048
 };
 
+/* To fetch ahead: a partition's entry alone, and with the small row that was made right after it.
+ */
+enum {
+	PARTITION_BYTES = 128,
+	PARTITION_AND_ROW_BYTES = 384,
+};
+
 struct memtable *
 memtable_new(uint64_t first_sequence, size_t *bytes_total)
 {
@@ -181,17 +188,52 @@ apply_range(struct memtable *memtable, struct row_scratch *scratch, struct tree 
 	}
 }
 
+static uint64_t
+prefix_of_first_row(const struct mutation *mutation)
+{
+	struct image_reader image = image_reader_of(mutation->image);
+	struct fragment first = {0};
+	if (image_next_partition(&image))
+		image_next_fragment(&image, &first);
+	return key_prefix(first.position);
+}
+
+void
+memtable_prefetch(const struct memtable *memtable, const struct mutation *mutations, size_t count,
+		  bool has_clustering, struct tree_key **hints)
+{
+	uint64_t prefixes[TREE_PREFETCH_MAX] = {0};
+	for (size_t i = 0; i < count; i++)
+		prefixes[i] = key_prefix(mutations[i].partition);
+	tree_prefetch(&memtable->partitions, prefixes, count, hints);
+	const struct tree *rows[TREE_PREFETCH_MAX];
+	size_t known = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (hints[i] == NULL)
+			continue;
+		tree_prefetch_owner(hints[i],
+				    has_clustering ? PARTITION_BYTES : PARTITION_AND_ROW_BYTES);
+		if (has_clustering) {
+			rows[known] = &partition_entry_of(hints[i])->rows;
+			prefixes[known++] = prefix_of_first_row(&mutations[i]);
+		}
+	}
+	if (known > 0)
+		tree_prefetch_each(rows, prefixes, known);
+}
+
 void
 memtable_apply(struct memtable *memtable, struct row_scratch *scratch,
-	       const struct mutation *mutation)
+	       const struct mutation *mutation, struct tree_key *hint)
 {
 	struct image_reader image = image_reader_of(mutation->image);
 	if (!image_next_partition(&image))
 		return;
 	memtable->stamp++;
-	struct partition_entry *partition =
-		partition_entry_of(claim_entry(memtable, &memtable->partitions, image.partition,
-					       offsetof(struct partition_entry, key)));
+	if (hint == NULL || !slice_equal(tree_key_bytes(hint), image.partition))
+		hint = claim_entry(memtable, &memtable->partitions, image.partition,
+				   offsetof(struct partition_entry, key));
+	struct partition_entry *partition = partition_entry_of(hint);
 	if (tombstone_is_set(image.partition_tombstone)) {
 		memtable->min_recent_timestamp =
 			MIN(memtable->min_recent_timestamp, image.partition_tombstone.timestamp);

@@ -47,8 +47,15 @@ struct memtable *memtable_new(uint64_t first_sequence, size_t *bytes_total);
 /** NULL is ignored. */
 void memtable_unref(struct memtable *memtable);
 
+/**
+ * Start fetching what applying up to TREE_PREFETCH_MAX @mutations will touch, and give a hint for
+ * each. Their table has one row in a partition unless it @has_clustering.
+ */
+void memtable_prefetch(const struct memtable *memtable, const struct mutation *mutations,
+		       size_t count, bool has_clustering, struct tree_key **hints);
+/** @hint is NULL, or one that memtable_prefetch() gave for this memtable. */
 void memtable_apply(struct memtable *memtable, struct row_scratch *scratch,
-		    const struct mutation *mutation);
+		    const struct mutation *mutation, struct tree_key *hint);
 
 /** Bring *bytes_total up to date with the pool. */
 static inline void

@@ -5,7 +5,7 @@
 enum {
 	FANOUT = 32,
 	CACHE_LINE = 64,
-	/* What tree_prefetch() fetches around a key: its owner, and a small row made with it. */
+	/* What a step fetches around a key ahead: its owner, and a small row made with it. */
 	OWNER_BYTES_BEFORE = 24,
 	OWNER_BYTES = 6 * CACHE_LINE,
 };
@@ -91,33 +91,93 @@ prefetch_bytes(const void *start, size_t size)
 }
 
 static void
-prefetch_node(const struct tree_node *node)
+prefetch_prefixes(const struct tree_node *node)
 {
-	prefetch_bytes(node, sizeof(*node) + 2 * sizeof(uint64_t) * FANOUT);
+#pragma GCC unroll 5
+	for (size_t offset = 0; offset <= FANOUT * sizeof(uint64_t); offset += CACHE_LINE)
+		__builtin_prefetch((const char *)node + offset);
 }
 
 void
-tree_prefetch(const struct tree *tree, const uint64_t *prefixes, size_t count)
+tree_prefetch_owner(const struct tree_key *key, size_t bytes)
 {
-	if (tree->root == NULL || tree->root->is_leaf || count == 0)
-		return;
+	prefetch_bytes((const char *)key - OWNER_BYTES_BEFORE, bytes);
+}
+
+static struct tree_node *const *
+child_for_prefix(const struct tree_node *node, uint64_t prefix)
+{
+	return &children_of(node)[search_prefix(node, 1, prefix + 1) - 1];
+}
+
+void
+tree_prefetch(const struct tree *tree, const uint64_t *prefixes, size_t count,
+	      struct tree_key **matches)
+{
 	const struct tree_node *nodes[TREE_PREFETCH_MAX];
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		nodes[i] = tree->root;
-	/* The top levels stay in the cache by themselves. */
-	for (unsigned depth = 0; !nodes[0]->is_leaf; depth++) {
-		for (size_t i = 0; i < count; i++) {
-			nodes[i] = children_of(
-				nodes[i])[search_prefix(nodes[i], 1, prefixes[i] + 1) - 1];
-			if (depth >= 2)
-				prefetch_node(nodes[i]);
-		}
+		matches[i] = NULL;
 	}
+	if (tree->root == NULL || count == 0)
+		return;
+	while (!nodes[0]->is_leaf) {
+		struct tree_node *const *children[TREE_PREFETCH_MAX];
+		for (size_t i = 0; i < count; i++)
+			__builtin_prefetch(children[i] = child_for_prefix(nodes[i], prefixes[i]));
+		for (size_t i = 0; i < count; i++)
+			prefetch_prefixes(nodes[i] = *children[i]);
+	}
+	struct tree_key *const *slots[TREE_PREFETCH_MAX];
 	for (size_t i = 0; i < count; i++) {
 		unsigned index = search_prefix(nodes[i], 0, prefixes[i]);
-		if (index < nodes[i]->count && nodes[i]->prefixes[index] == prefixes[i])
-			prefetch_bytes((char *)keys_of(nodes[i])[index] - OWNER_BYTES_BEFORE,
-				       OWNER_BYTES);
+		bool is_there = index < nodes[i]->count && nodes[i]->prefixes[index] == prefixes[i];
+		struct tree_key *const *slot = &keys_of(nodes[i])[index];
+		/* A new key moves those after it. */
+		prefetch_bytes(slot,
+			       is_there ? 1
+					: (nodes[i]->count - index) * sizeof(void *) + CACHE_LINE);
+		slots[i] = is_there ? slot : NULL;
+	}
+	for (size_t i = 0; i < count; i++)
+		matches[i] = slots[i] != NULL ? *slots[i] : NULL;
+}
+
+/* Its header is in the cache. Most keys are added at the end. */
+static void
+prefetch_for_adding(const struct tree_node *node)
+{
+	prefetch_bytes(node->prefixes, node->count * sizeof(uint64_t));
+	__builtin_prefetch(node->prefixes + node->count);
+	if (node->is_leaf)
+		__builtin_prefetch(keys_of(node) + node->count);
+	else
+		__builtin_prefetch(children_of(node) + node->count - 1);
+}
+
+void
+tree_prefetch_each(const struct tree *const *trees, const uint64_t *prefixes, size_t count)
+{
+	const struct tree_node *nodes[TREE_PREFETCH_MAX];
+	for (size_t i = 0; i < count; i++) {
+		nodes[i] = trees[i]->root;
+		__builtin_prefetch(nodes[i]);
+	}
+	for (bool is_deeper = true; is_deeper;) {
+		is_deeper = false;
+		for (size_t i = 0; i < count; i++) {
+			if (nodes[i] == NULL)
+				continue;
+			prefetch_for_adding(nodes[i]);
+			nodes[i] = nodes[i]->is_leaf ? NULL : nodes[i];
+			is_deeper |= nodes[i] != NULL;
+		}
+		for (size_t i = 0; is_deeper && i < count; i++) {
+			if (nodes[i] == NULL)
+				continue;
+			nodes[i] = *child_for_prefix(nodes[i], prefixes[i]);
+			__builtin_prefetch(nodes[i]);
+		}
 	}
 }
 
@@ -309,8 +369,7 @@ tree_step(const struct tree *tree, struct tree_cursor *cursor, bool down, bool c
 		*cursor = cursor_at(leaf, index);
 		unsigned ahead = down ? index - 2 : index + 2;
 		if (ahead < leaf->count)
-			prefetch_bytes((char *)keys_of(leaf)[ahead] - OWNER_BYTES_BEFORE,
-				       OWNER_BYTES);
+			tree_prefetch_owner(keys_of(leaf)[ahead], OWNER_BYTES);
 	} else if (!changed && leaf == tree->root) {
 		cursor->key = NULL;
 	} else {

@@ -40,11 +40,18 @@ void tree_step(const struct tree *tree, struct tree_cursor *cursor, bool down, b
 /** Roughly what part of the keys, from 0 to 1, lies below @key. */
 double tree_share_below(const struct tree *tree, struct slice key);
 
-/**
- * Start fetching what finding keys with these @prefixes (see key_prefix()) will touch. Doing it for
- * many at once lets their cache misses overlap.
+/*
+ * These start fetching what finding keys with these @prefixes (see key_prefix()) will touch. Doing
+ * it for many at once lets their cache misses overlap.
  */
-void tree_prefetch(const struct tree *tree, const uint64_t *prefixes, size_t count);
+
+/** @matches gets for each a key that has its prefix, or NULL. It may miss some. */
+void tree_prefetch(const struct tree *tree, const uint64_t *prefixes, size_t count,
+		   struct tree_key **matches);
+/** For keys that are to be added, each to its own tree. */
+void tree_prefetch_each(const struct tree *const *trees, const uint64_t *prefixes, size_t count);
+/** Start fetching this many @bytes of whatever holds @key. */
+void tree_prefetch_owner(const struct tree_key *key, size_t bytes);
 enum {
 	TREE_PREFETCH_MAX = 16
 };

@@ -14,8 +14,17 @@ load(void *context, const struct stream_data *data)
 {
 	struct fixture *fixture = context;
 	fixture->memtable = memtable_new(1, &fixture->bytes);
-	for (size_t i = 0; i < data->count; i++)
-		memtable_apply(fixture->memtable, &fixture->scratch, &data->mutations[i]);
+	for (size_t first = 0; first < data->count; first += TREE_PREFETCH_MAX) {
+		const struct mutation *mutations = data->mutations + first;
+		size_t count = MIN(data->count - first, (size_t)TREE_PREFETCH_MAX);
+		struct tree_key *hints[TREE_PREFETCH_MAX];
+		memtable_prefetch(fixture->memtable, mutations, count, true, hints);
+		/* A hint may be wrong, as keys can share a prefix. */
+		hints[0] = hints[count - 1];
+		for (size_t i = 0; i < count; i++)
+			memtable_apply(fixture->memtable, &fixture->scratch, &mutations[i],
+				       hints[i]);
+	}
 }
 
 static struct row_stream *
@@ -72,7 +81,8 @@ TEST(a_stream_sees_no_later_write)
 			}
 			if (!is_end) {
 				mutations[i] = random_mutation(&random);
-				memtable_apply(fixture.memtable, &fixture.scratch, &mutations[i]);
+				memtable_apply(fixture.memtable, &fixture.scratch, &mutations[i],
+					       NULL);
 			}
 		}
 		unload(&fixture);
@@ -97,7 +107,7 @@ TEST(replaced_bounds_go_once_no_stream_sees_them)
 			(struct position_range){POSITION_FIRST, slice_of(end, sizeof(end))},
 			(struct tombstone){i, 1});
 		struct mutation mutation = mutation_finish(&builder);
-		memtable_apply(fixture.memtable, &fixture.scratch, &mutation);
+		memtable_apply(fixture.memtable, &fixture.scratch, &mutation, NULL);
 		stream_close(&streams[i % 2]);
 		streams[i % 2] = open_stream(&fixture, &arena, (struct stream_scope){0});
 	}
@@ -142,7 +152,11 @@ TEST(the_tree_matches_an_array)
 		assert_ptr_equal(tree_seek(&tree, key, down, exclusive).key,
 				 next < KEYS ? &entries[next].key : NULL);
 		assert_int_equal(tree_find(&tree, key) != NULL, present[i]);
-		tree_prefetch(&tree, &(uint64_t){key_prefix(key)}, 1);
+		uint64_t prefix = key_prefix(key);
+		struct tree_key *match;
+		tree_prefetch(&tree, &prefix, 1, &match);
+		assert_true(match == NULL || key_prefix(tree_key_bytes(match)) == prefix);
+		tree_prefetch_each(&(const struct tree *){&tree}, &prefix, 1);
 		if (wanted)
 			*tree_claim(&tree, &pool, key) = &entries[i].key;
 		else if (present[i])
