@@ -1,8 +1,7 @@
 #include "base/uuid.h"
 
-#include <ctype.h>
-
 #include "base/bytes.h"
+#include "base/hex_digit.h"
 #include "base/md5.h"
 
 static struct uuid
@@ -36,22 +35,20 @@ dash_precedes(size_t byte)
 	return byte == 4 || byte == 6 || byte == 8 || byte == 10;
 }
 
-static unsigned
-digit_value(uint8_t digit)
-{
-	return (digit & 0x0f) + (digit > '9' ? 9 : 0);
-}
-
 bool
 uuid_parse(struct slice text, struct uuid *uuid)
 {
 	if (text.len != sizeof(struct uuid_text) - 1)
 		return false;
 	const uint8_t *at = text.ptr;
+#pragma GCC unroll 16
 	for (size_t i = 0; i < sizeof(uuid->bytes); i++, at += 2) {
-		if ((dash_precedes(i) && *at++ != '-') || !isxdigit(at[0]) || !isxdigit(at[1]))
+		if (dash_precedes(i) && *at++ != '-')
 			return false;
-		uuid->bytes[i] = (uint8_t)(digit_value(at[0]) << 4 | digit_value(at[1]));
+		unsigned byte = hex_pair_value(at);
+		if (byte > UINT8_MAX)
+			return false;
+		uuid->bytes[i] = (uint8_t)byte;
 	}
 	return true;
 }

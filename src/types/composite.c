@@ -121,7 +121,7 @@ add_sorted(struct arena *arena, struct composite_builder *builder, const struct 
 	const struct type *key_type = builder->type->parameters[0];
 	size_t width = builder->type->parameter_count;
 	size_t count = item_count / width;
-	struct entry *entries = arena_array(arena, struct entry, count);
+	struct entry *entries = arena_alloc(arena, count * sizeof(*entries));
 	for (size_t i = 0; i < count; i++)
 		entries[i] = (struct entry){items[i * width], items[i * width + width - 1], i};
 	qsort_r(entries, count, sizeof(*entries), compare_entries, (void *)key_type);
@@ -136,6 +136,16 @@ add_sorted(struct arena *arena, struct composite_builder *builder, const struct 
 	}
 }
 
+static bool
+keys_ascend(const struct type *type, const struct slice *items, size_t count)
+{
+	size_t width = type->parameter_count;
+	for (size_t i = width; i < count; i += width)
+		if (value_compare(type->parameters[0], items[i - width], items[i]) >= 0)
+			return false;
+	return true;
+}
+
 struct slice
 composite_build(struct arena *arena, const struct type *type, const struct slice *items,
 		size_t count)
@@ -147,7 +157,8 @@ composite_build(struct arena *arena, const struct type *type, const struct slice
 	buffer_reserve(&out, size);
 
 	struct composite_builder builder = composite_begin(&out, type);
-	if (type->kind == TYPE_SET || type->kind == TYPE_MAP) {
+	if ((type->kind == TYPE_SET || type->kind == TYPE_MAP) &&
+	    !keys_ascend(type, items, count)) {
 		add_sorted(arena, &builder, items, count);
 	} else {
 		for (size_t i = 0; i < count; i++)

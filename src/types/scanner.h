@@ -68,12 +68,18 @@ scan_digits(struct reader *text)
 static inline uint64_t
 scan_number(struct reader *text, size_t fewest, size_t most)
 {
+	const size_t digits_that_fit = 19;
+	const uint8_t *digits = text->at;
 	uint64_t number = 0;
 	size_t count = 0;
-	for (; count < most && isdigit(scan_peek(text)); count++) {
-		unsigned digit = *text->at++ - '0';
-		number = number > (UINT64_MAX - digit) / 10 ? UINT64_MAX : number * 10 + digit;
+	for (most = MIN(most, reader_left(text)); count < most; count++) {
+		unsigned digit = digits[count] - (unsigned)'0';
+		if (digit > 9)
+			break;
+		bool overflows = count >= digits_that_fit && number > (UINT64_MAX - digit) / 10;
+		number = overflows ? UINT64_MAX : number * 10 + digit;
 	}
+	text->at += count;
 	if (count < fewest)
 		reader_fail(text);
 	return number;

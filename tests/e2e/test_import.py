@@ -329,6 +329,17 @@ def test_the_last_row_wins_and_lists_survive_lost_answers(host, table, rows):
     assert rows(name) == sorted({key(n): [n, n] for n in range(2000)}.items())
 
 
+@pytest.mark.parametrize("kind", ["", "STATIC"])
+def test_only_rows_that_meet_take_a_timestamp_each(load, table, rows, kind):
+    name = table(f"k int, c decimal, v int {kind}, PRIMARY KEY (k, c)")
+    # In a tie the greater value would win. The spellings are one key, and a static has no key.
+    later = ("2", "3") if kind else ("1.0", "1.00")
+    keys = [(k, c) for c in ("1", *later) for k in range(700)]
+    load(name, "k,c,v\n" + "".join(f"{k},{c},{-n}\n" for n, (k, c) in enumerate(keys)))
+    assert set(rows(name, "k, v")) == {(k, -1400 - k) for k in range(700)}
+    assert len(set(rows(name, "writetime(v)"))) < 100
+
+
 def test_counters_get_their_values_however_often_they_are_sent(host, table, rows):
     name = table("k int, c int, s counter STATIC, n counter, PRIMARY KEY (k, c)")
     content = "k,c,s,n\n1,1,5,9\n1,2,5,0\n2,,7,\n1,1,5,-3\n"

@@ -41,12 +41,19 @@ begin_request(struct client *client, int16_t stream, enum opcode opcode)
 static void
 put_values(struct buffer *out, const struct client_request *request)
 {
-	buffer_put_be16(out, (uint16_t)request->value_count);
-	for (size_t i = 0; i < request->value_count; i++) {
-		if (value_is_unset(request->values[i]))
-			buffer_put_be32(out, (uint32_t)UNSET_LENGTH);
-		else
-			wire_put_bytes(out, request->values[i]);
+	const struct slice *values = request->values;
+	size_t count = request->value_count, size = sizeof(uint16_t) + count * sizeof(uint32_t);
+	for (size_t i = 0; i < count; i++)
+		size += values[i].len;
+	uint8_t *at = buffer_extend(out, size);
+	store_be16(at, (uint16_t)count);
+	at += sizeof(uint16_t);
+	for (size_t i = 0; i < count; i++) {
+		struct slice value = values[i];
+		store_be32(at, value_is_unset(value)  ? (uint32_t)UNSET_LENGTH
+			       : slice_is_null(value) ? UINT32_MAX
+						      : (uint32_t)value.len);
+		at = slice_store(at + sizeof(uint32_t), value);
 	}
 }
 

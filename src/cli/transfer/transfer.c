@@ -1,6 +1,7 @@
 /* transfer.c: `manto import` and `manto export`. */
 #include "cli/transfer/transfer.h"
 
+#include <malloc.h>
 #include <stdio.h>
 
 #include "cli/client/tool_tls.h"
@@ -8,6 +9,8 @@
 #include "cli/verbs.h"
 #include "runtime/host.h"
 #include "runtime/time_zone_files.h"
+
+#define HEAP_SLACK_BYTES (8 * MIB)
 
 enum {
 	EXIT_FLAWED = 3
@@ -51,6 +54,9 @@ run_transfer(struct transfer *transfer)
 	SCOPED(time_zone_files_free) struct time_zone_files time_zones = {0};
 	if (options->kind == TRANSFER_LOAD)
 		time_zones = time_zone_files_load(getenv("TZDIR") ?: TIME_ZONE_DIRECTORY);
+	/* Or each chunk's memory would go back to the kernel, and be faulted in for the next. */
+	mallopt(M_MMAP_THRESHOLD, (int)HEAP_SLACK_BYTES / 2);
+	mallopt(M_TRIM_THRESHOLD, (int)HEAP_SLACK_BYTES);
 	host_run(&(struct host_options){.cores = (unsigned)options->threads,
 					.without_io_uring = true,
 					.log_level = LOG_LEVEL_WARN,

@@ -163,11 +163,12 @@ plan_cell(struct page_plan *plan, const struct source_cell *cell, struct stamp o
 	const struct shape_column *column = &writer->shape->columns[cell->column];
 	struct slice value = cell->row[cell->column];
 	struct stamp stamp;
+	bool has_one_stamp = find_only_stamp(cell, &stamp);
 	if (column->is_multi_cell && column->type->kind == TYPE_LIST)
 		vec_push(plan->arena, &plan->lists, *cell);
-	else if (find_only_stamp(cell, &stamp) && stamp_equal(stamp, of_insert))
+	else if (has_one_stamp && stamp_equal(stamp, of_insert))
 		plan->inserted[cell->column] = value;
-	else if (find_only_stamp(cell, &stamp))
+	else if (has_one_stamp)
 		vec_push(plan->arena, &plan->calls,
 			 cell_update(writer, plan->arena, cell,
 				     &writer->columns[cell->column].assign, stamp, value));
@@ -241,9 +242,12 @@ cell_writer_write(const struct cell_writer *writer, struct session *session, str
 	const struct shape *shape = writer->shape;
 	if (shape->is_counter)
 		return counters_set(&writer->counters, session, arena, rows);
-	struct page_plan plan = {writer, arena,
-				 .stamps = arena_array(arena, struct stamps, shape->count),
-				 .inserted = arena_array(arena, struct slice, shape->count)};
+	struct page_plan plan = {
+		writer,
+		arena,
+		{arena_alloc(arena, rows.count * sizeof(struct call)), 0, rows.count},
+		.stamps = arena_array(arena, struct stamps, shape->count),
+		.inserted = arena_array(arena, struct slice, shape->count)};
 	size_t width = writer->selection->width;
 	for (size_t i = 0; i < rows.count; i++) {
 		const struct slice *row = rows.values + i * width;

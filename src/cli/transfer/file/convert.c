@@ -1,8 +1,10 @@
 #include "cli/transfer/file/convert.h"
 
 #include <sys/mman.h>
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "runtime/fiber.h"
 #include "types/value.h"
 
 #define HUGE_PAGE_BYTES (2 * MIB)
@@ -10,6 +12,12 @@
 enum {
 	RECENT_KEY_BITS = 20,
 	RECENT_KEYS = 1 << RECENT_KEY_BITS,
+};
+
+/** A key's place among the recent ones, and what it leaves there. */
+struct key_note {
+	_Atomic uint64_t *slot; /* NULL if it is not checked. */
+	uint64_t entry;
 };
 
 struct conversion {
@@ -159,26 +167,30 @@ has_only_statics(const struct shape *shape, const struct slice *row)
 	return has_statics;
 }
 
-/* Two rows whose keys differ only below the millisecond would become one. */
-static bool
-collides(const struct conversion *row)
+static struct key_note
+note_key(const struct conversion *row)
 {
 	uint64_t hash = 0, mask = RECENT_KEYS - 1;
 	for (size_t i = 0; i < row->converter->layout->shape->key_count; i++)
 		hash = XXH3_64bits_withSeed(row->row[i].ptr, row->row[i].len, hash);
-	uint64_t entry = (hash & ~mask) | (row->dropped_from_key & mask);
 	_Atomic uint64_t *slot = &row->converter->recent_keys[hash & mask];
-	/* Reading it is a cache miss, and shows nothing until some key has lost digits. */
-	uint64_t before = row->converter->has_dropped_key_digits
-				  ? atomic_load_explicit(slot, memory_order_relaxed)
-				  : entry;
-	atomic_store_explicit(slot, entry, memory_order_relaxed);
-	return before != entry && (before & ~mask) == (hash & ~mask);
+	/* It is used once the other rows are converted, and by then is no cache miss. */
+	__builtin_prefetch((const void *)slot, 1);
+	return (struct key_note){slot, (hash & ~mask) | (row->dropped_from_key & mask)};
 }
 
-struct error *
+/* Two rows whose keys differ only below the millisecond would become one. */
+static bool
+collides(struct key_note note)
+{
+	uint64_t before = atomic_load_explicit(note.slot, memory_order_relaxed);
+	atomic_store_explicit(note.slot, note.entry, memory_order_relaxed);
+	return before != note.entry && before >> RECENT_KEY_BITS == note.entry >> RECENT_KEY_BITS;
+}
+
+static struct error *
 convert_record(struct converter *converter, struct arena *arena, const struct record *record,
-	       struct slice *row)
+	       struct slice *row, struct key_note *note)
 {
 	const struct shape *shape = converter->layout->shape;
 	if (record->fault != NULL)
@@ -205,9 +217,32 @@ convert_record(struct converter *converter, struct arena *arena, const struct re
 		TRY(shape_partition(shape, arena, row, &partition));
 	if (is_static_only)
 		row[shape->partition_count] = SLICE_NULL;
-	else if (converter->recent_keys != NULL && collides(&reading))
-		return error_invalid(
-			arena, "its key differs from another row's by less than a millisecond, "
-			       "which a timestamp cannot hold; add a column to the key");
+	else if (converter->recent_keys != NULL)
+		*note = note_key(&reading);
 	return NULL;
+}
+
+struct rows
+convert_records(struct converter *converter, struct arena *arena, const struct record *records,
+		size_t count, const char **causes)
+{
+	size_t width = converter->layout->shape->count, kept = 0;
+	struct slice *values = arena_alloc(arena, count * width * sizeof(*values));
+	struct key_note *notes = arena_array(arena, struct key_note, count);
+	for (size_t i = 0; i < count; i++) {
+		struct error *error = convert_record(converter, arena, &records[i],
+						     values + i * width, &notes[i]);
+		causes[i] = error != NULL ? error->message : NULL;
+		fiber_maybe_yield();
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (notes[i].slot != NULL && collides(notes[i]))
+			causes[i] =
+				"its key differs from another row's by less than a millisecond, "
+				"which a timestamp cannot hold; add a column to the key";
+		if (causes[i] == NULL && kept++ != i)
+			memcpy(values + (kept - 1) * width, values + i * width,
+			       width * sizeof(*values));
+	}
+	return (struct rows){values, kept};
 }

@@ -19,6 +19,9 @@ void converter_open(struct converter *converter);
 void converter_close(struct converter *converter);
 /** Whether it is a row of a spreadsheet that has nothing in it. */
 bool record_is_empty(const struct record *record);
-/** Fill @row, where what the record does not name is unset. The error says why it is rejected. */
-MUST_USE struct error *convert_record(struct converter *converter, struct arena *arena,
-				      const struct record *record, struct slice *row);
+/**
+ * A row for each of @records, where what it does not name is unset. For one that is rejected there
+ * is none, and @causes gets the reason. Yields.
+ */
+struct rows convert_records(struct converter *converter, struct arena *arena,
+			    const struct record *records, size_t count, const char **causes);

@@ -1,6 +1,15 @@
 #include "cli/transfer/file/insert.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "types/ordered.h"
 #include "types/value.h"
+
+enum {
+	SPARE_TIMESTAMPS = 64, /* For sending lists again. */
+	SLOTS_PER_ROW = 4,
+};
 
 struct error *
 inserter_prepare(struct session *session, struct arena *arena, const struct shape *shape,
@@ -18,6 +27,34 @@ inserter_prepare(struct session *session, struct arena *arena, const struct shap
 						 shape_insert(shape, arena, part)),
 				    &writer->inserts[part]));
 	return NULL;
+}
+
+/* Equal for rows that write to the same cells. Keys such as 1.0 and 1.00 are equal too. */
+static uint64_t
+hash_target(const struct shape *shape, const struct slice *row)
+{
+	uint64_t hash = 0;
+	for (size_t i = 0;
+	     i < shape_key_count(shape, shape->has_statics ? PART_STATIC : PART_REGULAR); i++)
+		if (i < shape->partition_count || !type_ordered_is_lossy(shape->columns[i].type))
+			hash = XXH3_64bits_withSeed(row[i].ptr, row[i].len, hash);
+	return hash;
+}
+
+/* A microsecond for every row would hold an import to a million rows a second. */
+struct timed_rows
+inserter_time(const struct inserter *writer, struct arena *arena, struct rows rows)
+{
+	size_t slots = rows.count * SLOTS_PER_ROW;
+	uint32_t *rows_in_slot = arena_array(arena, uint32_t, slots);
+	uint32_t *delays = arena_alloc(arena, rows.count * sizeof(*delays)), longest = 0;
+	for (size_t i = 0; i < rows.count; i++) {
+		uint32_t hash = (uint32_t)hash_target(writer->shape,
+						      rows.values + i * writer->shape->count);
+		delays[i] = rows_in_slot[hash * (uint64_t)slots >> 32]++;
+		longest = MAX(longest, delays[i]);
+	}
+	return (struct timed_rows){rows, delays, (int64_t)longest + 1 + SPARE_TIMESTAMPS};
 }
 
 static bool
@@ -47,16 +84,17 @@ postpone_failures(const struct shape *shape, struct call *calls, size_t count)
 
 static struct error *
 insert_rows(const struct inserter *writer, struct session *session, struct arena *arena,
-	    struct rows rows, int64_t timestamp, const char **causes)
+	    struct timed_rows timed, int64_t timestamp, const char **causes)
 {
 	const struct shape *shape = writer->shape;
+	struct rows rows = timed.rows;
 	struct call *calls = arena_alloc(arena, rows.count * sizeof(*calls));
 	for (size_t i = 0; i < rows.count; i++) {
 		const struct slice *row = rows.values + i * shape->count;
 		enum part part = shape_is_static_only(shape, row) ? PART_STATIC : PART_REGULAR;
 		struct slice *values = arena_alloc(arena, (shape->count + 1) * sizeof(*values));
 		size_t count = shape_insert_values(shape, part, row, values);
-		values[count] = value_of_bigint(arena, timestamp + (int64_t)i);
+		values[count] = value_of_bigint(arena, timestamp + timed.delays[i]);
 		calls[i] = (struct call){{.statement = &writer->inserts[part],
 					  .values = values,
 					  .value_count = count + 1},
@@ -80,9 +118,9 @@ insert_rows(const struct inserter *writer, struct session *session, struct arena
 
 struct error *
 inserter_write(const struct inserter *writer, struct session *session, struct arena *arena,
-	       struct rows rows, int64_t timestamp, const char **causes)
+	       struct timed_rows rows, int64_t timestamp, const char **causes)
 {
 	if (writer->shape->is_counter)
-		return counters_set(&writer->counters, session, arena, rows);
+		return counters_set(&writer->counters, session, arena, rows.rows);
 	return insert_rows(writer, session, arena, rows, timestamp, causes);
 }

@@ -1,6 +1,7 @@
 /*
  * load.c: a file into a table. Lanes take chunks of records in turn, convert and write them side by
- * side, and settle them in the file's order, so one place in the file says what has been done.
+ * side, and give them timestamps and settle them in the file's order, so that the last row wins and
+ * one place in the file says what has been done.
  */
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -15,7 +16,7 @@
 #define CHUNK_BYTES MIB
 
 enum {
-	CHUNK_RECORDS = 512,
+	CHUNK_RECORDS = 1024,
 	CHUNK_VALUES = 32768,
 	HOPELESS_REJECTS = 1000, /* With no row loaded. */
 };
@@ -32,9 +33,10 @@ struct load {
 	struct splitter splitter;
 	bool is_unreadable;
 	uint64_t chunks_taken;
-	int64_t next_timestamp;
 
 	struct wait_queue turns;
+	uint64_t chunks_stamped;
+	int64_t next_timestamp;
 	uint64_t chunks_settled;
 	bool has_failed;
 	struct file_place settled;
@@ -47,13 +49,14 @@ struct load {
 struct chunk {
 	struct load *load;
 	uint64_t number;
-	int64_t timestamp;
 	struct record *records; /* None at the end. */
 	size_t count;
 	struct file_place end;
 	uint64_t bytes_read;
 
 	const char **causes; /* Of those that are rejected. */
+	struct timed_rows converted;
+	int64_t timestamp;
 	bool has_failed;
 };
 
@@ -88,29 +91,40 @@ take_chunk(void *arg, struct arena *arena)
 	if (load->has_failed || load->is_unreadable)
 		return NULL;
 	struct error *error = off_core(arena, read_chunk, chunk);
-	chunk->timestamp = MAX(load->next_timestamp, clock_wall_us());
-	load->next_timestamp = chunk->timestamp + (int64_t)chunk->count + SPARE_TIMESTAMPS;
 	load->is_unreadable = error != NULL;
 	return error;
+}
+
+static void
+convert_chunk(struct chunk *chunk, struct arena *arena)
+{
+	struct load *load = chunk->load;
+	chunk->causes = arena_array(arena, const char *, chunk->count);
+	struct rows rows = convert_records(&load->converter, arena, chunk->records, chunk->count,
+					   chunk->causes);
+	chunk->converted = inserter_time(&load->writer, arena, rows);
+}
+
+/* On core 0, for every chunk that was taken. */
+static void
+stamp_chunk(void *arg)
+{
+	struct chunk *chunk = arg;
+	struct load *load = chunk->load;
+	while (load->chunks_stamped != chunk->number)
+		wait_queue_wait(&load->turns);
+	chunk->timestamp = MAX(load->next_timestamp, clock_wall_us());
+	load->next_timestamp = chunk->timestamp + chunk->converted.span;
+	load->chunks_stamped++;
+	wait_queue_wake_all(&load->turns);
 }
 
 static struct error *
 write_chunk(struct chunk *chunk, struct session *session, struct arena *arena)
 {
-	struct load *load = chunk->load;
-	const struct shape *shape = &load->shape;
-	chunk->causes = arena_array(arena, const char *, chunk->count);
-	struct slice *values = arena_alloc(arena, chunk->count * shape->count * sizeof(*values));
-	struct rows rows = {values};
-	for (size_t i = 0; i < chunk->count; i++) {
-		struct error *error = convert_record(&load->converter, arena, &chunk->records[i],
-						     values + rows.count * shape->count);
-		chunk->causes[i] = error != NULL ? error->message : NULL;
-		rows.count += error == NULL;
-		fiber_maybe_yield();
-	}
-	const char **refusals = arena_array(arena, const char *, rows.count);
-	TRY(inserter_write(&load->writer, session, arena, rows, chunk->timestamp, refusals));
+	const char **refusals = arena_array(arena, const char *, chunk->converted.rows.count);
+	TRY(inserter_write(&chunk->load->writer, session, arena, chunk->converted, chunk->timestamp,
+			   refusals));
 	for (size_t i = 0; i < chunk->count; i++)
 		chunk->causes[i] = chunk->causes[i] ?: *refusals++;
 	return NULL;
@@ -174,9 +188,11 @@ load_in_lane(struct lane *lane, struct arena *arena, void *job)
 	for (;;) {
 		arena_reset(arena);
 		struct chunk chunk = {load};
-		struct error *error =
-			on_core_0(arena, take_chunk, &chunk)
-				?: write_chunk(&chunk, &lane->sessions[SIDE_TARGET], arena);
+		struct error *error = on_core_0(arena, take_chunk, &chunk);
+		if (error == NULL)
+			convert_chunk(&chunk, arena);
+		core_call(0, stamp_chunk, &chunk);
+		error = error ?: write_chunk(&chunk, &lane->sessions[SIDE_TARGET], arena);
 		chunk.has_failed = error != NULL;
 		TRY(on_core_0(arena, settle_chunk, &chunk));
 		if (error != NULL || chunk.count == 0)

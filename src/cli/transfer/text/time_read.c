@@ -235,8 +235,11 @@ scan_zone(struct reading *reading, struct reader *text, int64_t local, int *seco
 static struct error *
 store_nanos(struct reading *reading, struct slice text, __int128 nanos, struct slice *value)
 {
-	int64_t dropped = (int64_t)(nanos % NANOS_PER_MILLI + NANOS_PER_MILLI) % NANOS_PER_MILLI;
-	__int128 millis = (nanos - dropped) / NANOS_PER_MILLI;
+	/* Most fit in 64 bits, where dividing is quick. */
+	__int128 millis = nanos == (int64_t)nanos ? (int64_t)nanos / NANOS_PER_MILLI
+						  : nanos / NANOS_PER_MILLI;
+	millis -= millis * NANOS_PER_MILLI > nanos;
+	int64_t dropped = (int64_t)(nanos - millis * NANOS_PER_MILLI);
 	if (millis != (int64_t)millis)
 		return misspelled(reading->arena, text, "is beyond what a timestamp holds");
 	if (dropped != 0)

@@ -26,12 +26,18 @@ misspelled(struct arena *arena, struct slice text, const char *complaint)
 			     shown.len < text.len ? "..." : "", complaint);
 }
 
+static bool
+is_blank(uint8_t byte)
+{
+	return byte == ' ' || (byte >= '\t' && byte <= '\r');
+}
+
 struct slice
 without_blanks(struct slice text)
 {
-	while (text.len > 0 && isspace(text.ptr[text.len - 1]))
+	while (text.len > 0 && is_blank(text.ptr[text.len - 1]))
 		text.len--;
-	while (text.len > 0 && isspace(text.ptr[0]))
+	while (text.len > 0 && is_blank(text.ptr[0]))
 		text = slice_skip(text, 1);
 	return text;
 }
@@ -63,10 +69,12 @@ has_byte(struct slice text, char byte)
 	return memchr(text.ptr, byte, text.len) != NULL;
 }
 
+/* @text is not empty, and no word begins with a capital. */
 static bool
 is_among(struct slice text, const char *const *words)
 {
-	while (*words != NULL && !text_is_word(text, *words))
+	int first = tolower(text.ptr[0]);
+	while (*words != NULL && (first != **words || !text_is_word(text, *words)))
 		words++;
 	return *words != NULL;
 }
@@ -91,7 +99,7 @@ read_boolean(struct arena *arena, struct slice text, struct slice *value)
 }
 
 /* 12.0 and 1.2E+01 are 12. */
-static struct error *
+static NOINLINE struct error *
 read_whole(struct arena *arena, const struct type *type, struct slice text, struct slice *value)
 {
 	SCOPED(decimal_clear) struct decimal decimal = decimal_of_integer(0);
