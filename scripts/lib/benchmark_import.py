@@ -17,7 +17,7 @@ from ipaddress import ip_address
 from pathlib import Path
 
 from markdown import print_table
-from servers import MANTO, ROOT, running
+from servers import MANTO, ROOT, Server, running
 
 COLUMNS = "device, at, id, digest, kind, ok, payload, tags, value"
 EVENTS = """
@@ -56,6 +56,8 @@ class Timing:
     rows: int
     seconds: float
     peak_mib: float = 0
+    cpu_seconds: Sequence[float] = ()
+    """Of the tool, and then of each server."""
 
     @property
     def rate(self) -> float:
@@ -84,6 +86,7 @@ def running_postgres() -> Iterator[list[str]]:
 
         run("initdb", "--no-sync", "--auth=trust", "--encoding=UTF8", "--username=judge")
         settings = f"-k {place} -c listen_addresses= -c timezone=UTC -c work_mem=512MB"
+        settings += " -c autovacuum=off"  # It would run during a measurement.
         run("pg_ctl", "start", "--log", f"{place}/log", "--options", settings)
         try:
             psql = [str(programs / "psql"), "-qAtX", "-v", "ON_ERROR_STOP=1"]
@@ -99,6 +102,7 @@ class Workshop:
     directory: Path
     rows: int
     sample_rows: int
+    servers: Sequence[Server] = ()
 
     def sql(self, statement: str) -> str:
         command = [*self.psql, "-c", statement]
@@ -112,16 +116,21 @@ class Workshop:
             self.sql(f"\\copy ({sample}) TO {name}.csv CSV HEADER")
 
     def timed(self, rows: int, *command: str) -> Timing:
-        peak = self.directory / "peak"
+        usage = self.directory / "usage"
+        os.sync()  # Or what earlier steps wrote would go to the disk during this one.
+        before = [server.cpu_seconds() for server in self.servers]
         start = time.monotonic()
         subprocess.run(
-            ["/usr/bin/time", "-f", "%M", "-o", peak, *command],
+            ["/usr/bin/time", "-f", "%M %U %S", "-o", usage, *command],
             check=True,
             cwd=self.directory,
             env=os.environ | {"HOME": str(self.directory)},
             stdout=subprocess.DEVNULL,
         )
-        timing = Timing(rows, time.monotonic() - start, int(peak.read_text()) / 1024)
+        seconds = time.monotonic() - start
+        spent = [s.cpu_seconds() - was for s, was in zip(self.servers, before, strict=True)]
+        peak_kib, user, system = map(float, usage.read_text().split())
+        timing = Timing(rows, seconds, peak_kib / 1024, [user + system, *spent])
         print(*command[1:], timing, file=sys.stderr)
         return timing
 
@@ -170,12 +179,15 @@ def create_table(address: str, name: str) -> None:
 
 def table_row(what: str, timing: Timing, baselines: Sequence[Timing] = ()) -> list[str]:
     ratios = [f"{timing.rate / baseline.rate:.1f}×" for baseline in baselines] or ["", ""]
+    cpu = " + ".join(f"{seconds / timing.rows * 1e6:.1f}" for seconds in timing.cpu_seconds)
     peak = f"{timing.peak_mib:.0f}" if what.startswith("manto") else ""
-    return [what, f"{timing.rows:,}", f"{timing.seconds:.1f}", f"{timing.rate:,.0f}", *ratios, peak]
+    speed = [f"{timing.seconds:.1f}", f"{timing.rate:,.0f}", *ratios]
+    return [what, f"{timing.rows:,}", *speed, cpu, peak]
 
 
 def measure_file(shop: Workshop, options: argparse.Namespace) -> list[list[str]]:
     with running("manto", options.address, options=["--memory", options.memory]) as server:
+        shop.servers = [server]
         baselines = [shop.cqlsh_load(server.address, "for-cqlsh.csv", t) for t in (False, True)]
         sample = shop.load(server.address, "sample", shop.sample_rows)
         server.flush()
@@ -197,17 +209,19 @@ def measure_copy(shop: Workshop, options: argparse.Namespace) -> list[list[str]]
         running("cassandra", str(ip_address(options.address) + 1)) as source,
         running("manto", options.address, options=["--memory", options.memory]) as server,
     ):
+        shop.servers = [server, source]
         shop.load(source.address, "events", shop.rows)
         shop.load(source.address, "sample", shop.sample_rows)
         source.flush()
         source.settle()
-        shop.copy(source.address, server.address, "sample", shop.sample_rows)  # Warms the JVM up.
+        cold = shop.copy(source.address, server.address, "sample", shop.sample_rows)
         source.settle()
         baselines = []
         for is_tuned in (False, True):
             out = shop.cqlsh_copy(source.address, "sample", "TO 'copied.csv'", is_tuned)
             back = shop.cqlsh_load(server.address, "copied.csv", is_tuned)
-            baselines.append(Timing(shop.sample_rows, out.seconds + back.seconds))
+            cpu = [a + b for a, b in zip(out.cpu_seconds, back.cpu_seconds, strict=True)]
+            baselines.append(Timing(shop.sample_rows, out.seconds + back.seconds, 0, cpu))
         server.flush()
         server.settle()
         whole = shop.copy(source.address, server.address, "events", shop.rows)
@@ -216,6 +230,7 @@ def measure_copy(shop: Workshop, options: argparse.Namespace) -> list[list[str]]
     return [
         table_row("cqlsh COPY TO, then FROM", baselines[0]),
         table_row("The same, tuned", baselines[1]),
+        table_row("manto import --from-cql, which warms the JVM up", cold),
         table_row("manto import --from-cql", whole, baselines),
         table_row("manto import --verify-only", verify),
     ]
@@ -231,16 +246,17 @@ def compare(options: argparse.Namespace) -> None:
         shop = Workshop(psql, cqlsh, Path(place), options.import_rows, sample_rows)
         shop.write_files()
         size = (shop.directory / "events.csv").stat().st_size
-        rows = measure_file(shop, options)
+        print(
+            f"{shop.rows:,} events, {size / 1e6:,.0f} MB of CSV. The servers and the tools share "
+            f"{os.cpu_count()} cores. Postgres checks every row after each full transfer. "
+            "Tuned, cqlsh has a worker for each core and no limit on its rate. CPU time is the "
+            "tool's, then Manto's, then Cassandra's.\n"
+        )
+        ratios = ["Against cqlsh", "Against tuned"]
+        header = ["Tool", "Rows", "Seconds", "Rows a second", *ratios, "CPU µs a row", "Peak MiB"]
+        print_table(header, measure_file(shop, options))
         if "cassandra" in options.servers:
-            rows += measure_copy(shop, options)
-    print(
-        f"{shop.rows:,} events, {size / 1e6:,.0f} MB of CSV. The servers and the tools share "
-        f"{os.cpu_count()} cores. Postgres found every row equal after each full transfer. "
-        "Tuned, cqlsh has a worker for each core and no limit on its rate.\n"
-    )
-    ratios = ["Against cqlsh", "Against tuned"]
-    print_table(["Tool", "Rows", "Seconds", "Rows a second", *ratios, "Peak MiB"], rows)
+            print_table(header, measure_copy(shop, options))
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
