@@ -36,8 +36,7 @@ struct node {
 	/* By shard, and each only for that shard's fibers. */
 	struct cluster **clusters;
 	struct access **access;
-	schema_history
-		*histories; /* For automatic snapshots, from before it heard from any peer. */
+	schema_history *histories; /* For automatic snapshots: from before any peer spoke. */
 	struct replica **replicas;
 	struct coordinator **coordinators;
 	struct query_service **services;

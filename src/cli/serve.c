@@ -152,6 +152,32 @@ print_help(void)
 	settings_print_help(stdout);
 }
 
+static struct error *
+configure(struct serving *serving, char **flags)
+{
+	struct arena *arena = &serving->arena;
+	TRY(settings_load(arena, flags, environ, &serving->settings));
+	TRY(encryption_open(arena, &serving->settings, &serving->encryption));
+	return configure_node(arena, &serving->settings, &serving->encryption, &serving->config);
+}
+
+static void
+run_host(struct serving *serving)
+{
+	const struct settings *settings = &serving->settings;
+	struct time_zone_files time_zones =
+		time_zone_files_load(getenv("TZDIR") ?: TIME_ZONE_DIRECTORY);
+	struct host_options options = {
+		.cores = (unsigned)settings->shards,
+		.without_io_uring = settings->disk_io == DISK_IO_THREADS,
+		.catch_stop_signals = true,
+		.log_level = (enum log_level)settings->log_level,
+		.time_zones = &time_zones,
+	};
+	host_run(&options, run_in_fiber, serving);
+	time_zone_files_free(&time_zones);
+}
+
 int
 serve_main(int argc, char **argv)
 {
@@ -164,21 +190,10 @@ serve_main(int argc, char **argv)
 	struct serving serving = {0};
 	struct settings *settings = &serving.settings;
 	int status = EXIT_BAD_USAGE;
-	serving.error = settings_load(&serving.arena, argv + 1, environ, settings)
-				?: encryption_open(&serving.arena, settings, &serving.encryption) ?: configure_node(&serving.arena, settings, &serving.encryption, &serving.config);
+	serving.error = configure(&serving, argv + 1);
 	log_set_format((enum log_format)settings->log_format);
 	if (serving.error == NULL) {
-		struct time_zone_files time_zones =
-			time_zone_files_load(getenv("TZDIR") ?: TIME_ZONE_DIRECTORY);
-		struct host_options options = {
-			.cores = (unsigned)settings->shards,
-			.without_io_uring = settings->disk_io == DISK_IO_THREADS,
-			.catch_stop_signals = true,
-			.log_level = (enum log_level)settings->log_level,
-			.time_zones = &time_zones,
-		};
-		host_run(&options, run_in_fiber, &serving);
-		time_zone_files_free(&time_zones);
+		run_host(&serving);
 		status = serving.error != NULL ? EXIT_FAILURE : EXIT_SUCCESS;
 	}
 	if (serving.error != NULL && settings->log_format == LOG_FORMAT_JSON)

@@ -1,4 +1,5 @@
-/* verbs.h: the verbs that need no node. @argv[0] is the verb, and they return the exit status. */
+/* verbs.h: the verbs that are not nodetool's. @argv[0] is the verb, and they return the exit
+ * status. */
 #pragma once
 
 enum {

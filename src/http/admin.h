@@ -10,8 +10,7 @@
 
 struct json;
 
-/** A node goes through some of them, in order, but is starting again for a while after it has
- * joined. */
+/** A node goes through some of them in order, but is starting again after it has joined. */
 enum node_mode {
 	NODE_STARTING,
 	NODE_JOINING,
@@ -29,16 +28,18 @@ struct admin_target {
 	enum node_mode mode;
 	uint64_t started_at;
 	size_t memory_bytes;
-	/* By shard. The last three are there from NODE_NORMAL on. */
+	/* By shard. Replicas, coordinators and services are there from NODE_NORMAL on. */
 	struct cluster *const *clusters;
 	struct access *const *access;
 	struct replica *const *replicas;
 	struct coordinator *const *coordinators;
 	struct query_service *const *services;
-	struct data_api *data_apis; /* By shard. */
+	struct data_api *data_apis;
+
 	struct error *(*drain)(struct admin_target *target, struct arena *arena);
 	struct error *(*reload_tls)(void *context, struct arena *arena);
 	void *tls_context;
+	struct list calls;     /* Those under way, on core 0. */
 	struct event stopping; /* The process waits for the verbs under way, so end soon. */
 };
 
@@ -49,6 +50,7 @@ struct admin_call {
 	struct buffer *out; /* For the answer: a JSON object, or nothing. */
 	struct http_exchange *exchange;
 	struct caller caller;
+	const struct admin_verb *verb;
 
 	/* What a terminal shows meanwhile. */
 	struct progress progress; /* In the verb's unit. */

@@ -83,9 +83,9 @@ put_argument(struct buffer *out, const struct admin_call *call, const char *name
 }
 
 void
-gatekeeper_audit(const struct admin_call *call, const struct admin_verb *verb,
-		 const struct error *error)
+gatekeeper_audit(const struct admin_call *call, const struct error *error)
 {
+	const struct admin_verb *verb = call->verb;
 	struct buffer operation = buffer_in(call->arena);
 	buffer_put_string(&operation, verb->name);
 	admin_parameter_vec parameters = admin_parameters(call->arena, verb);

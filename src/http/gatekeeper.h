@@ -10,5 +10,4 @@ MUST_USE struct error *gatekeeper_admit(const struct admin_target *target, enum 
 					const struct http_exchange *exchange,
 					struct caller *caller);
 /** Record a call of a verb that changes something, with its @error if any. Yields. */
-void gatekeeper_audit(const struct admin_call *call, const struct admin_verb *verb,
-		      const struct error *error);
+void gatekeeper_audit(const struct admin_call *call, const struct error *error);

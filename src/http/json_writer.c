@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/utf8.h"
+#include "types/calendar.h"
 #include "types/json.h"
 
 void
@@ -37,6 +38,29 @@ json_add_string(struct buffer *out, const char *key, const char *text)
 		json_put_string(out, utf8_prefix(slice_of_string(text), SIZE_MAX));
 	else
 		buffer_put_string(out, "null");
+}
+
+void
+json_add_text(struct buffer *out, const char *key, struct slice text)
+{
+	json_begin_value(out, key);
+	json_put_string(out, text);
+}
+
+void
+json_add_time(struct buffer *out, const char *key, int64_t unix_millis)
+{
+	json_begin_value(out, key);
+	buffer_put_u8(out, '"');
+	timestamp_put_text(out, unix_millis, 'T');
+	buffer_put_u8(out, '"');
+}
+
+void
+json_add_integer(struct buffer *out, const char *key, int64_t value)
+{
+	json_begin_value(out, key);
+	buffer_printf(out, "%" PRId64, value);
 }
 
 void

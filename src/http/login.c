@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "http/data/base64.h"
+#include "http/base64.h"
 
 #define TOKEN_PREFIX "Cassandra:"
 #define BASIC_PREFIX "Basic "

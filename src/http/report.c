@@ -26,10 +26,23 @@ report_text(struct arena *arena, const struct json *object, const char *key)
 	return report_printable(arena, report_member(object, key));
 }
 
+const char *
+report_table_name(struct arena *arena, const struct json *object)
+{
+	return arena_printf(arena, "%s.%s", report_text(arena, object, "keyspace"),
+			    report_text(arena, object, "table"));
+}
+
 bool
 report_has_value(const struct json *object, const char *key, const char *value)
 {
 	return slice_equal(report_member(object, key)->text, slice_of_string(value));
+}
+
+bool
+report_has_text(const struct json *object, const char *key)
+{
+	return report_member(object, key)->kind == JSON_STRING;
 }
 
 double

@@ -7,10 +7,13 @@
 /** A JSON null if @object lacks @key. */
 const struct json *report_member(const struct json *object, const char *key);
 bool report_has_value(const struct json *object, const char *key, const char *value);
+bool report_has_text(const struct json *object, const char *key);
 /** 0 unless it is a number. */
 double report_number(const struct json *object, const char *key);
 /** Without control characters: names come from other nodes, and must not drive the terminal. */
 const char *report_printable(struct arena *arena, const struct json *value);
+/** "KEYSPACE.TABLE", from the members of those names. */
+const char *report_table_name(struct arena *arena, const struct json *object);
 /** As "1.50 MiB". */
 const char *report_size(struct arena *arena, double bytes);
 

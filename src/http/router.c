@@ -4,32 +4,16 @@
 #include "http/console/console.h"
 #include "http/data/api.h"
 #include "http/gatekeeper.h"
+#include "http/jobs.h"
 #include "http/json_writer.h"
 #include "http/login.h"
 #include "http/metrics/metrics.h"
-#include "http/monitoring.h"
+#include "http/probes.h"
+#include "http/status.h"
 #include "runtime/mailbox.h"
 
 #define ADMIN_BODY_BYTES_MAX (64 * KIB)
-
-enum {
-	HTTP_BAD_REQUEST = 400,
-	HTTP_UNAUTHENTICATED = 401,
-	HTTP_FORBIDDEN = 403,
-	HTTP_NOT_FOUND = 404,
-	HTTP_WRONG_METHOD = 405,
-	HTTP_TOO_MANY_REQUESTS = 429,
-	HTTP_SERVER_ERROR = 500,
-	HTTP_UNAVAILABLE = 503,
-};
-
 #define VERB_PATH_PREFIX "/admin/"
-
-struct routed_call {
-	struct admin_call call;
-	struct router *router;
-	const struct admin_verb *verb;
-};
 
 static void
 answer_failure(struct http_exchange *exchange, unsigned status, const char *message)
@@ -64,64 +48,15 @@ status_of(const struct error *error)
 	}
 }
 
-static void
-add_progress(struct buffer *out, const struct admin_call *call)
-{
-	const struct admin_verb *verb = container_of(call, struct routed_call, call)->verb;
-	json_open(out, NULL, '{');
-	json_add_string(out, "verb", verb->name);
-	json_add_string(out, "step", call->step);
-	json_add_count(out, "done", call->progress.done);
-	json_add_count(out, "total", call->progress.total);
-	json_add_string(out, "unit", verb->unit);
-	json_close(out, '}');
-}
-
-/** The verbs under way that take long enough to have a unit. */
-static struct error *
-run_jobs(struct admin_call *asking)
-{
-	json_open(asking->out, NULL, '{');
-	json_open(asking->out, "jobs", '[');
-	list_for_each(link, &container_of(asking, struct routed_call, call)->router->calls) {
-		const struct routed_call *routed =
-			container_of(link, struct routed_call, call.link);
-		if (routed->verb->unit != NULL)
-			add_progress(asking->out, &routed->call);
-	}
-	json_close(asking->out, ']');
-	json_close(asking->out, '}');
-	return NULL;
-}
-
-/** What the call that was made with the same "job" in its query has done so far. */
-static struct error *
-run_progress(struct admin_call *asking)
-{
-	const char *job = admin_argument(asking, "job") ?: "";
-	const struct list *calls = &container_of(asking, struct routed_call, call)->router->calls;
-	list_for_each(link, calls) {
-		const struct admin_call *call = container_of(link, struct admin_call, link);
-		const char *other = admin_argument(call, "job");
-		if (call == asking || other == NULL || strcmp(other, job) != 0)
-			continue;
-		add_progress(asking->out, call);
-		return NULL;
-	}
-	return error_invalid(asking->arena, "there is no such job");
-}
-
 static const struct admin_verb *
 find_route(const char *path)
 {
 	static const struct admin_verb others[] = {
-		{"/health", .access = ADMIN_PUBLIC, .while_joining = true,
-		 .run = monitoring_health},
-		{"/ready", .access = ADMIN_PUBLIC, .while_joining = true,
-		 .run = monitoring_readiness},
+		{"/health", .access = ADMIN_PUBLIC, .while_joining = true, .run = probe_health},
+		{"/ready", .access = ADMIN_PUBLIC, .while_joining = true, .run = probe_readiness},
 		{"/metrics", .access = ADMIN_READ, .while_joining = true, .run = metrics_serve},
-		{"/progress", .access = ADMIN_LOGIN, .while_joining = true, .run = run_progress},
-		{"/jobs", .access = ADMIN_READ, .while_joining = true, .run = run_jobs},
+		{"/progress", .access = ADMIN_LOGIN, .while_joining = true, .run = jobs_serve_one},
+		{"/jobs", .access = ADMIN_READ, .while_joining = true, .run = jobs_serve_all},
 		{"/console/pulse", .access = ADMIN_READ, .run = console_serve_pulse},
 		{"/console/query", .access = ADMIN_LOGIN, .changes = true, .skips_audit = true,
 		 .run = console_serve_query},
@@ -144,26 +79,25 @@ find_route(const char *path)
 }
 
 static struct error *
-run_verb(struct router *router, const struct admin_verb *verb, struct http_exchange *exchange,
+run_verb(struct admin_target *target, const struct admin_verb *verb, struct http_exchange *exchange,
 	 struct caller caller)
 {
 	struct arena *arena = exchange->arena;
-	if (router->target->mode < NODE_NORMAL && !verb->while_joining)
+	if (target->mode < NODE_NORMAL && !verb->while_joining)
 		return error_new(arena, ERROR_BOOTSTRAPPING, "the node is still %s",
-				 node_mode_name(router->target->mode));
-	struct routed_call routed = {
-		{router->target, arena, &exchange->response, exchange, caller}, router, verb};
+				 node_mode_name(target->mode));
+	struct admin_call call = {target, arena, &exchange->response, exchange, caller, verb};
 	admin_parameter_vec parameters = admin_parameters(arena, verb);
 	vec_for_each(parameter, &parameters) {
-		if (parameter->is_required && admin_argument(&routed.call, parameter->name) == NULL)
+		if (parameter->is_required && admin_argument(&call, parameter->name) == NULL)
 			return error_invalid(arena, "%s needs the argument %s", verb->name,
 					     parameter->name);
 	}
-	list_push_back(&router->calls, &routed.call.link);
-	struct error *error = verb->run(&routed.call);
-	list_remove(&routed.call.link);
+	list_push_back(&target->calls, &call.link);
+	struct error *error = verb->run(&call);
+	list_remove(&call.link);
 	if (verb->changes && !verb->skips_audit)
-		gatekeeper_audit(&routed.call, verb, error);
+		gatekeeper_audit(&call, error);
 	return error;
 }
 
@@ -184,7 +118,7 @@ refuse_caller(struct http_exchange *exchange, const struct error *refusal)
 }
 
 struct admin_errand {
-	struct router *router;
+	struct admin_target *target;
 	struct http_exchange *exchange;
 	struct error *error;
 };
@@ -198,8 +132,8 @@ serve_admin(void *arg)
 	const struct admin_verb *verb = find_route(exchange->path);
 	const char *method = verb != NULL && verb->changes ? "POST" : "GET";
 	struct caller caller;
-	struct error *refusal = gatekeeper_admit(
-		errand->router->target, verb ? verb->access : ADMIN_LOGIN, exchange, &caller);
+	struct error *refusal = gatekeeper_admit(errand->target, verb ? verb->access : ADMIN_LOGIN,
+						 exchange, &caller);
 	if (refusal != NULL)
 		refuse_caller(exchange, refusal);
 	else if (verb == NULL)
@@ -207,7 +141,7 @@ serve_admin(void *arg)
 	else if (strcmp(method, exchange->method) != 0)
 		refuse_method(exchange, method);
 	else
-		errand->error = run_verb(errand->router, verb, exchange, caller);
+		errand->error = run_verb(errand->target, verb, exchange, caller);
 }
 
 static void
@@ -230,7 +164,7 @@ dispatch(struct router *router, struct http_exchange *exchange)
 {
 	TRY(gatekeeper_check_browser(router, exchange));
 	const char *route = data_api_route(exchange->path);
-	struct admin_errand errand = {router, exchange};
+	struct admin_errand errand = {router->target, exchange};
 	if (route != NULL)
 		serve_data(router, route, exchange);
 	else
@@ -285,6 +219,6 @@ router_start(struct router *router, struct arena *arena, struct address address,
 		.context = router,
 		.tls = router->tls,
 	};
-	list_init(&router->calls);
+	list_init(&router->target->calls);
 	return http_server_start(arena, &options, server);
 }

@@ -8,7 +8,6 @@ struct router {
 	uint64_t timeout;	/* For slow clients. */
 	struct tls *tls;	/* NULL for none. */
 	bool requires_tls;
-	struct list calls; /* Admin verbs under way, on core 0. */
 };
 
 /** On core 0. @router outlives the server, which http_server_stop() ends. */

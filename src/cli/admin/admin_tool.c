@@ -47,7 +47,7 @@ describe_progress(struct buffer *line, const struct request *request)
 	if (http_call(arena, &request->node, "GET",
 		      arena_printf(arena, "/progress?job=%" PRIx64, request->job), SLICE_EMPTY,
 		      &reply) != NULL ||
-	    reply.status != 200 || json_parse(arena, reply.body, &answer) != NULL)
+	    json_parse(arena, reply.body, &answer) != NULL)
 		return;
 	double total = report_number(answer, "total");
 	double done = MIN(report_number(answer, "done"), total);
@@ -107,7 +107,7 @@ ask(struct request *request, const struct json **answer)
 			 &request->node.address));
 	host_run(&(struct host_options){.cores = 1, .without_io_uring = true}, send_request,
 		 request);
-	TRY(request->error ?: http_reply_error(arena, &request->node, &request->reply));
+	TRY(request->error);
 	if (json_parse(arena, request->reply.body, answer) != NULL ||
 	    (*answer)->kind != JSON_OBJECT)
 		return error_new(arena, ERROR_PROTOCOL,

@@ -1,8 +1,9 @@
 #include "cli/admin/http_client.h"
 
 #include <ctype.h>
-#include <openssl/evp.h>
 
+#include "http/base64.h"
+#include "http/status.h"
 #include "types/json.h"
 
 #define CONNECT_TIMEOUT_NS (10 * SECOND)
@@ -35,20 +36,19 @@ compose_request(struct arena *arena, const struct http_node *node, const char *m
 	buffer_printf(&out, "%s %s HTTP/1.0\r\nHost: %s\r\nContent-Length: %zu\r\n", method, target,
 		      address_format(node->address).text, body.len);
 	if (node->login.user != NULL) {
-		struct slice both = slice_of_string(
-			arena_printf(arena, "%s:%s", node->login.user, node->login.password));
-		uint8_t *encoded = arena_alloc(arena, EVP_ENCODE_LENGTH(both.len));
-		EVP_EncodeBlock(encoded, both.ptr, (int)both.len);
-		buffer_printf(&out, "Authorization: Basic %s\r\n", (const char *)encoded);
+		buffer_put_string(&out, "Authorization: Basic ");
+		base64_put(&out, slice_of_string(arena_printf(arena, "%s:%s", node->login.user,
+							      node->login.password)));
+		buffer_put_string(&out, "\r\n");
 	}
 	buffer_put_string(&out, "\r\n");
 	buffer_put(&out, body);
 	return buffer_slice(&out);
 }
 
-struct error *
-http_call(struct arena *arena, const struct http_node *node, const char *method, const char *target,
-	  struct slice body, struct http_reply *reply)
+static struct error *
+exchange(struct arena *arena, const struct http_node *node, const char *method, const char *target,
+	 struct slice body, struct http_reply *reply)
 {
 	SCOPED(socket_release) struct socket *socket = NULL;
 	uint64_t deadline = deadline_after(CONNECT_TIMEOUT_NS);
@@ -84,11 +84,9 @@ http_call(struct arena *arena, const struct http_node *node, const char *method,
 	return NULL;
 }
 
-struct error *
-http_reply_error(struct arena *arena, const struct http_node *node, const struct http_reply *reply)
+static struct error *
+refusal_of(struct arena *arena, const struct http_node *node, const struct http_reply *reply)
 {
-	if (reply->status == 200)
-		return NULL;
 	const struct json *answer, *reason = NULL;
 	if (json_parse(arena, reply->body, &answer) == NULL && answer->kind == JSON_OBJECT)
 		reason = json_member(answer, "error");
@@ -96,4 +94,13 @@ http_reply_error(struct arena *arena, const struct http_node *node, const struct
 		return error_new(arena, ERROR_SERVER, "%.*s", SLICE_PRINT(reason->text));
 	return error_new(arena, ERROR_PROTOCOL, "the answer from %s (HTTP %u) is not Manto's",
 			 address_format(node->address).text, reply->status);
+}
+
+struct error *
+http_call(struct arena *arena, const struct http_node *node, const char *method, const char *target,
+	  struct slice body, struct http_reply *reply)
+{
+	*reply = (struct http_reply){0};
+	TRY(exchange(arena, node, method, target, body, reply));
+	return reply->status == HTTP_OK ? NULL : refusal_of(arena, node, reply);
 }

@@ -15,16 +15,16 @@ struct http_node {
 };
 
 struct http_reply {
-	unsigned status;
+	unsigned status; /* 0 if there was no answer. */
 	struct slice body;
 };
 
-/** Waits for the answer as long as it takes. The reply lives in @arena. Yields. */
+/**
+ * Waits for the answer as long as it takes. Any status but 200 is an error, with the node's reason.
+ * The reply lives in @arena. Yields.
+ */
 MUST_USE struct error *http_call(struct arena *arena, const struct http_node *node,
 				 const char *method, const char *target, struct slice body,
 				 struct http_reply *reply);
-/** What the node gave as its reason; NULL if the status is 200. */
-MUST_USE struct error *http_reply_error(struct arena *arena, const struct http_node *node,
-					const struct http_reply *reply);
 /** Append @text as it must be spelled in a query. */
 void url_put_escaped(struct buffer *out, const char *text);

@@ -52,7 +52,6 @@ ask_for_plan(struct job *job, const char *tag, struct backup *backup)
 			     job->snapshot ? "false" : "true", job->allows_gaps ? "true" : "false");
 	struct http_reply reply;
 	TRY(http_call(arena, &job->node, "POST", target, SLICE_EMPTY, &reply));
-	TRY(http_reply_error(arena, &job->node, &reply));
 	struct reader in = reader_of(reply.body);
 	*backup = (struct backup){.plan = backup_plan_read(&in, arena)};
 	if (!reader_finished(&in))
@@ -206,8 +205,7 @@ clear_snapshots(struct job *job, const char *tag)
 	struct arena *arena = job->arena;
 	struct http_reply reply;
 	const char *target = arena_printf(arena, "/admin/clearsnapshot?cluster=true&tag=%s", tag);
-	struct error *error = http_call(arena, &job->node, "POST", target, SLICE_EMPTY, &reply)
-				      ?: http_reply_error(arena, &job->node, &reply);
+	struct error *error = http_call(arena, &job->node, "POST", target, SLICE_EMPTY, &reply);
 	/* Had the node been out of reach from the start, there would be nothing to clear. */
 	if (error != NULL && job->total_bytes > 0)
 		fprintf(stderr, "manto backup: the snapshot %s stays until it expires: %s\n", tag,

@@ -2,16 +2,17 @@
 
 #include <stdio.h>
 
+#include "http/status.h"
+
 #define FIRST_PAUSE (100 * MILLISECOND)
 
 enum {
 	ATTEMPTS = 9, /* Over 25 seconds. */
 	WORKERS = 4,
-	HTTP_SERVER_ERROR = 500,
 };
 
-struct error *
-job_check_interruption(const struct job *job, struct arena *arena)
+static struct error *
+check_interruption(const struct job *job, struct arena *arena)
 {
 	return job->is_interrupted ? error_new(arena, ERROR_SERVER, "interrupted") : NULL;
 }
@@ -21,12 +22,12 @@ job_insist(struct job *job, struct arena *arena, const char *method, const char 
 	   struct slice body, struct slice *answer)
 {
 	for (unsigned attempt = 1;; attempt++) {
-		TRY(job_check_interruption(job, arena));
-		struct http_reply reply = {.status = HTTP_SERVER_ERROR};
-		struct error *error = http_call(arena, &job->node, method, target, body, &reply)
-					      ?: http_reply_error(arena, &job->node, &reply);
+		TRY(check_interruption(job, arena));
+		struct http_reply reply;
+		struct error *error = http_call(arena, &job->node, method, target, body, &reply);
 		*answer = reply.body;
-		if (error == NULL || reply.status < HTTP_SERVER_ERROR || attempt == ATTEMPTS)
+		bool may_pass = reply.status == 0 || reply.status >= HTTP_SERVER_ERROR;
+		if (!may_pass || attempt == ATTEMPTS)
 			return error;
 		fiber_sleep(FIRST_PAUSE << (attempt - 1));
 	}
@@ -55,7 +56,7 @@ work(void *arg)
 	struct sharing *sharing = arg;
 	for (bool is_done = false; !is_done && sharing->error == NULL;) {
 		SCOPED(arena_free) struct arena arena = {0};
-		struct error *error = job_check_interruption(sharing->job, &arena)
+		struct error *error = check_interruption(sharing->job, &arena)
 					      ?: sharing->task(sharing->context, &arena, &is_done);
 		sharing->error = sharing->error ?: error_copy(sharing->job->arena, error);
 	}

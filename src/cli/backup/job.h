@@ -25,13 +25,13 @@ struct job {
 	uint64_t total_bytes;
 };
 
+void job_begin_step(struct job *job, const char *step, uint64_t total_bytes);
+
 /* All of these yield. */
 
 /** Tries again for a while after a failure that may pass. */
 MUST_USE struct error *job_insist(struct job *job, struct arena *arena, const char *method,
 				  const char *target, struct slice body, struct slice *answer);
-MUST_USE struct error *job_check_interruption(const struct job *job, struct arena *arena);
-void job_begin_step(struct job *job, const char *step, uint64_t total_bytes);
 
 /** Does one part of the work, with @arena to itself, or sets *@is_done. */
 typedef struct error *job_task_fn(void *context, struct arena *arena, bool *is_done);

@@ -182,7 +182,6 @@ backup_restore(struct job *job, const struct backup *backup)
 	struct http_reply reply;
 	TRY(http_call(arena, &job->node, "POST", "/restore/definitions", buffer_slice(&order),
 		      &reply));
-	TRY(http_reply_error(arena, &job->node, &reply));
 	job_begin_step(job, NULL, 0);
 	struct reader in = reader_of(reply.body);
 	note_vec notes = notes_read(&in, arena);

@@ -5,11 +5,8 @@
 
 #include "cli/bench/run.h"
 #include "cli/client/tool_tls.h"
+#include "cli/verbs.h"
 #include "runtime/host.h"
-
-enum {
-	EXIT_USAGE = 2
-};
 
 struct bench {
 	struct bench_options options;
@@ -116,7 +113,7 @@ bench_main(int argc, char **argv)
 	SCOPED(tool_tls_release) struct tls *tls = bench.options.client.tls;
 	if (error != NULL) {
 		fprintf(stderr, "manto bench: %s\nSee manto bench --help.\n", error->message);
-		return EXIT_USAGE;
+		return EXIT_BAD_USAGE;
 	}
 	if (bench.options.help)
 		bench_print_usage();

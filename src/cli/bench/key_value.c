@@ -11,12 +11,6 @@ enum {
 	SCAN_RANGE_BITS = 6
 };
 
-static void
-begin_pass_over_rows(struct workload_state *state)
-{
-	state->total = state->options->rows;
-}
-
 static uint64_t
 random_key(struct workload_state *state)
 {
@@ -178,7 +172,7 @@ const struct workload workload_load = {
 	.help = "write every key once, for the next five",
 	.table = TABLE,
 	.statements = {WRITE},
-	.begin = begin_pass_over_rows,
+	.begin = workload_begin_pass,
 	.bind = bind_load,
 	.check = workload_check_write,
 };
@@ -216,7 +210,7 @@ const struct workload workload_verify = {
 	.help = "read every key once",
 	.table = TABLE,
 	.statements = {READ},
-	.begin = begin_pass_over_rows,
+	.begin = workload_begin_pass,
 	.bind = bind_verify,
 	.check = check_read,
 };

@@ -36,12 +36,6 @@ bind_insert(struct workload_state *state, uint64_t id, uint64_t stamp, struct bo
 }
 
 static void
-begin_load(struct workload_state *state)
-{
-	state->total = state->options->rows;
-}
-
-static void
 bind_load(struct workload_state *state, struct operation *operation, struct bound_values *values)
 {
 	bind_insert(state, operation->number, workload_next_stamp(state), values);
@@ -140,7 +134,7 @@ const struct workload workload_load_messages = {
 	.help = "fill one partition with messages",
 	.table = TABLE,
 	.statements = {INSERT},
-	.begin = begin_load,
+	.begin = workload_begin_pass,
 	.bind = bind_load,
 	.check = check_write,
 };
@@ -150,7 +144,7 @@ const struct workload workload_delete_messages = {
 	.help = "delete all but the last, one by one",
 	.table = TABLE,
 	.statements = {DELETE},
-	.begin = begin_load,
+	.begin = workload_begin_pass,
 	.bind = bind_delete,
 	.check = check_write,
 };

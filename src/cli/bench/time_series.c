@@ -14,12 +14,6 @@ enum {
 };
 
 static void
-begin_load(struct workload_state *state)
-{
-	state->total = state->options->rows;
-}
-
-static void
 bind_point(struct workload_state *state, uint64_t series, uint64_t at, struct bound_values *values)
 {
 	pattern_fill(state->value, POINT_BYTES, series, at);
@@ -82,7 +76,7 @@ const struct workload workload_load_series = {
 	.help = "fill the time series, for the next two",
 	.table = TABLE,
 	.statements = {APPEND},
-	.begin = begin_load,
+	.begin = workload_begin_pass,
 	.bind = bind_load,
 	.check = workload_check_write,
 };

@@ -6,12 +6,6 @@
 #define TABLE "wide (k int, c bigint, v blob, PRIMARY KEY (k, c))"
 
 static void
-begin_load(struct workload_state *state)
-{
-	state->total = state->options->rows;
-}
-
-static void
 bind_load(struct workload_state *state, struct operation *operation, struct bound_values *values)
 {
 	size_t size = state->options->value_bytes;
@@ -77,7 +71,7 @@ const struct workload workload_load_wide = {
 	.help = "write every row of one partition, for the next two",
 	.table = TABLE,
 	.statements = {"INSERT INTO wide (k, c, v) VALUES (0, ?, ?)"},
-	.begin = begin_load,
+	.begin = workload_begin_pass,
 	.bind = bind_load,
 	.check = workload_check_write,
 };

@@ -34,6 +34,12 @@ const struct workload *const all_workloads[] = {
 	NULL,
 };
 
+void
+workload_begin_pass(struct workload_state *state)
+{
+	state->total = state->options->rows;
+}
+
 uint64_t
 workload_next_stamp(struct workload_state *state)
 {

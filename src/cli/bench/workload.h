@@ -77,6 +77,8 @@ extern const struct workload workload_load_vectors, workload_nearest, workload_n
 /** Ends with NULL. */
 extern const struct workload *const all_workloads[];
 
+/** The beginning of a pass with one operation for each row. */
+void workload_begin_pass(struct workload_state *state);
 /** A write timestamp, as a driver would give, later than every one before. */
 uint64_t workload_next_stamp(struct workload_state *state);
 /** The check of a plain write. */

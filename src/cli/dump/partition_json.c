@@ -1,27 +1,14 @@
 #include "cli/dump/partition_json.h"
 
-#include <inttypes.h>
-
 #include "http/json_writer.h"
-#include "types/calendar.h"
 #include "types/ordered.h"
 #include "types/value.h"
 #include "types/value_json.h"
 
 static void
-add_integer(struct buffer *out, const char *key, int64_t value)
-{
-	json_begin_value(out, key);
-	buffer_printf(out, "%" PRId64, value);
-}
-
-static void
 add_time(struct buffer *out, const char *key, int64_t seconds)
 {
-	json_begin_value(out, key);
-	buffer_put_u8(out, '"');
-	timestamp_put_text(out, (int64_t)((uint64_t)seconds * 1000), 'T');
-	buffer_put_u8(out, '"');
+	json_add_time(out, key, (int64_t)((uint64_t)seconds * 1000));
 }
 
 static void
@@ -30,7 +17,7 @@ add_tombstone(struct buffer *out, const char *key, struct tombstone tombstone)
 	if (!tombstone_is_set(tombstone))
 		return;
 	json_open(out, key, '{');
-	add_integer(out, "timestamp", tombstone.timestamp);
+	json_add_integer(out, "timestamp", tombstone.timestamp);
 	add_time(out, "deleted_at", tombstone.deleted_at);
 	json_close(out, '}');
 }
@@ -96,8 +83,8 @@ add_counter_share(struct buffer *out, const struct cell *cell)
 	struct counter_share share = counter_share_decode(cell->value);
 	json_add_string(out, "writer", uuid_format(uuid_of_slice(cell->path)).text);
 	json_add_count(out, "clock", share.clock);
-	add_integer(out, "total", share.total);
-	add_integer(out, "deleted_total", share.baseline_total);
+	json_add_integer(out, "total", share.total);
+	json_add_integer(out, "deleted_total", share.baseline_total);
 }
 
 /* Adds the element's path, and returns the type of @value, which loses any original key. */
@@ -162,7 +149,7 @@ add_cell(const struct json_context *context, const struct cell *cell)
 		type = add_path(context, type, cell, &value);
 	if (cell->kind == CELL_VALUE && !slice_is_null(value))
 		add_value(context, "value", type, value);
-	add_integer(out, "timestamp", cell->timestamp);
+	json_add_integer(out, "timestamp", cell->timestamp);
 	if (cell->ttl != 0)
 		json_add_count(out, "ttl", cell->ttl);
 	if (cell->kind == CELL_TOMBSTONE || cell->kind == CELL_COLUMN_TOMBSTONE)
@@ -185,7 +172,7 @@ add_row(const struct json_context *context, struct fragment fragment)
 	struct liveness liveness = row.header.liveness;
 	if (liveness.timestamp != NO_TIMESTAMP) {
 		json_open(out, "liveness", '{');
-		add_integer(out, "timestamp", liveness.timestamp);
+		json_add_integer(out, "timestamp", liveness.timestamp);
 		if (liveness.ttl != 0) {
 			json_add_count(out, "ttl", liveness.ttl);
 			add_time(out, "expires_at", liveness.expires_at);

@@ -5,7 +5,7 @@
 struct layout {
 	unsigned shards; /* The folders shard-0 and on. */
 
-	/* While the number of shards changes; see reshard.h. */
+	/* While the number of shards changes; see startup_reshard(). */
 	unsigned old_count; /* The folders old-0 and on. */
 	bool is_renaming;   /* The shards' folders are becoming the next old ones. */
 	uint64_t sequence;  /* Above that of any write so far. */

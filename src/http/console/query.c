@@ -3,9 +3,9 @@
 
 #include "base/reader.h"
 #include "cql/script.h"
+#include "http/base64.h"
 #include "http/console/console.h"
 #include "http/data/api.h"
-#include "http/data/base64.h"
 #include "http/json_writer.h"
 #include "query/service.h"
 #include "query/tracing.h"
@@ -15,8 +15,7 @@
 #include "types/type_name.h"
 
 enum {
-	PAGE_ROWS = 100,
-	RESULT_FORM_VERSION = 5,
+	PAGE_ROWS = 100
 };
 
 struct console_query {
@@ -90,19 +89,12 @@ read_body(struct console_query *query, struct slice text)
 }
 
 static void
-add_text(struct buffer *out, const char *key, struct slice text)
-{
-	json_begin_value(out, key);
-	json_put_string(out, text);
-}
-
-static void
 add_rows(struct buffer *out, struct arena *arena, const struct result *result)
 {
 	json_open(out, "columns", '[');
 	for (size_t i = 0; i < result->columns.count; i++) {
 		json_open(out, NULL, '{');
-		add_text(out, "name", column_spec_name(&result->columns.items[i]));
+		json_add_text(out, "name", column_spec_name(&result->columns.items[i]));
 		json_add_string(out, "type", type_name(arena, result->columns.items[i].type));
 		json_close(out, '}');
 	}
@@ -121,7 +113,7 @@ add_rows(struct buffer *out, struct arena *arena, const struct result *result)
 			text.len = 0;
 			value_put_text(&text, result->columns.items[i].type,
 				       reader_bytes(&in, length));
-			add_text(out, NULL, buffer_slice(&text));
+			json_add_text(out, NULL, buffer_slice(&text));
 		}
 		json_close(out, ']');
 		fiber_maybe_yield();
@@ -130,7 +122,7 @@ add_rows(struct buffer *out, struct arena *arena, const struct result *result)
 	if (!slice_is_null(result->paging_state)) {
 		text.len = 0;
 		base64_put(&text, result->paging_state);
-		add_text(out, "paging_state", buffer_slice(&text));
+		json_add_text(out, "paging_state", buffer_slice(&text));
 	}
 }
 
@@ -138,8 +130,8 @@ static void
 add_answer(struct buffer *out, const struct console_query *query, const struct result *result)
 {
 	const struct request *request = &query->request;
-	add_text(out, "statement", query->statement);
-	add_text(out, "rest", query->rest);
+	json_add_text(out, "statement", query->statement);
+	json_add_text(out, "rest", query->rest);
 	if (result->kind == RESULT_ROWS)
 		add_rows(out, request->arena, result);
 	if (result->kind == RESULT_SET_KEYSPACE)
@@ -189,18 +181,10 @@ console_serve_query(struct admin_call *call)
 	struct data_api *door = &call->target->data_apis[core_index()];
 	if (door->service == NULL)
 		return error_new(call->arena, ERROR_UNAVAILABLE, "the node is not serving clients");
-	struct console_query query = {{
-		.arena = call->arena,
-		.protocol_version = RESULT_FORM_VERSION,
-		.caller = call->caller,
-		.client_address = address_bytes(&call->exchange->peer),
-		.client_has_left = &door->is_closing,
-		.consistency = CONSISTENCY_LOCAL_ONE,
-		.serial_consistency = CONSISTENCY_SERIAL,
-		.page_size = PAGE_ROWS,
-		.timestamp = INT64_MIN,
-		.now = clock_wall_us() / 1000000,
-	}};
+	struct console_query query = {data_api_request(door, call->exchange, call->caller)};
+	query.request.consistency = CONSISTENCY_LOCAL_ONE;
+	query.request.serial_consistency = CONSISTENCY_SERIAL;
+	query.request.page_size = PAGE_ROWS;
 	TRY(read_body(&query, call->exchange->body));
 	wait_group_add(&door->calls);
 	run(door->service, &query, call->out);

@@ -5,6 +5,7 @@
 #include "cluster/cluster.h"
 #include "http/data/commands.h"
 #include "http/data/decode.h"
+#include "http/status.h"
 #include "query/access/access.h"
 #include "query/monitor/monitor.h"
 #include "query/service.h"
@@ -20,13 +21,6 @@ enum {
 	BYTES_PER_BODY_BYTE = 6,
 	BYTES_PER_VALUE = 200,
 	RESULT_FORM_VERSION = 5,
-};
-
-enum {
-	HTTP_UNAUTHENTICATED = 401,
-	HTTP_WRONG_MEDIA_TYPE = 415,
-	HTTP_TOO_MANY_REQUESTS = 429,
-	HTTP_UNAVAILABLE = 503,
 };
 
 void
@@ -186,13 +180,25 @@ put_warnings(struct data_call *call)
 	if (call->request.warnings.count == 0 || call->table == NULL)
 		return;
 	json_open(&call->status, "warnings", '[');
-	vec_for_each(warning, &call->request.warnings) {
-		json_open(&call->status, NULL, '{');
-		data_error_put(&call->status,
-			       data_error(call->arena, DATA_DATABASE_WARNING, "%s", *warning));
-		json_close(&call->status, '}');
-	}
+	vec_for_each(warning, &call->request.warnings)
+		data_reply_warning(call, DATA_DATABASE_WARNING, *warning);
 	json_close(&call->status, ']');
+}
+
+struct request
+data_api_request(struct data_api *api, const struct http_exchange *exchange, struct caller caller)
+{
+	return (struct request){
+		.arena = exchange->arena,
+		.protocol_version = RESULT_FORM_VERSION,
+		.client_address = address_bytes(&exchange->peer),
+		.client_has_left = &api->is_closing,
+		.caller = caller,
+		.consistency = CONSISTENCY_LOCAL_QUORUM,
+		.serial_consistency = CONSISTENCY_LOCAL_SERIAL,
+		.timestamp = INT64_MIN,
+		.now = clock_wall_us() / 1000000,
+	};
 }
 
 void
@@ -213,15 +219,7 @@ data_api_serve(struct data_api *api, struct http_exchange *exchange, const char 
 		.exchange = exchange,
 		.service = api->service,
 		.started_at = clock_wall_us(),
-		.request = {.arena = exchange->arena,
-			    .protocol_version = RESULT_FORM_VERSION,
-			    .client_address = address_bytes(&exchange->peer),
-			    .client_has_left = &api->is_closing,
-			    .caller = caller,
-			    .consistency = CONSISTENCY_LOCAL_QUORUM,
-			    .serial_consistency = CONSISTENCY_LOCAL_SERIAL,
-			    .timestamp = INT64_MIN,
-			    .now = clock_wall_us() / 1000000},
+		.request = data_api_request(api, exchange, caller),
 	};
 	if (api->service == NULL) {
 		data_api_refuse(exchange, error_new(call.arena, ERROR_UNAVAILABLE,

@@ -81,7 +81,7 @@ data_get_boolean(struct arena *arena, const struct json *object, const char *key
 	const struct json *member = NULL;
 	TRY(data_get(arena, object, key, JSON_BOOLEAN, &member));
 	if (member != NULL)
-		*value = member->text.ptr[0] == 't';
+		*value = json_is_true(member);
 	return NULL;
 }
 

@@ -16,6 +16,12 @@ json_key_is(const struct json *member, const char *key)
 	return slice_equal(member->key, slice_of_string(key));
 }
 
+static inline bool
+json_is_true(const struct json *json)
+{
+	return json->kind == JSON_BOOLEAN && json->text.ptr[0] == 't';
+}
+
 /** NULL if it is absent or null. */
 const struct json *data_member(const struct json *object, const char *key);
 /** Refuse members other than @known, which has spaces between its names and may be NULL. */

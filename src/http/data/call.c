@@ -60,6 +60,14 @@ data_reply_error(struct data_call *call, const struct error *error, struct slice
 	return call->error_count++;
 }
 
+void
+data_reply_warning(struct data_call *call, enum data_error_code code, const char *message)
+{
+	json_open(&call->status, NULL, '{');
+	data_error_put(&call->status, data_error(call->arena, code, "%s", message));
+	json_close(&call->status, '}');
+}
+
 static void
 put_part(struct buffer *out, const char *name, const struct buffer *part, char bracket)
 {

@@ -21,9 +21,8 @@ struct data_call {
 	/* Objects, perhaps empty, with only the members that the command's row lists. */
 	const struct json *arguments;
 	const struct json *options;
-	int64_t started_at; /* Microseconds since 1970. */
-	/* For statements: at LOCAL_QUORUM and LOCAL_SERIAL, and without paging, unless changed. */
-	struct request request;
+	int64_t started_at;	/* Microseconds since 1970. */
+	struct request request; /* From data_api_request(). */
 
 	/*
 	 * The envelope's "data" and "status" are open objects: add members with http/json_writer.h.
@@ -61,6 +60,9 @@ data_reply_ok(struct data_call *call)
  */
 size_t data_reply_error(struct data_call *call, const struct error *error,
 			struct slice document_ids);
+
+/** Add to the array of warnings that is open in the status. */
+void data_reply_warning(struct data_call *call, enum data_error_code code, const char *message);
 
 /** Begin an empty reply. */
 void data_reply_open(struct data_call *call);

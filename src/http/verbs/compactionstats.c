@@ -130,8 +130,8 @@ report_compactionstats(struct arena *arena, const struct json *answer)
 		report_has_value(answer, "human_readable", "true") ? report_bytes : report_text;
 	printf("pending tasks: %s\n", report_text(arena, answer, "pending"));
 	json_for_each(table, report_member(answer, "pending_by_table"))
-		printf("- %s.%s: %s\n", report_text(arena, table, "keyspace"),
-		       report_text(arena, table, "table"), report_text(arena, table, "pending"));
+		printf("- %s: %s\n", report_table_name(arena, table),
+		       report_text(arena, table, "pending"));
 	printf("compactions completed: %s\ndata compacted: %s\n",
 	       report_text(arena, answer, "completed"), size_of(arena, answer, "compacted_bytes"));
 	const struct json *running = report_member(answer, "running");

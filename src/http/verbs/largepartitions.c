@@ -199,9 +199,7 @@ report_largepartitions(struct arena *arena, const struct json *answer)
 		printf("%s:\n" ROW, headings[ranking], "Table", "Partition", "Size", "Rows",
 		       "Tombstones");
 		json_for_each(found, report_member(answer, ranking_keys[ranking]))
-			printf(ROW,
-			       arena_printf(arena, "%s.%s", report_text(arena, found, "keyspace"),
-					    report_text(arena, found, "table")),
+			printf(ROW, report_table_name(arena, found),
 			       report_text(arena, found, "key"),
 			       report_bytes(arena, found, "bytes"),
 			       report_text(arena, found, "rows"),

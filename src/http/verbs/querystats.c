@@ -46,9 +46,7 @@ report_querystats(struct arena *arena, const struct json *answer)
 		double mean = report_number(query, "mean_nanoseconds") / MILLISECOND;
 		printf(ROW, report_text(arena, query, "count"),
 		       is_timed ? arena_printf(arena, "%.3f", mean) : "?",
-		       arena_printf(arena, "%s.%s", report_text(arena, query, "keyspace"),
-				    report_text(arena, query, "table")),
-		       report_text(arena, query, "statement"));
+		       report_table_name(arena, query), report_text(arena, query, "statement"));
 	}
 }
 

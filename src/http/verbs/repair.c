@@ -1,13 +1,10 @@
-/* repair.c: the verb that repairs at once, and how far repair has come. */
-#include "http/verbs/repair.h"
-
-#include "cluster/cluster.h"
+/* repair.c: the verb that repairs at once. */
 #include "coordinator/repair/repair.h"
+#include "cluster/cluster.h"
 #include "coordinator/views/views.h"
 #include "http/chosen_tables.h"
 #include "http/json_writer.h"
 #include "http/report.h"
-#include "runtime/clock.h"
 
 static bool
 list_has(const char *list, const char *name)
@@ -225,8 +222,8 @@ report_repair(struct arena *arena, const struct json *answer)
 {
 	bool is_preview = report_has_value(answer, "preview", "true");
 	json_for_each(table, report_member(answer, "tables"))
-		printf("%s.%s: compared %s, %s rows %s, %s on the network\n",
-		       report_text(arena, table, "keyspace"), report_text(arena, table, "table"),
+		printf("%s: compared %s, %s rows %s, %s on the network\n",
+		       report_table_name(arena, table),
 		       report_bytes(arena, table, "compared_bytes"),
 		       report_text(arena, table, "differing_rows"), is_preview ? "differ" : "sent",
 		       report_bytes(arena, table, "sent_bytes"));
@@ -234,74 +231,9 @@ report_repair(struct arena *arena, const struct json *answer)
 		printf("%s.%s: %s rows were out of step with the base\n",
 		       report_text(arena, view, "keyspace"), report_text(arena, view, "view"),
 		       report_text(arena, view, "mended_rows"));
-	if (report_member(answer, "purging_held_back")->kind == JSON_STRING)
+	if (report_has_text(answer, "purging_held_back"))
 		printf("Purging is held back: %s\n",
 		       report_text(arena, answer, "purging_held_back"));
-}
-
-void
-answer_with_repair_status(struct admin_call *call)
-{
-	if (call->target->mode < NODE_NORMAL)
-		return;
-	const char *keyspace = admin_argument(call, "keyspace");
-	repair_status_vec all = repair_status(call->target->coordinators[0], call->arena);
-	struct buffer *out = call->out;
-	json_open(out, "repair", '[');
-	vec_for_each(status, &all) {
-		if (keyspace != NULL && strcmp(keyspace, status->keyspace) != 0)
-			continue;
-		json_open(out, NULL, '{');
-		json_add_string(out, "keyspace", status->keyspace);
-		json_add_string(out, "table", status->table);
-		json_add_boolean(out, "up_to_date", status->is_current);
-		int64_t age = status->is_current ? 0 : clock_wall_us() - status->repaired_at_us;
-		if (status->repaired_at_us == 0)
-			json_add_string(out, "age_seconds", NULL);
-		else
-			json_add_count(out, "age_seconds", (uint64_t)MAX(age, 0) / 1000000);
-		bool is_held = status->holder != NO_NODE;
-		struct address_text holder = cluster_member_name(
-			call->target->clusters[0], is_held ? (node_id)status->holder : 0);
-		json_add_string(out, "purging_held_by", is_held ? holder.text : NULL);
-		json_add_string(out, "reason", status->reason);
-		json_close(out, '}');
-	}
-	json_close(out, ']');
-}
-
-static const char *
-age_of(struct arena *arena, const struct json *table)
-{
-	if (report_has_value(table, "up_to_date", "true"))
-		return "up to date";
-	if (report_member(table, "age_seconds")->kind != JSON_NUMBER)
-		return "never";
-	double age = report_number(table, "age_seconds");
-	if (age < 120)
-		return arena_printf(arena, "%.0f s ago", age);
-	return age < 7200 ? arena_printf(arena, "%.0f min ago", age / 60)
-			  : arena_printf(arena, "%.0f h ago", age / 3600);
-}
-
-void
-report_repair_status(struct arena *arena, const struct json *answer)
-{
-#define REPAIR_ROW "%-40s  %-12s  %s\n"
-	const struct json *tables = report_member(answer, "repair");
-	if (tables->first != NULL)
-		printf(REPAIR_ROW, "Table", "Last repair", "Purging held back by");
-	json_for_each(table, tables) {
-		bool is_held = report_member(table, "purging_held_by")->kind == JSON_STRING;
-		printf(REPAIR_ROW,
-		       arena_printf(arena, "%s.%s", report_text(arena, table, "keyspace"),
-				    report_text(arena, table, "table")),
-		       age_of(arena, table),
-		       is_held ? arena_printf(arena, "%s: %s",
-					      report_text(arena, table, "purging_held_by"),
-					      report_text(arena, table, "reason"))
-			       : "-");
-	}
 }
 
 static const struct admin_option options[] = {

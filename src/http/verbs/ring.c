@@ -5,7 +5,7 @@
 #include "http/chosen_tables.h"
 #include "http/json_writer.h"
 #include "http/report.h"
-#include "http/verbs/repair.h"
+#include "http/verbs/repair_status.h"
 
 /** The part of the ring that ends at token @index. */
 static double
@@ -171,7 +171,7 @@ for_each_datacenter(struct arena *arena, const struct json *answer, const char *
 static const char *
 ownership_heading(const struct json *answer)
 {
-	return report_member(answer, "keyspace")->kind == JSON_STRING ? "Owns (effective)" : "Owns";
+	return report_has_text(answer, "keyspace") ? "Owns (effective)" : "Owns";
 }
 
 static void

@@ -165,10 +165,10 @@ add_live_files(void *arg)
 static void
 add_time(struct buffer *out, const char *key, int64_t seconds, bool is_known)
 {
-	struct buffer text = buffer_in(out->arena);
 	if (is_known)
-		timestamp_put_text(&text, seconds * 1000, 'T');
-	json_add_string(out, key, is_known ? buffer_string(&text) : NULL);
+		json_add_time(out, key, seconds * 1000);
+	else
+		json_add_string(out, key, NULL);
 }
 
 static void

@@ -195,11 +195,8 @@ report_toppartitions(struct arena *arena, const struct json *answer)
 		else
 			printf(ROW, "Table", "Partition", heats[heat].unit, "+/-");
 		json_for_each(hot, hottest)
-			printf(ROW,
-			       arena_printf(arena, "%s.%s", report_text(arena, hot, "keyspace"),
-					    report_text(arena, hot, "table")),
-			       report_text(arena, hot, "key"), report_text(arena, hot, "count"),
-			       report_text(arena, hot, "error"));
+			printf(ROW, report_table_name(arena, hot), report_text(arena, hot, "key"),
+			       report_text(arena, hot, "count"), report_text(arena, hot, "error"));
 		putchar('\n');
 	}
 }

@@ -163,12 +163,6 @@ run_scrub(struct admin_call *call)
 	return run_check(call, true);
 }
 
-static bool
-has_text(const struct json *object, const char *key)
-{
-	return report_member(object, key)->kind == JSON_STRING;
-}
-
 static void
 report_damage(struct arena *arena, const struct json *damage)
 {
@@ -184,10 +178,10 @@ report_damage(struct arena *arena, const struct json *damage)
 	else
 		printf("any data there is lost");
 	printf(", in tokens from %s to %s\n",
-	       has_text(damage, "first_token") ? report_text(arena, damage, "first_token")
-					       : "the first",
-	       has_text(damage, "last_token") ? report_text(arena, damage, "last_token")
-					      : "the last");
+	       report_has_text(damage, "first_token") ? report_text(arena, damage, "first_token")
+						      : "the first",
+	       report_has_text(damage, "last_token") ? report_text(arena, damage, "last_token")
+						     : "the last");
 	if (report_has_value(damage, "deleted_data_may_return", "true"))
 		puts("    Without it, DELETED DATA and older values may show again");
 	else if (report_has_value(damage, "older_values_may_return", "true"))
@@ -199,20 +193,20 @@ report_check(struct arena *arena, const struct json *answer)
 {
 	const struct json *damaged = report_member(answer, "damaged");
 	json_for_each(file, damaged) {
-		printf("%s.%s: %s is damaged\n", report_text(arena, file, "keyspace"),
-		       report_text(arena, file, "table"), report_text(arena, file, "file"));
+		printf("%s: %s is damaged\n", report_table_name(arena, file),
+		       report_text(arena, file, "file"));
 		json_for_each(damage, report_member(file, "damage"))
 			report_damage(arena, damage);
-		if (has_text(file, "kept_as"))
+		if (report_has_text(file, "kept_as"))
 			printf("  Replaced by its intact blocks, and kept as %s\n",
 			       report_text(arena, file, "kept_as"));
-		if (has_text(file, "left_because"))
+		if (report_has_text(file, "left_because"))
 			printf("  Left as it is, since %s. --skip-corrupted accepts that\n",
 			       report_text(arena, file, "left_because"));
 	}
 	printf("Checked %s files, %s: %zu damaged\n", report_text(arena, answer, "file_count"),
 	       report_bytes(arena, answer, "file_bytes"), damaged->count);
-	if (has_text(answer, "failure"))
+	if (report_has_text(answer, "failure"))
 		printf("Stopped early: %s\n", report_text(arena, answer, "failure"));
 }
 

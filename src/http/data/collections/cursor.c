@@ -4,7 +4,7 @@
 #include <xxhash.h>
 
 #include "coordinator/search.h"
-#include "http/data/base64.h"
+#include "http/base64.h"
 #include "http/data/collections/sorted.h"
 #include "query/service.h"
 

@@ -1,6 +1,6 @@
 #include "http/data/collections/document.h"
 
-#include "http/data/base64.h"
+#include "http/base64.h"
 #include "http/data/collections/fields.h"
 #include "http/data/collections/identifier.h"
 #include "http/data/collections/tree.h"

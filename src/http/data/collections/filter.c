@@ -158,7 +158,7 @@ compile_range(struct compiler *compiler, const struct condition *condition,
 static const struct predicate *
 presence(struct compiler *compiler, const struct json *truth, const struct predicate *exists)
 {
-	return truth->text.ptr[0] == 't' ? exists : predicate_not(compiler->arena, exists);
+	return json_is_true(truth) ? exists : predicate_not(compiler->arena, exists);
 }
 
 static struct error *

@@ -278,8 +278,7 @@ documents_update_many(struct data_call *call)
 static struct error *
 delete_all(struct data_call *call)
 {
-	json_begin_value(&call->status, "deletedCount");
-	buffer_put_string(&call->status, "-1");
+	json_add_integer(&call->status, "deletedCount", -1);
 	return data_run(data_statement_new(call, AST_TRUNCATE, call->table->name), NULL);
 }
 

@@ -229,8 +229,7 @@ read_current_date(struct arena *arena, struct update_action *action)
 {
 	const struct json *operand = action->operand;
 	const struct json *type = operand->count == 1 ? json_member(operand, "$type") : NULL;
-	if (type != NULL ? slice_equal(type->text, SLICE_LITERAL("date"))
-			 : operand->kind == JSON_BOOLEAN && operand->text.ptr[0] == 't')
+	if (type != NULL ? slice_equal(type->text, SLICE_LITERAL("date")) : json_is_true(operand))
 		return NULL;
 	return refuse_operand(arena, action, "true or {\"$type\": \"date\"}");
 }

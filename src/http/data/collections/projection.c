@@ -25,7 +25,7 @@ read_truth(struct arena *arena, const struct json *member, bool *truth)
 	if (member->kind != JSON_BOOLEAN && member->kind != JSON_NUMBER)
 		return data_error(arena, INVALID, "%s in a projection takes true, false, 1 or 0",
 				  data_quote(arena, member->key));
-	*truth = member->kind == JSON_BOOLEAN ? member->text.ptr[0] == 't'
+	*truth = member->kind == JSON_BOOLEAN ? json_is_true(member)
 					      : !json_to_integer(member, &number) || number != 0;
 	return NULL;
 }

@@ -3,7 +3,7 @@
 #include <openssl/sha.h>
 
 #include "base/uuid.h"
-#include "http/data/base64.h"
+#include "http/base64.h"
 #include "http/json_writer.h"
 #include "types/hex.h"
 #include "types/number.h"

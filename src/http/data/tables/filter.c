@@ -171,7 +171,7 @@ read_existence(struct reading *reading, const struct column *column, const struc
 			arena, DATA_FILTER_INVALID_EXPRESSION,
 			"$exists takes true or false, and no user type that is not frozen");
 	struct ast_relation test = is_null(arena, column);
-	vec_push(arena, all, operand->text.ptr[0] == 't' ? negation(arena, test) : test);
+	vec_push(arena, all, json_is_true(operand) ? negation(arena, test) : test);
 	return NULL;
 }
 

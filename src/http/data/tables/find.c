@@ -3,7 +3,7 @@
  *
  *   page state = varint(rows given) u8(stage) u8(has cursor) cursor
  */
-#include "http/data/base64.h"
+#include "http/base64.h"
 #include "http/data/tables/batches.h"
 #include "http/data/tables/columns.h"
 #include "http/data/tables/indexes.h"
@@ -155,14 +155,6 @@ put_rows(struct find *find, const char *key, int64_t skip, int64_t count)
 }
 
 static void
-put_warning(struct data_call *call, enum data_error_code code, const char *message)
-{
-	json_open(&call->status, NULL, '{');
-	data_error_put(&call->status, data_error(call->arena, code, "%s", message));
-	json_close(&call->status, '}');
-}
-
-static void
 put_warnings(const struct find *find, bool has_filter)
 {
 	struct data_call *call = find->call;
@@ -173,19 +165,20 @@ put_warnings(const struct find *find, bool has_filter)
 		return;
 	json_open(&call->status, "warnings", '[');
 	if (is_unfiltered)
-		put_warning(call, DATA_ZERO_FILTER_OPERATIONS,
-			    "Without a filter, a find may read the whole table");
+		data_reply_warning(call, DATA_ZERO_FILTER_OPERATIONS,
+				   "Without a filter, a find may read the whole table");
 	if (unindexed != NULL)
-		put_warning(call, DATA_MISSING_INDEX,
-			    arena_printf(call->arena,
-					 "%s has no index, so rows are read to test it",
-					 column_quoted(call->arena, unindexed)));
+		data_reply_warning(call, DATA_MISSING_INDEX,
+				   arena_printf(call->arena,
+						"%s has no index, so rows are read to test it",
+						column_quoted(call->arena, unindexed)));
 	if (method == SORT_IN_MEMORY)
-		put_warning(call, DATA_IN_MEMORY_SORTING_DUE_TO_NON_PARTITION_SORTING,
-			    "Each page of this sort reads all the rows that match. Sort by one "
-			    "indexed column, or by the clustering columns of one partition");
+		data_reply_warning(
+			call, DATA_IN_MEMORY_SORTING_DUE_TO_NON_PARTITION_SORTING,
+			"Each page of this sort reads all the rows that match. Sort by one "
+			"indexed column, or by the clustering columns of one partition");
 	vec_for_each(warning, &call->request.warnings)
-		put_warning(call, DATA_DATABASE_WARNING, *warning);
+		data_reply_warning(call, DATA_DATABASE_WARNING, *warning);
 	call->request.warnings.count = 0;
 	json_close(&call->status, ']');
 }

@@ -146,8 +146,7 @@ tables_update_one(struct data_call *call)
 static struct error *
 run_deletion(struct data_statement *statement)
 {
-	json_begin_value(&statement->call->status, "deletedCount");
-	buffer_put_string(&statement->call->status, "-1");
+	json_add_integer(&statement->call->status, "deletedCount", -1);
 	return data_run(statement, NULL);
 }
 

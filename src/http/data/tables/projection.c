@@ -50,7 +50,7 @@ read_mentions(struct data_call *call, const struct json *json, struct mention *m
 	      bool *includes)
 {
 	json_for_each(member, json) {
-		int64_t number = member->kind == JSON_BOOLEAN && member->text.ptr[0] == 't';
+		int64_t number = json_is_true(member);
 		if (member->kind != JSON_BOOLEAN && !json_to_integer(member, &number))
 			return invalid(call->arena,
 				       "A table's projection takes 1, 0, true or false");

@@ -211,10 +211,9 @@ put_table(struct arena *arena, struct buffer *out, const struct table *table)
 		json_add_string(out, NULL, table->columns[i].name);
 	json_close(out, ']');
 	json_open(out, "partitionSort", '{');
-	for (uint32_t i = table->partition_key_count; i < primary_key_width(table); i++) {
-		json_begin_value(out, table->columns[i].name);
-		buffer_put_string(out, table->columns[i].descending ? "-1" : "1");
-	}
+	for (uint32_t i = table->partition_key_count; i < primary_key_width(table); i++)
+		json_add_integer(out, table->columns[i].name,
+				 table->columns[i].descending ? -1 : 1);
 	buffer_put_string(out, "}}}}");
 }
 

@@ -1,7 +1,7 @@
 /* value_read.c: a row's values from JSON. */
 #include <math.h>
 
-#include "http/data/base64.h"
+#include "http/base64.h"
 #include "http/data/tables/columns.h"
 #include "http/data/tables/values.h"
 #include "types/composite.h"

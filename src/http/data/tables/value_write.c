@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "http/data/base64.h"
+#include "http/base64.h"
 #include "http/data/tables/values.h"
 #include "http/json_writer.h"
 #include "types/composite.h"

@@ -1,4 +1,4 @@
-/* base64.h: bytes as text, for $binary, page states and tokens. */
+/* base64.h: bytes as text, for $binary, page states and logins. */
 #pragma once
 #include "base/buffer.h"
 

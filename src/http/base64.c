@@ -1,4 +1,4 @@
-#include "http/data/base64.h"
+#include "http/base64.h"
 
 #include <openssl/evp.h>
 

@@ -1,4 +1,4 @@
-#include "http/monitoring.h"
+#include "http/probes.h"
 
 #include "http/json_writer.h"
 #include "runtime/runtime.h"
@@ -22,7 +22,7 @@ do_nothing(void *unused)
 }
 
 struct error *
-monitoring_health(struct admin_call *call)
+probe_health(struct admin_call *call)
 {
 	/* If any shard is stuck, the probe gets no answer. */
 	core_call_all(do_nothing, NULL);
@@ -30,7 +30,7 @@ monitoring_health(struct admin_call *call)
 }
 
 struct error *
-monitoring_readiness(struct admin_call *call)
+probe_readiness(struct admin_call *call)
 {
 	return answer_with_mode(call, call->target->mode == NODE_NORMAL);
 }

@@ -1,4 +1,4 @@
-/* repair.h: the part of `manto status` that is about repair. */
+/* repair_status.h: the part of `manto status` that is about repair. */
 #pragma once
 #include "http/admin.h"
 

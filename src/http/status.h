@@ -1,0 +1,15 @@
+/* status.h: the HTTP statuses that a node answers with. */
+#pragma once
+
+enum http_status {
+	HTTP_OK = 200,
+	HTTP_BAD_REQUEST = 400,
+	HTTP_UNAUTHENTICATED = 401,
+	HTTP_FORBIDDEN = 403,
+	HTTP_NOT_FOUND = 404,
+	HTTP_WRONG_METHOD = 405,
+	HTTP_WRONG_MEDIA_TYPE = 415,
+	HTTP_TOO_MANY_REQUESTS = 429,
+	HTTP_SERVER_ERROR = 500,
+	HTTP_UNAVAILABLE = 503,
+};
