@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/utf8.h"
 #include "cli/configure_access.h"
 #include "cli/settings/quantity.h"
 #include "cluster/snitch.h"
@@ -161,6 +162,34 @@ read_rackdc(struct arena *arena, const struct settings *settings, struct slice *
 	return error != NULL && error->os_error == ENOENT ? NULL : error;
 }
 
+/* As in a container whose image's defaults, which are for one node, were left as they are. */
+static struct error *
+check_reachable(struct arena *arena, const struct cluster_config *cluster)
+{
+	if (!address_is_wildcard(cluster->listen) || !address_is_loopback(cluster->broadcast))
+		return NULL;
+	for (size_t index = 0; index < cluster->seed_count; index++) {
+		if (!address_is_loopback(cluster->seeds[index]))
+			return error_config(arena,
+					    "the seed %s cannot reach this node at %s; set "
+					    "--broadcast-address to an address that it can",
+					    address_format_host(cluster->seeds[index]).text,
+					    address_format_host(cluster->broadcast).text);
+	}
+	return NULL;
+}
+
+/* Drivers and Prometheus refuse all of an answer that holds such a name. */
+static struct error *
+check_name(struct arena *arena, const char *what, const char *name)
+{
+	struct slice valid = utf8_prefix(slice_of_string(name), SIZE_MAX);
+	if (name[valid.len] == '\0')
+		return NULL;
+	return error_config(arena, "the name of the %s is not UTF-8 after '%.*s'", what,
+			    SLICE_PRINT(valid));
+}
+
 static struct error *
 configure_cluster(struct arena *arena, struct settings *settings, struct address address,
 		  struct cluster_config *cluster)
@@ -186,9 +215,13 @@ configure_cluster(struct arena *arena, struct settings *settings, struct address
 	if (address_is_wildcard(cluster->broadcast))
 		return error_config(arena, "--broadcast-address must be one that others can reach");
 	TRY(resolve_seeds(arena, settings, cluster));
+	TRY(check_reachable(arena, cluster));
 	struct slice rackdc;
 	TRY(read_rackdc(arena, settings, &rackdc));
 	TRY(snitch_locate(arena, settings->endpoint_snitch, rackdc, cluster));
+	TRY(check_name(arena, "cluster", cluster->cluster_name));
+	TRY(check_name(arena, "data centre", cluster->datacenter));
+	TRY(check_name(arena, "rack", cluster->rack));
 
 	settings->partitioner = partitioner_name(cluster->partitioner);
 	settings->endpoint_snitch = cluster->snitch;

@@ -4,6 +4,7 @@
 #include "cli/configure.h"
 #include "cli/settings/quantity.h"
 #include "cli/verbs.h"
+#include "http/json_writer.h"
 #include "http/router.h"
 #include "runtime/host.h"
 #include "runtime/log_format.h"
@@ -20,11 +21,8 @@ struct serving {
 };
 
 static void
-say_how_to_connect(struct serving *serving)
+greet_in_text(const struct serving *serving, struct address address)
 {
-	struct address address = serving->config.native.address;
-	if (address_is_wildcard(address))
-		address = address_with_port(serving->config.cluster.broadcast, address.port);
 	struct address_text host = address_format_host(address);
 	struct address_text admin =
 		address_format(address_with_port(address, serving->settings.http_port));
@@ -41,6 +39,35 @@ say_how_to_connect(struct serving *serving)
 	       address_format(address).text, tls, admin.text, has_tls ? "s" : "", admin.text);
 	if (access_requires_login(serving->node->access[0]))
 		puts("  Login:    add -u " FIRST_SUPERUSER ", or the name of another role");
+}
+
+/* A container or systemd puts standard output in the same log as standard error. */
+static void
+greet_in_json(const struct serving *serving, struct address address)
+{
+	SCOPED(buffer_free) struct buffer line = {0};
+	json_open(&line, NULL, '{');
+	json_add_time(&line, "time", clock_wall_us() / 1000);
+	json_add_string(&line, "level", "INFO");
+	json_add_string(&line, "message", "Manto is ready");
+	json_add_string(&line, "cql", address_format(address).text);
+	json_add_string(
+		&line, "http",
+		address_format(address_with_port(address, serving->settings.http_port)).text);
+	json_close(&line, '}');
+	puts(buffer_string(&line));
+}
+
+static void
+say_how_to_connect(const struct serving *serving)
+{
+	struct address address = serving->config.native.address;
+	if (address_is_wildcard(address))
+		address = address_with_port(serving->config.cluster.broadcast, address.port);
+	if (serving->settings.log_format == LOG_FORMAT_JSON)
+		greet_in_json(serving, address);
+	else
+		greet_in_text(serving, address);
 	fflush(stdout);
 }
 
@@ -147,8 +174,8 @@ print_help(void)
 	puts("usage: manto serve [OPTION]...\n\n"
 	     "Runs one node in the foreground. --cluster-name can also be given as the variable\n"
 	     "MANTO_CLUSTER_NAME or the YAML key cluster_name, and so on; the keys of --data,\n"
-	     "--listen and --dc are data_directory, listen_address and datacenter. Those of\n"
-	     "TLS are nested as in cassandra.yaml.");
+	     "--listen, --dc and --replace are data_directory, listen_address, datacenter and\n"
+	     "replace_address. Those of TLS are nested as in cassandra.yaml.");
 	settings_print_help(stdout);
 }
 

@@ -23,23 +23,24 @@ is_among(const char *host, const char *names)
 static bool
 is_origin(const char *origin, const char *scheme, const char *host)
 {
-	return strncasecmp(origin, scheme, strlen(scheme)) == 0 &&
+	return host != NULL && strncasecmp(origin, scheme, strlen(scheme)) == 0 &&
 	       strcasecmp(origin + strlen(scheme), host) == 0;
 }
 
 /*
  * A page can reach this port in two ways. From its own site, its browser sends an Origin that is
  * not ours. By pointing its own name at our address, it sends a Host that we do not know; but our
- * certificate is not for that name, and the browser has no password for it.
+ * certificate is not for that name, and the browser has no password for it. A request with no Host
+ * is no browser's: load balancers send such.
  */
 struct error *
 gatekeeper_check_browser(const struct router *router, const struct http_exchange *exchange)
 {
 	bool needs_login = access_requires_login(router->target->access[core_index()]);
-	const char *host = http_header(exchange, "Host") ?: "";
+	const char *host = http_header(exchange, "Host");
 	const char *origin = http_header(exchange, "Origin");
 	struct address address;
-	if (!needs_login && !router->requires_tls &&
+	if (!needs_login && !router->requires_tls && host != NULL &&
 	    !address_parse(slice_of_string(host), 0, &address) && !is_among(host, "localhost") &&
 	    !is_among(host, router->host_names))
 		return error_unauthorized(exchange->arena,

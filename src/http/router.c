@@ -101,6 +101,14 @@ run_verb(struct admin_target *target, const struct admin_verb *verb, struct http
 	return error;
 }
 
+/* The HTTP library leaves the body out of an answer to HEAD. */
+static bool
+has_method(const struct http_exchange *exchange, const char *method)
+{
+	return strcmp(strcmp(exchange->method, "HEAD") == 0 ? "GET" : exchange->method, method) ==
+	       0;
+}
+
 static void
 refuse_method(struct http_exchange *exchange, const char *method)
 {
@@ -138,7 +146,7 @@ serve_admin(void *arg)
 		refuse_caller(exchange, refusal);
 	else if (verb == NULL)
 		answer_failure(exchange, HTTP_NOT_FOUND, "there is no such path");
-	else if (strcmp(method, exchange->method) != 0)
+	else if (!has_method(exchange, method))
 		refuse_method(exchange, method);
 	else
 		errand->error = run_verb(errand->target, verb, exchange, caller);
@@ -147,7 +155,7 @@ serve_admin(void *arg)
 static void
 serve_data(struct router *router, const char *route, struct http_exchange *exchange)
 {
-	if (strcmp(exchange->method, "POST") != 0) {
+	if (!has_method(exchange, "POST")) {
 		refuse_method(exchange, "POST");
 		return;
 	}

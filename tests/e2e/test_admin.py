@@ -101,6 +101,7 @@ def test_the_http_port_turns_web_pages_and_bad_requests_away(host):
     assert request(host, "POST", "/admin/flush", Origin="http://pages.example")[0] == 403
     assert request(host, "POST", "/admin/flush", Origin="null")[0] == 403
     assert request(host, "GET", "/admin/flush")[0] == 405
+    assert request(host, "HEAD", "/admin/flush")[0] == 405
     assert request(host, "GET", "/nothing")[0] == 404
     assert request(host, "POST", "/admin/flush", **{"Content-Length": "70000"})[0] == 413
     assert request(host, "POST", "/admin/flush", iter([b"x" * 40000] * 2))[0] == 413

@@ -82,21 +82,17 @@ def test_largepartitions_reads_memtables_and_files_as_one(node, cql, table):
     assert "stopped before" in node.admin("largepartitions", name, "--seconds", 0).stdout
 
 
-def test_jobs_lists_the_verbs_under_way(node):
+def test_jobs_lists_a_watch_until_its_client_leaves(node):
     def jobs():
         return json.loads(http_request(node.address, "GET", "/jobs", {}).text)["jobs"]
 
-    command = [BINARY, "-h", node.address, "toppartitions", "500"]
-
-    def seen_running():
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as watch:
-            while watch.poll() is None:
-                if found := jobs():
-                    return found
-        return None
-
-    (job,) = wait_for(seen_running, "the verb to be listed")
-    assert (job["verb"], job["unit"], jobs()) == ("toppartitions", "ms", [])
+    with subprocess.Popen([BINARY, "-h", node.address, "toppartitions", "3600000"]) as watch:
+        try:
+            (job,) = wait_for(jobs, "the verb to be listed")
+        finally:
+            watch.kill()
+    assert (job["verb"], job["unit"]) == ("toppartitions", "ms")
+    wait_for(lambda: jobs() == [], "the watch to end")
 
 
 def test_views_of_latency_the_cache_and_snapshots(node, cql, table):

@@ -27,9 +27,8 @@ COLUMN = '"' + NAME.replace('"', '""') + '"'
 
 
 def json_lines(node):
-    """Standard output has the greeting, and shares the file."""
-    lines = node.log_path.read_text().split("\n")[:-1]
-    return [json.loads(line) for line in lines if not line.startswith(("Manto is ready", "  "))]
+    """Standard output shares the file, as it does in a container's log."""
+    return [json.loads(line) for line in node.log_path.read_text().split("\n")[:-1]]
 
 
 def test_slow_requests_are_logged_without_their_values(tmp_path_factory):
@@ -63,6 +62,11 @@ def test_slow_requests_are_logged_without_their_values(tmp_path_factory):
             assert expected.items() <= line.items() and line["milliseconds"] >= 50
             assert re.fullmatch(r"\d{4}-\d\d-\d\dT[\d:]{8}\.\d{3}Z", line["time"])
             assert line["client"].startswith("127.")
+        (greeting,) = [line for line in json_lines(member.node) if "cql" in line]
+        assert (greeting["message"], greeting["cql"]) == (
+            "Manto is ready",
+            f"{member.address}:9042",
+        )
         assert not re.search("secret|5ec2e7|7654321", member.node.log())
         assert member.metric("request_timeouts") == 3
 

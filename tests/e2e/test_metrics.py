@@ -2,15 +2,17 @@
 
 import json
 import re
+import socket
 import subprocess
 
 import pytest
 from cassandra import ConsistencyLevel, Unavailable
 from cassandra.cluster import NoHostAvailable
 from cassandra.query import BatchStatement, SimpleStatement
+from data_client import Endpoint
 from logins import SIMPLE, http_request
 
-from harness import ROOT, manto, wait_for
+from harness import HTTP_PORT, PATIENCE_SECONDS, ROOT, manto, unique_name, wait_for
 from queries import run
 
 SAMPLE = re.compile(r"^(\w+)(?:\{(.*)\})? (\S+)$", re.M)
@@ -112,6 +114,37 @@ def test_failures_are_counted(node, cql, used_table):
     assert values(scrape(node), "request_unavailables_total") > [before]
 
 
+def test_a_failure_beside_partial_results_is_counted(node):
+    name = unique_name("short")
+    replication = {"class": "SimpleStrategy", "replication_factor": 3}
+    with Endpoint(node.address) as database:
+        database.run("createKeyspace", name=name, options={"replication": replication})
+        (database / name).run("createCollection", name="c")
+        (before,) = values(scrape(node), "request_unavailables_total")
+        replies = [
+            (database / name / "c").send("insertOne", document={}),
+            (database / name / "c").send("insertMany", documents=[{"$bad": 1}, {}, {}]),
+        ]
+        after = values(scrape(node), "request_unavailables_total")
+        database.run("dropKeyspace", name=name)
+    assert [r["errors"][-1]["errorCode"] for r in replies] == ["UNAVAILABLE_DATABASE"] * 2
+    assert after == [before + 2]
+
+
+def test_each_of_many_tables_has_its_own_figures(node, cql):
+    run(cql, f"CREATE KEYSPACE many WITH replication = {SIMPLE}")
+    reads = {f"t{number}": 1 + number % 3 for number in range(35)}
+    for name, count in reads.items():
+        run(cql, f"CREATE TABLE many.{name} (k int PRIMARY KEY) WITH allow_auto_snapshot = false")
+        run(cql, *(f"SELECT * FROM many.{name} WHERE k = {key}" for key in range(count)))
+    found = [sample for sample in samples(scrape(node)) if sample[1].get("keyspace") == "many"]
+    run(cql, "DROP KEYSPACE many")
+    for family in ("request", "local_read"):
+        metric = f"manto_table_{family}_duration_seconds_count"
+        counts = [(labels["table"], count) for name, labels, count in found if name == metric]
+        assert sorted(counts) == sorted(reads.items())
+
+
 def test_the_dashboard_asks_only_for_what_exists(node, used_table, tmp_path):
     dashboard = json.loads((ROOT / "examples/grafana-dashboard.json").read_text())
     queries = [t["expr"] for panel in dashboard["panels"] for t in panel.get("targets", [])]
@@ -130,6 +163,15 @@ def test_the_dashboard_asks_only_for_what_exists(node, used_table, tmp_path):
     rules = [{"record": "r", "expr": query.replace("$__rate_interval", "1m")} for query in queries]
     (tmp_path / "rules.yml").write_text(json.dumps({"groups": [{"name": "g", "rules": rules}]}))
     promtool("check", "rules", "--lint=none", tmp_path / "rules.yml")
+
+
+@pytest.mark.parametrize(("method", "body"), [("GET", b'{"mode":"normal"}\n'), ("HEAD", b"")])
+def test_a_load_balancer_may_probe_without_a_host(node, method, body):
+    with socket.create_connection((node.address, HTTP_PORT), PATIENCE_SECONDS) as link:
+        link.sendall(f"{method} /ready HTTP/1.0\r\n\r\n".encode())
+        with link.makefile("rb") as answer:
+            head, _, rest = answer.read().partition(b"\r\n\r\n")
+    assert (head.split()[1], rest) == (b"200", body)
 
 
 def test_probes_and_metrics_through_the_life_of_a_node(new_node):

@@ -147,7 +147,7 @@ run_command(struct data_call *call, const char *route)
 	struct stopwatch watch = monitor_begin(call->service->monitor);
 	struct error *error = command->run(call);
 	monitor_record(call->service->monitor, watch,
-		       &(struct observation){&call->request, error, call->table,
+		       &(struct observation){&call->request, error ?: call->failure, call->table,
 					     kind_of(call, command),
 					     slice_of_string(command->name)});
 	return error;

@@ -57,6 +57,8 @@ data_reply_error(struct data_call *call, const struct error *error, struct slice
 		buffer_put(&call->errors, document_ids);
 	}
 	json_close(&call->errors, '}');
+	if (call->failure == NULL && error->code != ERROR_INVALID)
+		call->failure = error_copy(call->arena, error);
 	return call->error_count++;
 }
 

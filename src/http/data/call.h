@@ -32,6 +32,7 @@ struct data_call {
 	struct buffer status;
 	struct buffer errors;
 	size_t error_count;
+	const struct error *failure;  /* The first of them that is not the fault of the request. */
 	VEC(struct prepared *) plans; /* Released when the call ends. */
 	size_t fetched_bytes;	      /* Since it last held little. */
 	bool may_hold_much;

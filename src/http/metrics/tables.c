@@ -1,5 +1,4 @@
-/* tables.c: the series of each table. A family's samples must stand together, so each has a buffer.
- */
+/* tables.c: the series of each table. */
 #include "coordinator/repair/repair.h"
 #include "http/metrics/exposition.h"
 #include "http/metrics/metrics.h"
@@ -8,7 +7,8 @@
 #include "runtime/runtime.h"
 
 enum {
-	DOUBLINGS_PER_BUCKET = 2
+	DOUBLINGS_PER_BUCKET = 2,
+	TABLES_PER_VISIT = 32,
 };
 
 enum family {
@@ -51,7 +51,16 @@ static const struct {
 
 struct series {
 	struct admin_call *call;
-	struct buffer samples[FAMILIES];
+	struct buffer samples[FAMILIES]; /* Those of one family must stand together. */
+};
+
+/* A visit to a busy shard waits for its turn, so each one reads many tables. */
+struct visit {
+	struct reading {
+		struct table_figures figures;
+		struct latencies latencies;
+	} readings[TABLES_PER_VISIT];
+	size_t count;
 };
 
 static const char *
@@ -77,27 +86,55 @@ put_durations(struct series *series, enum family family, const char *labels,
 }
 
 static void
-put_table(struct series *series, const struct chosen_table *table)
+put_table(struct series *series, const struct reading *reading)
 {
+	const struct table_figures *figures = &reading->figures;
 	struct arena *arena = series->call->arena;
-	const char *labels = labels_of(arena, table->keyspace, table->name);
-	struct latencies latencies;
-	survey_latencies(series->call->target->services, &table->id, &latencies);
+	const char *labels = labels_of(arena, figures->table->keyspace, figures->table->name);
 	for (size_t kind = 0; kind < REQUEST_OTHER; kind++)
 		put_durations(series, REQUESTS,
 			      metric_label(arena, labels, "kind", request_kind_name(kind)),
-			      &latencies.nanoseconds[kind]);
+			      &reading->latencies.nanoseconds[kind]);
+	put_durations(series, READS, labels, &figures->activity.read_nanoseconds);
+	put_durations(series, WRITES, labels, &figures->activity.write_nanoseconds);
+	put(series, DEAD_ROWS, labels, figures->activity.dead_rows_per_read.sum);
+	put(series, FILES, labels, figures->statistics.file_count);
+	put(series, FILE_BYTES, labels, figures->statistics.file_bytes);
+	put(series, MEMTABLE_BYTES, labels, figures->statistics.memtable_bytes);
+	put(series, PENDING_COMPACTIONS, labels, figures->shape.pending_compactions);
+	put(series, LARGEST_PARTITION, labels, figures->activity.partition_bytes.max);
+}
 
-	struct table_figures figures = {series->call->target, table};
-	table_figures_gather(&figures);
-	put_durations(series, READS, labels, &figures.activity.read_nanoseconds);
-	put_durations(series, WRITES, labels, &figures.activity.write_nanoseconds);
-	put(series, DEAD_ROWS, labels, figures.activity.dead_rows_per_read.sum);
-	put(series, FILES, labels, figures.statistics.file_count);
-	put(series, FILE_BYTES, labels, figures.statistics.file_bytes);
-	put(series, MEMTABLE_BYTES, labels, figures.statistics.memtable_bytes);
-	put(series, PENDING_COMPACTIONS, labels, figures.shape.pending_compactions);
-	put(series, LARGEST_PARTITION, labels, figures.activity.partition_bytes.max);
+static void
+read_on_shard(void *arg)
+{
+	struct visit *visit = arg;
+	for (size_t index = 0; index < visit->count; index++) {
+		struct table_figures *figures = &visit->readings[index].figures;
+		table_figures_add_shard(figures);
+		survey_add_table(figures->target->services[core_index()], &figures->table->id,
+				 &visit->readings[index].latencies);
+		fiber_maybe_yield();
+	}
+}
+
+static void
+put_tables(struct series *series, chosen_tables tables)
+{
+	struct visit *visit = xmalloc(sizeof(*visit));
+	for (size_t first = 0; first < tables.count; first += visit->count) {
+		visit->count = MIN(tables.count - first, TABLES_PER_VISIT);
+		for (size_t index = 0; index < visit->count; index++)
+			visit->readings[index] = (struct reading){
+				{series->call->target, &tables.items[first + index]}};
+		for (unsigned core = 0; core < core_count(); core++)
+			core_call(core, read_on_shard, visit);
+		for (size_t index = 0; index < visit->count; index++) {
+			put_table(series, &visit->readings[index]);
+			fiber_maybe_yield();
+		}
+	}
+	free(visit);
 }
 
 static void
@@ -120,11 +157,7 @@ void
 metrics_put_tables(struct admin_call *call)
 {
 	struct series series = {call};
-	chosen_tables tables = admin_all_tables(call);
-	vec_for_each(table, &tables) {
-		put_table(&series, table);
-		fiber_maybe_yield();
-	}
+	put_tables(&series, admin_all_tables(call));
 	put_repair_ages(&series);
 	for (size_t family = 0; family < FAMILIES; family++) {
 		metric_declare(call->out, families[family].name, families[family].type,

@@ -15,21 +15,14 @@ static const struct percentile {
 	{"p98", "98%", 0.98}, {"p99", "99%", 0.99},
 };
 
-static void
-add_shard_figures(void *arg)
+void
+table_figures_add_shard(void *arg)
 {
 	struct table_figures *figures = arg;
 	struct store *store = admin_store(figures->target);
 	store_add_statistics(store, figures->table->id, &figures->statistics);
 	store_add_shape(store, figures->table->id, &figures->shape);
 	store_add_activity(store, figures->table->id, &figures->activity);
-}
-
-void
-table_figures_gather(struct table_figures *figures)
-{
-	for (unsigned core = 0; core < core_count(); core++)
-		core_call(core, add_shard_figures, figures);
 }
 
 static double
@@ -96,7 +89,8 @@ answer_with_table_statistics(struct admin_call *call, const chosen_tables *table
 	json_open(out, "tables", '[');
 	vec_for_each(table, tables) {
 		struct table_figures figures = {call->target, table};
-		table_figures_gather(&figures);
+		for (unsigned core = 0; core < core_count(); core++)
+			core_call(core, table_figures_add_shard, &figures);
 		add_table(out, &figures);
 		fiber_maybe_yield();
 	}

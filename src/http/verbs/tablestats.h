@@ -13,8 +13,8 @@ struct table_figures {
 	struct table_activity activity;
 };
 
-/** From all shards. Yields. */
-void table_figures_gather(struct table_figures *figures);
+/** Add the running shard's to a struct table_figures. */
+void table_figures_add_shard(void *arg);
 
 /** Yields. */
 void answer_with_table_statistics(struct admin_call *call, const chosen_tables *tables);

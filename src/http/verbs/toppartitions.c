@@ -15,7 +15,7 @@ enum {
 	DEFAULT_CAPACITY = 256,
 	CAPACITY_MAX = 1024,
 	DEFAULT_SHOWN = 10,
-	SLICES = 100, /* Of the wait, for showing progress. */
+	POLL_MILLISECONDS = 100,
 };
 
 static const struct heat_name {
@@ -154,6 +154,22 @@ add_hottest(struct sampling_call *sampling, enum heat heat)
 	json_close(out, ']');
 }
 
+/* A watch that nobody waits for would hold its connection, and slow its tables, for up to an hour.
+ */
+static void
+wait_while_wanted(struct admin_call *call, uint64_t milliseconds)
+{
+	progress_expect(&call->progress, milliseconds);
+	uint64_t start = clock_monotonic_ns();
+	for (uint64_t elapsed = 0; elapsed < milliseconds;) {
+		elapsed = MIN(elapsed + POLL_MILLISECONDS, milliseconds);
+		if (event_wait_until(&call->target->stopping, start + elapsed * MILLISECOND) ||
+		    http_client_has_left(call->exchange))
+			return;
+		call->progress.done = elapsed;
+	}
+}
+
 static struct error *
 run_toppartitions(struct admin_call *call)
 {
@@ -162,13 +178,7 @@ run_toppartitions(struct admin_call *call)
 	TRY(read_arguments(&sampling));
 	sampling.watches = arena_array(call->arena, struct partition_watch *, core_count());
 	core_call_all(begin_watching, &sampling);
-	progress_expect(&call->progress, sampling.milliseconds);
-	uint64_t start = clock_monotonic_ns();
-	for (uint64_t slice = 1; slice <= SLICES; slice++) {
-		uint64_t elapsed = sampling.milliseconds * slice / SLICES;
-		event_wait_until(&call->target->stopping, start + elapsed * MILLISECOND);
-		call->progress.done = elapsed;
-	}
+	wait_while_wanted(call, sampling.milliseconds);
 	for (unsigned core = 0; core < core_count(); core++)
 		core_call(core, end_watching, &sampling);
 

@@ -23,14 +23,20 @@ add_timings(struct latencies *sum, const struct table_timings *timings)
 	}
 }
 
+void
+survey_add_table(const struct query_service *service, const struct uuid *table,
+		 struct latencies *latencies)
+{
+	add_timings(latencies, hash_map_get(&service->monitor->tables, uuid_slice(table)));
+}
+
 static void
 add_latencies(void *arg)
 {
 	struct survey *survey = arg;
 	const struct query_monitor *monitor = survey->services[core_index()]->monitor;
 	if (survey->table != NULL) {
-		add_timings(survey->latencies,
-			    hash_map_get(&monitor->tables, uuid_slice(survey->table)));
+		survey_add_table(survey->services[core_index()], survey->table, survey->latencies);
 		return;
 	}
 	hash_map_for_each(entry, &monitor->tables)

@@ -10,6 +10,10 @@ struct latencies {
 void survey_latencies(struct query_service *const *services, const struct uuid *table,
 		      struct latencies *latencies);
 
+/** Add what the running shard, which has @service, has seen of @table. Does not yield. */
+void survey_add_table(const struct query_service *service, const struct uuid *table,
+		      struct latencies *latencies);
+
 typedef VEC(struct query_tally *) query_tallies;
 
 /** Copies, the most frequent first. */

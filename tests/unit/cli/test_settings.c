@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "cli/configure.h"
 #include "cli/settings/table.h"
 #include "support/check.h"
 
@@ -76,6 +77,41 @@ TEST(bad_flags_and_variables_are_named)
 			     ERROR_CONFIG, cases[index][1]);
 	assert_error(settings_load(&arena, NOTHING, WORDS("MANTO_SHARDS=x"), &settings),
 		     ERROR_CONFIG, "MANTO_SHARDS: 'x'");
+}
+
+/* It only works the node's configuration out, and opens no socket. */
+static struct error *
+configure_as_in_the_image(struct arena *arena, char *const *flags)
+{
+	struct settings settings;
+	struct node_config config;
+	TRY(settings_load(arena, flags,
+			  WORDS("MANTO_LISTEN=0.0.0.0", "MANTO_BROADCAST_ADDRESS=127.0.0.1",
+				"MANTO_INSECURE=true"),
+			  &settings));
+	return configure_node(arena, &settings, &(struct encryption){0}, &config);
+}
+
+TEST(a_node_that_its_seeds_could_not_reach_is_refused)
+{
+	SCOPED(arena_free) struct arena arena = {0};
+	assert_ok(configure_as_in_the_image(&arena, NOTHING));
+	assert_ok(configure_as_in_the_image(&arena, WORDS("--seeds=127.0.0.1:7001")));
+	assert_ok(configure_as_in_the_image(
+		&arena, WORDS("--seeds=192.0.2.1", "--broadcast-address=192.0.2.2")));
+	assert_error(configure_as_in_the_image(&arena, WORDS("--seeds=192.0.2.1")), ERROR_CONFIG,
+		     "the seed 192.0.2.1 cannot reach this node at 127.0.0.1");
+}
+
+TEST(names_must_be_utf8)
+{
+	static char *const flags[] = {"--cluster-name", "--dc", "--rack"};
+	SCOPED(arena_free) struct arena arena = {0};
+	for (size_t index = 0; index < ARRAY_SIZE(flags); index++) {
+		assert_ok(configure_as_in_the_image(&arena, WORDS(flags[index], "Z\xc3\xbcrich")));
+		assert_error(configure_as_in_the_image(&arena, WORDS(flags[index], "Z\xfcrich")),
+			     ERROR_CONFIG, "is not UTF-8 after 'Z'");
+	}
 }
 
 TEST(a_bad_file_is_refused_with_the_line)
@@ -171,6 +207,8 @@ main(void)
 		cmocka_unit_test(flags_override_variables_which_override_the_file),
 		cmocka_unit_test(a_switch_takes_a_value_or_none),
 		cmocka_unit_test(bad_flags_and_variables_are_named),
+		cmocka_unit_test(a_node_that_its_seeds_could_not_reach_is_refused),
+		cmocka_unit_test(names_must_be_utf8),
 		cmocka_unit_test(a_bad_file_is_refused_with_the_line),
 		cmocka_unit_test(a_key_of_cassandra_is_translated_or_named),
 		cmocka_unit_test(a_protection_that_is_not_given_stops_the_start),
