@@ -117,26 +117,39 @@ read_rows(struct search_source *base, struct arena *arena, const struct read_com
 struct wave {
 	struct search_source *source;
 	const struct read_command *command;
-	struct row_fetch *fetches;
+	const struct row_fetch *fetches;
+	struct read_result *results;
 };
 
 static struct error *
 fetch_row(void *context, struct arena *arena, size_t index)
 {
 	const struct wave *wave = context;
-	struct row_fetch *fetch = &wave->fetches[index];
+	const struct row_fetch *fetch = &wave->fetches[index];
+	struct position_range range = {position_with_kind(arena, fetch->position, POSITION_BEFORE),
+				       position_with_kind(arena, fetch->position, POSITION_AFTER)};
 	struct read_command command = *wave->command;
 	command.partition = fetch->partition;
-	command.ranges = &fetch->range;
-	return read_rows(wave->source, arena, &command, &fetch->result);
+	command.ranges = &range;
+	command.range_count = 1;
+	command.static_row_alone = command.reversed = false;
+	command.after = (struct read_cursor){0};
+	command.row_limit = command.byte_limit = READ_NO_LIMIT;
+	return read_rows(wave->source, arena, &command, &wave->results[index]);
 }
 
 static struct error *
 fetch_rows(struct search_source *base, struct arena *arena, const struct read_command *command,
-	   struct row_fetch *fetches, size_t count)
+	   const struct row_fetch *fetches, size_t count, row_judge_fn *judge, void *context)
 {
-	return parallel_run(source_of(base)->coordinator->replica, arena, count, fetch_row,
-			    &(struct wave){base, command, fetches});
+	struct wave wave = {base, command, fetches, arena_array(arena, struct read_result, count)};
+	TRY(parallel_run(source_of(base)->coordinator->replica, arena, count, fetch_row, &wave));
+	for (size_t i = 0; i < count; i++) {
+		struct image_rows rows = {image_reader_of(wave.results[i].image)};
+		if (!judge(context, &fetches[i], image_rows_next(&rows) ? &rows.row : NULL))
+			break;
+	}
+	return NULL;
 }
 
 static const struct search_source_ops cluster_ops = {estimate, open_listing, read_rows, fetch_rows};

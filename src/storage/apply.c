@@ -16,23 +16,20 @@ struct batch {
 static void
 apply_batch(struct batch *batch)
 {
+	if (batch->count == 0)
+		return;
+	struct table_store *table = batch->table;
+	struct memtable *memtable = table->active;
+	if (unlikely(table->table->index_count > 0))
+		memtable_index(memtable, table->table, batch->mutations, batch->count);
 	struct tree_key *hints[TREE_PREFETCH_MAX] = {0};
 	if (batch->count > 1)
-		memtable_prefetch(batch->table->active, batch->mutations, batch->count,
-				  batch->table->table->clustering_count > 0, hints);
-	for (size_t i = 0; i < batch->count; i++) {
-		struct table_store *table = batch->table;
-		if (unlikely(table->table->index_count > 0))
-			memtable_index(table->active, table->table, &batch->mutations[i]);
-		memtable_apply(table->active, &batch->store->scratch, &batch->mutations[i],
-			       hints[i]);
-	}
-	if (batch->count > 0) {
-		struct memtable *memtable = batch->table->active;
-		table_store_note_arrival(batch->table, batch->sequence,
-					 memtable->min_recent_timestamp);
-		memtable->min_recent_timestamp = INT64_MAX;
-	}
+		memtable_prefetch(memtable, batch->mutations, batch->count,
+				  table->table->clustering_count > 0, hints);
+	for (size_t i = 0; i < batch->count; i++)
+		memtable_apply(memtable, &batch->store->scratch, &batch->mutations[i], hints[i]);
+	table_store_note_arrival(table, batch->sequence, memtable->min_recent_timestamp);
+	memtable->min_recent_timestamp = INT64_MAX;
 	batch->count = 0;
 }
 

@@ -1,4 +1,6 @@
 #include "runtime/budget.h"
+#include "storage/index/in_memory.h"
+#include "storage/index/upkeep.h"
 #include "storage/store_state.h"
 
 #define RETRY_DELAY SECOND
@@ -40,11 +42,28 @@ is_full(const struct store *store)
 	       log_exceeds(store, store->log_bytes_max) || store->unlogged_sequence != 0;
 }
 
-/* The largest table if memory is short, else the one that holds on to the oldest segment; NULL
- * if no flush is due. */
+static bool
+holds_up_an_index(const struct table_store *table)
+{
+	for (uint32_t i = 0; i < table->table->index_count && !table->has_departed; i++) {
+		uint32_t id = table->table->indexes[i].id;
+		if (memtable_predates_index(table->active, id) ||
+		    memtable_predates_index(table->frozen, id))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A table with a new index; else the largest if memory is short, else the one that holds on to the
+ * oldest segment. NULL if no flush is due.
+ */
 static struct table_store *
 choose_table(const struct store *store)
 {
+	hash_map_for_each(entry, &store->tables)
+		if (holds_up_an_index(entry->value))
+			return entry->value;
 	bool by_size = memory_needs_flush(store);
 	if (!by_size && !log_needs_flush(store))
 		return NULL;
@@ -99,6 +118,7 @@ flusher_release(struct store *store)
 	if (store->log != NULL)
 		commit_log_release(store->log, flushed);
 	wait_queue_wake_all(&store->room);
+	indexing_wake_searches(store->files);
 }
 
 struct error *

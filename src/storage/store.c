@@ -49,6 +49,8 @@ store_set_tables(struct store *store, const struct table *const *definitions, si
 	for (size_t i = 0; i < count; i++) {
 		struct table_store *table = store_find_table(store, definitions[i]->id);
 		if (table != NULL && table->table->generation == definitions[i]->generation) {
+			if (definitions[i]->last_index_id != table->table->last_index_id)
+				event_set(&store->flush_wanted);
 			table_store_alter(table, definitions[i]);
 		} else {
 			if (table != NULL)

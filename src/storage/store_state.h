@@ -72,7 +72,7 @@ void flusher_declare(struct store *store);
 void flusher_check(struct store *store);
 /** For commit_log_config. */
 void flusher_save_unlogged(void *store);
-/** Call after memtables have gone: frees log segments and wakes writers. */
+/** Call after memtables have gone: frees log segments, and wakes writers and searches. */
 void flusher_release(struct store *store);
 /** Flush the table that relieves the most pressure, if there is any. Yields. */
 MUST_USE struct error *flusher_step(struct store *store, struct arena *arena);

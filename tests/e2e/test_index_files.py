@@ -88,17 +88,17 @@ def test_an_index_answers_only_once_it_covers_all_that_was_there(new_node):
         "{'class': 'SimpleStrategy', 'replication_factor': 1}"
     )
     cql.execute("CREATE TABLE bench.t (k int PRIMARY KEY, v int)")
-    for key in range(3):
+    for key in range(2):
         node.flush("bench")
         cql.execute(f"INSERT INTO bench.t (k, v) VALUES ({key}, 7)")
     (table_id,) = rows(cql, "SELECT id FROM system_schema.tables WHERE keyspace_name = 'bench'")[0]
-    # A directory in the way of its file holds the build up at one SSTable.
+    # A directory in the way of its file holds the build up, though the memtable is done.
     last = max(node.data.rglob(f"{table_id}*.sst"), key=lambda path: path.stat().st_mtime_ns)
     obstacle = last.with_name(f"{last.stem}-1.idx.tmp")
     obstacle.mkdir()
     cql.execute("CREATE INDEX ON bench.t (v) USING 'sai'")
     query = "SELECT count(*) FROM bench.t WHERE v = 7"
-    assert rows(cql, f"{query} ALLOW FILTERING") == [(3,)]
+    assert rows(cql, f"{query} ALLOW FILTERING") == [(2,)]
     with pytest.raises(ReadFailure, match=r"t_v_idx is still being built \(50% done\)"):
         rows(cql, query)
     assert rows(cql, STATE) == [(False, 50)]
@@ -106,9 +106,9 @@ def test_an_index_answers_only_once_it_covers_all_that_was_there(new_node):
 
     obstacle.rmdir()
     wait_for(lambda: rows(cql, STATE) == [(True, 100)], "the build")
-    assert rows(cql, query) == [(3,)]
+    assert rows(cql, query) == [(2,)]
     run(cql, "INSERT INTO bench.t (k, v) VALUES (3, 7)")
-    assert rows(cql, query) == [(4,)]
+    assert rows(cql, query) == [(3,)]
 
 
 def test_replicas_that_differ_are_merged_before_a_row_is_judged(tmp_path_factory):

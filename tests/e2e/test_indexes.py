@@ -300,6 +300,36 @@ def test_words_are_found_by_their_stems_and_ranked(cql, table, node):
     assert_invalid(cql, f"SELECT k FROM {name} ORDER BY body BM25 OF ?", "at most 256", [many])
 
 
+def test_words_match_however_a_keyboard_spells_them(cql, table):
+    name = table("k int PRIMARY KEY, body text")
+    sai(cql, name, "body", index_analyzer="standard")
+    fill(cql, name, "body", ["Anna's caf\u00e9", "Anna\u2019s cafe\u0301", "Annas cafe"])
+    assert sorted(keys(cql, name, "WHERE body : ?", ["anna caf\u00e9"])) == [0, 1]
+
+
+def test_a_huge_word_or_run_of_marks_does_not_hold_up_the_node(cql, table):
+    name = table("k int PRIMARY KEY, body text")
+    sai(cql, name, "body", index_analyzer="german")
+    words = ["\u00e4" * 1_500_000, "a" + "\u0301\u0323" * 100_000]
+    fill(cql, name, "body", [f"{word} H\u00e4user" for word in words])
+    assert sorted(keys(cql, name, "WHERE body : 'Haus'")) == [0, 1]
+    assert keys(cql, name, "WHERE body : ?", words[1:]) == [1]
+
+
+def test_a_long_key_is_not_repeated_without_end(cql, table):
+    name = table("k text, c text, tags set<int>, body text, PRIMARY KEY (k, c)")
+    sai(cql, name, "tags")
+    sai(cql, name, "body", index_analyzer="whitespace")
+    long, many = "k" * 60_000, range(3000)
+    for column, value in (("tags", set(many)), ("body", " ".join(map(str, many)))):
+        insert = f"INSERT INTO {name} (k, c, {column}) VALUES (?, ?, ?)"
+        assert_invalid(cql, insert, "shorter primary key", [long, "c", value])
+        assert_invalid(cql, insert, "shorter primary key", ["k", long, value])
+        rows(cql, insert, ["k" * 100, "c", value])
+    rows(cql, insert, [long, "c", "7 " + "x" * 10_000])
+    assert sorted(keys(cql, name, "WHERE body : '7'")) == ["k" * 100, long]
+
+
 def test_a_long_ranking_is_paged_best_first(cql, table):
     name = table("p int, k int, body text, n int, PRIMARY KEY (p, k)")
     sai(cql, name, "body", index_analyzer="standard")

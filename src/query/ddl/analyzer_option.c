@@ -3,6 +3,8 @@
 #include "row/search/analyzer.h"
 #include "types/json.h"
 
+#define WORD_FILTERS (FILTER_COMPOSE | FILTER_LOWER_CASE)
+
 static bool
 find_named_analyzer(const char *name, struct analysis_rules *rules)
 {
@@ -10,9 +12,9 @@ find_named_analyzer(const char *name, struct analysis_rules *rules)
 		const char *name;
 		struct analysis_rules rules;
 	} analyzers[] = {
-		{"standard", {TOKENIZER_WORDS, FILTER_LOWER_CASE, .stemmer = "english"}},
+		{"standard", {TOKENIZER_WORDS, WORD_FILTERS, .stemmer = "english"}},
 		{"english",
-		 {TOKENIZER_WORDS, FILTER_LOWER_CASE | FILTER_STOP_WORDS, .stemmer = "english"}},
+		 {TOKENIZER_WORDS, WORD_FILTERS | FILTER_STOP_WORDS, .stemmer = "english"}},
 		{"simple", {TOKENIZER_LETTERS, FILTER_LOWER_CASE}},
 		{"stop", {TOKENIZER_LETTERS, FILTER_LOWER_CASE | FILTER_STOP_WORDS}},
 		{"whitespace", {TOKENIZER_WHITESPACE}},
@@ -25,7 +27,7 @@ find_named_analyzer(const char *name, struct analysis_rules *rules)
 			return true;
 		}
 	}
-	*rules = (struct analysis_rules){TOKENIZER_WORDS, FILTER_LOWER_CASE, .stemmer = name};
+	*rules = (struct analysis_rules){TOKENIZER_WORDS, WORD_FILTERS, .stemmer = name};
 	return analyzer_has_stemmer(name);
 }
 

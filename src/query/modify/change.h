@@ -5,6 +5,7 @@
 #include "query/restrictions/partitions.h"
 #include "row/mutation.h"
 #include "row/search/nearest.h"
+#include "row/search/write_limit.h"
 
 enum {
 	TTL_MAX = 20 * 365 * 24 * 60 * 60
@@ -51,8 +52,10 @@ static inline MUST_USE struct error *
 write_check_mutation(const struct write *write, const struct table *table,
 		     const struct mutation *mutation)
 {
-	if (unlikely(table->index_count > 0))
+	if (unlikely(table->index_count > 0)) {
 		TRY(nearest_check_mutation(write->request->arena, table, mutation));
+		TRY(entries_check_mutation(write->request->arena, table, mutation));
+	}
 	return likely(mutation->bytes.len <= PLAIN_INDEX_VALUE_MAX_BYTES)
 		       ? NULL
 		       : write_check_large(write, table, mutation);

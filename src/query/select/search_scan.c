@@ -6,6 +6,9 @@
 #include "query/restrictions/indexed.h"
 #include "query/select/index_order.h"
 
+/* What a search for a few rows takes, which is then one allocation. */
+#define FIRST_CHUNK_BYTES (16 * KIB)
+
 static struct error *
 bind_keys(struct scan *scan, struct search *search)
 {
@@ -123,6 +126,7 @@ search_scan_read(struct scan *scan)
 	struct search_scan *self = scan->search;
 	struct search *search = &self->search;
 	struct arena *arena = scan->chunk_arena;
+	arena_grow(arena, FIRST_CHUNK_BYTES);
 	search->read.row_limit = scan->command.row_limit;
 	search->read.byte_limit = scan->command.byte_limit;
 	search->after = place_of_progress(arena, search, &scan->progress);

@@ -3,7 +3,7 @@
 #include "query/system/rows.h"
 #include "row/search/terms.h"
 #include "runtime/mailbox.h"
-#include "storage/index/search.h"
+#include "storage/index/status.h"
 
 typedef void index_row_fn(struct system_rows *rows, const struct table *table,
 			  const struct table_index *index);

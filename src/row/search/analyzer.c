@@ -15,6 +15,9 @@ enum character_class {
 enum {
 	RIGHT_QUOTE = 0x2019,
 	DECOMPOSITION_MAX = 32,
+	/* Composing and stemming take time by the square of these. No language needs more. */
+	MARKS_IN_A_ROW_MAX = 30,
+	STEMMED_BYTES_MAX = 255,
 };
 
 void
@@ -184,16 +187,31 @@ is_ascii(struct slice text)
 	return bits < 0x80;
 }
 
+/* Consume @text up to where a run of marks grows too long, or all of it. */
+static struct slice
+take_composable(struct slice *text)
+{
+	struct slice piece = *text;
+	for (unsigned marks = 0; text->len > 0 && marks < MARKS_IN_A_ROW_MAX;) {
+		utf8proc_category_t category = utf8proc_category(take_character(text));
+		bool is_mark = category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME;
+		marks = is_mark ? marks + 1 : 0;
+	}
+	piece.len -= text->len;
+	return piece;
+}
+
 static struct slice
 compose(struct buffer *out, struct slice text)
 {
-	uint8_t *composed = NULL;
-	utf8proc_ssize_t size = utf8proc_map(text.ptr, (utf8proc_ssize_t)text.len, &composed,
-					     UTF8PROC_STABLE | UTF8PROC_COMPOSE);
-	if (size < 0)
-		return text;
-	buffer_set(out, slice_of(composed, (size_t)size));
-	free(composed);
+	for (out->len = 0; text.len > 0;) {
+		struct slice piece = take_composable(&text);
+		uint8_t *composed = NULL;
+		utf8proc_ssize_t size = utf8proc_map(piece.ptr, (utf8proc_ssize_t)piece.len,
+						     &composed, UTF8PROC_STABLE | UTF8PROC_COMPOSE);
+		buffer_put(out, size < 0 ? piece : slice_of(composed, (size_t)size));
+		free(composed);
+	}
 	return buffer_slice(out);
 }
 
@@ -210,6 +228,8 @@ apply_filters(struct analyzer *analyzer, struct slice token)
 		int32_t character = take_character(&token);
 		if (filters & FILTER_LOWER_CASE)
 			character = utf8proc_tolower(character);
+		if (character == RIGHT_QUOTE && analyzer->rules.tokenizer == TOKENIZER_WORDS)
+			character = '\'';
 		if ((filters & FILTER_ASCII) && character >= 0x80)
 			put_as_ascii(out, character);
 		else
@@ -269,7 +289,7 @@ analyzer_next(struct analyzer *analyzer, struct slice *token)
 			return false;
 		*token = apply_filters(analyzer, *token);
 	} while ((analyzer->rules.filters & FILTER_STOP_WORDS) && is_stop_word(*token));
-	if (analyzer->rules.stemmer != NULL)
+	if (analyzer->rules.stemmer != NULL && token->len <= STEMMED_BYTES_MAX)
 		*token = stem(analyzer, *token);
 	return true;
 }

@@ -61,13 +61,13 @@ bm25_weigh(struct arena *arena, struct slice argument, const uint64_t *totals)
 	return buffer_slice(&out);
 }
 
-/* 2.2 f / (f + 0.3 + 0.9 length / average), with both sides times ten averages. */
 double
 bm25_relevance(struct slice term)
 {
 	return (double)~key_prefix(term) / WEIGHT_UNIT;
 }
 
+/* 2.2 f / (f + 0.3 + 0.9 length / average), with both sides times ten averages. */
 uint64_t
 bm25_score(const struct bm25_query *query, size_t at, size_t frequency, size_t length)
 {

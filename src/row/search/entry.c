@@ -4,14 +4,35 @@ enum {
 	ESCAPED_ZERO = 0xff
 };
 
+/* Copy @from up to its first zero, and return how far that is. All of it must fit in @to. */
+static inline size_t
+copy_to_zero(uint8_t *to, struct slice from)
+{
+	const uint64_t ones = 0x0101010101010101;
+	size_t at = 0;
+	for (; at + sizeof(ones) <= from.len; at += sizeof(ones)) {
+		uint64_t word = load_le64(from.ptr + at), zeros = (word - ones) & ~word & ones << 7;
+		store_le64(to + at, word);
+		if (zeros != 0)
+			return at + (size_t)__builtin_ctzll(zeros) / 8;
+	}
+	for (; at < from.len && from.ptr[at] != 0; at++)
+		to[at] = from.ptr[at];
+	return at;
+}
+
 void
 row_key_put_bound(struct buffer *out, struct slice partition)
 {
 	uint8_t *at = buffer_reserve(out, 2 * partition.len + 1);
-	for (size_t i = 0; i < partition.len; i++) {
-		at[0] = partition.ptr[i];
-		at[1] = ESCAPED_ZERO;
-		at += 1 + (partition.ptr[i] == 0);
+	for (;;) {
+		size_t copied = copy_to_zero(at, partition);
+		at += copied;
+		if (copied == partition.len)
+			break;
+		*at++ = 0;
+		*at++ = ESCAPED_ZERO;
+		partition = slice_skip(partition, copied + 1);
 	}
 	out->len = (size_t)(at - out->data);
 }
@@ -38,11 +59,16 @@ row_key_split(struct slice row, struct buffer *partition)
 {
 	partition->len = 0;
 	uint8_t *at = buffer_reserve(partition, row.len);
-	size_t i = 0;
-	for (; row.ptr[i] != 0 || row.ptr[i + 1] != 0; i += 1 + (row.ptr[i] == 0))
-		*at++ = row.ptr[i];
+	for (;; *at++ = 0) {
+		size_t copied = copy_to_zero(at, row);
+		at += copied;
+		bool is_end = row.ptr[copied + 1] == 0;
+		row = slice_skip(row, copied + 2);
+		if (is_end)
+			break;
+	}
 	partition->len = (size_t)(at - partition->data);
-	return slice_skip(row, i + 2);
+	return row;
 }
 
 static void

@@ -11,6 +11,7 @@ enum {
 	FIRST_CHUNK_ROWS = 64,
 	CHUNK_ROWS_MAX = 4096,
 	FIRST_FETCH_ROWS = 16,
+	HIT_BYTES_USUAL = 320,
 	/* A pass gives what it has after this many steps or this long, well within any timeout. */
 	STEPS_MAX = 1 << 20,
 };
@@ -29,6 +30,7 @@ struct pass {
 	struct matcher matcher;
 	struct read_command command;
 	struct arena rows;
+	bool covers_all; /* No key or position lies beyond the search. */
 	struct buffer partition;
 	struct buffer place;
 	struct buffer value;
@@ -42,7 +44,17 @@ struct pass {
 	bool has_stopped;
 	uint32_t chunk_rows;
 	size_t fetch_rows;
+	size_t fetched_bytes; /* Of the latest batch. */
 };
+
+static bool
+search_covers_all(const struct search *search)
+{
+	const struct position_range *range = search->read.ranges;
+	return search->key_count == 1 && search->keys->start.len == 0 &&
+	       slice_is_null(search->keys->end) && search->read.range_count == 1 &&
+	       slice_equal(range->start, POSITION_FIRST) && slice_equal(range->end, POSITION_LAST);
+}
 
 static struct pass
 pass_begin(struct arena *arena, struct search_source *source, const struct search *search)
@@ -54,6 +66,7 @@ pass_begin(struct arena *arena, struct search_source *source, const struct searc
 		*search,
 		.matcher.search = search,
 		.command = search->read,
+		.covers_all = search_covers_all(search),
 		.partition = buffer_in(arena),
 		.place = buffer_in(arena),
 		.value = buffer_in(arena),
@@ -107,21 +120,10 @@ add_to_sorted(struct pass *pass, struct hit hit)
 	selection_add(pass->sorted, hit.place, buffer_slice(&pass->value));
 }
 
-/* The route has come to @row by way of @term. */
 static void
-judge_row(struct pass *pass, struct slice term, const struct keyed_row *row)
+take_hit(struct pass *pass, struct slice place, const struct keyed_row *row)
 {
-	matcher_enter(&pass->matcher, row);
-	if (!matcher_holds(&pass->matcher, pass->search->predicate))
-		return;
-	struct slice own = matcher_order_term(&pass->matcher);
-	if (slice_is_null(own))
-		return;
-	if (pass->sorted == NULL && !slice_equal(own, term)) {
-		RARE_PATH("search: row has moved in the order");
-		return;
-	}
-	struct hit hit = {place_set(&pass->place, own, row->partition, row->fragment.position)};
+	struct hit hit = {place};
 	if (!pass->lists_candidates) {
 		hit.static_body =
 			pass->search->read.with_static_row ? row->static_body : SLICE_EMPTY;
@@ -136,25 +138,39 @@ judge_row(struct pass *pass, struct slice term, const struct keyed_row *row)
 		buffer_set(&pass->reached, hit.place);
 }
 
-static void
-judge_image(struct pass *pass, struct slice term, struct slice bytes)
+/*
+ * The route has come to @row by way of @term, and of @place unless that is null. False if the row
+ * no longer has what the route found it by.
+ */
+static bool
+judge_row(struct pass *pass, struct slice term, struct slice place, const struct keyed_row *row)
 {
-	for (struct image_reader image = image_reader_of(bytes);
-	     !pass->has_stopped && image_next_partition(&image);) {
-		struct keyed_row row = {image.partition, SLICE_EMPTY};
-		bool has_rows = false;
-		while (!pass->has_stopped && image_next_fragment(&image, &row.fragment)) {
-			if (position_kind(row.fragment.position) == POSITION_STATIC) {
-				row.static_body = row.fragment.body;
-				continue;
-			}
-			has_rows = true;
-			judge_row(pass, term, &row);
-		}
-		row.fragment = (struct fragment){POSITION_OF_STATIC_ROW, SLICE_EMPTY};
-		if (!has_rows)
-			judge_row(pass, term, &row);
+	matcher_enter(&pass->matcher, row);
+	if (!matcher_holds(&pass->matcher, pass->search->predicate))
+		return pass->route.predicate != pass->search->predicate &&
+		       matcher_holds(&pass->matcher, pass->route.predicate);
+	struct slice own = matcher_order_term(&pass->matcher);
+	if (slice_is_null(own))
+		return pass->sorted != NULL;
+	if (pass->sorted == NULL && !slice_equal(own, term)) {
+		RARE_PATH("search: row has moved in the order");
+		return false;
 	}
+	if (pass->sorted != NULL || slice_is_null(place))
+		place = place_set(&pass->place, own, row->partition, row->fragment.position);
+	take_hit(pass, place, row);
+	return true;
+}
+
+/* The place is taken ever more rarely, which leaves one from the midst of the waste. */
+static void
+note_waste(struct pass *pass, struct read_waste waste)
+{
+	struct read_waste *sum = &pass->source->waste;
+	uint64_t before = sum->steps;
+	sum->steps += waste.steps;
+	if ((sum->steps ^ before) > before)
+		sum->partition = arena_copy(pass->arena, waste.partition);
 }
 
 /* Where a read goes on, if the route has come as far as @term. It borrows pass->partition. */
@@ -203,7 +219,10 @@ read_through(struct pass *pass, struct slice term, struct slice partition, struc
 		TRY(error_copy(pass->arena, pass->source->ops->read(pass->source, &pass->rows,
 								    &command, &chunk)));
 		pass->steps += chunk.rows + 1;
-		judge_image(pass, term, chunk.image);
+		note_waste(pass, chunk.waste);
+		for (struct image_rows rows = {image_reader_of(chunk.image)};
+		     !pass->has_stopped && image_rows_next(&rows);)
+			judge_row(pass, term, SLICE_NULL, &rows.row);
 		if (pass->has_stopped || !chunk.more)
 			return NULL;
 		pass->chunk_rows = MIN(2 * pass->chunk_rows, CHUNK_ROWS_MAX);
@@ -250,34 +269,37 @@ read_all_keys(struct pass *pass)
 /** Candidates that wait to be fetched together. They lie in pass->rows. */
 struct batch {
 	size_t count;
-	struct slice places[FETCH_MAX];
 	struct row_fetch fetches[FETCH_MAX];
 };
+
+static bool
+judge_fetched(void *context, const struct row_fetch *fetch, const struct keyed_row *row)
+{
+	struct pass *pass = context;
+	if (row == NULL || !judge_row(pass, entry_parse(fetch->place).term, fetch->place, row))
+		note_waste(pass, (struct read_waste){1, fetch->partition});
+	if (row != NULL)
+		pass->fetched_bytes += row->static_body.len + row->fragment.body.len;
+	return !pass->has_stopped;
+}
 
 static struct error *
 fetch_batch(struct pass *pass, struct batch *batch)
 {
-	size_t count = batch->count, bytes = 0;
+	size_t count = batch->count;
 	if (count == 0)
 		return NULL;
-	batch->count = 0;
-	struct read_command command = pass->command;
-	command.static_row_alone = command.reversed = false;
-	command.after = (struct read_cursor){0};
-	command.range_count = 1;
-	command.row_limit = command.byte_limit = READ_NO_LIMIT;
-	TRY(error_copy(pass->arena, pass->source->ops->fetch(pass->source, &pass->rows, &command,
-							     batch->fetches, count)));
-	for (size_t i = 0; i < count && !pass->has_stopped; i++) {
-		struct slice image = batch->fetches[i].result.image;
-		judge_image(pass, entry_parse(batch->places[i]).term, image);
-		bytes += image.len;
-	}
+	batch->count = pass->fetched_bytes = 0;
+	if (pass->sorted == NULL)
+		buffer_reserve(&pass->hits, count * HIT_BYTES_USUAL);
+	TRY(error_copy(pass->arena,
+		       pass->source->ops->fetch(pass->source, &pass->rows, &pass->command,
+						batch->fetches, count, judge_fetched, pass)));
 	if (!pass->has_stopped)
-		buffer_set(&pass->reached, batch->places[count - 1]);
-	pass->fetch_rows = MIN(2 * pass->fetch_rows, count * CHUNK_BYTES / (bytes + 1) + 1);
+		buffer_set(&pass->reached, batch->fetches[count - 1].place);
+	pass->fetch_rows =
+		MIN(2 * pass->fetch_rows, count * CHUNK_BYTES / (pass->fetched_bytes + 1) + 1);
 	pass->steps += count;
-	arena_reset(&pass->rows);
 	return NULL;
 }
 
@@ -318,21 +340,19 @@ take_partition(struct pass *pass, struct batch *batch, struct slice place)
 static struct error *
 take_candidate(struct pass *pass, struct batch *batch, struct slice place)
 {
-	struct slice position = row_key_split(entry_parse(place).row, &pass->partition);
-	struct slice partition = buffer_slice(&pass->partition);
-	if (!search_covers(pass->search, partition, position))
-		return NULL;
-	if (row_key_is_wide(position))
+	struct slice row = entry_parse(place).row;
+	if (!pass->covers_all) {
+		struct slice position = row_key_split(row, &pass->partition);
+		if (!search_covers(pass->search, buffer_slice(&pass->partition), position))
+			return NULL;
+	}
+	if (row_key_is_wide(row))
 		return take_partition(pass, batch, place);
 	if (is_covered(pass, place))
 		return NULL;
 	if (batch->count == 0)
 		arena_reset(&pass->rows);
-	batch->places[batch->count] = arena_copy(&pass->rows, place);
-	batch->fetches[batch->count++] =
-		(struct row_fetch){arena_copy(&pass->rows, partition),
-				   {position_with_kind(&pass->rows, position, POSITION_BEFORE),
-				    position_with_kind(&pass->rows, position, POSITION_AFTER)}};
+	batch->fetches[batch->count++] = row_fetch_of(&pass->rows, place);
 	return batch_is_full(pass, batch) ? fetch_batch(pass, batch) : NULL;
 }
 

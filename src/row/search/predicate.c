@@ -48,8 +48,7 @@ static void
 add_terms(struct arena *arena, const struct term_source *source, struct slice scope,
 	  struct slice value, term_list *terms)
 {
-	if (source->index == NULL ||
-	    (source->index->analysis.filters == 0 && !has_tokens(source))) {
+	if (!term_source_is_analyzed(source)) {
 		struct buffer term = buffer_in(arena);
 		buffer_put(&term, scope);
 		ordered_encode(&term, term_source_type(source), value, false);

@@ -70,21 +70,28 @@ judge(struct rescoring *self, const struct keyed_row *row)
 	selection_add(&self->best, place, buffer_slice(&self->value));
 }
 
-static void
-judge_image(struct rescoring *self, struct slice bytes)
+static bool
+judge_fetched(void *self, __attribute__((unused)) const struct row_fetch *fetch,
+	      const struct keyed_row *row)
 {
-	struct image_reader image = image_reader_of(bytes);
-	if (!image_next_partition(&image))
-		return;
-	struct keyed_row row = {
-		image.partition, SLICE_EMPTY, {POSITION_OF_STATIC_ROW, SLICE_EMPTY}};
-	for (struct fragment fragment; image_next_fragment(&image, &fragment);) {
-		if (position_kind(fragment.position) == POSITION_STATIC)
-			row.static_body = fragment.body;
-		else
-			row.fragment = fragment;
+	if (row != NULL)
+		judge(self, row);
+	return true;
+}
+
+/* Any live row of a partition has its score. */
+static struct error *
+judge_partitions(struct rescoring *self, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		self->command.partition = self->fetches[i].partition;
+		struct read_result first;
+		TRY(self->source->ops->read(self->source, &self->rows, &self->command, &first));
+		struct image_rows rows = {image_reader_of(first.image)};
+		if (image_rows_next(&rows))
+			judge(self, &rows.row);
 	}
-	judge(self, &row);
+	return NULL;
 }
 
 static bool
@@ -110,10 +117,10 @@ fetch_waiting(struct rescoring *self)
 	self->waiting = 0;
 	self->fetched += count;
 	TRY(error_copy(self->arena,
-		       self->source->ops->fetch(self->source, &self->rows, &self->command,
-						self->fetches, count)));
-	for (size_t i = 0; i < count; i++)
-		judge_image(self, self->fetches[i].result.image);
+		       self->is_wide ? judge_partitions(self, count)
+				     : self->source->ops->fetch(self->source, &self->rows,
+								&self->command, self->fetches,
+								count, judge_fetched, self)));
 	arena_reset(&self->rows);
 	const struct selection *best = &self->best;
 	if (is_full(best) && (self->worst.len == 0 ||
@@ -129,12 +136,7 @@ take_candidate(struct rescoring *self, struct slice place)
 	struct slice partition = buffer_slice(&self->partition);
 	if (!search_covers(self->search, partition, position))
 		return NULL;
-	struct row_fetch *fetch = &self->fetches[self->waiting++];
-	*fetch = (struct row_fetch){arena_copy(&self->rows, partition), POSITION_RANGE_ALL};
-	if (!self->is_wide)
-		fetch->range = (struct position_range){
-			position_with_kind(&self->rows, position, POSITION_BEFORE),
-			position_with_kind(&self->rows, position, POSITION_AFTER)};
+	self->fetches[self->waiting++] = row_fetch_of(&self->rows, place);
 
 	const struct selection *best = &self->best;
 	size_t held = MIN(best->items.count, best->limit);
@@ -181,8 +183,9 @@ search_rescore(struct arena *arena, struct search_source *source, const struct s
 		{search->read.row_limit, search->read.byte_limit},
 		.worst = buffer_in(arena),
 	};
-	self.command.static_row_alone = self.is_wide;
+	self.command.static_row_alone = true;
 	self.command.after = (struct read_cursor){0};
+	self.command.ranges = &POSITION_RANGE_ALL;
 	self.command.range_count = self.command.row_limit = 1;
 	self.command.byte_limit = READ_NO_LIMIT;
 	struct slice reach;

@@ -7,6 +7,7 @@
  * A shard runs this over its own indexes and rows; a coordinator, over those of several replicas.
  */
 #pragma once
+#include "row/search/fetch.h"
 #include "row/search/search.h"
 
 /** Places in a search's order. One with the static position stands for its whole partition. */
@@ -26,12 +27,6 @@ candidates_close(struct candidates **candidates)
 		(*candidates)->close(*candidates);
 }
 
-struct row_fetch {
-	struct slice partition;
-	struct position_range range;
-	struct read_result result;
-};
-
 struct search_source;
 
 /* All of these yield. The first two fail with os_error EINPROGRESS while an index is not built. */
@@ -50,10 +45,11 @@ struct search_source_ops {
 	MUST_USE struct error *(*read)(struct search_source *source, struct arena *arena,
 				       const struct read_command *command,
 				       struct read_result *result);
-	/* The same for one range of each of several partitions. */
+	/* Show each row to @judge in turn. Of @command, the time and with_static_row count. */
 	MUST_USE struct error *(*fetch)(struct search_source *source, struct arena *arena,
 					const struct read_command *command,
-					struct row_fetch *fetches, size_t count);
+					const struct row_fetch *fetches, size_t count,
+					row_judge_fn *judge, void *context);
 };
 
 struct search_source {
@@ -62,6 +58,7 @@ struct search_source {
 	/* Its candidates come from replicas that may each hold part of a row, so AND loses rows. */
 	bool is_divided;
 	bool lacks_indexes;
+	struct read_waste waste; /* Searches add the stale entries and dead rows that they pass. */
 };
 
 enum {

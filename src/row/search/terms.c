@@ -22,13 +22,6 @@ term_source_type(const struct term_source *source)
 	return type->parameters[type->kind == TYPE_MAP && source->part != PART_KEYS];
 }
 
-static bool
-is_analyzed(const struct term_source *source)
-{
-	const struct table_index *index = source->index;
-	return index != NULL && (index->analysis.filters != 0 || index_is_tokenized(index));
-}
-
 static void
 end_term(struct term_maker *maker)
 {
@@ -48,7 +41,7 @@ add_value(struct term_maker *maker, const struct term_source *source, struct sli
 	  struct slice value)
 {
 	const struct type *type = term_source_type(source);
-	if (likely(!is_analyzed(source))) {
+	if (likely(!term_source_is_analyzed(source))) {
 		add_term(maker, prefix, type, value);
 		return;
 	}
@@ -89,7 +82,7 @@ add_whole(struct term_maker *maker, const struct term_source *source, struct sli
 static void
 add_path(struct term_maker *maker, const struct term_source *source, struct slice path)
 {
-	if (!is_analyzed(source)) {
+	if (!term_source_is_analyzed(source)) {
 		buffer_put(&maker->bytes, path);
 		end_term(maker);
 		return;

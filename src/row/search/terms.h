@@ -36,6 +36,13 @@ term_source_is_wide(const struct term_source *source)
 	       source->column->kind == COLUMN_STATIC;
 }
 
+static inline bool
+term_source_is_analyzed(const struct term_source *source)
+{
+	const struct table_index *index = source->index;
+	return index != NULL && (index->analysis.filters != 0 || index_is_tokenized(index));
+}
+
 /** Of what a term is made from; for an entry, its value. */
 const struct type *term_source_type(const struct term_source *source);
 

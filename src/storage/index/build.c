@@ -115,9 +115,8 @@ enter_workshop(struct factory *factory)
 }
 
 static struct error *
-add_row(void *context, struct slice partition, struct fragment fragment, bool is_first)
+add_row(struct factory *factory, struct slice partition, struct fragment fragment, bool is_first)
 {
-	struct factory *factory = context;
 	if (unlikely(!is_of_use(factory->build)))
 		return error_os(factory->arena, ECANCELED, "building an index");
 	factory->build->partitions_done += is_first;
@@ -139,7 +138,20 @@ feed_builders(struct factory *factory)
 	SCOPED(stream_close)
 	struct row_stream *rows = run_stream_for_compaction(run, factory->arena);
 	run_unref(run);
-	return index_feed(rows, add_row, factory);
+	TRY(rows->ops->seek_partition(rows, SLICE_EMPTY));
+	while (!slice_is_null(rows->partition)) {
+		TRY(stream_rewind(rows));
+		for (bool is_first = true; !slice_is_null(rows->fragment.position);) {
+			if (!position_is_bound(rows->fragment.position)) {
+				TRY(add_row(factory, rows->partition, rows->fragment, is_first));
+				is_first = false;
+			}
+			TRY(rows->ops->next(rows));
+			fiber_maybe_yield();
+		}
+		TRY(rows->ops->next_partition(rows));
+	}
+	return NULL;
 }
 
 /* The name appears only once the contents are durable. If a crash takes it, it is built again. */

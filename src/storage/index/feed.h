@@ -20,9 +20,3 @@ index_wants_row(const struct table *table, const struct table_index *index, stru
 	*row = (struct keyed_row){partition, SLICE_EMPTY, fragment};
 	return !is_static;
 }
-
-typedef MUST_USE struct error *row_visit_fn(void *context, struct slice partition,
-					    struct fragment fragment, bool is_first);
-
-/** Visit each row and static row of @stream, which ascends. Yields. */
-MUST_USE struct error *index_feed(struct row_stream *stream, row_visit_fn *visit, void *context);

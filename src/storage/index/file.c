@@ -12,8 +12,8 @@ enum {
 	BUFFER_BYTES = 128 << 10,
 };
 
-static void
-remove_name(const char *path)
+void
+index_file_delete(const char *path)
 {
 	SCOPED(arena_free) struct arena arena = {0};
 	struct error *error = disk_unlink(&arena, path);
@@ -24,7 +24,7 @@ remove_name(const char *path)
 struct error *
 index_output_open(struct index_output *output, struct arena *arena)
 {
-	remove_name(output->path);
+	index_file_delete(output->path);
 	TRY(output_open(&output->output, arena, output->path, BUFFER_BYTES));
 	return output_append(&output->output, arena, INDEX_HEADER);
 }
@@ -64,7 +64,7 @@ index_output_discard(struct index_output *output)
 	if (output->output.file == NULL)
 		return;
 	output_close(&output->output);
-	remove_name(output->path);
+	index_file_delete(output->path);
 }
 
 struct index_output

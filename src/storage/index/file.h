@@ -36,6 +36,9 @@ struct index_file {
 
 /* All of these yield. */
 
+/** If it is there. A failure is only logged. */
+void index_file_delete(const char *path);
+
 /** Replaces what has its path. */
 MUST_USE struct error *index_output_open(struct index_output *output, struct arena *arena);
 /** Appends the checksum to @chunk. */

@@ -242,42 +242,58 @@ struct key_candidates {
 	struct buffer target;
 	struct buffer partition;
 	struct buffer place;
+	bool is_in_last_keys; /* The target is within a range of keys that has no end. */
 };
+
+/* Whether the search's keys have the stream's. If not, the target is the next that they have. */
+static bool
+enter_keys(struct key_candidates *self, bool *has_ended)
+{
+	const struct search *search = self->search;
+	row_key_split(self->stream->key, &self->partition);
+	size_t at = search_find_keys(search, buffer_slice(&self->partition));
+	*has_ended = at == search->key_count;
+	if (*has_ended)
+		return false;
+	self->is_in_last_keys = slice_is_null(search->keys[at].end);
+	if (slice_compare(buffer_slice(&self->partition), search->keys[at].start) >= 0)
+		return true;
+	self->target.len = 0;
+	row_key_put_bound(&self->target, search->keys[at].start);
+	return false;
+}
 
 static struct error *
 next_candidate(struct candidates *base, struct slice *place)
 {
 	struct key_candidates *self = container_of(base, struct key_candidates, base);
-	const struct search *search = self->search;
 	struct key_stream *stream = self->stream;
 	struct buffer *target = &self->target;
 	*place = SLICE_NULL;
-	for (;;) {
+	for (bool has_ended = false;;) {
 		TRY(key_stream_seek(stream, buffer_slice(target)));
-		if (row_key_position_at(stream->key) == 0)
+		if (slice_is_null(stream->key))
 			return NULL;
-		struct slice position = row_key_split(stream->key, &self->partition);
+		if (self->is_in_last_keys || enter_keys(self, &has_ended))
+			break;
+		if (has_ended)
+			return NULL;
+	}
+	if (stream->is_open) {
+		row_key_split(stream->key, &self->partition);
 		struct slice partition = buffer_slice(&self->partition);
-		size_t at = search_find_keys(search, partition);
-		if (at == search->key_count)
-			return NULL;
 		target->len = 0;
-		if (slice_compare(partition, search->keys[at].start) < 0) {
-			row_key_put_bound(target, search->keys[at].start);
-			continue;
-		}
-		if (stream->is_open) {
-			row_key_put_bound(target, partition);
-			buffer_put_be16(target, 1);
-			*place = place_set(&self->place, SLICE_EMPTY, partition,
-					   POSITION_OF_STATIC_ROW);
-			return NULL;
-		}
-		buffer_put(target, stream->key);
-		target->data[target->len - 1]++;
-		*place = place_set(&self->place, SLICE_EMPTY, partition, position);
+		row_key_put_bound(target, partition);
+		buffer_put_be16(target, 1);
+		*place = place_set(&self->place, SLICE_EMPTY, partition, POSITION_OF_STATIC_ROW);
 		return NULL;
 	}
+	buffer_set(target, stream->key);
+	target->data[target->len - 1]++;
+	self->place.len = 0;
+	entry_put(&self->place, (struct entry){SLICE_EMPTY, stream->key});
+	*place = buffer_slice(&self->place);
+	return NULL;
 }
 
 static void

@@ -84,6 +84,8 @@ struct index_kind {
 	/* Read all of a file that has just been opened, and cache nothing. Yields. */
 	MUST_USE struct error *(*check)(struct index_segment *segment, struct arena *arena);
 	bool builds_slowly; /* Unless it is hurried. */
+	/* May be NULL. Follows some calls of memory_add(), before any search sees the part. */
+	void (*memory_settle)(struct index_segment *segment, struct pool *pool);
 };
 
 extern const struct index_kind term_index_kind, vector_index_kind;

@@ -44,17 +44,17 @@ sstable_number(const char *name)
 	return dash != NULL ? strtoull(dash + 1, NULL, 10) : 0;
 }
 
-static struct error *
-sort_file(struct recovery *recovery, struct arena *arena, const char *name)
+static void
+sort_file(struct recovery *recovery, const char *name)
 {
+	SCOPED(arena_free) struct arena arena = {0};
 	struct shard_files *shard = recovery->shard;
-	const char *path = arena_printf(arena, "%s/%s", shard->config.directory, name);
+	const char *path = arena_printf(&arena, "%s/%s", shard->config.directory, name);
 	const struct expected *file = hash_map_get(&recovery->by_path, slice_of_string(path));
-	if (file != NULL && attachment_find(file->sstable, file->index->id) != NULL)
-		return NULL;
-	if (file != NULL && attachment_open(shard, arena, file->sstable, file->index, path) == NULL)
-		return NULL;
-	return disk_unlink(arena, path);
+	if (file == NULL ||
+	    (attachment_find(file->sstable, file->index->id) == NULL &&
+	     attachment_open(shard, &arena, file->sstable, file->index, path) != NULL))
+		index_file_delete(path);
 }
 
 static struct error *
@@ -65,13 +65,9 @@ sort_files(struct recovery *recovery)
 	TRY(disk_list(&recovery->arena, shard->config.directory, &listing));
 	vec_for_each(entry, &listing) {
 		uint64_t number = sstable_number(entry->name);
-		if (number == 0 || number >= shard->indexing.first_new_number ||
-		    shard->stopping.is_set)
-			continue;
-		SCOPED(arena_free) struct arena arena = {0};
-		struct error *error = sort_file(recovery, &arena, entry->name);
-		if (error != NULL && error->os_error != ENOENT)
-			log_warn("%s", error->message);
+		if (number > 0 && number < shard->indexing.first_new_number &&
+		    !shard->stopping.is_set)
+			sort_file(recovery, entry->name);
 	}
 	return NULL;
 }

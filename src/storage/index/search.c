@@ -10,7 +10,7 @@
 
 enum {
 	SAMPLED_RANGES_MAX = 16,
-	FETCH_ROWS = 16,
+	WASTED_STEPS_USUAL = 16, /* Beyond one for each hit. No file is rewritten for so few. */
 	GRAPH_SEARCHES_MAX = 16,
 	GRAPH_SEARCH_BYTES_USUAL = 96 << 10,
 };
@@ -117,24 +117,11 @@ read_rows(struct search_source *source, struct arena *arena, const struct read_c
 }
 
 static struct error *
-fetch_rows(struct search_source *source, struct arena *arena, const struct read_command *template,
-	   struct row_fetch *fetches, size_t count)
+fetch_rows(struct search_source *source, struct arena *arena, const struct read_command *command,
+	   const struct row_fetch *fetches, size_t count, row_judge_fn *judge, void *context)
 {
-	struct index_snapshot *snapshot = snapshot_of(source);
-	struct partition_sources sources[FETCH_ROWS];
-	for (size_t i = 0; i < count; i++)
-		sources[i] = index_snapshot_locate(snapshot, arena, fetches[i].partition);
-	struct read_command command = *template;
-	struct error *error = NULL;
-	for (size_t i = 0; i < count; i++) {
-		command.partition = fetches[i].partition;
-		command.ranges = &fetches[i].range;
-		if (error == NULL)
-			error = index_snapshot_read(snapshot, arena, &sources[i], &command,
-						    &fetches[i].result);
-		partition_sources_close(&sources[i]);
-	}
-	return error;
+	return index_snapshot_fetch(snapshot_of(source), arena, command, fetches, count, judge,
+				    context);
 }
 
 static const struct search_source_ops shard_ops = {estimate, open_candidates, read_rows,
@@ -184,12 +171,19 @@ attempt(struct store *store, struct arena *arena, enum search_task task,
 	if (table == NULL)
 		return error_invalid(arena, "table with id %s does not exist",
 				     uuid_format(search->table->id).text);
+	struct key_range keys = KEY_RANGE_ALL;
+	if (task != SEARCH_FOR_TOTALS && search->key_count > 0)
+		keys = (struct key_range){search->keys->start,
+					  search->keys[search->key_count - 1].end};
 	SCOPED(close_source)
-	struct shard_source source = {{&shard_ops, FETCH_ROWS}, index_snapshot_take(table, arena)};
+	struct shard_source source = {{&shard_ops, SNAPSHOT_FETCH_MAX},
+				      index_snapshot_take(table, arena, keys)};
 	if (task == SEARCH_FOR_TOTALS)
 		return count_totals(&source.snapshot, search, result);
 	TRY(task == SEARCH_FOR_HITS ? search_execute(arena, &source.base, search, result)
 				    : search_list_candidates(arena, &source.base, search, result));
+	if (source.base.waste.steps > result->count + WASTED_STEPS_USUAL && table->files != NULL)
+		table_files_note_waste(table->files, source.base.waste);
 	TRACE("Found %u %s%s", result->count, task == SEARCH_FOR_HITS ? "rows" : "candidates",
 	      slice_is_null(result->last) ? "" : ", and stopped at a limit");
 	return NULL;
@@ -240,43 +234,8 @@ store_estimate(struct store *store, const struct table *definition, const struct
 		return 0;
 	SCOPED(arena_free) struct arena arena = {0};
 	SCOPED(close_source)
-	struct shard_source source = {.snapshot = index_snapshot_take(table, &arena)};
+	struct shard_source source = {.snapshot =
+					      index_snapshot_take(table, &arena, KEY_RANGE_ALL)};
 	uint64_t entries = 0;
 	return estimate(&source.base, &arena, test, &entries) == NULL ? entries : 0;
-}
-
-static void
-add_sstable(const struct sstable *sstable, uint32_t id, const struct attachment_build *build,
-	    struct index_status *sum)
-{
-	const struct attachment *attachment = attachment_find(sstable, id);
-	sum->sstables++;
-	sum->sstable_bytes += sstable->id.bytes;
-	if (attachment != NULL) {
-		sum->indexed_sstables++;
-		sum->indexed_bytes += sstable->id.bytes;
-		sum->file_bytes += attachment->file.bytes;
-	} else if (build != NULL && build->sstable == sstable) {
-		sum->indexed_bytes +=
-			(uint64_t)((double)sstable->id.bytes * (double)build->partitions_done /
-				   (double)MAX(sstable->facts.partition_count, 1U));
-	}
-}
-
-void
-table_files_add_index_status(const struct table_files *files, uint32_t id, struct index_status *sum)
-{
-	vec_for_each(run, &files->runs)
-		for (size_t i = 0; i < (*run)->count; i++)
-			add_sstable((*run)->files[i].sstable, id, files->shard->indexing.build,
-				    sum);
-}
-
-void
-store_add_index_status(struct store *store, struct uuid id, uint32_t index,
-		       struct index_status *sum)
-{
-	struct table_store *table = store_find_table(store, id);
-	if (table != NULL)
-		table_files_add_index_status(table->files, index, sum);
 }

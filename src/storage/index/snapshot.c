@@ -1,13 +1,12 @@
 #include "storage/index/snapshot.h"
 
 #include "storage/index/in_memory.h"
-#include "storage/index/search.h"
-#include "storage/sstable/run_stream.h"
+#include "storage/index/status.h"
 
 static void
 add_memtable(struct index_snapshot *snapshot, struct memtable *memtable)
 {
-	if (memtable == NULL)
+	if (memtable == NULL || memtable->stamp == 0)
 		return;
 	snapshot->memtables[snapshot->memtable_count] = memtable;
 	snapshot->memtable_streams[snapshot->memtable_count++] =
@@ -15,10 +14,10 @@ add_memtable(struct index_snapshot *snapshot, struct memtable *memtable)
 }
 
 struct index_snapshot
-index_snapshot_take(struct table_store *store, struct arena *arena)
+index_snapshot_take(struct table_store *store, struct arena *arena, struct key_range keys)
 {
 	struct index_snapshot snapshot = {arena, table_store_ref(store), table_ref(store->table),
-					  &store->files->shard->indexing};
+					  &store->files->shard->indexing, keys};
 	add_memtable(&snapshot, store->active);
 	add_memtable(&snapshot, store->frozen);
 	vec_for_each(run, &store->files->runs)
@@ -66,7 +65,7 @@ not_built(struct index_snapshot *snapshot, const struct table_index *index)
 	RARE_PATH("index: asked before it is built");
 	struct index_status status = {0};
 	if (snapshot->store->files != NULL)
-		table_files_add_index_status(snapshot->store->files, index->id, &status);
+		table_store_add_index_status(snapshot->store, index->id, &status);
 	struct error *error =
 		error_new(snapshot->arena, ERROR_SERVER,
 			  "Index %s.%s is still being built (%u%% done); system_views.indexes "
@@ -74,6 +73,25 @@ not_built(struct index_snapshot *snapshot, const struct table_index *index)
 			  snapshot->table->keyspace, index->name, index_status_percent(&status));
 	error->os_error = EINPROGRESS;
 	return error;
+}
+
+static bool
+add_files(struct index_snapshot *snapshot, const struct run *run, struct index_view *view)
+{
+	struct key_range keys = snapshot->keys;
+	for (size_t i = run_find(run, key_prefix(keys.start), keys.start); i < run->count; i++) {
+		const struct sstable *sstable = run->files[i].sstable;
+		if (!slice_is_null(keys.end) &&
+		    slice_compare(sstable->facts.first_partition, keys.end) >= 0)
+			break;
+		struct attachment *part = attachment_find(sstable, view->index->id);
+		if (unlikely(part == NULL))
+			return false;
+		part->references++;
+		vec_push(snapshot->arena, &snapshot->attachments, part);
+		vec_push(snapshot->arena, &view->in_files, part->segment);
+	}
+	return true;
 }
 
 struct error *
@@ -91,88 +109,17 @@ index_snapshot_view(struct index_snapshot *snapshot, const struct table_index *w
 		return search_outdated(arena);
 	struct index_view *view = arena_new(arena, struct index_view);
 	*view = (struct index_view){snapshot->table, index, .counts = snapshot->counts};
-	vec_for_each(run, &snapshot->runs) {
-		for (size_t i = 0; i < (*run)->count; i++) {
-			struct attachment *part =
-				attachment_find((*run)->files[i].sstable, index->id);
-			if (unlikely(part == NULL))
-				return not_built(snapshot, index);
-			part->references++;
-			vec_push(arena, &snapshot->attachments, part);
-			vec_push(arena, &view->in_files, part->segment);
-		}
+	vec_for_each(run, &snapshot->runs)
+		if (!add_files(snapshot, *run, view))
+			return not_built(snapshot, index);
+	for (size_t i = 0; i < snapshot->memtable_count; i++) {
+		struct index_segment *part =
+			memtable_index_segment(snapshot->memtables[i], index->id);
+		if (unlikely(part == NULL))
+			return not_built(snapshot, index);
+		vec_push(arena, &view->in_memory, part);
 	}
-	for (size_t i = 0; i < snapshot->memtable_count; i++)
-		vec_push(arena, &view->in_memory,
-			 memtable_index_segment(snapshot->memtables[i], snapshot->table, index));
 	vec_push(arena, &snapshot->views, view);
 	*found = view;
 	return NULL;
-}
-
-static struct partition_sources
-room_for_sources(const struct index_snapshot *snapshot, struct arena *arena)
-{
-	size_t most = snapshot->runs.count + snapshot->memtable_count;
-	return (struct partition_sources){
-		(struct row_stream **)arena_alloc(arena, most * sizeof(void *))};
-}
-
-static struct partition_sources
-locate(struct index_snapshot *snapshot, struct arena *arena, struct slice partition, bool reversed)
-{
-	struct partition_sources sources = room_for_sources(snapshot, arena);
-	struct lookup lookup = lookup_of(partition);
-	vec_for_each(run, &snapshot->runs) {
-		sources.streams[sources.count] =
-			run_stream_of_partition(*run, arena, &lookup, reversed);
-		sources.count += sources.streams[sources.count] != NULL;
-	}
-	return sources;
-}
-
-struct partition_sources
-index_snapshot_locate(struct index_snapshot *snapshot, struct arena *arena, struct slice partition)
-{
-	return locate(snapshot, arena, partition, false);
-}
-
-void
-partition_sources_close(struct partition_sources *sources)
-{
-	while (sources->count > 0)
-		stream_close(&sources->streams[--sources->count]);
-}
-
-/* The merge is not closed: the memtables' streams are the snapshot, and serve every read. */
-struct error *
-index_snapshot_read(struct index_snapshot *snapshot, struct arena *arena,
-		    struct partition_sources *sources, const struct read_command *command,
-		    struct read_result *result)
-{
-	size_t count = sources->count;
-	for (size_t i = 0; i < snapshot->memtable_count; i++) {
-		if (!slice_is_null(command->partition) &&
-		    tree_find(&snapshot->memtables[i]->partitions, command->partition) == NULL)
-			continue;
-		snapshot->memtable_streams[i]->reversed = command->reversed;
-		sources->streams[count++] = snapshot->memtable_streams[i];
-	}
-	return read_execute(arena, stream_merge(arena, sources->streams, count, command->reversed),
-			    snapshot->table, command, NULL, result);
-}
-
-struct error *
-index_snapshot_scan(struct index_snapshot *snapshot, struct arena *arena,
-		    const struct read_command *command, struct read_result *result)
-{
-	bool is_range = slice_is_null(command->partition);
-	SCOPED(partition_sources_close)
-	struct partition_sources sources =
-		is_range ? room_for_sources(snapshot, arena)
-			 : locate(snapshot, arena, command->partition, command->reversed);
-	for (size_t i = 0; is_range && i < snapshot->runs.count; i++)
-		sources.streams[sources.count++] =
-			run_stream_for_scan(snapshot->runs.items[i], arena, command->reversed);
-	return index_snapshot_read(snapshot, arena, &sources, command, result);
 }

@@ -9,15 +9,19 @@
 #define RETRY_DELAY_MAX_IF_DAMAGED (600 * SECOND)
 
 enum {
-	MEMORY_SHARE_DIVISOR = 32,
-	MEMORY_MAX_BYTES = 64 << 20,
+	MEMORY_SHARE_DIVISOR = 32
 };
 
 size_t
 indexing_memory(const struct shard_files *shard)
 {
-	size_t share = MIN(budget_limit() / MEMORY_SHARE_DIVISOR, MEMORY_MAX_BYTES);
-	return MIN(share, shard->config.file_bytes / 2);
+	return MIN(budget_limit() / MEMORY_SHARE_DIVISOR, shard->config.file_bytes);
+}
+
+void
+indexing_wake_searches(struct shard_files *shard)
+{
+	wait_queue_wake_all(&shard->indexing.progressed);
 }
 
 static bool
@@ -117,10 +121,7 @@ delete_doomed(struct shard_indexing *state)
 {
 	while (state->doomed.count > 0) {
 		char *path = state->doomed.items[--state->doomed.count];
-		SCOPED(arena_free) struct arena arena = {0};
-		struct error *error = disk_unlink(&arena, path);
-		if (error != NULL && error->os_error != ENOENT)
-			log_warn("%s", error->message);
+		index_file_delete(path);
 		free(path);
 	}
 	vec_free(&state->doomed);
@@ -149,7 +150,7 @@ work(void *arg)
 		index_files_recover(shard);
 	state->has_recovered = true;
 	for (;;) {
-		wait_queue_wake_all(&state->progressed);
+		indexing_wake_searches(shard);
 		delete_doomed(state);
 		struct table_files *files = choose_table(shard);
 		if (files == NULL || shard->stopping.is_set)
@@ -191,24 +192,29 @@ indexing_consider(struct table_files *files)
 	struct sstable *unindexed = find_unindexed(files);
 	if (unindexed == NULL || !unindexed->has_failed)
 		files->indexing.retry_at = MIN(files->indexing.retry_at, deadline_after(SECOND));
-	wait_queue_wake_all(&files->shard->indexing.progressed);
+	indexing_wake_searches(files->shard);
 	if (unindexed == NULL && find_rough(files) == NULL)
 		return;
 	files->indexing.is_due = true;
 	wake_worker(files->shard);
 }
 
-void
-indexing_attach_new(struct table_files *files, struct sstable *sstable, bool is_compacted)
+struct error *
+indexing_attach_new(struct table_files *files, struct arena *arena, struct sstable *sstable,
+		    bool is_compacted)
 {
 	if (files->table->index_count == 0)
-		return;
-	SCOPED(arena_free) struct arena arena = {0};
+		return NULL;
+	SCOPED(arena_free) struct arena scratch = {0};
 	struct error *error = attachments_build(
-		&(struct attachment_build){files, sstable, .is_urgent = !is_compacted}, &arena);
-	if (error != NULL && error->os_error != ECANCELED)
-		log_warn("cannot index %s.%s yet: %s", files->table->keyspace, files->table->name,
-			 error->message);
+		&(struct attachment_build){files, sstable, .is_urgent = !is_compacted}, &scratch);
+	if (error == NULL || error->os_error == ECANCELED)
+		return NULL;
+	if (error->os_error == ENOSPC || error->os_error == EDQUOT)
+		return error_copy(arena, error);
+	log_warn("cannot index %s.%s yet: %s", files->table->keyspace, files->table->name,
+		 error->message);
+	return NULL;
 }
 
 void

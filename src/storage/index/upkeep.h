@@ -35,11 +35,14 @@ struct table_indexing {
 void indexing_start(struct shard_files *shard);
 /** Call it when the table's indexes or SSTables have changed, or an index file has failed. */
 void indexing_consider(struct table_files *files);
+/** Those that wait for an index try again. */
+void indexing_wake_searches(struct shard_files *shard);
 /**
- * Index an SSTable that is not listed yet; roughly, unless it is a compaction's. What fails is
- * tried again once it is listed. Yields.
+ * Index an SSTable that is not listed yet; roughly, unless it is a compaction's. Fails only on a
+ * full disk, where searches could not go on with it. Else what fails is tried again later. Yields.
  */
-void indexing_attach_new(struct table_files *files, struct sstable *sstable, bool is_compacted);
+MUST_USE struct error *indexing_attach_new(struct table_files *files, struct arena *arena,
+					   struct sstable *sstable, bool is_compacted);
 /** As an SSTable is freed. Unless the shard is closing, its index files go. */
 void indexing_release(struct sstable *sstable);
 

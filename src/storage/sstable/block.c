@@ -189,17 +189,33 @@ bisect_pieces(const struct block *block, uint32_t low, struct slice partition, b
 	return low;
 }
 
-uint32_t
-block_find_piece(const struct block *block, uint64_t prefix, struct slice partition, bool *exact)
+/* No branch depends on the marks. The piece past the last has the highest. */
+static inline const struct piece *
+piece_at_mark(const struct block *block, uint32_t mark)
 {
-	uint32_t mark = mark_of(block, prefix);
-	/* No branch depends on the marks. The piece past the last has the highest. */
 	const struct piece *piece = block->pieces;
 	for (size_t count = (size_t)block->piece_count + 1; count > 1;) {
 		size_t half = count / 2;
 		piece += (piece[half - 1].mark < mark) * half;
 		count -= half;
 	}
+	return piece;
+}
+
+void
+block_prefetch_piece(const struct block *block, uint64_t prefix)
+{
+	const uint8_t *record = block->bytes + piece_at_mark(block, mark_of(block, prefix))->offset;
+#pragma GCC unroll 5
+	for (size_t line = 0; line <= 4; line++)
+		__builtin_prefetch(record + line * 64);
+}
+
+uint32_t
+block_find_piece(const struct block *block, uint64_t prefix, struct slice partition, bool *exact)
+{
+	uint32_t mark = mark_of(block, prefix);
+	const struct piece *piece = piece_at_mark(block, mark);
 	uint32_t at = (uint32_t)(piece - block->pieces);
 	*exact = false;
 	if (at == block->piece_count || piece->mark != mark)

@@ -48,6 +48,8 @@ bool block_parse(struct block *block, const struct index_entry *entry, struct in
 /** The first piece at or after @partition, or piece_count. @exact: whether it is that one. */
 uint32_t block_find_piece(const struct block *block, uint64_t prefix, struct slice partition,
 			  bool *exact);
+/** Start fetching the key and first row of the partition that has @prefix. */
+void block_prefetch_piece(const struct block *block, uint64_t prefix);
 /** The first fragment of @piece that is after @position, or with @inclusive also at it. */
 uint32_t block_find_fragment(const struct block *block, uint32_t piece, struct slice position,
 			     bool inclusive);

@@ -560,6 +560,34 @@ run_stream_of_partition(struct run *run, struct arena *arena, const struct looku
 	return &stream->base;
 }
 
+void
+run_prefetch(const struct run *run, const struct lookup *lookup)
+{
+	size_t file_at = run_find(run, lookup->prefix, lookup->start.partition);
+	if (file_at == run->count)
+		return;
+	const struct index *root = run->files[file_at].sstable->root;
+	const struct index *page = (struct index *)cache_peek(
+		&root->cached.slots[index_find(root, lookup->prefix, &lookup->start)]);
+	if (page == NULL)
+		return;
+	__builtin_prefetch(&page->cached.slots[index_guess(page, lookup->prefix)]);
+	__builtin_prefetch(page->filter.lines + filter_line_offset(&page->filter, lookup->hash));
+}
+
+void
+run_stream_prefetch(struct row_stream *base, uint64_t prefix)
+{
+	const struct run_stream *stream = from_base(base);
+	const struct cache_entry *page =
+		cache_peek(&stream->sstable->root->cached.slots[stream->home_page]);
+	if (page == NULL || stream->home_block == NOT_KNOWN)
+		return;
+	const struct cache_entry *block = cache_peek(&page->slots[stream->home_block]);
+	if (block != NULL)
+		block_prefetch_piece((const struct block *)block, prefix);
+}
+
 struct row_stream *
 run_stream_for_scan(struct run *run, struct arena *arena, bool reversed)
 {

@@ -206,7 +206,13 @@ new_file_finish(struct new_file *file, struct run **run)
 	TRY(sstable_writer_finish(file->writer, &sstable));
 	sstable_writer_free(file->writer);
 	file->writer = NULL;
-	indexing_attach_new(file->files, sstable, file->is_compacted);
+	struct error *error =
+		indexing_attach_new(file->files, file->arena, sstable, file->is_compacted);
+	if (error != NULL) {
+		sstable_unref(sstable);
+		discard_sstable(file->files, file->number);
+		return error;
+	}
 	struct run *longer = run_with_file(*run, sstable);
 	sstable_unref(sstable);
 	if (*run != NULL)

@@ -12,7 +12,8 @@
 #include "storage/index/file.h"
 
 enum {
-	BTREE_HEIGHT_MAX = 32
+	BTREE_HEIGHT_MAX = 32,
+	BTREE_PREFETCH_MAX = 32,
 };
 
 struct btree_child {
@@ -52,15 +53,19 @@ struct btree {
 	struct slice lower;
 	struct slice upper;
 	uint8_t *bounds;
+	uint64_t lower_prefix;
+	uint64_t upper_prefix;
 };
 
 /** It must not move until it is closed, as it must be even if @root fails. */
 void btree_open(struct btree *tree, struct index_file *file, struct reader *root);
 void btree_close(struct btree *tree);
 
-/** How many entries are below @key; all if that is null. Yields. */
-MUST_USE struct error *btree_rank(struct btree *tree, struct arena *arena, struct slice key,
-				  uint64_t *rank);
+/** How many entries lie from @start up to @end, which may be null. Yields. */
+MUST_USE struct error *btree_count(struct btree *tree, struct arena *arena, struct slice start,
+				   struct slice end, uint64_t *count);
+/** Start fetching what a seek of @key will touch in each tree, so that cache misses overlap. */
+void btree_prefetch(const struct btree *const *trees, size_t count, struct slice key);
 
 struct btree_cursor {
 	struct slice entry; /* Null past the end. Valid until the cursor moves. */
@@ -77,6 +82,7 @@ struct btree_cursor {
 };
 
 struct btree_cursor btree_cursor_of(struct btree *tree, struct arena *arena, bool descending);
+/** Let go of its memory. It may seek again. */
 void btree_cursor_close(struct btree_cursor *cursor);
 /** To the first entry from @key on; if descending, the last below it, where null is the end. */
 MUST_USE struct error *btree_seek(struct btree_cursor *cursor, struct slice key);

@@ -45,6 +45,8 @@ btree_open(struct btree *tree, struct index_file *file, struct reader *root)
 	slice_store(slice_store(tree->bounds, lower), upper);
 	tree->lower = slice_of(tree->bounds, lower.len);
 	tree->upper = slice_of(tree->bounds + lower.len, upper.len);
+	tree->lower_prefix = key_prefix(lower);
+	tree->upper_prefix = key_prefix(upper);
 }
 
 void
@@ -191,11 +193,16 @@ count_below(const struct btree_node *node, struct slice key, uint64_t prefix)
 {
 	if (slice_is_null(key))
 		return node->count;
-	uint32_t low = 0;
-	for (uint32_t high = node->count; low < high;) {
+	const uint64_t *prefixes = node->prefixes;
+	uint32_t low = 0, high = node->count;
+	for (uint32_t left = high; left > 1; left -= left / 2)
+		low += prefixes[low + left / 2 - 1] < prefix ? left / 2 : 0;
+	low += prefixes[low] < prefix;
+	if (low == high || prefixes[low] != prefix)
+		return low;
+	while (low < high) {
 		uint32_t middle = (low + high) / 2;
-		uint64_t its = node->prefixes[middle];
-		if (its != prefix ? its < prefix : slice_compare(key_at(node, middle), key) < 0)
+		if (prefixes[middle] == prefix && slice_compare(key_at(node, middle), key) < 0)
 			low = middle + 1;
 		else
 			high = middle;
@@ -275,6 +282,9 @@ btree_seek(struct btree_cursor *cursor, struct slice key)
 		return NULL;
 	cursor->leaves_passed = 0;
 	TRY(descend(cursor, key));
+	/* It holds nothing ahead, and a search may have a cursor in each of thousands of files. */
+	if (unlikely(cursor->window.bytes != NULL))
+		index_window_free(&cursor->window);
 	cursor->path->at -= cursor->descending;
 	return show(cursor);
 }
@@ -286,22 +296,96 @@ btree_next(struct btree_cursor *cursor)
 	return show(cursor);
 }
 
-struct error *
-btree_rank(struct btree *tree, struct arena *arena, struct slice key, uint64_t *rank)
+/* How many entries are below @key; all if that is null. */
+static struct error *
+find_rank(struct btree_cursor *cursor, struct slice key, uint64_t *rank)
 {
+	const struct btree *tree = cursor->tree;
+	struct btree_step *path = cursor->path;
+	uint64_t prefix = key_prefix(key);
 	*rank = 0;
-	if (!slice_is_null(key) && slice_compare(key, tree->lower) <= 0)
-		return NULL;
-	if (slice_is_null(key) || slice_compare(key, tree->upper) >= 0) {
+	if (slice_is_null(key) ||
+	    (prefix >= tree->upper_prefix && slice_compare(key, tree->upper) >= 0)) {
 		*rank = tree->top.entries;
 		return NULL;
 	}
+	if (prefix <= tree->lower_prefix && slice_compare(key, tree->lower) <= 0)
+		return NULL;
+	/* The end of a narrow range lies in the leaf of its start. */
+	if (path->node == NULL ||
+	    (path->at = count_below(path->node, key, prefix)) == path->node->count)
+		TRY(descend(cursor, key));
+	for (unsigned i = 0; i < tree->height; i++)
+		*rank += i > 0 ? path[i].node->ranks[path[i].at] : path[i].at;
+	return NULL;
+}
+
+struct error *
+btree_count(struct btree *tree, struct arena *arena, struct slice start, struct slice end,
+	    uint64_t *count)
+{
 	struct btree_step path[BTREE_HEIGHT_MAX];
 	memset(path, 0, tree->height * sizeof(*path));
 	SCOPED(btree_cursor_close)
 	struct btree_cursor cursor = {.tree = tree, .arena = arena, .path = path};
-	TRY(descend(&cursor, key));
-	for (unsigned i = 0; i < tree->height; i++)
-		*rank += i > 0 ? path[i].node->ranks[path[i].at] : path[i].at;
+	uint64_t below, through;
+	TRY(find_rank(&cursor, start, &below));
+	TRY(find_rank(&cursor, end, &through));
+	*count = through - MIN(below, through);
 	return NULL;
+}
+
+/** A search of one node by prefixes alone: the last key below lies among @left from @at on. */
+struct probe {
+	const struct btree_node *node;
+	uint32_t at;
+	uint32_t left;
+};
+
+/* Each step is taken in all nodes before the next, so that its loads do not wait for each other. */
+static void
+search_in_step(struct probe *probes, size_t count, uint64_t prefix)
+{
+	uint32_t most = 0;
+	for (size_t i = 0; i < count; i++) {
+		probes[i].left = probes[i].node->count;
+		most = MAX(most, probes[i].left);
+	}
+	for (; most > 1; most -= most / 2) {
+		for (struct probe *probe = probes; probe < probes + count; probe++) {
+			uint32_t half = probe->left / 2;
+			probe->at += probe->node->prefixes[probe->at + half] < prefix ? half : 0;
+			probe->left -= half;
+		}
+	}
+}
+
+void
+btree_prefetch(const struct btree *const *trees, size_t count, struct slice key)
+{
+	uint64_t prefix = key_prefix(key);
+	struct probe probes[BTREE_PREFETCH_MAX];
+	size_t active = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct btree *tree = trees[i];
+		probes[active] = (struct probe){(struct btree_node *)cache_peek(&tree->slot)};
+		active += probes[active].node != NULL && tree->lower_prefix <= prefix &&
+			  prefix <= tree->upper_prefix;
+	}
+	while (active > 1) {
+		search_in_step(probes, active, prefix);
+		count = active;
+		active = 0;
+		for (size_t i = 0; i < count; i++) {
+			const struct btree_node *node = probes[i].node;
+			uint32_t at = probes[i].at;
+			if (node->children == NULL) {
+				__builtin_prefetch(node->keys + node->starts[at + 1]);
+				continue;
+			}
+			const struct cache_entry *child = cache_peek(&node->cached.slots[at]);
+			if (child != NULL)
+				probes[active++] = (struct probe){(const struct btree_node *)child};
+		}
+	}
 }

@@ -27,6 +27,7 @@ term_merge_of(struct arena *arena, const struct index_view *view, bool descendin
 		cursors[i].is_open = false;
 	}
 	return (struct term_merge){
+		.view = view,
 		.arena = arena,
 		.descending = descending,
 		.cursors = cursors,
@@ -34,12 +35,18 @@ term_merge_of(struct arena *arena, const struct index_view *view, bool descendin
 		.heap = (struct term_cursor **)arena_alloc(arena, count * sizeof(void *))};
 }
 
+static inline void
+release(struct term_cursor *cursor)
+{
+	if (cursor->is_open)
+		btree_cursor_close(&cursor->file);
+}
+
 void
 term_merge_close(struct term_merge *merge)
 {
 	for (size_t i = 0; i < merge->count; i++)
-		if (merge->cursors[i].is_open)
-			btree_cursor_close(&merge->cursors[i].file);
+		release(&merge->cursors[i]);
 	merge->count = 0;
 }
 
@@ -122,8 +129,10 @@ sift_down(struct term_merge *merge, size_t at)
 static inline void
 reorder(struct term_merge *merge)
 {
-	if (!is_within(merge, merge->heap[0]->entry))
+	if (!is_within(merge, merge->heap[0]->entry)) {
+		release(merge->heap[0]);
 		merge->heap[0] = merge->heap[--merge->heap_count];
+	}
 	if (merge->heap_count > 1)
 		sift_down(merge, 0);
 }
@@ -165,11 +174,17 @@ term_merge_seek(struct term_merge *merge, struct term_range range)
 {
 	merge->limit = merge->descending ? range.start : range.end;
 	merge->heap_count = 0;
+	size_t in_memory = merge->view->in_memory.count;
 	for (size_t i = 0; i < merge->count; i++) {
 		struct term_cursor *cursor = &merge->cursors[i];
+		if (i >= in_memory)
+			term_view_prefetch(merge->view, i - in_memory,
+					   merge->descending ? range.end : range.start);
 		TRY(place_cursor(merge, cursor, range));
 		if (is_within(merge, cursor->entry))
 			merge->heap[merge->heap_count++] = cursor;
+		else
+			release(cursor);
 	}
 	for (size_t at = merge->heap_count / 2; at-- > 0;)
 		sift_down(merge, at);

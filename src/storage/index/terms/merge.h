@@ -6,6 +6,7 @@ struct term_merge {
 	struct slice entry; /* Null past the range. Valid until it moves. */
 	bool leaves_cache;  /* May be set before the first seek. */
 
+	const struct index_view *view;
 	struct arena *arena; /* For errors, after which it may only be closed. */
 	bool descending;
 	struct slice limit; /* Where the range ends, in the direction of travel. */
@@ -15,6 +16,7 @@ struct term_merge {
 	size_t heap_count;
 };
 
+/** Borrows @view. */
 struct term_merge term_merge_of(struct arena *arena, const struct index_view *view,
 				bool descending);
 void term_merge_close(struct term_merge *merge);

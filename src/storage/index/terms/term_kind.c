@@ -1,103 +1,6 @@
 /* term_kind.c: the index that keeps an entry for each term of each row. */
-#include <xxhash.h>
-
-#include "row/search/bm25.h"
+#include "storage/index/terms/row_entries.h"
 #include "storage/index/terms/sorter.h"
-
-enum {
-	COUNTED_ENTRIES_MAX = 64
-};
-
-/** The entries of one row, one by one. */
-struct row_entries {
-	struct term_maker *maker;
-	struct slice *sorted; /* Its terms, if they are tokens. */
-	size_t next;
-	struct slice row;
-	uint8_t payload[ENTRY_PAYLOAD_BYTES];
-};
-
-static int
-compare_terms(const void *a, const void *b)
-{
-	return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
-}
-
-static struct row_entries
-entries_of_row(struct term_segment *segment, struct term_maker *maker, const struct table *table,
-	       const struct table_index *index, const struct keyed_row *row)
-{
-	struct term_source source = term_source_of(table, index);
-	terms_of_row(maker, table, index->partitioner, &source, row);
-	struct row_entries entries = {maker};
-	size_t count = term_count(maker);
-	if (count == 0)
-		return entries;
-	segment->base.rows++;
-	segment->terms += count;
-	arena_reset(&maker->scratch);
-	struct buffer key = buffer_in(&maker->scratch);
-	row_key_put(&key, row->partition, row->fragment.position);
-	entries.row = buffer_slice(&key);
-	if (!index_is_tokenized(index))
-		return entries;
-	entries.sorted = arena_alloc(&maker->scratch, count * sizeof(struct slice));
-	for (size_t i = 0; i < count; i++)
-		entries.sorted[i] = term_at(maker, i);
-	qsort(entries.sorted, count, sizeof(struct slice), compare_terms);
-	store_be32(entries.payload, (uint32_t)XXH3_64bits(maker->bytes.data, maker->bytes.len));
-	store_be16(entries.payload + 6, (uint16_t)MIN(count, BM25_COUNT_MAX));
-	return entries;
-}
-
-/* Null at the end. */
-static struct slice
-next_entry(struct row_entries *entries)
-{
-	struct term_maker *maker = entries->maker;
-	size_t first = entries->next++, count = term_count(maker);
-	if (first >= count)
-		return SLICE_NULL;
-	struct entry entry = {term_at(maker, first), entries->row};
-	if (entries->sorted != NULL) {
-		entry.term = entries->sorted[first];
-		while (entries->next < count &&
-		       slice_equal(entries->sorted[entries->next], entry.term))
-			entries->next++;
-		store_be16(entries->payload + 4,
-			   (uint16_t)MIN(entries->next - first, BM25_COUNT_MAX));
-		entry.payload = slice_of(entries->payload, ENTRY_PAYLOAD_BYTES);
-	}
-	maker->value.len = 0;
-	entry_put(&maker->value, entry);
-	return buffer_slice(&maker->value);
-}
-
-static struct index_segment *
-memory_new(struct pool *pool, __attribute__((unused)) const struct table_index *index)
-{
-	struct term_segment *segment = pool_alloc(pool, sizeof(*segment));
-	*segment = (struct term_segment){.is_in_memory = true};
-	return &segment->base;
-}
-
-static void
-memory_add(struct index_segment *base, struct pool *pool, struct term_maker *maker,
-	   const struct table *table, const struct table_index *index, const struct keyed_row *row)
-{
-	struct term_segment *segment = term_segment_of(base);
-	struct row_entries entries = entries_of_row(segment, maker, table, index, row);
-	for (struct slice entry; !slice_is_null(entry = next_entry(&entries));) {
-		struct tree_key **slot = tree_claim(&segment->memory.tree, pool, entry);
-		segment->memory.changes++;
-		if (*slot != NULL)
-			continue;
-		*slot = pool_alloc(pool, sizeof(**slot) + entry.len);
-		(*slot)->len = (uint32_t)entry.len;
-		slice_store((uint8_t *)(*slot + 1), entry);
-		segment->memory.entries++;
-	}
-}
 
 struct term_builder {
 	struct index_builder base;
@@ -126,8 +29,8 @@ builder_add(struct index_builder *base, struct arena *arena, const struct keyed_
 {
 	struct term_builder *builder = builder_of(base);
 	struct row_entries entries =
-		entries_of_row(&builder->totals, &builder->maker, base->table, base->index, row);
-	for (struct slice entry; !slice_is_null(entry = next_entry(&entries));)
+		row_entries_of(&builder->totals, &builder->maker, base->table, base->index, row);
+	for (struct slice entry; !slice_is_null(entry = row_entries_next(&entries));)
 		TRY(entry_sorter_add(&builder->sorter, arena, entry));
 	return NULL;
 }
@@ -186,26 +89,18 @@ check_segment(struct index_segment *base, struct arena *arena)
 }
 
 const struct index_kind term_index_kind = {
-	memory_new,   memory_add,   builder_new,   builder_add,	   builder_finish,
-	builder_free, open_segment, close_segment, term_view_rank, check_segment,
+	.memory_new = term_memory_new,
+	.memory_add = term_memory_add,
+	.memory_settle = term_memory_settle,
+	.builder_new = builder_new,
+	.builder_add = builder_add,
+	.builder_finish = builder_finish,
+	.builder_free = builder_free,
+	.open = open_segment,
+	.close = close_segment,
+	.rank = term_view_rank,
+	.check = check_segment,
 };
-
-static uint64_t
-count_in_memory(const struct term_segment *segment, struct term_range range)
-{
-	const struct tree *tree = &segment->memory.tree;
-	if (range.start.len == 0 && slice_is_null(range.end))
-		return segment->memory.entries;
-	uint64_t count = 0;
-	for (struct tree_cursor at = tree_seek(tree, range.start, false, false);
-	     count < COUNTED_ENTRIES_MAX; tree_step(tree, &at, false, false), count++)
-		if (at.key == NULL || (!slice_is_null(range.end) &&
-				       slice_compare(tree_key_bytes(at.key), range.end) >= 0))
-			return count;
-	double share = (slice_is_null(range.end) ? 1 : tree_share_below(tree, range.end)) -
-		       tree_share_below(tree, range.start);
-	return MAX(count, (uint64_t)(share * (double)segment->memory.entries));
-}
 
 struct error *
 term_view_count(const struct index_view *view, struct arena *arena, struct term_range range,
@@ -213,13 +108,13 @@ term_view_count(const struct index_view *view, struct arena *arena, struct term_
 {
 	*count = 0;
 	vec_for_each(segment, &view->in_memory)
-		*count += count_in_memory(term_segment_of(*segment), range);
-	vec_for_each(segment, &view->in_files) {
-		struct btree *tree = &term_segment_of(*segment)->file;
-		uint64_t below, through;
-		TRY(btree_rank(tree, arena, range.start, &below));
-		TRY(btree_rank(tree, arena, range.end, &through));
-		*count += through - MIN(below, through);
+		*count += term_memory_count(term_segment_of(*segment), range);
+	for (size_t i = 0; i < view->in_files.count; i++) {
+		term_view_prefetch(view, i, range.start);
+		uint64_t part;
+		TRY(btree_count(&term_segment_of(view->in_files.items[i])->file, arena, range.start,
+				range.end, &part));
+		*count += part;
 	}
 	return NULL;
 }
