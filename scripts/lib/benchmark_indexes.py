@@ -5,20 +5,22 @@ import json
 import statistics
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from markdown import print_table
-from servers import MANTO, Server, pinned, running
+from servers import MANTO, PATIENCE_SECONDS, Server, pinned, running
 
 # Writes come last, since they grow the table.
 WORKLOADS = ["by-user", "by-time", "newest", "write-posts"]
 MANTO_ONLY = {"newest"}
+CASSANDRA_FLUSH_SECONDS = 120
 
 
 def rate(server: Server, options: argparse.Namespace, rows: int, *arguments: object) -> float:
     command = [*pinned(options.load_core), MANTO, "bench", "--json", "--host", server.address]
     for name in ("connections", "depth", "protocol"):
         command += [f"--{name}", str(getattr(options, name))]
-    command += ["--rows", str(rows), *map(str, arguments)]
+    command += ["--timeout", str(PATIENCE_SECONDS), "--rows", str(rows), *map(str, arguments)]
     output = subprocess.run(command, stdout=subprocess.PIPE).stdout
     run = json.loads(output or "null")
     print(json.dumps(run), file=sys.stderr)
@@ -27,14 +29,23 @@ def rate(server: Server, options: argparse.Namespace, rows: int, *arguments: obj
     return float(run["requests_per_second"])
 
 
+def load(name: str, server: Server, options: argparse.Namespace, rows: int) -> None:
+    """Cassandra is flushed now and then, or 10,000,000 rows with their indexes fill its heap."""
+    with ThreadPoolExecutor() as pool:
+        loading = pool.submit(rate, server, options, rows, "load-posts")
+        while name == "cassandra" and wait([loading], CASSANDRA_FLUSH_SECONDS).not_done:
+            server.flush()
+        loading.result()
+    server.flush()
+    server.settle()
+
+
 def measure(name: str, rows: int, options: argparse.Namespace) -> dict[str, float]:
     rates = {}
     shape = ["--shards", "1", "--memory", options.memory]
     with running(name, options.address, pinned(options.server_core), shape) as server:
         print(f"== {name}: {rows:,} posts", file=sys.stderr)
-        rate(server, options, rows, "load-posts")
-        server.flush()
-        server.settle()
+        load(name, server, options, rows)
         for workload in WORKLOADS:
             if name != "manto" and workload in MANTO_ONLY:
                 continue
