@@ -104,10 +104,20 @@ tree_prefetch_owner(const struct tree_key *key, size_t bytes)
 	prefetch_bytes((const char *)key - OWNER_BYTES_BEFORE, bytes);
 }
 
+/* Like search_prefix(). Where the node is in the cache, a branch on a token would cost more. */
+static inline size_t
+search_without_branches(const struct tree_node *node, size_t low, uint64_t prefix)
+{
+	size_t left = node->count - low;
+	for (; left > 1; left -= left / 2)
+		low += left / 2 & -(size_t)(node->prefixes[low + left / 2 - 1] < prefix);
+	return left == 0 ? low : low + (node->prefixes[low] < prefix);
+}
+
 static struct tree_node *const *
 child_for_prefix(const struct tree_node *node, uint64_t prefix)
 {
-	return &children_of(node)[search_prefix(node, 1, prefix + 1) - 1];
+	return &children_of(node)[search_without_branches(node, 1, prefix + 1) - 1];
 }
 
 void
@@ -130,7 +140,7 @@ tree_prefetch(const struct tree *tree, const uint64_t *prefixes, size_t count,
 	}
 	struct tree_key *const *slots[TREE_PREFETCH_MAX];
 	for (size_t i = 0; i < count; i++) {
-		unsigned index = search_prefix(nodes[i], 0, prefixes[i]);
+		size_t index = search_without_branches(nodes[i], 0, prefixes[i]);
 		bool is_there = index < nodes[i]->count && nodes[i]->prefixes[index] == prefixes[i];
 		struct tree_key *const *slot = &keys_of(nodes[i])[index];
 		/* A new key moves those after it. */
