@@ -127,27 +127,25 @@ def time_full_repair(trio: Trio, rows: int) -> list[float]:
 
 
 def measure_speed(options: argparse.Namespace) -> None:
-    """Cassandra gets a first repair that is not shown, to warm its JVMs up."""
+    """The first repair meets cold JVMs, and in Manto rows that no round has covered."""
     rows = options.repair_rows
+    repairs = {"First": DIFFERING_ROWS, "Second": DIFFERING_ROWS, "Third": rows // 10}
     results = {}
     for name in options.servers:
         with running_trio(name, options, BY_HAND) as trio:
             trio.write("load", "ALL", rows)
-            if name == "cassandra":
-                time_full_repair(trio, DIFFERING_ROWS)
-            for differing in DIFFERING_ROWS, rows // 10:
-                results[differing, name] = time_full_repair(trio, differing)
+            for which, differing in repairs.items():
+                results[which, name] = time_full_repair(trio, differing)
     table = []
-    for (differing, name), (seconds, cpu, sent, counted) in sorted(results.items()):
-        peer = results.get((differing, "cassandra"))
+    for (which, name), (seconds, cpu, sent, counted) in sorted(results.items()):
+        peer = results.get((which, "cassandra"))
         ratio = f"{peer[0] / seconds:.1f}×" if peer and name == "manto" else ""
         shares = [f"{b / (rows * VALUE_BYTES):.3%}" if b else "" for b in (sent, counted)]
-        table.append(
-            [f"{differing:,}", name.capitalize(), ratio, f"{seconds:.2f}", f"{cpu:.1f}", *shares]
-        )
+        figures = [ratio, f"{seconds:.2f}", f"{cpu:.1f}", *shares]
+        table.append([which, f"{repairs[which]:,}", name.capitalize(), *figures])
     print(f"`repair --full` of {rows:,} rows. Traffic is a share of one replica's values.\n")
-    traffic = ["On loopback", "By repair's own count"]
-    print_table(["Rows that differ", "Server", "Ratio", "Seconds", "CPU seconds", *traffic], table)
+    heading = ["Repair", "Rows that differ", "Server", "Ratio", "Seconds", "CPU seconds"]
+    print_table([*heading, "On loopback", "By repair's own count"], table)
 
 
 def measure_catching_up(options: argparse.Namespace) -> None:

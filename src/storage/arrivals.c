@@ -79,9 +79,9 @@ run_may_hold(const struct run *run, struct since since)
 	return false;
 }
 
-struct row_stream *
-store_stream_since(struct store *store, struct arena *arena, const struct table *definition,
-		   struct since since)
+static struct row_stream *
+open_stream(struct store *store, struct arena *arena, const struct table *definition,
+	    struct since since, bool is_one_pass)
 {
 	struct table_store *table = find(store, definition);
 	if (table == NULL)
@@ -94,9 +94,24 @@ store_stream_since(struct store *store, struct arena *arena, const struct table 
 		vec_push(arena, &streams, memtable_stream(table->frozen, arena, all));
 	vec_for_each(run, &table->files->runs) {
 		if (run_may_hold(*run, since))
-			vec_push(arena, &streams, run_stream_for_scan(*run, arena, false));
+			vec_push(arena, &streams,
+				 is_one_pass ? run_stream_for_one_pass(*run, arena)
+					     : run_stream_for_scan(*run, arena, false));
 	}
 	return stream_merge(arena, streams.items, streams.count, false);
+}
+
+struct row_stream *
+store_stream_since(struct store *store, struct arena *arena, const struct table *definition,
+		   struct since since)
+{
+	return open_stream(store, arena, definition, since, false);
+}
+
+struct row_stream *
+store_stream_once(struct store *store, struct arena *arena, const struct table *definition)
+{
+	return open_stream(store, arena, definition, SINCE_EVER, true);
 }
 
 struct error *

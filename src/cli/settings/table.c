@@ -113,7 +113,7 @@ const struct setting setting_rows[] = {
 	{KEY(replace_address), SETTING_TEXT, "NODE", NULL,
 	 "join in the place of the dead node with this address or host id",
 	 .short_flag = "replace"},
-	{KEY(stream_throughput), SETTING_SIZE, "SIZE", "256MiB",
+	{KEY(stream_throughput), SETTING_SIZE, "SIZE", "512MiB",
 	 "what the node copies in a second when ranges move", 16 * KIB, PIB},
 	{KEY(endpoint_snitch), SETTING_TEXT, "CLASS", NULL,
 	 "how the node finds its data centre and rack"},

@@ -20,11 +20,11 @@ struct remote_digest {
 
 /* A shard owns the same fraction of every stretch of the ring. */
 struct shard_range
-overlapping_shards(unsigned peer_shard_count)
+overlapping_shards(unsigned shard, unsigned peer_shard_count)
 {
 	return (struct shard_range){
-		(uint16_t)(core_index() * peer_shard_count / core_count()),
-		(uint16_t)(((core_index() + 1) * peer_shard_count - 1) / core_count())};
+		(uint16_t)(shard * peer_shard_count / core_count()),
+		(uint16_t)(((shard + 1) * peer_shard_count - 1) / core_count())};
 }
 
 static struct slice
@@ -50,7 +50,7 @@ ask(const struct peer_repair *peer, struct arena *arena, const span_vec *spans,
     struct remote_digest *digests)
 {
 	struct slice request = request_for(peer->items, arena, spans);
-	struct shard_range shards = overlapping_shards(peer->shard_count);
+	struct shard_range shards = overlapping_shards(core_index(), peer->shard_count);
 	for (uint16_t shard = shards.first; shard <= shards.last; shard++) {
 		struct slice reply;
 		TRY(repair_call(peer->repair, arena,
@@ -72,14 +72,28 @@ ask(const struct peer_repair *peer, struct arena *arena, const span_vec *spans,
 	return NULL;
 }
 
+static bool
+digests_match(struct digest own, struct remote_digest theirs)
+{
+	return !theirs.is_cut_short && theirs.hash == own.hash && theirs.shown == own.shown;
+}
+
+struct error *
+peer_matches(const struct peer_repair *peer, struct span span, bool *matches)
+{
+	struct remote_digest theirs = {0};
+	TRY(ask(peer, peer->items->arena, &(span_vec){.items = &span, .count = 1}, &theirs));
+	*matches = digests_match(span.digest, theirs);
+	return NULL;
+}
+
 /* Append what to ask or send next for @span, which the peer has as @theirs. */
 static struct error *
 descend(struct item_stream *items, struct span span, struct remote_digest theirs, unsigned level,
 	span_vec *below)
 {
 	uint64_t shown = span.digest.shown;
-	if (!span.differs && !theirs.is_cut_short && theirs.hash == span.digest.hash &&
-	    theirs.shown == shown)
+	if (!span.differs && digests_match(span.digest, theirs))
 		return NULL;
 	if (span.differs || shown == 1 || level > LEVELS_ABOVE_ITEMS ||
 	    (theirs.shown == 0 && !theirs.is_cut_short)) {

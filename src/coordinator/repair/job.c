@@ -1,33 +1,36 @@
 /*
  *   request = table, u8(flags) varint(goal) sized(cursor) end, varint(count) node*
- *   reply   = u8(done) varint(goal) sized(cursor) varint(compared) varint(differing) varint(sent)
+ *   reply   = u8(done) u8(differs) varint(goal) sized(cursor) totals
+ *   totals  = varint(compared) varint(differing) varint(sent)
  */
 #include "coordinator/repair/job.h"
 
+#include "coordinator/repair/glance.h"
 #include "coordinator/repair/rounds.h"
-#include "coordinator/repair/step.h"
-#include "replica/repair/place.h"
 
 static struct error *
-advance_rounds(struct repair *repair, struct arena *arena, struct record *record, bool is_full,
+check_none_is_down(const struct repair *repair, struct arena *arena, int down)
+{
+	return down == NO_NODE
+		       ? NULL
+		       : error_new(arena, ERROR_SERVER, "%s is down",
+				   cluster_member_name(repair->cluster, (node_id)down).text);
+}
+
+static struct error *
+advance_rounds(struct repair *repair, struct arena *arena, struct record *record,
 	       struct job_progress *progress)
 {
 	round_review(repair, record);
-	if (progress->goal == 0) {
+	if (progress->goal == 0)
 		progress->goal = store_arrivals(repair->replica->store, record->table).latest;
-		record->wants_all |= is_full && progress->goal > 0;
-		record->round.is_open &= !is_full;
-	}
-	if (record->pending.sequence < progress->goal || record->wants_all) {
+	if (record->pending.sequence < progress->goal) {
 		/* Whoever asked is to hear of a peer that fails. */
 		record->round.failures = 0;
 		TRY(round_advance(repair, arena, record, &progress->totals));
 	}
-	if (record->down != NO_NODE)
-		return error_new(arena, ERROR_SERVER, "%s is down",
-				 cluster_member_name(repair->cluster, (node_id)record->down).text);
-	progress->is_done = record->unrepaired.sequence >= progress->goal && !record->wants_all;
-	return NULL;
+	progress->is_done = record->unrepaired.sequence >= progress->goal;
+	return check_none_is_down(repair, arena, record->down);
 }
 
 static struct error *
@@ -39,33 +42,33 @@ take_step(struct repair *repair, struct arena *arena, const struct table *table,
 	buffer_set(&progress->cursor, reader_sized(in));
 	struct slice end = place_read(in, arena, PLACE_FIRST).partition;
 	node_vec peers = {0};
-	for (size_t left = reader_count(in); left > 0; left--)
+	for (size_t left = reader_count(in); left > 0; left--) {
 		vec_push(arena, &peers, reader_le16(in));
+		if (peers.items[peers.count - 1] >= repair->cluster->state->ring->member_count)
+			reader_fail(in);
+	}
 	if (!reader_finished(in))
 		return message_malformed(arena);
 
-	SCOPED(mutex_release) struct mutex *lock = mutex_lock(&repair->stepping);
-	records_follow_schema(repair);
-	struct record *record = record_find(repair, table);
-	if (record == NULL)
-		return replica_table_gone(arena);
-	if (flags & JOB_ROUNDS)
-		return advance_rounds(repair, arena, record, flags & JOB_FULL, progress);
-
-	struct step step = {table,
-			    flags & JOB_FULL ? SINCE_EVER : record->unrepaired,
-			    &progress->cursor,
-			    end,
-			    &peers,
-			    flags & JOB_PREVIEW,
-			    flags & JOB_SEND_ALL};
-	TRY(step_run(repair, arena, &step));
-	if (step.down != NO_NODE)
-		return error_new(arena, ERROR_SERVER, "%s is down",
-				 cluster_member_name(repair->cluster, (node_id)step.down).text);
+	struct step step = {table,  SINCE_EVER,		 &progress->cursor,   end,
+			    &peers, flags & JOB_PREVIEW, flags & JOB_SEND_ALL};
+	if (flags & JOB_GLANCE) {
+		TRY(glance_run(repair, arena, &step, &progress->differs));
+	} else {
+		SCOPED(mutex_release) struct mutex *lock = mutex_lock(&repair->stepping);
+		records_follow_schema(repair);
+		struct record *record = record_find(repair, table);
+		if (record == NULL)
+			return replica_table_gone(arena);
+		if (flags & JOB_ROUNDS)
+			return advance_rounds(repair, arena, record, progress);
+		if (!(flags & JOB_FULL))
+			step.since = record->unrepaired;
+		TRY(step_run(repair, arena, &step));
+	}
 	progress->is_done = step.is_last;
 	progress->totals = step.totals;
-	return NULL;
+	return check_none_is_down(repair, arena, step.down);
 }
 
 struct error *
@@ -82,6 +85,7 @@ job_handle_step(void *context, struct arena *arena, const struct message *messag
 	TRY(take_step(repair, arena, table, &in, &progress));
 
 	buffer_put_u8(reply, progress.is_done);
+	buffer_put_u8(reply, progress.differs);
 	buffer_put_varint(reply, progress.goal);
 	buffer_put_sized(reply, buffer_slice(&progress.cursor));
 	buffer_put_varint(reply, progress.totals.compared_bytes);
@@ -115,6 +119,7 @@ job_advance(struct repair *repair, struct arena *arena, const struct repair_job 
 				    cluster_member_name(repair->cluster, job->shard.node).text);
 	struct reader in = reader_of(reply);
 	progress->is_done = reader_u8(&in);
+	progress->differs = reader_u8(&in);
 	progress->goal = reader_varint(&in);
 	buffer_set(&progress->cursor, reader_sized(&in));
 	progress->totals.compared_bytes = reader_varint(&in);

@@ -8,6 +8,7 @@ enum job_flags {
 	JOB_FULL = 1 << 1,
 	JOB_PREVIEW = 1 << 2,
 	JOB_SEND_ALL = 1 << 3,
+	JOB_GLANCE = 1 << 4, /* See glance.h. */
 };
 
 struct repair_job {
@@ -22,7 +23,9 @@ struct job_progress {
 	bool is_done;
 	uint64_t goal; /* 0 at first. */
 	struct buffer cursor;
-	struct repair_totals totals; /* Of the last step. */
+	/* Of the last step. */
+	struct repair_totals totals;
+	bool differs; /* If it was a glance. */
 };
 
 /** Ask for the next step, and update @progress. Yields. */

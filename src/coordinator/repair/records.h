@@ -32,7 +32,6 @@ struct record {
 	int down;	     /* The two differ because of this node; otherwise NO_NODE. */
 	uint64_t down_among; /* Tells which members were up then. */
 	int failed;	     /* The peer that the last step failed at, or NO_NODE. */
-	bool wants_all;	     /* Until a round has compared everything. */
 	struct round round;
 	uint64_t next_step_at;
 

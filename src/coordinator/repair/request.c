@@ -1,163 +1,194 @@
 /*
- * request.c: planning `manto repair`. Every shard of every replica sends what it has, a step for
+ * request.c: running `manto repair`. Every shard of every replica sends what it has, a step for
  * each request from the node that runs the command, so the work ends with the command and is not
  * throttled.
  */
 #include "coordinator/repair/request.h"
 
-#include <errno.h>
-
+#include "coordinator/repair/areas.h"
 #include "coordinator/repair/job.h"
+#include "coordinator/repair/peer.h"
 #include "coordinator/repair/step.h"
 #include "replica/parallel.h"
-#include "replica/read_parts.h"
-#include "replica/repair/place.h"
+
+enum {
+	/* For each shard, so that this node and its peers read at the same time. */
+	GLANCES_AT_ONCE = 4
+};
+
+typedef VEC(struct repair_job) job_vec;
 
 struct command {
 	struct repair *repair;
 	const struct table *table;
 	const struct repair_request *request;
-	uint8_t flags;
-	uint64_t not_before;
-	uint64_t placement_position; /* That the jobs were planned by. */
-	VEC(struct repair_job) jobs;
 	struct repair_totals *totals;
+	uint64_t placement_position; /* That the areas were planned by. */
+	area_vec areas;
+
+	job_vec jobs;
+	size_t *areas_taken; /* By the glances of each shard. */
 };
 
 static struct error *
-run_job(void *context, struct arena *arena, size_t index)
+advance(const struct command *command, struct arena *arena, const struct repair_job *job,
+	struct job_progress *progress)
 {
-	struct command *command = context;
-	const struct repair_job *job = &command->jobs.items[index];
 	const struct event *cancelled = command->request->cancelled;
-	struct job_progress progress = {.cursor = buffer_in(arena)};
-	step_cursor_set(&progress.cursor, job->keys.start);
-	while (!progress.is_done) {
-		if (cancelled != NULL && cancelled->is_set)
-			return repair_stopped(arena);
-		if (command->repair->cluster->state->placement_position !=
-		    command->placement_position)
-			return error_stale_placement(arena);
-		SCOPED(arena_free) struct arena scratch = {0};
-		TRY(error_copy(arena, job_advance(command->repair, &scratch, job, &progress)));
-		repair_totals_add(command->totals, &progress.totals);
-	}
-	progress_advance(command->request->progress, 1);
+	if (cancelled != NULL && cancelled->is_set)
+		return repair_stopped(arena);
+	if (command->repair->cluster->state->placement_position != command->placement_position)
+		return error_stale_placement(arena);
+	SCOPED(arena_free) struct arena scratch = {0};
+	TRY(error_copy(arena, job_advance(command->repair, &scratch, job, progress)));
+	repair_totals_add(command->totals, &progress->totals);
 	return NULL;
 }
 
-static bool
-has_job(const struct command *command, node_id node)
+static struct error *
+run_job(const struct command *command, struct arena *arena, const struct repair_job *job)
 {
-	vec_for_each(job, &command->jobs) {
+	struct job_progress progress = {.cursor = buffer_in(arena)};
+	step_cursor_set(&progress.cursor, job->keys.start);
+	while (!progress.is_done)
+		TRY(advance(command, arena, job, &progress));
+	return NULL;
+}
+
+/* The shard is left to the caller. False if @node has nobody to send to. */
+static bool
+job_for(const struct command *command, const struct area *area, node_id node, uint8_t flags,
+	struct repair_job *job)
+{
+	struct cluster *cluster = command->repair->cluster;
+	bool pulls = command->request->pulls;
+	node_vec only_self = {.items = &cluster->self, .count = 1};
+	*job = (struct repair_job){{node, 0, cluster->peers[node].shard_count},
+				   command->table,
+				   flags,
+				   area->keys,
+				   pulls ? only_self : area->nodes};
+	return !pulls || node != cluster->self;
+}
+
+static bool
+has_job(const job_vec *jobs, node_id node)
+{
+	vec_for_each(job, jobs)
 		if (job->shard.node == node)
 			return true;
-	}
 	return false;
 }
 
 static struct error *
-add_jobs(struct command *command, struct arena *arena, const struct replica_set *set,
-	 struct key_range keys)
+run_listed_job(void *context, struct arena *arena, size_t index)
+{
+	const struct command *command = context;
+	TRY(run_job(command, arena, &command->jobs.items[index]));
+	progress_advance(command->request->progress, 1);
+	return NULL;
+}
+
+static struct error *
+run_everywhere(struct command *command, struct arena *arena, uint8_t flags)
+{
+	command->jobs = (job_vec){0};
+	vec_for_each(area, &command->areas) {
+		vec_for_each(node, &area->nodes) {
+			struct repair_job job;
+			if (((flags & JOB_ROUNDS) && has_job(&command->jobs, *node)) ||
+			    !job_for(command, area, *node, flags, &job))
+				continue;
+			for (; job.shard.shard < job.shard.shard_count; job.shard.shard++)
+				vec_push(arena, &command->jobs, job);
+		}
+	}
+	progress_expect(command->request->progress, command->jobs.count);
+	return parallel_run(command->repair->replica, arena, command->jobs.count, run_listed_job,
+			    command);
+}
+
+/* In turn, so that a replica is sent what it lacks only once. */
+static struct error *
+repair_difference(const struct command *command, struct arena *arena, const struct area *area,
+		  unsigned shard)
+{
+	vec_for_each(node, &area->nodes) {
+		struct repair_job job;
+		if (!job_for(command, area, *node, JOB_FULL, &job))
+			continue;
+		struct shard_range shards = overlapping_shards(shard, job.shard.shard_count);
+		for (job.shard.shard = shards.first; job.shard.shard <= shards.last;
+		     job.shard.shard++)
+			TRY(run_job(command, arena, &job));
+	}
+	return NULL;
+}
+
+static struct error *
+glance_on(const struct command *command, struct arena *arena, const struct repair_job *job,
+	  struct job_progress *progress)
+{
+	struct place start, end;
+	TRY(step_cursor_get(arena, &progress->cursor, &start));
+	TRY(advance(command, arena, job, progress));
+	if (!progress->differs)
+		return NULL;
+	RARE_PATH("repair: a glance found a difference");
+	TRY(step_cursor_get(arena, &progress->cursor, &end));
+	struct area differing = {{start.partition, end.partition}, job->peers};
+	return repair_difference(command, arena, &differing, job->shard.shard);
+}
+
+static struct error *
+glance_over_areas(void *context, struct arena *arena, size_t index)
+{
+	const struct command *command = context;
+	struct destination own = {command->repair->cluster->self, (uint16_t)(index % core_count())};
+	size_t *taken = &command->areas_taken[own.shard];
+	while (*taken < command->areas.count) {
+		const struct area *area = &command->areas.items[(*taken)++];
+		struct repair_job job = {own, command->table, JOB_GLANCE, area->keys, area->nodes};
+		struct job_progress progress = {area->nodes.count < 2, .cursor = buffer_in(arena)};
+		step_cursor_set(&progress.cursor, area->keys.start);
+		while (!progress.is_done) {
+			SCOPED(arena_free) struct arena scratch = {0};
+			TRY(error_copy(arena, glance_on(command, &scratch, &job, &progress)));
+		}
+		progress_advance(command->request->progress, 1);
+	}
+	return NULL;
+}
+
+static struct error *
+compare_everything(struct command *command, struct arena *arena)
+{
+	command->areas_taken = arena_array(arena, size_t, core_count());
+	progress_expect(command->request->progress, command->areas.count * core_count());
+	return parallel_run(command->repair->replica, arena, (size_t)GLANCES_AT_ONCE * core_count(),
+			    glance_over_areas, command);
+}
+
+/* The rounds go first, since they find what has changed at little cost. */
+static struct error *
+repair_whole(struct command *command, struct arena *arena)
+{
+	uint64_t differing = command->totals->differing_rows;
+	TRY(run_everywhere(command, arena, JOB_ROUNDS));
+	if (command->request->is_full)
+		TRY(compare_everything(command, arena));
+	/* What a replica was sent counts as repaired there after a round of its own. */
+	bool has_sent = command->totals->differing_rows > differing;
+	return has_sent ? run_everywhere(command, arena, JOB_ROUNDS) : NULL;
+}
+
+static struct error *
+plan(struct command *command, struct arena *arena, bool refills)
 {
 	const struct cluster *cluster = command->repair->cluster;
-	const struct repair_request *request = command->request;
-	bool refills = command->flags & JOB_SEND_ALL;
-	node_vec nodes = {0}, only_self = {0};
-	vec_push(arena, &only_self, cluster->self);
-	for (size_t i = 0; i < set->count; i++) {
-		node_id node = set->nodes[i];
-		if (request->nodes != NULL && !node_vec_has(request->nodes, node))
-			continue;
-		/* Its removal may be waiting for the damaged node. */
-		if (refills && transition_removes(&cluster->state->transition, node))
-			continue;
-		if (cluster->peers[node].alive)
-			vec_push(arena, &nodes, node);
-		else if (!request->skips_dead_nodes)
-			return error_new(arena, ERROR_SERVER, "%s is down%s",
-					 cluster_member_name(cluster, node).text,
-					 refills ? ""
-						 : "; --force repairs among the other replicas");
-	}
-	if (refills && nodes.count == node_vec_has(&nodes, cluster->self))
-		return error_new(arena, ERROR_SERVER, "there is no other replica");
-	vec_for_each(node, &nodes) {
-		if (command->flags & JOB_ROUNDS ? has_job(command, *node)
-						: request->pulls && *node == cluster->self)
-			continue;
-		uint16_t count = cluster->peers[*node].shard_count;
-		for (uint16_t shard = 0; shard < count; shard++)
-			vec_push(arena, &command->jobs,
-				 (struct repair_job){{*node, shard, count},
-						     command->table,
-						     command->flags,
-						     keys,
-						     request->pulls ? only_self : nodes});
-	}
-	return NULL;
-}
-
-static bool
-is_wanted(const struct command *command, const struct replica_set *set)
-{
-	node_id self = command->repair->cluster->self;
-	/* The old replicas have all that a newcomer must. What nobody owns has no other copy. */
-	if (command->flags & JOB_SEND_ALL)
-		return set->count == 0 || replica_set_has(set, self);
-	return replica_set_has(set, self) &&
-	       (!command->request->primary_only || set->nodes[0] == self);
-}
-
-static struct error *
-plan_keys(struct command *command, struct arena *arena, struct key_range keys)
-{
-	const struct placement *placement =
-		cluster_state_placement(command->repair->cluster->state, command->table);
-	if (placement == NULL)
-		return replica_table_gone(arena);
-	/* A change may be waiting for the damaged node, so healing cannot wait for the change. */
-	if (placement->is_changing && !(command->flags & JOB_SEND_ALL))
-		return error_os(arena, EAGAIN, "its ranges are moving");
-	const struct ring *ring = placement->ring;
-	while (place_is_before(place_of_key(keys.start), place_of_key(keys.end))) {
-		struct slice end;
-		struct replica_set set = *placement_range(placement, arena, keys.start, &end);
-		bool wanted = is_wanted(command, &set);
-		if (placement->everywhere != NULL && command->request->primary_only) {
-			/* One set then stands for every range, whichever node comes first in it. */
-			size_t at =
-				ring_search(ring, partition_token(ring->partitioner, keys.start));
-			bool wraps = at == ring->token_count;
-			wanted =
-				ring->tokens[wraps ? 0 : at].node == command->repair->cluster->self;
-			end = wraps ? SLICE_NULL
-				    : token_successor(ring->partitioner, arena,
-						      ring->tokens[at].token);
-		}
-		end = key_end_min(end, keys.end);
-		if (wanted)
-			TRY(add_jobs(command, arena, &set, (struct key_range){keys.start, end}));
-		keys.start = end;
-	}
-	return NULL;
-}
-
-static struct error *
-run_command(struct command *command, struct arena *arena)
-{
-	const struct repair_request *request = command->request;
-
-	command->placement_position = command->repair->cluster->state->placement_position;
-	if (request->key_range_count == 0)
-		TRY(plan_keys(command, arena, KEY_RANGE_ALL));
-	for (size_t i = 0; i < request->key_range_count; i++)
-		TRY(plan_keys(command, arena, request->keys[i]));
-	uint64_t now = clock_monotonic_ns();
-	if (now < command->not_before && !repair_rest(command->repair, command->not_before - now))
-		return repair_stopped(arena);
-	progress_expect(request->progress, command->jobs.count);
-	return parallel_run(command->repair->replica, arena, command->jobs.count, run_job, command);
+	command->placement_position = cluster->state->placement_position;
+	return areas_plan(cluster, arena, command->table, command->request, refills,
+			  &command->areas);
 }
 
 struct error *
@@ -171,16 +202,16 @@ repair_table(struct coordinator *coordinator, struct arena *arena, struct uuid i
 		return replica_table_gone(arena);
 	SCOPED(table_release) const struct table *table = table_ref(known->table);
 
-	struct command command = {repair, table, request, .totals = totals};
-	command.flags = (request->is_full ? JOB_FULL : 0) | (request->is_preview ? JOB_PREVIEW : 0);
-	command.flags |= repair_request_is_whole(request) ? JOB_ROUNDS : 0;
-	uint64_t differing = totals->differing_rows;
-	TRY(run_command(&command, arena));
-	if (!(command.flags & JOB_ROUNDS) || totals->differing_rows == differing)
-		return NULL;
-	/* What a replica was sent counts as repaired there after a round of its own. */
-	command = (struct command){repair, table, request, JOB_ROUNDS, .totals = totals};
-	return run_command(&command, arena);
+	struct command command = {repair, table, request, totals};
+	TRY(plan(&command, arena, false));
+	if (repair_request_is_whole(request))
+		return repair_whole(&command, arena);
+	/* After glances, a preview could count a row for each shard of this node. */
+	if (request->is_preview)
+		return run_everywhere(&command, arena,
+				      JOB_PREVIEW | (request->is_full ? JOB_FULL : 0));
+	return request->is_full ? compare_everything(&command, arena)
+				: run_everywhere(&command, arena, 0);
 }
 
 struct error *
@@ -188,10 +219,12 @@ request_copies(struct repair *repair, struct arena *arena, const struct table *t
 	       struct key_range keys, uint64_t not_before)
 {
 	struct repair_request request = {.pulls = true, .keys = {keys}, .key_range_count = 1};
-	struct repair_totals totals = {0};
-	struct command command = {
-		repair, table, &request, JOB_FULL | JOB_SEND_ALL, not_before, .totals = &totals};
-	return run_command(&command, arena);
+	struct command command = {repair, table, &request, &(struct repair_totals){0}};
+	TRY(plan(&command, arena, true));
+	uint64_t now = clock_monotonic_ns();
+	if (now < not_before && !repair_rest(repair, not_before - now))
+		return repair_stopped(arena);
+	return run_everywhere(&command, arena, JOB_FULL | JOB_SEND_ALL);
 }
 
 bool

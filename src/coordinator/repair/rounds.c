@@ -72,7 +72,6 @@ end_round(struct repair *repair, struct record *record)
 		deadline_after(MIN(intervals, REST_INTERVALS_MAX) * repair->interval);
 	if (round->has_skipped)
 		return;
-	record->wants_all = false;
 	record->failed = NO_NODE;
 	record->pending = (struct since){round->sequence, INT64_MAX};
 	if (record->down != NO_NODE) {
@@ -94,8 +93,7 @@ round_advance(struct repair *repair, struct arena *arena, struct record *record,
 	if (!round->is_open)
 		begin_round(repair, record);
 	uint64_t among = live_members(repair->cluster);
-	struct step step = {record->table, record->wants_all ? SINCE_EVER : record->pending,
-			    &round->cursor,
+	struct step step = {record->table, record->pending, &round->cursor,
 			    .passes_failures = round->failures >= FAILURES_BEFORE_SKIPPING};
 	struct error *error = step_run(repair, arena, &step);
 	repair_totals_add(totals, &step.totals);
@@ -124,7 +122,7 @@ is_due(const struct repair *repair, const struct record *record)
 {
 	return repair->coordinator->config.auto_repair &&
 	       clock_monotonic_ns() >= record->next_step_at &&
-	       (record->round.is_open || record->wants_all ||
+	       (record->round.is_open ||
 		store_arrivals(repair->replica->store, record->table).latest >
 			record->pending.sequence);
 }

@@ -59,7 +59,7 @@ static struct error *
 dispatch(struct parcel *parcel)
 {
 	end_partition(parcel);
-	struct shard_range shards = overlapping_shards(parcel->peer->shard_count);
+	struct shard_range shards = overlapping_shards(core_index(), parcel->peer->shard_count);
 	for (uint16_t shard = shards.first; shard <= shards.last; shard++)
 		TRY(error_copy(parcel->peer->items->arena, send_to_shard(parcel, shard)));
 	arena_reset(&parcel->arena);

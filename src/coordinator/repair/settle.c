@@ -157,7 +157,7 @@ settle_page(struct settling *settling, struct arena *arena, const struct interna
 	}
 	vec_for_each(node, &peers) {
 		uint16_t count = cluster->peers[*node].shard_count;
-		struct shard_range shards = overlapping_shards(count);
+		struct shard_range shards = overlapping_shards(core_index(), count);
 		for (uint16_t shard = shards.first; shard <= shards.last; shard++)
 			TRY(compare_with(settling, arena,
 					 (struct destination){*node, shard, count}));

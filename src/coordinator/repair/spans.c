@@ -50,6 +50,15 @@ extend(struct item_stream *items, struct span *span, uint64_t weight, struct pla
 }
 
 struct error *
+span_from(struct item_stream *items, struct place start, uint64_t weight, struct place limit,
+	  struct span *span)
+{
+	TRY(items_seek(items, start));
+	*span = (struct span){start, .digest = digest_begin(items)};
+	return extend(items, span, weight, limit);
+}
+
+struct error *
 spans_split(struct item_stream *items, const struct span *span, uint64_t weight, span_vec *spans)
 {
 	TRY(items_advance(items, span->start));
@@ -130,9 +139,7 @@ spans_cover_changes(struct cutting *cutting, struct place start)
 	TRY(find_change(cutting, start, &next));
 	while (place_is_before(next, cutting->limit) && !should_stop(cutting, next)) {
 		if (cutting->weight >= cutting->step_weight)
-			cutting->limit = place_of_key(
-				slice_of(arena_string(cutting->items->arena, next.partition),
-					 next.partition.len + 1));
+			cutting->limit = place_after_partition(cutting->items->arena, next);
 		TRY(items_seek(cutting->items, next));
 		if (place_is_before(cutting->items->at, cutting->limit))
 			TRY(add_span(cutting, &next));

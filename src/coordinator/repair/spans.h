@@ -32,6 +32,10 @@ struct cutting {
  */
 MUST_USE struct error *spans_cover_changes(struct cutting *cutting, struct place start);
 
+/** One of about @weight, from @start itself, and up to @limit if nothing else is left. Yields. */
+MUST_USE struct error *span_from(struct item_stream *items, struct place start, uint64_t weight,
+				 struct place limit, struct span *span);
+
 /**
  * Append spans of about @weight that cover what @span shows; with 0, one for each item. @items has
  * been sought, and has passed none of them. Yields.

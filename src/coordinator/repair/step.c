@@ -19,6 +19,22 @@ step_cursor_set(struct buffer *cursor, struct slice partition)
 	place_write(cursor, place_of_key(partition), PLACE_FIRST);
 }
 
+struct error *
+step_cursor_get(struct arena *arena, const struct buffer *cursor, struct place *place)
+{
+	struct reader in = reader_of(arena_copy(arena, buffer_slice(cursor)));
+	*place = reader_left(&in) > 0 ? place_read(&in, arena, PLACE_FIRST) : PLACE_FIRST;
+	return reader_finished(&in) ? NULL : message_malformed(arena);
+}
+
+void
+step_end(struct step *step, struct place next)
+{
+	step->is_last = !place_is_before(next, place_of_key(step->end));
+	step->cursor->len = 0;
+	place_write(step->cursor, next, PLACE_FIRST);
+}
+
 static node_vec
 live_peers(const struct cluster *cluster, struct arena *arena, const struct replica_set *set,
 	   struct step *step)
@@ -165,12 +181,8 @@ struct error *
 step_run(struct repair *repair, struct arena *arena, struct step *step)
 {
 	step->down = step->failed = NO_NODE;
-	struct reader in = reader_of(arena_copy(arena, buffer_slice(step->cursor)));
-	struct place start =
-		reader_left(&in) > 0 ? place_read(&in, arena, PLACE_FIRST) : PLACE_FIRST;
-	if (!reader_finished(&in))
-		return message_malformed(arena);
-
+	struct place start;
+	TRY(step_cursor_get(arena, step->cursor, &start));
 	SCOPED(budget_release) struct budget_grant grant = {0};
 	if (!budget_reserve(&grant, STEP_MEMORY_FACTOR * repair->step_bytes,
 			    deadline_after(MEMORY_TIMEOUT)))
@@ -183,8 +195,6 @@ step_run(struct repair *repair, struct arena *arena, struct step *step)
 	struct error *error = repair_from(repair, arena, step, start, &next);
 	repair_totals_add(&repair->statistics.totals, &step->totals);
 	TRY(error);
-	step->is_last = !place_is_before(next, place_of_key(step->end));
-	step->cursor->len = 0;
-	place_write(step->cursor, next, PLACE_FIRST);
+	step_end(step, next);
 	return NULL;
 }

@@ -1,6 +1,7 @@
 /* step.h: a few megabytes of repair: see that the other replicas have what this shard has. */
 #pragma once
 #include "coordinator/repair/state.h"
+#include "replica/repair/place.h"
 
 struct step {
 	const struct table *table;
@@ -23,3 +24,8 @@ MUST_USE struct error *step_run(struct repair *repair, struct arena *arena, stru
 
 /** A cursor for the start of @partition. */
 void step_cursor_set(struct buffer *cursor, struct slice partition);
+/** Copies it into @arena. */
+MUST_USE struct error *step_cursor_get(struct arena *arena, const struct buffer *cursor,
+				       struct place *place);
+/** Set its cursor, and whether it is the last. */
+void step_end(struct step *step, struct place next);

@@ -19,6 +19,7 @@ item_rule_write(struct buffer *out, const struct item_rule *rule)
 	buffer_put_le16(out, rule->shard);
 	buffer_put_le16(out, rule->shard_count);
 	buffer_put_le64(out, rule->seed);
+	buffer_put_u8(out, rule->is_one_pass);
 }
 
 struct item_rule
@@ -32,6 +33,7 @@ item_rule_read(struct reader *in)
 	rule.shard = reader_le16(in);
 	rule.shard_count = reader_le16(in);
 	rule.seed = reader_le64(in);
+	rule.is_one_pass = reader_u8(in);
 	if (rule.shard >= rule.shard_count || rule.shard_count > CORES_MAX)
 		reader_fail(in);
 	return rule;
@@ -45,8 +47,10 @@ items_open(struct item_stream *items, struct replica *replica, struct arena *are
 		.latest = INT64_MIN,
 		.rule = rule,
 		.arena = arena,
-		.stream = store_stream_since(replica->store, arena, table,
-					     (struct since){sequence, rule.from}),
+		.stream = rule.is_one_pass
+				  ? store_stream_once(replica->store, arena, table)
+				  : store_stream_since(replica->store, arena, table,
+						       (struct since){sequence, rule.from}),
 		.table = table,
 		.partitioner = replica->cluster->partitioner,
 		.scratch = row_scratch_in(arena),

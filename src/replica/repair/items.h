@@ -20,7 +20,8 @@ struct item_rule {
 	/* Only the partitions that this shard of so many would own. */
 	uint16_t shard;
 	uint16_t shard_count;
-	uint64_t seed; /* Of the hashes. */
+	uint64_t seed;	  /* Of the hashes. */
+	bool is_one_pass; /* Nobody will ask about these items again. */
 };
 
 void item_rule_write(struct buffer *out, const struct item_rule *rule);

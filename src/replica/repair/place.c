@@ -15,16 +15,21 @@ place_copy(struct arena *arena, struct place place)
 }
 
 static struct slice
-position_after(struct arena *arena, struct slice position)
+successor(struct arena *arena, struct slice bytes)
 {
-	return slice_of(arena_string(arena, position), position.len + 1);
+	return slice_of(arena_string(arena, bytes), bytes.len + 1);
 }
 
 struct place
 place_after(struct arena *arena, struct place place)
 {
-	return (struct place){arena_copy(arena, place.partition),
-			      position_after(arena, place.position)};
+	return (struct place){arena_copy(arena, place.partition), successor(arena, place.position)};
+}
+
+struct place
+place_after_partition(struct arena *arena, struct place place)
+{
+	return place_of_key(successor(arena, place.partition));
 }
 
 void
@@ -54,7 +59,7 @@ place_read(struct reader *in, struct arena *arena, struct place previous)
 	if (form == PLACE_LAST)
 		return place_of_key(SLICE_NULL);
 	if (form == PLACE_JUST_AFTER)
-		return (struct place){previous.partition, position_after(arena, previous.position)};
+		return (struct place){previous.partition, successor(arena, previous.position)};
 	struct slice partition = form == PLACE_WHOLE ? reader_sized(in) : previous.partition;
 	return (struct place){partition, reader_sized(in)};
 }

@@ -29,6 +29,8 @@ place_is_before(struct place a, struct place b)
 struct place place_copy(struct arena *arena, struct place place);
 /** The next after it that there could be. */
 struct place place_after(struct arena *arena, struct place place);
+/** The first beyond its partition. */
+struct place place_after_partition(struct arena *arena, struct place place);
 /** Leaves out what it shares with @previous. */
 void place_write(struct buffer *out, struct place place, struct place previous);
 struct place place_read(struct reader *in, struct arena *arena, struct place previous);

@@ -282,8 +282,10 @@ piece_read(struct replica *replica, struct arena *arena, const struct piece *pie
 	SCOPED(table_release) const struct table *table = NULL;
 	TRY(piece_open(replica, arena, piece, deadline, &table));
 	TRY(replica_check_not_rebuilding(replica, arena, table));
-	SCOPED(stream_close) struct row_stream *stream = NULL;
-	TRY(store_stream(replica->store, arena, table->id, (struct stream_scope){0}, &stream));
+	SCOPED(stream_close)
+	struct row_stream *stream = store_stream_once(replica->store, arena, table);
+	if (stream == NULL)
+		return replica_table_gone(arena);
 	enum fiber_class class = fiber_set_class(FIBER_BACKGROUND);
 	struct error *error = piece_cut(arena, table, stream, piece, bytes, block);
 	fiber_set_class(class);

@@ -14,6 +14,7 @@ enum {
 enum purpose {
 	FOR_PARTITION,
 	FOR_SCAN,
+	FOR_ONE_PASS,
 	FOR_COMPACTION,
 };
 
@@ -57,6 +58,8 @@ load_for(struct run_stream *stream)
 	}
 	bool scanning = stream->purpose == FOR_SCAN || stream->steps >= SCAN_STEPS;
 	load.admission = scanning ? CACHE_IF_ROOM : CACHE_ALWAYS;
+	if (stream->purpose == FOR_ONE_PASS)
+		load.admission = CACHE_NEVER;
 	if (stream->steps > 0)
 		load.ahead_bytes = MIN((size_t)stream->steps * AHEAD_MIN_BYTES, AHEAD_MAX_BYTES);
 	return load;
@@ -592,6 +595,12 @@ struct row_stream *
 run_stream_for_scan(struct run *run, struct arena *arena, bool reversed)
 {
 	return &open_stream(run, arena, FOR_SCAN, reversed)->base;
+}
+
+struct row_stream *
+run_stream_for_one_pass(struct run *run, struct arena *arena)
+{
+	return &open_stream(run, arena, FOR_ONE_PASS, false)->base;
 }
 
 struct row_stream *

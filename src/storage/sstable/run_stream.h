@@ -26,6 +26,8 @@ void run_stream_prefetch(struct row_stream *base, uint64_t prefix);
 /** Shows all of it, and caches only what fits without evicting. */
 struct row_stream *run_stream_for_scan(struct run *run, struct arena *arena, bool reversed);
 /** Shows all of it, ascending, and leaves the cache as it is. */
+struct row_stream *run_stream_for_one_pass(struct run *run, struct arena *arena);
+/** The same, but it reads far ahead from the start. */
 struct row_stream *run_stream_for_compaction(struct run *run, struct arena *arena);
 /** How far such a stream has come through the files of its run. */
 uint64_t run_stream_bytes_passed(struct row_stream *stream);

@@ -1,5 +1,8 @@
 /* What repair sends and what it costs, on simulated clusters of one, two and three shards. */
 #include "coordinator/repair/state.h"
+#include "replica/repair/place.h"
+#include "row/key.h"
+#include "storage/upkeep.h"
 #include "support/scripted_cluster.h"
 
 #define ONE CONSISTENCY_ONE
@@ -359,6 +362,75 @@ TEST(healing_brings_back_the_tombstones_that_may_still_be_needed)
 	scripted_end(cluster);
 }
 
+struct full_repair {
+	struct scripted_node *node;
+	struct repair_totals totals;
+};
+
+static void
+run_full_repair(void *arg)
+{
+	struct full_repair *run = arg;
+	struct coordinator *coordinator = run->node->node->coordinators[0];
+	SCOPED(arena_free) struct arena arena = {0};
+	assert_ok(repair_table(coordinator, &arena,
+			       schema_table(coordinator->replica->schema, "ks", "t")->id,
+			       &(struct repair_request){.is_full = true}, &run->totals));
+}
+
+static struct repair_totals
+repair_fully(struct scripted_node *node)
+{
+	struct full_repair run = {node};
+	assert_true(sim_call(node->host, run_full_repair, &run));
+	return run.totals;
+}
+
+/* As an old copy of the data directory would lack them: a sixteenth of the ring, and partition 1.
+ */
+static void
+lose_rows(struct coordinator *coordinator, const struct replica_table *table,
+	  __attribute__((unused)) uint64_t *sum)
+{
+	SCOPED(arena_free) struct arena arena = {0};
+	struct key_range lost[] = {{0}, {SLICE_LITERAL("\xf0"), SLICE_NULL}};
+	struct slice key = slice_of((uint8_t[]){0, 0, 0, 1}, 4);
+	assert_ok(partition_encode(&arena, coordinator->cluster->partitioner, table->table, &key,
+				   &lost[0].start));
+	lost[0].end = place_after_partition(&arena, place_of_key(lost[0].start)).partition;
+	assert_ok(store_drop_ranges(coordinator->store, &arena, table->table->id, lost,
+				    ARRAY_SIZE(lost), &(bool){false}));
+}
+
+TEST(a_full_repair_reads_alike_replicas_once_and_finds_what_no_round_would)
+{
+	struct scripted_cluster *cluster = unhinted_cluster(9, "v text", "comment = ''");
+	struct scripted_node *nodes = cluster->nodes;
+	for (size_t i = 0; i < cluster->count; i++) {
+		scripted_stop(&nodes[i]);
+		nodes[i].config.coordinator.repair_step_bytes = 8 * KIB;
+		scripted_start(&nodes[i]);
+	}
+	load(cluster, -1, 2, 802);
+	load(cluster, 1, 0, 210);
+	scripted_run(nodes, ALL, "DELETE FROM ks.t WHERE k = 1 AND c >= 50 AND c < 60");
+	sim_run_for(cluster->sim, A_FEW_ROUNDS);
+	assert_in_range(repair_fully(&nodes[1]).compared_bytes, 1000 * 400, 1000 * 500);
+	assert_int_equal(sim_count(cluster->sim, "repair: a glance found a difference"), 0);
+
+	for (size_t loser = 0; loser < cluster->count; loser++) {
+		for (size_t asker = 0; asker < cluster->count; asker++) {
+			on_shards(&nodes[loser], lose_rows);
+			sim_run_for(cluster->sim, A_FEW_ROUNDS);
+			assert_rows("0", &nodes[loser], ONE,
+				    "SELECT count(*) FROM ks.t WHERE k = 1");
+			assert_in_range(repair_fully(&nodes[asker]).differing_rows, 220, 300);
+			assert_rows("1000", &nodes[loser], ONE, "SELECT count(*) FROM ks.t");
+		}
+	}
+	scripted_end(cluster);
+}
+
 int
 main(void)
 {
@@ -372,6 +444,8 @@ main(void)
 		cmocka_unit_test(a_quorum_read_skips_many_tombstones_once_they_are_repaired),
 		cmocka_unit_test(settled_paxos_state_is_dropped_and_its_floor_outlasts_a_restart),
 		cmocka_unit_test(healing_brings_back_the_tombstones_that_may_still_be_needed),
+		cmocka_unit_test(
+			a_full_repair_reads_alike_replicas_once_and_finds_what_no_round_would),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
