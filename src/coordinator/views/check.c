@@ -174,8 +174,15 @@ compare_row(void *context, struct arena *arena, size_t index)
 	SCOPED(arena_free) struct arena scratch = {0};
 	struct mend mend = {refresh->coordinator, step->tables[CHECK_BASE],
 			    step->tables[CHECK_VIEW]};
-	TRY(error_copy(arena, (step->check->stage == CHECK_BASE ? mend_base_row : mend_view_row)(
-				      &mend, &scratch, chosen->partition, chosen->row)));
+	struct error *error = (step->check->stage == CHECK_BASE ? mend_base_row : mend_view_row)(
+		&mend, &scratch, chosen->partition, chosen->row);
+	/* No later attempt would do better, and the rows after it would never have their turn. */
+	if (error != NULL && error->os_error == EMSGSIZE) {
+		log_warn("A row is too large to check in view %s.%s: %s", mend.view->keyspace,
+			 mend.view->name, error->message);
+		return NULL;
+	}
+	TRY(error_copy(arena, error));
 	vec_for_each(update, &mend.updates) {
 		mutation_open(update, arena_copy(&refresh->arena, update->bytes));
 		vec_push(&refresh->arena, &refresh->updates.rows, *update);

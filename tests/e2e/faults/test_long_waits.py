@@ -1,5 +1,6 @@
-"""What takes too long for every run: timeouts above their defaults, and a thousand tables."""
+"""What takes too long for every run: timeouts above their defaults, and sheer size."""
 
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +9,7 @@ from cassandra import ConsistencyLevel as Level
 from cassandra import Timeout
 
 from harness import wait_for
-from members import create_keyspace, paused, restore, running_cluster, settle
+from members import UNREPAIRED, create_keyspace, paused, restore, running_cluster, settle
 from network import is_private
 
 
@@ -82,3 +83,25 @@ def test_a_thousand_tables_reach_every_node_and_outlive_a_kill(tmp_path_factory)
         assert tables == tables[:1] * 3
         for i in range(1000):
             assert members[2].run(Level.QUORUM, f"SELECT v FROM ks.t{i}") == [(i,)]
+
+
+def test_a_row_too_large_for_a_message_does_not_stop_the_check_of_a_view(tmp_path_factory):
+    with running_cluster(tmp_path_factory, [[*UNREPAIRED, "--memory=2G"]] * 2) as pair:
+        create_keyspace(pair[0], "ks", 2)
+        cql = pair[0].session
+        blobs = ", ".join(f"{column} blob" for column in "abcde")
+        cql.execute(f"CREATE TABLE ks.t (k int PRIMARY KEY, v int, {blobs})")
+        for column in "abcde":
+            grow = cql.prepare(f"UPDATE ks.t SET {column} = ? WHERE k = 0")
+            grow.consistency_level = Level.ALL
+            cql.execute(grow, [bytes(13 << 20)])
+        pair[0].run(Level.ALL, f"UPDATE ks.t SET v = 1 WHERE k IN {tuple(range(500))}")
+        cql.execute(
+            "CREATE MATERIALIZED VIEW ks.v AS SELECT k, v FROM ks.t "
+            "WHERE k IS NOT NULL AND v IS NOT NULL PRIMARY KEY (v, k)"
+        )
+        count = "SELECT count(*) FROM ks.v"
+        wait_for(lambda: pair[0].run(Level.ALL, count) == [(500,)], "the build")
+        answer = json.loads(pair[0].node.admin("repair", "--full", "--json", "ks", "t").stdout)
+        assert [view["mended_rows"] for view in answer["views"]] == [0]
+        assert sum(member.metric("view_rows_checked") for member in pair) == 1000
