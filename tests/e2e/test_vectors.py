@@ -105,7 +105,7 @@ def test_static_and_key_columns_and_expiry(cql, table, node):
 
 def test_a_vector_that_cannot_be_compared_is_refused_and_nothing_is_written(cql, table):
     t = table("k int PRIMARY KEY, v vector<float, 3>, w vector<float, 3>")
-    run(cql, f"INSERT INTO {t} (k, v) VALUES (0, [0, 0, 0])", declaration(t))
+    run(cql, f"INSERT INTO {t} (k, v, w) VALUES (0, [0, 0, 0], [1, NaN, 1])", declaration(t))
     cql.execute(declaration(t, "w", similarity_function="dot_product"))
     for vector, cause in {
         "[1, 2]": "expected 3 elements",
@@ -119,10 +119,18 @@ def test_a_vector_that_cannot_be_compared_is_refused_and_nothing_is_written(cql,
             f"{insert} IF NOT EXISTS",
             f"UPDATE {t} SET v = {vector} WHERE k IN (1, 2)",
             f"BEGIN BATCH INSERT INTO {t} (k, v) VALUES (2, [1, 1, 1]); {insert} APPLY BATCH",
+            f"BEGIN BATCH {insert} IF NOT EXISTS APPLY BATCH",
+            f"UPDATE {t} SET v = {vector} WHERE k = 0 IF EXISTS",
             f"SELECT k FROM {t} ORDER BY v ANN OF {vector} LIMIT 1",
         ):
             assert_invalid(cql, statement, cause)
-    assert_invalid(cql, f"""INSERT INTO {t} JSON '{{"k": 1, "v": [0, 0, 0]}}'""", "Zero vectors")
+    for vector, cause in {
+        "[0, 0, 1e-60]": "Zero vectors",
+        '[1, "NaN", 3]': "vector[1]=NaN",
+        "[1, 2]": "expected 3 but given 2",
+    }.items():
+        assert_invalid(cql, f"""INSERT INTO {t} JSON '{{"k": 1, "v": {vector}}}'""", cause)
+    assert_invalid(cql, f"UPDATE {t} SET v = from_json('[0, 0, 0]') WHERE k = 1", "Zero vectors")
     for text in (f"UPDATE {t} SET v = ? WHERE k = 1", f"SELECT k FROM {t} ORDER BY v ANN OF ?"):
         assert_invalid(cql, text, "vector[0]=NaN", [[math.nan, 1, 1]])
         for size in (0, 8, 16):
@@ -159,6 +167,7 @@ def test_declarations_and_queries_that_make_no_sense(cql, table):
     options = {"construction_beam_width": "1", "maximum_node_connections": "512"}
     cql.execute(declaration(t, **options, optimize_for="RECALL", source_model="ada002"))
     assert "'source_model': 'ada002'" in rows(cql, f"DESCRIBE TABLE {t}")[-1][-1]
+    assert_invalid(cql, declaration(t, similarity_function="euclidean"), "index")
     assert_invalid(cql, f"{nearest} DESC", "Descending ANN ordering is not supported")
     assert_invalid(cql, f"{nearest}, n", "takes one column")
     assert_invalid(cql, f"SELECT k FROM {t} ORDER BY v ANN OF ?", "null ORDER BY value", [None])

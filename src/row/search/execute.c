@@ -162,17 +162,6 @@ judge_row(struct pass *pass, struct slice term, struct slice place, const struct
 	return true;
 }
 
-/* The place is taken ever more rarely, which leaves one from the midst of the waste. */
-static void
-note_waste(struct pass *pass, struct read_waste waste)
-{
-	struct read_waste *sum = &pass->source->waste;
-	uint64_t before = sum->steps;
-	sum->steps += waste.steps;
-	if ((sum->steps ^ before) > before)
-		sum->partition = arena_copy(pass->arena, waste.partition);
-}
-
 /* Where a read goes on, if the route has come as far as @term. It borrows pass->partition. */
 static struct read_cursor
 cursor_within(struct pass *pass, struct slice term)
@@ -219,7 +208,7 @@ read_through(struct pass *pass, struct slice term, struct slice partition, struc
 		TRY(error_copy(pass->arena, pass->source->ops->read(pass->source, &pass->rows,
 								    &command, &chunk)));
 		pass->steps += chunk.rows + 1;
-		note_waste(pass, chunk.waste);
+		search_note_waste(pass->source, pass->arena, chunk.waste);
 		for (struct image_rows rows = {image_reader_of(chunk.image)};
 		     !pass->has_stopped && image_rows_next(&rows);)
 			judge_row(pass, term, SLICE_NULL, &rows.row);
@@ -277,7 +266,8 @@ judge_fetched(void *context, const struct row_fetch *fetch, const struct keyed_r
 {
 	struct pass *pass = context;
 	if (row == NULL || !judge_row(pass, entry_parse(fetch->place).term, fetch->place, row))
-		note_waste(pass, (struct read_waste){1, fetch->partition});
+		search_note_waste(pass->source, pass->arena,
+				  (struct read_waste){1, fetch->partition});
 	if (row != NULL)
 		pass->fetched_bytes += row->static_body.len + row->fragment.body.len;
 	return !pass->has_stopped;

@@ -8,6 +8,10 @@
 /* After this long it gives what it is sure of, well within any timeout. */
 #define RESCORING_TIME SECOND
 
+enum {
+	BEST_BYTES_USUAL = 32 << 10 /* A dozen embeddings. */
+};
+
 struct rescoring {
 	struct arena *arena;
 	struct search_source *source;
@@ -71,11 +75,14 @@ judge(struct rescoring *self, const struct keyed_row *row)
 }
 
 static bool
-judge_fetched(void *self, __attribute__((unused)) const struct row_fetch *fetch,
-	      const struct keyed_row *row)
+judge_fetched(void *context, const struct row_fetch *fetch, const struct keyed_row *row)
 {
+	struct rescoring *self = context;
 	if (row != NULL)
 		judge(self, row);
+	else
+		search_note_waste(self->source, self->arena,
+				  (struct read_waste){1, fetch->partition});
 	return true;
 }
 
@@ -144,19 +151,27 @@ take_candidate(struct rescoring *self, struct slice place)
 	return self->waiting >= MIN(wanted, self->source->fetch_max) ? fetch_waiting(self) : NULL;
 }
 
-/* @reach is the bound up to which all candidates are judged, or null if that is all of them. */
+/*
+ * @reach is the bound up to which all candidates are judged, or null if that is all of them. A pass
+ * repeats those that tie with where the last one ended, so it goes on for at least as long again.
+ */
 static struct error *
 read_candidates(struct rescoring *self, struct candidates *bounds, struct slice *reach)
 {
-	for (uint64_t deadline = deadline_after(RESCORING_TIME);;) {
+	uint64_t start = clock_monotonic_ns(), deadline = NO_DEADLINE;
+	for (;;) {
 		TRY(bounds->next(bounds, reach));
 		if (slice_is_null(*reach) ||
 		    (self->worst.len > 0 && slice_compare(*reach, buffer_slice(&self->worst)) > 0))
 			return fetch_waiting(self);
 		TRY(take_candidate(self, *reach));
 		fiber_maybe_yield();
-		if (clock_monotonic_ns() > deadline &&
-		    slice_compare(*reach, self->search->after) > 0) {
+		if (slice_compare(*reach, self->search->after) <= 0)
+			continue;
+		uint64_t now = clock_monotonic_ns();
+		if (deadline == NO_DEADLINE)
+			deadline = now + MAX(RESCORING_TIME, now - start);
+		if (now > deadline) {
 			RARE_PATH("search: rescoring ran out of time");
 			return fetch_waiting(self);
 		}
@@ -188,6 +203,7 @@ search_rescore(struct arena *arena, struct search_source *source, const struct s
 	self.command.ranges = &POSITION_RANGE_ALL;
 	self.command.range_count = self.command.row_limit = 1;
 	self.command.byte_limit = READ_NO_LIMIT;
+	arena_grow(&self.best.arena, BEST_BYTES_USUAL);
 	struct slice reach;
 	TRY(read_candidates(&self, bounds, &reach));
 	TRACE("Scored %zu rows", (size_t)self.fetched);

@@ -61,6 +61,16 @@ struct search_source {
 	struct read_waste waste; /* Searches add the stale entries and dead rows that they pass. */
 };
 
+/** The place is taken ever more rarely, which leaves one from the midst of the waste. */
+static inline void
+search_note_waste(struct search_source *source, struct arena *arena, struct read_waste waste)
+{
+	uint64_t before = source->waste.steps;
+	source->waste.steps += waste.steps;
+	if ((source->waste.steps ^ before) > before)
+		source->waste.partition = arena_copy(arena, waste.partition);
+}
+
 enum {
 	FETCH_MAX = 64
 };

@@ -1,6 +1,7 @@
 #include "storage/compaction/strategy.h"
 
 #include "storage/compaction/compaction.h"
+#include "storage/index/attachment.h"
 
 static int
 compare_sizes(const void *left, const void *right)
@@ -62,7 +63,8 @@ uint64_t
 strategy_file_bytes(const struct table_files *files, uint64_t input_bytes)
 {
 	const struct storage_options *options = &files->table->storage;
-	uint64_t bytes = files->shard->config.file_bytes;
+	uint64_t bytes =
+		MAX(files->shard->config.file_bytes, attachments_sstable_bytes(files->table));
 	if (options->strategy == STRATEGY_LEVELED)
 		bytes = options->leveled.file_bytes;
 	else if (options->strategy == STRATEGY_UNIFIED && input_bytes > 0)

@@ -8,7 +8,8 @@
 #define WORKSHOP_MEMORY_MAX (512 * MIB)
 
 enum {
-	WORKSHOP_SHARE_DIVISOR = 16
+	WORKSHOP_SHARE_DIVISOR = 16,
+	SSTABLE_BYTES_PER_GRAPH_BYTE = 2,
 };
 
 struct product {
@@ -94,6 +95,21 @@ find_forebears(struct factory *factory, struct index_builder *builder)
 	}
 }
 
+static size_t
+workshop_memory(void)
+{
+	return MIN(budget_limit() / WORKSHOP_SHARE_DIVISOR, WORKSHOP_MEMORY_MAX);
+}
+
+uint64_t
+attachments_sstable_bytes(const struct table *table)
+{
+	for (uint32_t i = 0; i < table->index_count; i++)
+		if (index_kind_of(&table->indexes[i])->builds_slowly)
+			return SSTABLE_BYTES_PER_GRAPH_BYTE * workshop_memory();
+	return 0;
+}
+
 /* Slow builds take turns, so that each can have the memory for one large graph. */
 static void
 enter_workshop(struct factory *factory)
@@ -104,12 +120,11 @@ enter_workshop(struct factory *factory)
 	if (slow == 0)
 		return;
 	factory->workshop = mutex_lock(&factory->build->files->shard->indexing.workshop);
-	size_t memory = MIN(budget_limit() / WORKSHOP_SHARE_DIVISOR, WORKSHOP_MEMORY_MAX);
 	for (size_t i = 0; i < factory->count; i++) {
 		struct index_builder *builder = factory->products[i].builder;
 		if (!index_kind_of(builder->index)->builds_slowly)
 			continue;
-		builder->memory_bytes = memory / slow;
+		builder->memory_bytes = workshop_memory() / slow;
 		find_forebears(factory, builder);
 	}
 }

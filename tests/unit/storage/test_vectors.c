@@ -1,5 +1,7 @@
 #include <float.h>
 
+#include "row/search/rescore.h"
+#include "storage/compaction/strategy.h"
 #include "storage/index/attachment.h"
 #include "storage/index/vectors/section.h"
 #include "storage/store_state.h"
@@ -8,7 +10,8 @@
 #define RIG(similarity) SCOPED(vector_rig_free) struct vector_rig *rig = vector_rig_new(similarity)
 
 enum {
-	GRAPH_ROWS = 2500
+	GRAPH_ROWS = 2500,
+	TIED_ROWS = 500,
 };
 
 static void
@@ -19,11 +22,16 @@ load(struct vector_rig *rig, uint32_t rows)
 	vector_rig_settle(rig);
 }
 
+static struct table_files *
+files_of(struct vector_rig *rig)
+{
+	return store_find_table(rig->store.store, rig->store.table->id)->files;
+}
+
 static struct attachment *
 first_file(struct vector_rig *rig)
 {
-	struct table_store *table = store_find_table(rig->store.store, rig->store.table->id);
-	return attachment_find(table->files->runs.items[0]->files[0].sstable, 1);
+	return attachment_find(files_of(rig)->runs.items[0]->files[0].sstable, 1);
 }
 
 static void
@@ -47,6 +55,21 @@ FIBER_TEST(a_graph_finds_the_nearest_under_each_similarity_and_outlasts_a_restar
 			    0.97);
 		assert_true(vector_rig_recall(rig, rig->rows[7].elements, ANY_TAG, READ_NO_LIMIT,
 					      700) == 1);
+	}
+}
+
+FIBER_TEST(recall_holds_for_vectors_of_very_different_lengths)
+{
+	for (enum similarity similarity = 0; similarity <= SIMILARITY_EUCLIDEAN; similarity++) {
+		RIG(similarity);
+		vector_rig_fill(rig, 0, GRAPH_ROWS);
+		for (uint32_t row = 1; row < GRAPH_ROWS; row++) {
+			float length = (float)exp2((double)prng_below(&rig->prng, 1000) / 200 - 3);
+			for (size_t i = 0; i < RIG_DIMENSION; i++)
+				rig->rows[row].elements[i] *= length;
+		}
+		load(rig, GRAPH_ROWS);
+		assert_true(vector_rig_mean_recall(rig, ANY_TAG) >= 0.99);
 	}
 }
 
@@ -98,6 +121,107 @@ FIBER_TEST(equal_vectors_are_all_found_and_hide_no_others)
 	assert_true(vector_rig_mean_recall(rig, ANY_TAG) >= 0.95);
 	assert_true(vector_rig_recall(rig, rig->rows[0].elements, ANY_TAG, 10, 4) == 1);
 	assert_true(vector_rig_recall(rig, rig->rows[1].elements, ANY_TAG, 300, 300) == 1);
+}
+
+/** Proposes rows that all have one bound, and finds each of them deleted, slowly. */
+struct ties {
+	struct search_source source;
+	struct candidates candidates;
+	struct buffer place;
+	uint32_t next;
+	uint32_t fetched;
+};
+
+static struct error *
+next_tie(struct candidates *candidates, struct slice *place)
+{
+	struct ties *ties = container_of(candidates, struct ties, candidates);
+	*place = ties->next == TIED_ROWS
+			 ? SLICE_NULL
+			 : place_set(&ties->place, SLICE_LITERAL("8 bytes."),
+				     numbered_partition(ties->place.arena, ties->next++),
+				     POSITION_OF_ONLY_ROW);
+	return NULL;
+}
+
+static struct error *
+fetch_ties(struct search_source *source, __attribute__((unused)) struct arena *arena,
+	   __attribute__((unused)) const struct read_command *command,
+	   const struct row_fetch *fetches, size_t count, row_judge_fn *judge, void *context)
+{
+	for (size_t i = 0; i < count; i++)
+		judge(context, &fetches[i], NULL);
+	container_of(source, struct ties, source)->fetched += (uint32_t)count;
+	fiber_sleep(count * 20 * MILLISECOND);
+	return NULL;
+}
+
+FIBER_TEST(ties_that_take_many_seconds_to_read_are_read_only_a_few_times)
+{
+	RIG(SIMILARITY_EUCLIDEAN);
+	rig_open(&rig->store);
+	struct arena *arena = &rig->store.arena;
+	struct search search = vector_rig_search(rig, arena, rig->rows[0].elements, ANY_TAG, 3);
+	struct ties ties = {{&(struct search_source_ops){.fetch = fetch_ties}, 1},
+			    {next_tie},
+			    buffer_in(arena)};
+	size_t passes = 0;
+	do {
+		struct search_result result;
+		ties.next = 0;
+		assert_ok(search_rescore(arena, &ties.source, &search, &search.read,
+					 &ties.candidates, true, &result));
+		search.after = result.last;
+		passes++;
+	} while (!slice_is_null(search.after));
+	assert_true(passes > 1);
+	assert_in_range(ties.fetched, TIED_ROWS, 3 * TIED_ROWS);
+}
+
+FIBER_TEST(a_few_searches_that_read_many_old_versions_have_the_memtable_flushed)
+{
+	RIG(SIMILARITY_COSINE);
+	vector_rig_fill(rig, 0, 256);
+	rig->store.config.memory_bytes = 256 * MIB;
+	rig_open(&rig->store);
+	for (int version = 0; version < 128; version++)
+		vector_rig_write(rig, 0, 256);
+	for (int search = 0; search < 3; search++) {
+		assert_int_equal(files_of(rig)->runs.count, 0);
+		assert_true(vector_rig_recall(rig, rig->rows[0].elements, ANY_TAG, 200, 200) == 1);
+		fiber_sleep(SECOND);
+	}
+	assert_int_equal(first_file(rig)->segment->rows, 256);
+}
+
+FIBER_TEST(searches_that_wade_through_deleted_rows_have_their_file_rewritten)
+{
+	RIG(SIMILARITY_COSINE);
+	rig->store.table->storage.compaction_enabled = true;
+	rig->store.table->storage.gc_grace_seconds = 86400;
+	vector_rig_fill(rig, 0, 1000);
+	load(rig, 1000);
+	for (uint32_t row = 20; row < 1000; row++)
+		rig->rows[row].is_live = false;
+	vector_rig_write(rig, 20, 1000);
+	vector_rig_settle(rig);
+	assert_int_equal(rig_counter("compactions"), 0);
+	assert_true(vector_rig_mean_recall(rig, ANY_TAG) == 1);
+	fiber_sleep(60 * SECOND);
+	uint64_t compared = rig_counter("vectors_compared");
+	assert_true(vector_rig_recall(rig, rig->rows[0].elements, ANY_TAG, 10, 10) == 1);
+	assert_int_equal(rig_counter("vectors_compared") - compared, 20);
+}
+
+FIBER_TEST(sstables_grow_with_the_memory_for_a_graph)
+{
+	RIG(SIMILARITY_COSINE);
+	rig_open(&rig->store);
+	const uint64_t limits[] = {GIB, 4 * GIB, 64 * GIB}, sizes[] = {128 * MIB, 512 * MIB, GIB};
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
+		budget_set_limit(limits[i]);
+		assert_int_equal(strategy_file_bytes(files_of(rig), 0), sizes[i]);
+	}
 }
 
 FIBER_TEST(with_little_memory_a_file_has_several_graphs_and_none_stays_in_the_cache)
@@ -178,7 +302,7 @@ any_chunk(struct vector_rig *rig, struct slice contents)
 	const uint8_t *footer = contents.ptr + contents.len - 24;
 	if (prng_one_in(&rig->prng, 3))
 		return (struct chunk_address){load_le64(footer), load_le32(footer + 8)};
-	const struct section *section =
+	const struct vector_section *section =
 		vector_segment_of(first_file(rig)->segment)->sections.items[0];
 	const struct layer *layer = &section->layers[prng_below(&rig->prng, section->height)];
 	const struct cache_slot *slot =
@@ -220,8 +344,14 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(
 			a_graph_finds_the_nearest_under_each_similarity_and_outlasts_a_restart),
+		cmocka_unit_test(recall_holds_for_vectors_of_very_different_lengths),
 		cmocka_unit_test(recall_holds_under_filters_overwrites_deletions_and_compactions),
 		cmocka_unit_test(equal_vectors_are_all_found_and_hide_no_others),
+		cmocka_unit_test(ties_that_take_many_seconds_to_read_are_read_only_a_few_times),
+		cmocka_unit_test(
+			a_few_searches_that_read_many_old_versions_have_the_memtable_flushed),
+		cmocka_unit_test(searches_that_wade_through_deleted_rows_have_their_file_rewritten),
+		cmocka_unit_test(sstables_grow_with_the_memory_for_a_graph),
 		cmocka_unit_test(
 			with_little_memory_a_file_has_several_graphs_and_none_stays_in_the_cache),
 		cmocka_unit_test(vectors_of_any_size_or_with_much_in_common_are_ordered_exactly),

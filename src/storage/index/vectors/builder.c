@@ -17,7 +17,7 @@ struct vector_builder {
 
 	struct pool pool;
 	size_t declared_bytes;
-	struct section section;
+	struct vector_section section;
 	uint32_t capacity;
 
 	struct buffer sections;
@@ -49,7 +49,7 @@ drop_section(struct vector_builder *builder)
 {
 	pool_free(&builder->pool);
 	builder->pool = (struct pool){0};
-	builder->section = (struct section){0};
+	builder->section = (struct vector_section){0};
 	declare_memory(builder);
 }
 
@@ -60,16 +60,16 @@ begin_section(struct vector_builder *builder)
 	uint32_t degree = index_builder_is_hurried(base) ? 0 : 2 * base->index->vectors.connections;
 	struct shape shape = shape_of(dimension_of(builder), degree);
 	builder->capacity = (uint32_t)MIN(base->memory_bytes / shape.stride + 1, NODES_MAX);
-	builder->section =
-		(struct section){builder->centre,
-				 1,
-				 {layer_in_pool(&builder->pool, shape, builder->capacity, true)}};
+	builder->section = (struct vector_section){
+		builder->centre,
+		1,
+		{layer_in_pool(&builder->pool, shape, builder->capacity, true)}};
 }
 
 static struct error *
 end_section(struct vector_builder *builder, struct arena *arena)
 {
-	struct section *section = &builder->section;
+	struct vector_section *section = &builder->section;
 	const struct layer *layer = section->layers;
 	if (layer->count == 0)
 		return NULL;
@@ -85,10 +85,10 @@ end_section(struct vector_builder *builder, struct arena *arena)
 static struct error *
 add_point(struct vector_builder *builder, struct arena *arena, struct row_point row)
 {
-	struct section *section = &builder->section;
+	struct vector_section *section = &builder->section;
 	if (section->height == 0)
 		begin_section(builder);
-	section_append(section, &builder->pool, builder->capacity, row.point, row.hash, row.key);
+	section_append(section, &builder->pool, builder->capacity, row);
 	declare_memory(builder);
 	/* An eighth is for the upper layers, and for linking. */
 	size_t bytes = builder->pool.bytes_used + builder->pool.bytes_used / 8;

@@ -23,6 +23,15 @@ point_of_vector(enum similarity similarity, struct slice vector, float *point)
 	memset(point + dimension, 0, (code_bytes_of(dimension) - dimension) * sizeof(float));
 }
 
+float
+weight_of_vector(enum similarity similarity, struct slice vector)
+{
+	if (similarity != SIMILARITY_DOT_PRODUCT)
+		return 1;
+	double length = sqrt(vector_sums_of(kernels_fastest(), vector, vector).aa);
+	return (float)(1 / MAX(length, FLT_MIN));
+}
+
 static inline void
 subtract(const float *point, const float *centre, size_t at, float *restrict rest)
 {
@@ -70,7 +79,7 @@ probe_of_search(struct arena *arena, const struct search *search, const float *p
 	size_t dimension = ordering->source.column->type->dimension;
 	bool is_product = similarity == SIMILARITY_DOT_PRODUCT;
 	int8_t *code = arena_alloc(arena, code_bytes_of(dimension));
-	struct node node;
+	struct node node = {0};
 	code_of_point(point, is_product ? NULL : centre, code_bytes_of(dimension), code, &node);
 
 	struct probe probe = probe_of_node(code, &node);
@@ -82,7 +91,6 @@ probe_of_search(struct arena *arena, const struct search *search, const float *p
 	for (size_t i = 0; is_product && i < dimension; i++) {
 		double part = 8.0 * point[i] * centre[i];
 		probe.offset -= part;
-		probe.centre_norm += 4.0 * centre[i] * centre[i];
 		probe.rounding += fabs(part) * (4 * VECTOR_DIMENSION_MAX * DBL_EPSILON);
 	}
 	struct reader term = reader_of(entry_parse(search->after).term);

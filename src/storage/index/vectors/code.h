@@ -22,6 +22,7 @@ enum {
 struct node {
 	float scale;   /* What 1 in the code stands for. */
 	uint32_t norm; /* The code's dot product with itself. */
+	float weight;  /* Under dot product, 1 / the vector's length; else 1. */
 	uint32_t hash; /* Of the vector. */
 	uint32_t twin; /* The next node with this code, which no link need lead to; or NO_NODE. */
 	uint32_t link_count;
@@ -55,6 +56,8 @@ code_bytes_of(size_t dimension)
 
 /** @vector is one that nearest_admits(). */
 void point_of_vector(enum similarity similarity, struct slice vector, float *point);
+/** The weight of a node for @vector. */
+float weight_of_vector(enum similarity similarity, struct slice vector);
 /** Make @code, and set the scale and norm of @node. A NULL @centre is the origin. */
 void code_of_point(const float *point, const float *centre, size_t code_bytes, int8_t *code,
 		   struct node *node);
@@ -98,6 +101,7 @@ struct probe {
 	const int8_t *code;
 	double scale;
 	double norm; /* The squared length of what the code stands for. */
+	double weight;
 
 	bool is_query;
 	bool is_product;
@@ -105,7 +109,6 @@ struct probe {
 	double rounding; /* What floats may have lost: of that, or else of each element. */
 	double caution;	 /* How many times the codes' steps an error may be. */
 	double dimension;
-	double centre_norm;
 	uint64_t floor; /* A rank. */
 };
 
@@ -113,7 +116,7 @@ static inline struct probe
 probe_of_node(const int8_t *code, const struct node *node)
 {
 	double scale = node->scale;
-	return (struct probe){code, scale, scale * scale * node->norm};
+	return (struct probe){code, scale, scale * scale * node->norm, node->weight};
 }
 
 /** For the nodes around @centre. @point is that of the search's vector. */
@@ -124,8 +127,7 @@ struct probe probe_of_search(struct arena *arena, const struct search *search, c
 static inline double
 probe_least_distance(const struct probe *probe, const struct node *node)
 {
-	double norm = probe->centre_norm + probe_of_node(NULL, node).norm;
-	return probe->is_product ? -2 * sqrt(probe->norm * norm) : 0;
+	return probe->is_product ? -2 * sqrt(probe->norm) / node->weight : 0;
 }
 
 /** The squared distance between what the two codes stand for, given their dot product. */
@@ -136,11 +138,23 @@ probe_estimate(const struct probe *probe, const struct node *node, int32_t dot)
 	return probe->norm + scale * (scale * node->norm - 2 * probe->scale * dot);
 }
 
+/**
+ * The distance by which nodes are linked. Under dot product the longest vectors are found most, yet
+ * lie far from all others. So this is the distance after each x is moved to x / |x|², which brings
+ * them together (Zhou, Tan, Xu and Li's Möbius graph).
+ */
+static inline double
+probe_link_distance(const struct probe *probe, const struct node *node, int32_t dot)
+{
+	double weight = probe->weight * node->weight;
+	return probe_estimate(probe, node, dot) * (weight * weight);
+}
+
 static inline uint64_t
 probe_mark(const struct probe *probe, const struct node *node, int32_t dot, uint32_t id)
 {
 	if (!probe->is_query)
-		return mark_of(probe_estimate(probe, node, dot), id);
+		return mark_of(probe_link_distance(probe, node, dot), id);
 	double estimate, slack;
 	if (probe->is_product) {
 		double both = probe->scale * node->scale;

@@ -11,6 +11,7 @@ enum {
 	WIDENING_MAX = 256, /* For the margin's sake. */
 	WIDTH_MAX = 4096,
 	DESCENT_COST = 512, /* In nodes scanned. */
+	PREFETCHED_KEYS_MAX = 32,
 	ROUND_MIN = 16,
 	ROUND_MAX = 4096, /* Twice as many are sorted without a yield. */
 };
@@ -36,6 +37,7 @@ static struct error *
 scan_batch(struct cursor *cursor, struct scan *scan)
 {
 	uint64_t marks[MEASURE_MAX];
+	layer_prefetch(cursor->section->layers, scan->ids, scan->count);
 	TRY(layer_measure(cursor->reader, cursor->section->layers, &cursor->probe, scan->ids,
 			  scan->count, marks));
 	for (size_t i = 0; i < scan->count; i++) {
@@ -146,6 +148,25 @@ find_head_in_beam(struct cursor *cursor)
 	}
 }
 
+/* Of the nodes that are likely to be given: first where their keys are, and then those. */
+static void
+prefetch_keys(const struct cursor *cursor)
+{
+	const struct walk *walk = &cursor->walk;
+	const struct slice *keys[PREFETCHED_KEYS_MAX];
+	size_t count = 0, most = MIN(cursor->expected + cursor->expected / 2, ARRAY_SIZE(keys));
+	for (size_t i = 0; i < MIN(most, walk->beam.count); i++) {
+		uint32_t id = mark_node(walk->beam.items[i]);
+		const struct page *page = layer_peek(walk->layer, id);
+		if (page == NULL)
+			continue;
+		keys[count] = &page->keys[place_in_page(walk->layer, id)];
+		__builtin_prefetch(keys[count++]);
+	}
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(keys[i]->ptr);
+}
+
 struct error *
 cursor_begin(struct cursor *cursor)
 {
@@ -160,6 +181,7 @@ cursor_begin(struct cursor *cursor)
 	walk_begin(walk, layer, width);
 	TRY(walk_visit(walk, entrances.ids, entrances.count));
 	TRY(walk_run(walk));
+	prefetch_keys(cursor);
 	cursor->is_walking = true;
 	cursor->at = 0;
 	return find_head_in_beam(cursor);

@@ -13,7 +13,7 @@ typedef VEC(struct node_range) node_ranges;
 /** Set the fields up to the head, and zero the rest. It must not move once it has begun. */
 struct cursor {
 	struct page_reader *reader;
-	const struct section *section;
+	const struct vector_section *section;
 	struct probe probe;
 	node_ranges wanted; /* Ascending. A walk gives other nodes too. */
 	struct key_range

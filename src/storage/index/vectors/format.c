@@ -14,8 +14,8 @@ put_page(struct buffer *out, const struct layer *layer, uint32_t at)
 }
 
 struct error *
-section_write(const struct section *section, struct index_output *output, struct arena *arena,
-	      struct buffer *sections)
+section_write(const struct vector_section *section, struct index_output *output,
+	      struct arena *arena, struct buffer *sections)
 {
 	buffer_put_varint(sections, section->layers->count);
 	buffer_put_varint(sections, section->layers->shape.degree);
@@ -80,7 +80,7 @@ read_section(struct file_segment *segment, struct reader *in, struct index_file 
 		reader_fail(in);
 		return;
 	}
-	struct section *section = arena_new(&segment->arena, struct section);
+	struct vector_section *section = arena_new(&segment->arena, struct vector_section);
 	section->centre = centre;
 	segment->vectors.base.rows += count;
 	struct shape shape = shape_of(segment->vectors.dimension, (uint32_t)degree);

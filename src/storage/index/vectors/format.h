@@ -11,8 +11,9 @@
 #include "storage/index/vectors/section.h"
 
 /** Write the pages of @section, which lies in a pool, and append it to @sections. Yields. */
-MUST_USE struct error *section_write(const struct section *section, struct index_output *output,
-				     struct arena *arena, struct buffer *sections);
+MUST_USE struct error *section_write(const struct vector_section *section,
+				     struct index_output *output, struct arena *arena,
+				     struct buffer *sections);
 void vector_root_write(struct buffer *root, size_t dimension, bool is_rough, const float *centre,
 		       struct slice sections);
 

@@ -1,7 +1,6 @@
 /*
  * Each node is linked, both ways, to near nodes that lie in different directions, as in HNSW
- * (Malkov and Yashunin). Nearness is Euclidean under every similarity: the greatest dot product is
- * the nearest point to one that is far out along the query.
+ * (Malkov and Yashunin).
  */
 #include "storage/index/vectors/graph.h"
 
@@ -10,7 +9,7 @@
 
 struct linker {
 	struct index_builder *builder;
-	struct section *section;
+	struct vector_section *section;
 	struct arena arena;
 	struct page_reader reader;
 	struct probe probe;
@@ -53,12 +52,35 @@ choose_links(struct linker *linker, struct node *node, size_t count, size_t most
 		for (size_t i = 0; i < count; i++) {
 			marks[kept] = marks[i + 1];
 			codes[kept] = codes[i + 1];
-			double apart = probe_estimate(&chosen, node_after(layer, codes[kept]),
-						      linker->dots[i]);
+			double apart = probe_link_distance(&chosen, node_after(layer, codes[kept]),
+							   linker->dots[i]);
 			kept += nearest_rank(apart) >= mark_rank(marks[kept]);
 		}
 		count = kept;
 		fiber_maybe_yield();
+	}
+}
+
+static bool
+is_linked_to(const struct node *node, uint32_t id)
+{
+	for (size_t i = 0; i < node->link_count; i++)
+		if (node_link(node, i) == id)
+			return true;
+	return false;
+}
+
+/* Seen from an outlier, all nodes lie behind the nearest. With so few links it would not be found.
+ */
+static void
+add_nearest_links(struct linker *linker, uint32_t id, size_t least)
+{
+	struct node *node = pooled_node(linker->layer, id);
+	vec_for_each(mark, &linker->walk.beam) {
+		if (node->link_count >= least)
+			return;
+		if (mark_node(*mark) != id && !is_linked_to(node, mark_node(*mark)))
+			node_set_link(node, node->link_count++, mark_node(*mark));
 	}
 }
 
@@ -69,15 +91,17 @@ link_back(struct linker *linker, uint32_t from, uint32_t to)
 	struct node *node = pooled_node(layer, from);
 	uint32_t ids[2 * VECTOR_CONNECTIONS_MAX + 1];
 	size_t count = node->link_count;
-	for (size_t i = 0; i < count; i++)
-		if ((ids[i] = node_link(node, i)) == to)
-			return NULL;
+	if (is_linked_to(node, to))
+		return NULL;
 	if (count < layer->shape.degree) {
 		node_set_link(node, node->link_count++, to);
 		return NULL;
 	}
+	for (size_t i = 0; i < count; i++)
+		ids[i] = node_link(node, i);
 	ids[count++] = to;
 	struct probe probe = probe_of_node(pooled_code(layer, from), node);
+	layer_prefetch(layer, ids, count);
 	for (size_t at = 0; at < count; at += MEASURE_MAX)
 		TRY(layer_measure(&linker->reader, layer, &probe, ids + at,
 				  MIN(count - at, MEASURE_MAX), linker->marks + at));
@@ -143,7 +167,9 @@ place_node(struct linker *linker, uint32_t id)
 	if (count == 0 || join_twin(linker, id, mark_node(linker->marks[0])))
 		return NULL;
 	struct node *node = pooled_node(linker->layer, id);
-	choose_links(linker, node, count, linker->builder->index->vectors.connections);
+	size_t connections = linker->builder->index->vectors.connections;
+	choose_links(linker, node, count, connections);
+	add_nearest_links(linker, id, connections / 2);
 	for (size_t i = 0; i < node->link_count; i++)
 		TRY(link_back(linker, node_link(node, i), id));
 	return NULL;
@@ -213,7 +239,7 @@ link_layer(struct linker *linker, unsigned level)
 }
 
 static void
-add_layers(struct section *section, struct pool *pool)
+add_layers(struct vector_section *section, struct pool *pool)
 {
 	for (struct layer *below = section->layers; layer_count_above(below) > 0; below++) {
 		uint32_t count = layer_count_above(below);
@@ -228,7 +254,7 @@ add_layers(struct section *section, struct pool *pool)
 }
 
 void
-graph_build(struct index_builder *builder, struct section *section, struct pool *pool)
+graph_build(struct index_builder *builder, struct vector_section *section, struct pool *pool)
 {
 	SCOPED(linker_free) struct linker linker = {builder, section};
 	struct arena *arena = &linker.arena;

@@ -10,7 +10,7 @@ enum node_state {
 };
 
 /** Give @section its graph, unless the builder comes to be hurried. Yields. */
-void graph_build(struct index_builder *builder, struct section *section, struct pool *pool);
+void graph_build(struct index_builder *builder, struct vector_section *section, struct pool *pool);
 
 /**
  * Give the nodes of layer 0 the links that they had in one of the builder's forebears, if most of

@@ -119,7 +119,20 @@ measure_absent(struct page_reader *reader, const struct layer *layer, const stru
 	return NULL;
 }
 
-/* All are asked for before any is read, so that their cache misses overlap. */
+void
+layer_prefetch(const struct layer *layer, const uint32_t *ids, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct cache_entry *cached = layer->slots[ids[i] >> layer->shape.page_shift].entry;
+		if (unlikely(cached == NULL))
+			continue;
+		const int8_t *code = page_code(layer, (struct page *)cached, ids[i]);
+		__builtin_prefetch(cached);
+		for (size_t at = 0; at <= layer->shape.code_bytes; at += CODE_BLOCK)
+			__builtin_prefetch(code + at);
+	}
+}
+
 struct error *
 layer_measure(struct page_reader *reader, const struct layer *layer, const struct probe *probe,
 	      const uint32_t *ids, size_t count, uint64_t *marks)
@@ -133,10 +146,7 @@ layer_measure(struct page_reader *reader, const struct layer *layer, const struc
 			absent[i - found] = ids[i];
 			continue;
 		}
-		const int8_t *code = page_code(layer, page, ids[i]);
-		for (size_t at = 0; at <= code_bytes; at += CODE_BLOCK)
-			__builtin_prefetch(code + at);
-		codes[found] = code;
+		codes[found] = page_code(layer, page, ids[i]);
 		present[found++] = ids[i];
 	}
 	int32_t dots[MEASURE_MAX];

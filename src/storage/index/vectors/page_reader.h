@@ -55,6 +55,8 @@ layer_key(struct page_reader *reader, const struct layer *layer, uint32_t id, st
 	return NULL;
 }
 
+/** Have nodes on their way from memory, all at once, ahead of layer_measure(). Does not yield. */
+void layer_prefetch(const struct layer *layer, const uint32_t *ids, size_t count);
 /** The marks, in any order, of up to MEASURE_MAX nodes. */
 MUST_USE struct error *layer_measure(struct page_reader *reader, const struct layer *layer,
 				     const struct probe *probe, const uint32_t *ids, size_t count,

@@ -17,6 +17,7 @@ enum {
 	/* Building a graph costs about as much as comparing all of its nodes so many times. */
 	SCANS_BEFORE_FLUSH = 512,
 	FLUSHED_BYTES_MIN = 2 << 20,
+	FETCH_COST_BYTES = 16 << 10, /* Of codes that could be compared in that time. */
 };
 
 struct ranker {
@@ -27,6 +28,8 @@ struct ranker {
 	VEC(struct cursor) cursors;
 	struct cursor *latest; /* Whose head was given last. */
 	uint64_t given;
+	struct index_segment *memtable; /* The one that takes writes, or NULL. */
+	uint64_t given_from_memory;
 	struct key_stream *filter; /* NULL once it is applied. */
 	struct buffer key;
 	struct buffer place;
@@ -163,6 +166,7 @@ ranker_next(struct candidates *base, struct slice *place)
 	if (best == NULL)
 		return NULL;
 	ranker->given++;
+	ranker->given_from_memory += best->section->layers->file == NULL;
 	uint8_t term[sizeof(head)];
 	store_be64(term, mark_rank(head));
 	struct entry entry = {slice_of(term, sizeof(term))};
@@ -171,6 +175,21 @@ ranker_next(struct candidates *base, struct slice *place)
 	entry_put(&ranker->place, entry);
 	*place = buffer_slice(&ranker->place);
 	return NULL;
+}
+
+/*
+ * A memtable has no graph, takes no filter and keeps every version of a vector. Once that has cost
+ * searches as much as a graph would, it is flushed.
+ */
+static void
+charge_memtable(struct index_segment *segment, uint64_t rows_read)
+{
+	struct vector_segment *vectors = vector_segment_of(segment);
+	uint64_t bytes = segment->rows * code_bytes_of(vectors->dimension);
+	if (bytes < FLUSHED_BYTES_MIN || vectors->scans >= SCANS_BEFORE_FLUSH)
+		return;
+	vectors->scans += 1 + rows_read * FETCH_COST_BYTES / bytes;
+	segment->wants_flush = vectors->scans >= SCANS_BEFORE_FLUSH;
 }
 
 static void
@@ -183,6 +202,8 @@ ranker_close(struct candidates *base)
 	TRACE("Compared %zu vectors, walking graphs in %zu of %zu sections",
 	      (size_t)ranker->reader.measured, walks, ranker->cursors.count);
 	ranker->counts->compared_vectors += ranker->reader.measured;
+	if (ranker->memtable != NULL)
+		charge_memtable(ranker->memtable, ranker->given_from_memory);
 	page_reader_close(&ranker->reader);
 }
 
@@ -202,15 +223,6 @@ add_cursors(struct ranker *ranker, struct index_segment *segment, const float *p
 					probe_of_search(arena, search, point, (*section)->centre)});
 	}
 	return NULL;
-}
-
-/* A memtable has no graph. Once searches have paid for one, it is flushed. */
-static void
-note_scan(struct index_segment *segment)
-{
-	uint64_t bytes = segment->rows * code_bytes_of(vector_segment_of(segment)->dimension);
-	if (bytes >= FLUSHED_BYTES_MIN && ++vector_segment_of(segment)->scans == SCANS_BEFORE_FLUSH)
-		segment->wants_flush = true;
 }
 
 /* Rows are expected to come from each section by its share of the nodes. */
@@ -258,10 +270,9 @@ vector_view_rank(struct arena *arena, const struct index_view *view, const struc
 	size_t elements = code_bytes_of(ordering->source.column->type->dimension);
 	float *point = arena_alloc(arena, elements * sizeof(float));
 	point_of_vector(view->index->vectors.similarity, ordering->argument, point);
-	vec_for_each(segment, &view->in_memory) {
-		note_scan(*segment);
+	ranker->memtable = view->in_memory.count > 0 ? view->in_memory.items[0] : NULL;
+	vec_for_each(segment, &view->in_memory)
 		TRY(add_cursors(ranker, *segment, point));
-	}
 	vec_for_each(segment, &view->in_files) {
 		TRY(add_cursors(ranker, *segment, point));
 		fiber_maybe_yield();

@@ -2,13 +2,7 @@
 #pragma once
 #include <xxhash.h>
 
-#include "storage/index/vectors/code.h"
-
-struct row_point {
-	const float *point; /* NULL if the row has no vector that can be compared. */
-	uint32_t hash;
-	struct slice key;
-};
+#include "storage/index/vectors/section.h"
 
 /** It lies in @maker until that is next used. */
 static inline struct row_point
@@ -25,6 +19,7 @@ row_point_of(struct term_maker *maker, const struct table *table, const struct t
 		&maker->value, code_bytes_of(source.column->type->dimension) * sizeof(float));
 	point_of_vector(index->vectors.similarity, vector, point);
 	row_key_put(&maker->bytes, row->partition, row->fragment.position);
-	return (struct row_point){point, (uint32_t)XXH3_64bits(vector.ptr, vector.len),
+	return (struct row_point){point, weight_of_vector(index->vectors.similarity, vector),
+				  (uint32_t)XXH3_64bits(vector.ptr, vector.len),
 				  buffer_slice(&maker->bytes)};
 }

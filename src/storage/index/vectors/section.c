@@ -54,15 +54,16 @@ layer_append(struct layer *layer, struct pool *pool, uint32_t capacity)
 }
 
 void
-section_append(struct section *section, struct pool *pool, uint32_t capacity, const float *point,
-	       uint32_t hash, struct slice key)
+section_append(struct vector_section *section, struct pool *pool, uint32_t capacity,
+	       struct row_point row)
 {
 	struct layer *layer = section->layers;
 	uint32_t id = layer->count;
 	int8_t *code = layer_append(layer, pool, capacity);
-	code_of_point(point, section->centre, layer->shape.code_bytes, code,
-		      node_after(layer, code));
-	node_after(layer, code)->hash = hash;
-	pooled_page(layer, id)->keys[place_in_page(layer, id)] =
-		slice_of(memcpy(pool_alloc(pool, key.len), key.ptr, key.len), key.len);
+	struct node *node = node_after(layer, code);
+	code_of_point(row.point, section->centre, layer->shape.code_bytes, code, node);
+	node->weight = row.weight;
+	node->hash = row.hash;
+	pooled_page(layer, id)->keys[place_in_page(layer, id)] = slice_of(
+		memcpy(pool_alloc(pool, row.key.len), row.key.ptr, row.key.len), row.key.len);
 }

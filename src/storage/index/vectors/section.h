@@ -46,7 +46,7 @@ struct layer {
 	struct index_file *file; /* NULL in a pool. */
 };
 
-struct section {
+struct vector_section {
 	const float *centre;
 	unsigned height; /* 1 if it has no graph. */
 	struct layer layers[LAYERS_MAX];
@@ -56,8 +56,8 @@ struct section {
 struct vector_segment {
 	struct index_segment base;
 	size_t dimension;
-	VEC(struct section *) sections; /* In a file, their nodes are in key order. */
-	uint32_t scans;			/* Of a memtable's. */
+	VEC(struct vector_section *) sections; /* In a file, their nodes are in key order. */
+	uint64_t scans;			       /* What a memtable's has cost searches. */
 };
 
 static inline struct vector_segment *
@@ -104,14 +104,22 @@ node_after(const struct layer *layer, const int8_t *code)
 	return (struct node *)(code + layer->shape.code_bytes);
 }
 
+/** What is kept of a row. */
+struct row_point {
+	const float *point; /* NULL if the row has no vector that can be compared. */
+	float weight;
+	uint32_t hash;
+	struct slice key;
+};
+
 /* For layers in a pool. These do not yield. */
 
 struct layer layer_in_pool(struct pool *pool, struct shape shape, uint32_t capacity, bool has_keys);
 /** Add a zeroed node, within the @capacity that it was made with, and return its code. */
 int8_t *layer_append(struct layer *layer, struct pool *pool, uint32_t capacity);
-/** Add a node without links to layer 0. Copies @key. */
-void section_append(struct section *section, struct pool *pool, uint32_t capacity,
-		    const float *point, uint32_t hash, struct slice key);
+/** Add a node without links to layer 0. Copies the key. */
+void section_append(struct vector_section *section, struct pool *pool, uint32_t capacity,
+		    struct row_point row);
 
 static inline struct page *
 pooled_page(const struct layer *layer, uint32_t id)

@@ -23,16 +23,16 @@ memory_new(struct pool *pool, __attribute__((unused)) const struct table_index *
 	return &segment->vectors.base;
 }
 
-static struct section *
+static struct vector_section *
 add_section(struct memory_segment *segment, struct pool *pool, const float *point)
 {
 	struct shape shape = shape_of(segment->vectors.dimension, 0);
 	size_t bytes = shape.code_bytes * sizeof(float);
 	segment->capacity = MIN(MAX(4 * segment->capacity, SECTION_NODES_MIN), SECTION_NODES_MAX);
-	struct section *section = pool_alloc(pool, sizeof(*section));
-	*section = (struct section){memcpy(pool_alloc(pool, bytes), point, bytes),
-				    1,
-				    {layer_in_pool(pool, shape, segment->capacity, true)}};
+	struct vector_section *section = pool_alloc(pool, sizeof(*section));
+	*section = (struct vector_section){memcpy(pool_alloc(pool, bytes), point, bytes),
+					   1,
+					   {layer_in_pool(pool, shape, segment->capacity, true)}};
 	vec_push(&pool->small, &segment->vectors.sections, section);
 	return section;
 }
@@ -48,11 +48,11 @@ memory_add(struct index_segment *base, struct pool *pool, struct term_maker *mak
 	if (row.point == NULL)
 		return;
 	vectors->dimension = table_column_by_id(table, index->column)->type->dimension;
-	struct section *section =
+	struct vector_section *section =
 		base->rows++ > 0 ? vectors->sections.items[vectors->sections.count - 1] : NULL;
 	if (section == NULL || section->layers->count == segment->capacity)
 		section = add_section(segment, pool, row.point);
-	section_append(section, pool, segment->capacity, row.point, row.hash, row.key);
+	section_append(section, pool, segment->capacity, row);
 }
 
 const struct index_kind vector_index_kind = {

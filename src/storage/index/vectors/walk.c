@@ -3,7 +3,7 @@
 #include "runtime/fiber.h"
 
 enum {
-	BATCH_MIN = 16,
+	BATCH_MIN = 8,
 	SPILLED_MIN = 512,
 };
 
@@ -53,12 +53,11 @@ static inline uint64_t
 offer(struct walk *walk, uint64_t mark)
 {
 	uint64_t *beam = walk->beam.items;
-	size_t count = walk->beam.count, at = 0;
+	size_t count = walk->beam.count, at = count;
 	if (count == walk->width && mark > beam[count - 1])
 		return mark;
-	for (size_t span = count + 1; span > 1; span -= span / 2)
-		at += beam[at + span / 2 - 1] < mark ? span / 2 : 0;
-	memmove(beam + at + 1, beam + at, (count - at) * sizeof(*beam));
+	for (; at > 0 && beam[at - 1] > mark; at--)
+		beam[at] = beam[at - 1];
 	beam[at] = mark;
 	walk->expanded = MIN(walk->expanded, at);
 	if (count == walk->width)
@@ -68,26 +67,27 @@ offer(struct walk *walk, uint64_t mark)
 }
 
 /*
- * Keep in @marks those that have no room, and return how many. Most are plainly too far, and are
- * put in front first, without a branch.
+ * Spill those of up to MEASURE_MAX @marks that have no room. Most are plainly too far, and go
+ * without a branch. They may lie where the spilled ones will.
  */
-static size_t
-offer_all(struct walk *walk, uint64_t *marks, size_t count)
+static void
+offer_all(struct walk *walk, const uint64_t *marks, size_t count)
 {
 	uint64_t worst =
 		walk->beam.count == walk->width ? walk->beam.items[walk->width - 1] : NO_MARK;
-	size_t kept = 0;
+	uint64_t near[MEASURE_MAX], *far = walk->spilled.items + walk->spilled.count;
+	size_t near_count = 0;
 	for (size_t i = 0; i < count; i++) {
 		uint64_t mark = marks[i];
-		marks[i] = marks[kept];
-		marks[kept] = mark;
-		kept += mark > worst;
+		near[near_count] = far[i - near_count] = mark;
+		near_count += mark < worst;
 	}
-	for (size_t i = kept; i < count; i++) {
-		marks[kept] = offer(walk, marks[i]);
-		kept += marks[kept] != NO_MARK;
+	size_t far_count = count - near_count;
+	for (size_t i = 0; i < near_count; i++) {
+		far[far_count] = offer(walk, near[i]);
+		far_count += far[far_count] != NO_MARK;
 	}
-	return kept;
+	walk->spilled.count += walk->probe->is_query ? far_count : 0;
 }
 
 static struct error *
@@ -95,10 +95,12 @@ measure(struct walk *walk, const uint32_t *ids, size_t count)
 {
 	mark_vec *spilled = &walk->spilled;
 	reserve(walk->reader->arena, spilled, MAX(spilled->count + count, SPILLED_MIN));
-	uint64_t *marks = spilled->items + spilled->count;
-	TRY(layer_measure(walk->reader, walk->layer, walk->probe, ids, count, marks));
-	size_t left = offer_all(walk, marks, count);
-	spilled->count += walk->probe->is_query ? left : 0;
+	for (size_t at = 0; at < count; at += MEASURE_MAX) {
+		uint64_t marks[MEASURE_MAX];
+		size_t some = MIN(count - at, MEASURE_MAX);
+		TRY(layer_measure(walk->reader, walk->layer, walk->probe, ids + at, some, marks));
+		offer_all(walk, marks, some);
+	}
 	return NULL;
 }
 
@@ -120,6 +122,7 @@ walk_visit(struct walk *walk, const uint32_t *ids, size_t count)
 		unseen[found] = ids[i];
 		found += see(walk->visited, ids[i]);
 	}
+	layer_prefetch(walk->layer, unseen, found);
 	return measure(walk, unseen, found);
 }
 
@@ -139,24 +142,41 @@ see_neighbours(struct walk *walk, const struct node *node, uint32_t *unseen, siz
 	return count;
 }
 
+struct batch {
+	size_t count;
+	uint32_t ids[BATCH_MIN + 2 * VECTOR_CONNECTIONS_MAX + 1];
+};
+
 /* A few nodes would take as long to come from memory as many, so the next ones' go with them. */
+static struct error *
+expand(struct walk *walk, struct batch *batch)
+{
+	batch->count = 0;
+	while (batch->count < BATCH_MIN && walk->expanded < walk->beam.count) {
+		uint64_t *mark = &walk->beam.items[walk->expanded++];
+		if (*mark & MARK_EXPANDED)
+			continue;
+		*mark |= MARK_EXPANDED;
+		const struct node *node;
+		TRY(layer_node(walk->reader, walk->layer, mark_node(*mark), &node));
+		batch->count = see_neighbours(walk, node, batch->ids, batch->count);
+	}
+	layer_prefetch(walk->layer, batch->ids, batch->count);
+	return NULL;
+}
+
+/* One batch is measured while the next is on its way. */
 struct error *
 walk_run(struct walk *walk)
 {
-	uint32_t unseen[BATCH_MIN + 2 * VECTOR_CONNECTIONS_MAX + 1];
-	while (walk->expanded < walk->beam.count) {
-		size_t count = 0;
-		while (count < BATCH_MIN && walk->expanded < walk->beam.count) {
-			uint64_t *mark = &walk->beam.items[walk->expanded++];
-			if (*mark & MARK_EXPANDED)
-				continue;
-			*mark |= MARK_EXPANDED;
-			const struct node *node;
-			TRY(layer_node(walk->reader, walk->layer, mark_node(*mark), &node));
-			count = see_neighbours(walk, node, unseen, count);
-		}
-		for (size_t at = 0; at < count; at += MEASURE_MAX)
-			TRY(measure(walk, unseen + at, MIN(count - at, MEASURE_MAX)));
+	struct batch batches[2];
+	TRY(expand(walk, &batches[0]));
+	for (size_t turn = 0; batches[turn].count > 0; turn ^= 1) {
+		struct batch *next = &batches[turn ^ 1];
+		TRY(expand(walk, next));
+		TRY(measure(walk, batches[turn].ids, batches[turn].count));
+		if (next->count == 0)
+			TRY(expand(walk, next));
 		fiber_maybe_yield();
 	}
 	return NULL;
@@ -167,7 +187,10 @@ walk_widen(struct walk *walk, size_t width)
 {
 	mark_vec *spilled = &walk->spilled;
 	set_width(walk, width);
-	spilled->count = offer_all(walk, spilled->items, spilled->count);
+	size_t count = spilled->count;
+	spilled->count = 0;
+	for (size_t at = 0; at < count; at += MEASURE_MAX)
+		offer_all(walk, spilled->items + at, MIN(count - at, MEASURE_MAX));
 	return walk_run(walk);
 }
 
@@ -177,13 +200,12 @@ visit_all(struct walk *walk)
 	uint32_t ids[TOP_NODES_MAX], count = walk->layer->count;
 	for (uint32_t id = 0; id < count; id++)
 		ids[id] = id;
-	for (uint32_t at = 0; at < count; at += MEASURE_MAX)
-		TRY(measure(walk, ids + at, MIN(count - at, MEASURE_MAX)));
-	return NULL;
+	layer_prefetch(walk->layer, ids, count);
+	return measure(walk, ids, count);
 }
 
 struct error *
-walk_descend(struct walk *walk, const struct section *section, unsigned level,
+walk_descend(struct walk *walk, const struct vector_section *section, unsigned level,
 	     struct entrances *entrances)
 {
 	entrances->count = 0;

@@ -3,7 +3,7 @@
 #include "storage/index/vectors/page_reader.h"
 
 enum {
-	DESCENT_WIDTH = 6
+	DESCENT_WIDTH = 4
 };
 
 struct walk {
@@ -36,5 +36,5 @@ struct entrances {
 };
 
 /** Walk down through the layers above @level, to find where to begin on that one. */
-MUST_USE struct error *walk_descend(struct walk *walk, const struct section *section,
+MUST_USE struct error *walk_descend(struct walk *walk, const struct vector_section *section,
 				    unsigned level, struct entrances *entrances);
