@@ -71,7 +71,7 @@ def test_describe_prints_a_script(host, table):
     ("arguments", "status", "complaint"),
     [
         (["-f", "missing.cql"], 1, "cannot open missing.cql"),
-        (["--consistency", "MOST"], 1, "MOST is not a consistency level"),
+        (["--consistency", "MOST"], 2, "MOST is not a consistency level"),
         (["-e", "USE system"], 1, "Connection refused"),
         (["SELECT"], 2, "unexpected argument SELECT"),
     ],

@@ -7,6 +7,7 @@
 #include "cli/client/client.h"
 #include "cli/client/print_rows.h"
 #include "cli/client/tool_tls.h"
+#include "cli/verbs.h"
 #include "cql/script.h"
 #include "runtime/host.h"
 #include "types/type_name.h"
@@ -14,8 +15,7 @@
 #define REPLY_TIMEOUT (600 * SECOND)
 
 enum {
-	PAGE_ROWS = 5000,
-	EXIT_USAGE = 2,
+	PAGE_ROWS = 5000
 };
 
 static const char usage[] =
@@ -201,21 +201,21 @@ cql_main(int argc, char **argv)
 			error = add_file(&tool, optarg);
 			break;
 		case 'C':
-			if (!client_parse_consistency(optarg, &tool.consistency))
-				error = error_invalid(&arena, "%s is not a consistency level",
-						      optarg);
-			break;
+			if (client_parse_consistency(optarg, &tool.consistency))
+				break;
+			fprintf(stderr, "manto cql: %s is not a consistency level\n", optarg);
+			return EXIT_BAD_USAGE;
 		case 'J':
 			tool.style = ROWS_AS_JSON;
 			break;
 		default:
 			fputs(usage, option == 'H' ? stdout : stderr);
-			return option == 'H' ? EXIT_SUCCESS : EXIT_USAGE;
+			return option == 'H' ? EXIT_SUCCESS : EXIT_BAD_USAGE;
 		}
 	}
 	if (error == NULL && optind < argc) {
 		fprintf(stderr, "manto cql: unexpected argument %s\n%s", argv[optind], usage);
-		return EXIT_USAGE;
+		return EXIT_BAD_USAGE;
 	}
 	if (error == NULL)
 		error = run_tool(&tool);
