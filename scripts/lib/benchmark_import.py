@@ -19,6 +19,8 @@ from pathlib import Path
 from markdown import print_table
 from servers import MANTO, ROOT, Server, running
 
+# Under load, Cassandra can pause for a long time.
+IMPORT = [MANTO, "import", "--retry-for", "900s"]
 COLUMNS = "device, at, id, digest, kind, ok, payload, tags, value"
 EVENTS = """
 CREATE UNLOGGED TABLE events AS SELECT
@@ -136,10 +138,10 @@ class Workshop:
 
     def load(self, address: str, name: str, rows: int) -> Timing:
         create_table(address, name)
-        return self.timed(rows, MANTO, "import", "-h", address, f"moved.{name}", f"{name}.csv")
+        return self.timed(rows, *IMPORT, "-h", address, f"moved.{name}", f"{name}.csv")
 
     def copy(self, source: str, address: str, name: str, rows: int, *options: str) -> Timing:
-        command = [MANTO, "import", "-h", address, "--from-cql", source, *options]
+        command = [*IMPORT, "-h", address, "--from-cql", source, *options]
         return self.timed(rows, *command, f"moved.{name}")
 
     def cqlsh_copy(self, address: str, name: str, direction: str, is_tuned: bool) -> Timing:

@@ -111,6 +111,8 @@ shape_partition(const struct shape *shape, struct arena *arena, const struct sli
 const struct replica_set *
 shape_replicas(const struct shape *shape, struct arena *arena, const struct slice *row)
 {
+	if (shape->placement->everywhere != NULL)
+		return shape->placement->everywhere;
 	struct slice partition;
 	if (shape_partition(shape, arena, row, &partition) != NULL)
 		return NULL;

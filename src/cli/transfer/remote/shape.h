@@ -60,7 +60,7 @@ shape_is_static_only(const struct shape *shape, const struct slice *row)
 /** Refuses a key that is empty or too long. */
 MUST_USE struct error *shape_partition(const struct shape *shape, struct arena *arena,
 				       const struct slice *row, struct slice *partition);
-/** NULL if the key is not valid. */
+/** May be NULL if the key is not valid. */
 const struct replica_set *shape_replicas(const struct shape *shape, struct arena *arena,
 					 const struct slice *row);
 /** The names of the first @count columns, with commas. */
