@@ -94,3 +94,24 @@ tell_read_repair(struct stage *stage)
 
 const struct story read_repair_story = {"read repair", tell_read_repair, .nodes = 3,
 					.never_repairs = true};
+
+/* Each fills its answer with rows that the other has deleted, and so stops short. */
+static void
+tell_short_read(struct stage *stage)
+{
+	rows_create_filled(stage);
+	censor_add(&stage->censor, NULL, NULL, KIND_WRITES, SIM_MESSAGE_LOST);
+	row_set last = 1U << (31 - __builtin_clz(stage->doomed));
+	row_set some = (stage->doomed & (row_set)pick(stage->run, last)) ?: last;
+	rows_delete_only(stage, stage->nodes[0], CONSISTENCY_ONE, some);
+	rows_delete_only(stage, stage->nodes[1], CONSISTENCY_ONE, stage->doomed & ~some);
+	censor_lift(&stage->censor);
+	struct answer answer =
+		rows_run(stage, stage->nodes[0], CONSISTENCY_QUORUM, "SELECT k FROM ks.t LIMIT %d",
+			 __builtin_popcount(stage->kept));
+	rows_judge(stage, &answer, stage->kept, "under a limit");
+	stage_require(stage, "read: digest mismatch");
+}
+
+const struct story short_read_story = {"short read", tell_short_read, .nodes = 2,
+				       .never_repairs = true};

@@ -100,15 +100,21 @@ rows_insert_old(struct stage *stage, struct machine *via, enum consistency level
 }
 
 void
-rows_delete(struct stage *stage, struct machine *via, enum consistency level)
+rows_delete_only(struct stage *stage, struct machine *via, enum consistency level, row_set rows)
 {
 	struct buffer text = buffer_in(&stage->session.arena);
 	for (int key = 0; key < ROWS_MAX; key++)
-		if (has_row(stage->doomed, key))
+		if (has_row(rows, key))
 			buffer_printf(&text, "DELETE FROM ks.t WHERE k = %d%s; ", key,
 				      pick_among(stage->run, const char *, "", " AND c = 0",
 						 " AND c >= 0 AND c < 9"));
 	rows_run(stage, via, level, "BEGIN UNLOGGED BATCH %sAPPLY BATCH", buffer_string(&text));
+}
+
+void
+rows_delete(struct stage *stage, struct machine *via, enum consistency level)
+{
+	rows_delete_only(stage, via, level, stage->doomed);
 }
 
 void

@@ -25,7 +25,10 @@ void rows_insert(struct stage *stage, struct machine *via, enum consistency leve
 /** With the least timestamp, so that any deletion shadows them. */
 void rows_insert_old(struct stage *stage, struct machine *via, enum consistency level,
 		     row_set rows);
-/** Delete the doomed rows, with any kinds of tombstone. */
+/** With any kinds of tombstone. */
+void rows_delete_only(struct stage *stage, struct machine *via, enum consistency level,
+		      row_set rows);
+/** All the doomed ones. */
 void rows_delete(struct stage *stage, struct machine *via, enum consistency level);
 
 /** Fail unless @answer has just @rows. @when ends the complaint. */

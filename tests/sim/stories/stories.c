@@ -25,6 +25,9 @@ static const struct story *const stories[] = {
 	&damaged_tombstones_story,
 	&write_amid_healing_story,
 	&unanswered_healing_story,
+	&short_read_story,
+	&unseen_proposal_story,
+	&unlearned_entry_story,
 };
 
 struct telling {

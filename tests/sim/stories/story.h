@@ -33,8 +33,13 @@ extern const struct story replayed_log_story;
 extern const struct story lagging_source_story;
 extern const struct story absent_source_story;
 extern const struct story read_repair_story;
+extern const struct story short_read_story;
 
 /* healing.c: a replica's file is damaged. */
 extern const struct story damaged_tombstones_story;
 extern const struct story write_amid_healing_story;
 extern const struct story unanswered_healing_story;
+
+/* votes.c: a round of Paxos is cut short. */
+extern const struct story unseen_proposal_story;
+extern const struct story unlearned_entry_story;

@@ -1,0 +1,82 @@
+/* votes.c: a round of Paxos is cut short, and what has been said of its outcome must stay so. */
+#include "sim/stories/rows.h"
+#include "sim/stories/story.h"
+
+/* For an entry to be chosen, and well before an acceptor would finish it unasked. */
+#define CHOOSING_TIME (100 * MILLISECOND)
+
+static void
+expect_no_row(struct stage *stage, struct machine *via, int key, const char *when)
+{
+	struct answer answer =
+		rows_run(stage, via, CONSISTENCY_SERIAL, "SELECT k FROM ks.t WHERE k = %d", key);
+	rows_judge(stage, &answer, 0, when);
+}
+
+/* Only its coordinator has accepted it, so the first read does not meet it. The second does. */
+static void
+tell_unseen_proposal(struct stage *stage)
+{
+	struct machine *proposer = stage->nodes[0], *reader = stage->nodes[1];
+	rows_create(stage, 3, 0, 0);
+	int key = __builtin_ctz(stage->doomed);
+	censor_add(&stage->censor, proposer, NULL, KIND_REPLICA + REPLICA_PAXOS_ACCEPT,
+		   SIM_MESSAGE_LOST);
+	rows_try(stage, proposer, CONSISTENCY_QUORUM,
+		 "INSERT INTO ks.t (k, c) VALUES (%d, 0) IF NOT EXISTS", key);
+	stage_require(stage, "fault: lost message");
+	stage_stop(stage, proposer);
+	censor_lift(&stage->censor);
+	expect_no_row(stage, reader, key, "though no quorum accepted it");
+	stage_start(stage, proposer);
+	stage_stop(stage, reader);
+	expect_no_row(stage, stage->nodes[chance(stage->run, 2) ? 0 : 2], key,
+		      "after a serial read showed none");
+}
+
+const struct story unseen_proposal_story = {"unseen proposal", tell_unseen_proposal, .nodes = 3,
+					    .never_repairs = true};
+
+struct rival {
+	struct session session;
+	bool is_done;
+};
+
+static void
+create_second(void *arg)
+{
+	struct rival *rival = arg;
+	fiber_sleep(CHOOSING_TIME);
+	session_run(&rival->session, CONSISTENCY_ONE, "CREATE TABLE ks.second (k int PRIMARY KEY)");
+	session_close(&rival->session);
+	rival->is_done = true;
+}
+
+/* The others have only accepted the first entry when one of them proposes for the same place. */
+static void
+tell_unlearned_entry(struct stage *stage)
+{
+	struct machine *first = stage->nodes[0];
+	rows_create(stage, 3, 0, 0);
+	censor_add(&stage->censor, first, NULL, VERB_LOG_LEARN, SIM_MESSAGE_LOST);
+	censor_add(&stage->censor, NULL, first, VERB_LOG_FETCH, SIM_MESSAGE_LOST);
+	censor_add(&stage->censor, NULL, first, VERB_LOG_VOTE, SIM_MESSAGE_LOST);
+	struct rival rival = {{stage->run, 1, .machine = stage->nodes[1]}};
+	sim_spawn(stage->run->client_host, create_second, &rival);
+	rows_run(stage, first, CONSISTENCY_ONE, "CREATE TABLE ks.first (k int PRIMARY KEY)");
+	while (!rival.is_done)
+		fiber_sleep(CHOOSING_TIME);
+	censor_lift(&stage->censor);
+	stage_await_rest(stage);
+	for (unsigned i = 0; i < stage->node_count; i++)
+		if (rows_run(stage, stage->nodes[i], CONSISTENCY_ONE,
+			     "SELECT table_name FROM system_schema.tables WHERE keyspace_name = "
+			     "'ks' "
+			     "AND table_name IN ('first', 'second')")
+			    .reply.row_count != 2)
+			fail(stage->run, "%s: a table is lost, says node %u", stage->name,
+			     stage->nodes[i]->number);
+	stage_require(stage, "metadata log: finished an earlier proposal");
+}
+
+const struct story unlearned_entry_story = {"unlearned entry", tell_unlearned_entry, .nodes = 3};
