@@ -42,7 +42,7 @@ class Cluster:
             "--host", ",".join(node.address for node in self.nodes),
             "--replication", NODES, "--consistency", "QUORUM", "--rows", options.cluster_rows,
             "--connections", options.cluster_connections, "--depth", options.depth,
-            "--protocol", options.protocol, *arguments,
+            "--protocol", options.protocol, "--timeout", PATIENCE_SECONDS, *arguments,
         ]  # fmt: skip
         output = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE).stdout
         run: Run = json.loads(output or "{}")
