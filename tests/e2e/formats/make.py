@@ -76,6 +76,11 @@ def schema():
             f"WITH compression = {compression} "
             f"AND compaction = {{'class': '{strategy}CompactionStrategy'}}"
         )
+    yield "CREATE TABLE ks.points (k int, c int, n int, v vector<float, 2>, PRIMARY KEY (k, c))"
+    yield (
+        "CREATE INDEX ON ks.points (v) USING 'sai' "
+        "WITH OPTIONS = {'similarity_function': 'dot_product', 'maximum_node_connections': '4'}"
+    )
     yield "CREATE TABLE ks.truncated (k int PRIMARY KEY)"
     yield "CREATE TABLE ks.dropped (k int PRIMARY KEY)"
 
@@ -108,6 +113,7 @@ def changes(keys):
         yield f"UPDATE ks.cells USING TTL 1 SET v = 'expired' {row} 1"
         yield f"INSERT INTO ks.cells (k, c, d) VALUES ({key}, -1, 1) USING TTL {LONG_TTL}"
         yield f"UPDATE ks.cells SET v = 'by Paxos' {row} 0 IF v = 'v'"
+        yield f"UPDATE ks.points SET n = 1, v = [{key}, 41] WHERE k = 0 AND c = {key}"
         yield f"DELETE FROM ks.counters WHERE k = {key + 1}"
         yield f"UPDATE ks.counters SET n = n - 2 WHERE k IN ({key}, {key + 1})"
         yield (
@@ -124,6 +130,12 @@ def blocks():
         yield f"DELETE FROM ks.{name} WHERE k = 0 AND c > 0 AND c < 39"
 
 
+def points():
+    """Enough on one shard for a graph."""
+    for c in range(1040):
+        yield f"INSERT INTO ks.points (k, c, n, v) VALUES (0, {c}, 0, [{c // 40}, {c % 40}])"
+
+
 def fill(node):
     session = node.connect(schema_metadata_enabled=False)
 
@@ -131,9 +143,15 @@ def fill(node):
         for statement in statements:
             session.execute(statement)
 
-    run(*schema(), *writes([0, 2, 4]), *blocks())
+    run(*schema(), *writes([0, 2, 4]), *blocks(), *points())
     run("INSERT INTO ks.truncated (k) VALUES (-1)", "INSERT INTO ks.dropped (k) VALUES (0)")
     node.flush()
+    node.compact("ks", "points")
+    run(
+        "CREATE MATERIALIZED VIEW ks.by_n AS SELECT k, c, n FROM ks.points "
+        "WHERE k IS NOT NULL AND c < 8 AND n IS NOT NULL PRIMARY KEY (n, k, c)"
+    )
+    wait_for(lambda: session.execute("SELECT * FROM system.built_views").one(), "the view")
     run("TRUNCATE ks.truncated", "DROP TABLE ks.dropped", *changes([0, 2]))
     node.flush()
     run(*writes([6]), *changes([4, 6]), "ALTER TABLE ks.cells DROP gone")
@@ -141,13 +159,14 @@ def fill(node):
 
 
 def main(directory):
-    tables = ["keys", "scalars", "counters", "cells", "truncated", *CODECS]
+    tables = ["keys", "scalars", "counters", "cells", "truncated", "by_n", *CODECS]
     queries = [f"SELECT JSON * FROM ks.{table}" for table in tables]
     queries.append("SELECT JSON k, c, writetime(v), maxwritetime(s) FROM ks.cells")
     queries += [
         f"SELECT JSON k, c FROM ks.cells {clauses}"
         for clauses in ("WHERE shared = 'all'", "ORDER BY m[2] DESC", "WHERE v : 'paxos'")
     ]
+    queries.append("SELECT JSON c FROM ks.points ORDER BY v ANN OF [0.07, 1] LIMIT 6")
     with tempfile.TemporaryDirectory() as scratch:
         node = Node(scratch, shards=2).start()
         try:
