@@ -16,6 +16,24 @@ enum {
 	BTREE_PREFETCH_MAX = 32,
 };
 
+/** A key with its key_prefix(), which settles most comparisons without reading it. */
+struct prefixed_key {
+	struct slice bytes;
+	uint64_t prefix;
+};
+
+static inline struct prefixed_key
+prefixed_key_of(struct slice bytes)
+{
+	return (struct prefixed_key){bytes, key_prefix(bytes)};
+}
+
+static inline int
+prefixed_key_compare(struct prefixed_key a, struct prefixed_key b)
+{
+	return COMPARE(a.prefix, b.prefix) ?: slice_compare(a.bytes, b.bytes);
+}
+
 struct btree_child {
 	struct chunk_address address;
 	uint32_t key_count;
@@ -50,11 +68,10 @@ struct btree {
 	struct btree_child top;
 	struct cache_slot slot;
 	/* Every entry is at least the first and below the second, which is not null. */
-	struct slice lower;
-	struct slice upper;
+	struct prefixed_key lower;
+	struct prefixed_key upper;
 	uint8_t *bounds;
-	uint64_t lower_prefix;
-	uint64_t upper_prefix;
+	uint64_t prefetched; /* The latest prefix, whose path is at hand. */
 };
 
 /** It must not move until it is closed, as it must be even if @root fails. */
@@ -62,13 +79,13 @@ void btree_open(struct btree *tree, struct index_file *file, struct reader *root
 void btree_close(struct btree *tree);
 
 /** How many entries lie from @start up to @end, which may be null. Yields. */
-MUST_USE struct error *btree_count(struct btree *tree, struct arena *arena, struct slice start,
-				   struct slice end, uint64_t *count);
-/** Start fetching what a seek of @key will touch in each tree, so that cache misses overlap. */
-void btree_prefetch(const struct btree *const *trees, size_t count, struct slice key);
+MUST_USE struct error *btree_count(struct btree *tree, struct arena *arena,
+ struct prefixed_key start, struct prefixed_key end, uint64_t *count);
+/** Start fetching what a seek of @prefix will touch in each tree, so that cache misses overlap. */
+void btree_prefetch(struct btree *const *trees, size_t count, uint64_t prefix);
 
 struct btree_cursor {
-	struct slice entry; /* Null past the end. Valid until the cursor moves. */
+	struct prefixed_key entry; /* Null past the end. Valid until the cursor moves. */
 	struct btree *tree;
 	struct arena *arena; /* For errors, after which it may only be closed. */
 	bool descending;
@@ -85,5 +102,5 @@ struct btree_cursor btree_cursor_of(struct btree *tree, struct arena *arena, boo
 /** Let go of its memory. It may seek again. */
 void btree_cursor_close(struct btree_cursor *cursor);
 /** To the first entry from @key on; if descending, the last below it, where null is the end. */
-MUST_USE struct error *btree_seek(struct btree_cursor *cursor, struct slice key);
+MUST_USE struct error *btree_seek(struct btree_cursor *cursor, struct prefixed_key key);
 MUST_USE struct error *btree_next(struct btree_cursor *cursor);

@@ -7,12 +7,16 @@ enum {
 	/* A cursor that has passed this many leaves caches only what evicts nothing. */
 	SCAN_LEAVES = 64,
 	NODE_KEYS_MAX = 1 << 16,
+	CACHE_LINE = 64,
+	/* So few searches at a time leave room to fetch all of a node's directory at once. */
+	FEW_PROBES = 4,
 };
 
 /* Its arrays follow it, with the keys written out in full. */
 struct btree_node {
 	struct cache_entry cached;
 	uint32_t count;
+	uint32_t hint; /* The last key below what was last sought. A query comes several times. */
 	uint64_t *prefixes;
 	struct btree_child *children; /* NULL in a leaf. */
 	uint64_t *ranks;	      /* Entries under the children before each. */
@@ -43,10 +47,8 @@ btree_open(struct btree *tree, struct index_file *file, struct reader *root)
 	struct slice lower = reader_sized(root), upper = reader_sized(root);
 	tree->bounds = xmalloc(lower.len + upper.len + 1);
 	slice_store(slice_store(tree->bounds, lower), upper);
-	tree->lower = slice_of(tree->bounds, lower.len);
-	tree->upper = slice_of(tree->bounds + lower.len, upper.len);
-	tree->lower_prefix = key_prefix(lower);
-	tree->upper_prefix = key_prefix(upper);
+	tree->lower = prefixed_key_of(slice_of(tree->bounds, lower.len));
+	tree->upper = prefixed_key_of(slice_of(tree->bounds + lower.len, upper.len));
 }
 
 void
@@ -72,6 +74,7 @@ lay_out(struct btree_node *node, uint32_t count, bool is_leaf)
 {
 	uint32_t children = is_leaf ? 0 : count;
 	node->count = count;
+	node->hint = 0;
 	node->prefixes = (uint64_t *)(node + 1);
 	node->ranks = node->prefixes + count;
 	node->children = (struct btree_child *)(node->ranks + children);
@@ -187,22 +190,33 @@ enter(struct btree_cursor *cursor, unsigned height)
 	return NULL;
 }
 
+/* Whether the keys below @prefix end with the hinted one, and no key has that prefix. */
+static inline bool
+hint_fits(const struct btree_node *node, uint64_t prefix)
+{
+	return node->prefixes[node->hint] < prefix &&
+	       (node->hint + 1 == node->count || node->prefixes[node->hint + 1] > prefix);
+}
+
 /* How many of the node's keys are below @key; all if that is null. */
 static inline uint32_t
-count_below(const struct btree_node *node, struct slice key, uint64_t prefix)
+count_below(const struct btree_node *node, struct prefixed_key key)
 {
-	if (slice_is_null(key))
+	uint64_t prefix = key.prefix;
+	if (slice_is_null(key.bytes))
 		return node->count;
+	if (hint_fits(node, prefix))
+		return node->hint + 1;
 	const uint64_t *prefixes = node->prefixes;
 	uint32_t low = 0, high = node->count;
 	for (uint32_t left = high; left > 1; left -= left / 2)
-		low += prefixes[low + left / 2 - 1] < prefix ? left / 2 : 0;
+		low += (prefixes[low + left / 2 - 1] < prefix) * (left / 2);
 	low += prefixes[low] < prefix;
 	if (low == high || prefixes[low] != prefix)
 		return low;
 	while (low < high) {
 		uint32_t middle = (low + high) / 2;
-		if (prefixes[middle] == prefix && slice_compare(key_at(node, middle), key) < 0)
+		if (prefixes[middle] == prefix && slice_compare(key_at(node, middle), key.bytes) < 0)
 			low = middle + 1;
 		else
 			high = middle;
@@ -212,15 +226,20 @@ count_below(const struct btree_node *node, struct slice key, uint64_t prefix)
 
 /* Leaves the leaf's position at the gap where @key belongs. */
 static struct error *
-descend(struct btree_cursor *cursor, struct slice key)
+descend(struct btree_cursor *cursor, struct prefixed_key key)
 {
-	uint64_t prefix = key_prefix(key);
 	for (unsigned height = cursor->tree->height; height-- > 0;) {
 		TRY(enter(cursor, height));
-		uint32_t below = count_below(cursor->path[height].node, key, prefix);
+		uint32_t below = count_below(cursor->path[height].node, key);
 		cursor->path[height].at = below - (height > 0 && below > 0);
 	}
 	return NULL;
+}
+
+static inline struct prefixed_key
+entry_at(const struct btree_step *leaf)
+{
+	return (struct prefixed_key){key_at(leaf->node, leaf->at), leaf->node->prefixes[leaf->at]};
 }
 
 static NOINLINE struct error *
@@ -233,7 +252,7 @@ enter_next_leaf(struct btree_cursor *cursor)
 	       path[height].at == (down ? 0 : path[height].node->count - 1))
 		height++;
 	if (height == cursor->tree->height) {
-		cursor->entry = SLICE_NULL;
+		cursor->entry = (struct prefixed_key){0};
 		return NULL;
 	}
 	path[height].at += down ? UINT32_MAX : 1;
@@ -242,7 +261,7 @@ enter_next_leaf(struct btree_cursor *cursor)
 		path[height].at = down ? path[height].node->count - 1 : 0;
 	}
 	cursor->leaves_passed++;
-	cursor->entry = key_at(path->node, path->at);
+	cursor->entry = entry_at(path);
 	return NULL;
 }
 
@@ -252,7 +271,7 @@ show(struct btree_cursor *cursor)
 	struct btree_step *leaf = cursor->path;
 	if (unlikely(leaf->at >= leaf->node->count))
 		return enter_next_leaf(cursor);
-	cursor->entry = key_at(leaf->node, leaf->at);
+	cursor->entry = entry_at(leaf);
 	return NULL;
 }
 
@@ -275,9 +294,9 @@ btree_cursor_close(struct btree_cursor *cursor)
 }
 
 struct error *
-btree_seek(struct btree_cursor *cursor, struct slice key)
+btree_seek(struct btree_cursor *cursor, struct prefixed_key key)
 {
-	cursor->entry = SLICE_NULL;
+	cursor->entry = (struct prefixed_key){0};
 	if (cursor->tree->height == 0)
 		return NULL;
 	cursor->leaves_passed = 0;
@@ -298,22 +317,16 @@ btree_next(struct btree_cursor *cursor)
 
 /* How many entries are below @key; all if that is null. */
 static struct error *
-find_rank(struct btree_cursor *cursor, struct slice key, uint64_t *rank)
+find_rank(struct btree_cursor *cursor, struct prefixed_key key, uint64_t *rank)
 {
 	const struct btree *tree = cursor->tree;
 	struct btree_step *path = cursor->path;
-	uint64_t prefix = key_prefix(key);
-	*rank = 0;
-	if (slice_is_null(key) ||
-	    (prefix >= tree->upper_prefix && slice_compare(key, tree->upper) >= 0)) {
-		*rank = tree->top.entries;
-		return NULL;
-	}
-	if (prefix <= tree->lower_prefix && slice_compare(key, tree->lower) <= 0)
+	bool is_beyond = slice_is_null(key.bytes) || prefixed_key_compare(key, tree->upper) >= 0;
+	*rank = is_beyond ? tree->top.entries : 0;
+	if (is_beyond || prefixed_key_compare(key, tree->lower) <= 0)
 		return NULL;
 	/* The end of a narrow range lies in the leaf of its start. */
-	if (path->node == NULL ||
-	    (path->at = count_below(path->node, key, prefix)) == path->node->count)
+	if (path->node == NULL || (path->at = count_below(path->node, key)) == path->node->count)
 		TRY(descend(cursor, key));
 	for (unsigned i = 0; i < tree->height; i++)
 		*rank += i > 0 ? path[i].node->ranks[path[i].at] : path[i].at;
@@ -321,8 +334,8 @@ find_rank(struct btree_cursor *cursor, struct slice key, uint64_t *rank)
 }
 
 struct error *
-btree_count(struct btree *tree, struct arena *arena, struct slice start, struct slice end,
-	    uint64_t *count)
+btree_count(struct btree *tree, struct arena *arena, struct prefixed_key start,
+ struct prefixed_key end, uint64_t *count)
 {
 	struct btree_step path[BTREE_HEIGHT_MAX];
 	memset(path, 0, tree->height * sizeof(*path));
@@ -337,55 +350,66 @@ btree_count(struct btree *tree, struct arena *arena, struct slice start, struct 
 
 /** A search of one node by prefixes alone: the last key below lies among @left from @at on. */
 struct probe {
-	const struct btree_node *node;
+	struct btree_node *node;
 	uint32_t at;
 	uint32_t left;
 };
+
+static void
+prefetch_directory(const struct btree_node *node)
+{
+	for (size_t at = 0; at < node->count; at += CACHE_LINE / sizeof(*node->prefixes))
+		__builtin_prefetch(&node->prefixes[at]);
+	for (size_t at = 0; at < node->count; at += CACHE_LINE / sizeof(*node->starts))
+		__builtin_prefetch(&node->starts[at]);
+}
 
 /* Each step is taken in all nodes before the next, so that its loads do not wait for each other. */
 static void
 search_in_step(struct probe *probes, size_t count, uint64_t prefix)
 {
 	uint32_t most = 0;
-	for (size_t i = 0; i < count; i++) {
-		probes[i].left = probes[i].node->count;
-		most = MAX(most, probes[i].left);
+	for (struct probe *probe = probes; probe < probes + count; probe++) {
+		if (count <= FEW_PROBES && probe->node->children == NULL)
+			prefetch_directory(probe->node);
+		probe->left = probe->node->count;
+		most = MAX(most, probe->left);
 	}
 	for (; most > 1; most -= most / 2) {
 		for (struct probe *probe = probes; probe < probes + count; probe++) {
 			uint32_t half = probe->left / 2;
-			probe->at += probe->node->prefixes[probe->at + half] < prefix ? half : 0;
+			probe->at += (probe->node->prefixes[probe->at + half] < prefix) * half;
 			probe->left -= half;
 		}
 	}
 }
 
 void
-btree_prefetch(const struct btree *const *trees, size_t count, struct slice key)
+btree_prefetch(struct btree *const *trees, size_t count, uint64_t prefix)
 {
-	uint64_t prefix = key_prefix(key);
 	struct probe probes[BTREE_PREFETCH_MAX];
 	size_t active = 0;
 	for (size_t i = 0; i < count; i++) {
-		const struct btree *tree = trees[i];
+		struct btree *tree = trees[i];
 		probes[active] = (struct probe){(struct btree_node *)cache_peek(&tree->slot)};
-		active += probes[active].node != NULL && tree->lower_prefix <= prefix &&
-			  prefix <= tree->upper_prefix;
+		active += probes[active].node != NULL && tree->prefetched != prefix &&
+			  tree->lower.prefix <= prefix && prefix <= tree->upper.prefix;
+		tree->prefetched = prefix;
 	}
-	while (active > 1) {
+	while (active > 0) {
 		search_in_step(probes, active, prefix);
 		count = active;
 		active = 0;
 		for (size_t i = 0; i < count; i++) {
-			const struct btree_node *node = probes[i].node;
-			uint32_t at = probes[i].at;
+			struct btree_node *node = probes[i].node;
+			node->hint = probes[i].at;
 			if (node->children == NULL) {
-				__builtin_prefetch(node->keys + node->starts[at + 1]);
+				__builtin_prefetch(node->keys + node->starts[node->hint + 1]);
 				continue;
 			}
-			const struct cache_entry *child = cache_peek(&node->cached.slots[at]);
+			struct cache_entry *child = cache_peek(&node->cached.slots[node->hint]);
 			if (child != NULL)
-				probes[active++] = (struct probe){(const struct btree_node *)child};
+				probes[active++] = (struct probe){(struct btree_node *)child};
 		}
 	}
 }

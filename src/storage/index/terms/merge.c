@@ -1,7 +1,7 @@
 #include "storage/index/terms/merge.h"
 
 struct term_cursor {
-	struct slice entry;
+	struct prefixed_key entry;
 	struct term_segment *segment;
 	/* Its entry is only the file's bound. Most files never come first, and are not read. */
 	bool is_dormant;
@@ -54,19 +54,19 @@ static void
 show_memory(struct term_cursor *cursor)
 {
 	struct tree_key *key = cursor->memory.at.key;
-	cursor->entry = key ? tree_key_bytes(key) : SLICE_NULL;
+	cursor->entry = key ? prefixed_key_of(tree_key_bytes(key)) : (struct prefixed_key){0};
 	cursor->memory.changes = cursor->segment->memory.changes;
 }
 
 /* As btree_seek() takes @key. */
 static struct error *
-seek_cursor(const struct term_merge *merge, struct term_cursor *cursor, struct slice key)
+seek_cursor(const struct term_merge *merge, struct term_cursor *cursor, struct prefixed_key key)
 {
 	struct term_segment *segment = cursor->segment;
 	cursor->is_dormant = false;
 	if (segment->is_in_memory) {
 		cursor->memory.at = tree_seek(&segment->memory.tree,
-					      slice_is_null(key) ? SLICE_LITERAL("\xff") : key,
+					      slice_is_null(key.bytes) ? SLICE_LITERAL("\xff") : key.bytes,
 					      merge->descending, merge->descending);
 		show_memory(cursor);
 		return NULL;
@@ -97,17 +97,17 @@ step_cursor(const struct term_merge *merge, struct term_cursor *cursor)
 }
 
 static inline bool
-is_within(const struct term_merge *merge, struct slice entry)
+is_within(const struct term_merge *merge, struct prefixed_key entry)
 {
-	if (slice_is_null(entry) || slice_is_null(merge->limit))
-		return !slice_is_null(entry);
-	return (slice_compare(entry, merge->limit) < 0) != merge->descending;
+	if (slice_is_null(entry.bytes) || slice_is_null(merge->limit.bytes))
+		return !slice_is_null(entry.bytes);
+	return (prefixed_key_compare(entry, merge->limit) < 0) != merge->descending;
 }
 
 static inline bool
 precedes(const struct term_merge *merge, const struct term_cursor *a, const struct term_cursor *b)
 {
-	int order = slice_compare(a->entry, b->entry);
+	int order = prefixed_key_compare(a->entry, b->entry);
 	return merge->descending ? order > 0 : order < 0;
 }
 
@@ -142,29 +142,30 @@ show(struct term_merge *merge)
 {
 	while (merge->heap_count > 0 && unlikely(merge->heap[0]->is_dormant)) {
 		TRY(seek_cursor(merge, merge->heap[0],
-				merge->descending ? SLICE_NULL : SLICE_EMPTY));
+				prefixed_key_of(merge->descending ? SLICE_NULL : SLICE_EMPTY)));
 		reorder(merge);
 	}
-	merge->entry = merge->heap_count > 0 ? merge->heap[0]->entry : SLICE_NULL;
+	merge->entry = merge->heap_count > 0 ? merge->heap[0]->entry.bytes : SLICE_NULL;
 	return NULL;
 }
 
 static struct error *
-place_cursor(struct term_merge *merge, struct term_cursor *cursor, struct term_range range)
+place_cursor(struct term_merge *merge, struct term_cursor *cursor, struct prefixed_key start,
+	     struct prefixed_key end)
 {
-	struct slice near = merge->descending ? range.end : range.start;
+	struct prefixed_key near = merge->descending ? end : start;
 	if (cursor->segment->is_in_memory)
 		return seek_cursor(merge, cursor, near);
 	const struct btree *tree = &cursor->segment->file;
-	bool is_open_ended = slice_is_null(range.end);
-	if (slice_compare(range.start, tree->upper) >= 0 ||
-	    (!is_open_ended && slice_compare(range.end, tree->lower) <= 0)) {
-		cursor->entry = SLICE_NULL;
+	bool is_open_ended = slice_is_null(end.bytes);
+	if (prefixed_key_compare(start, tree->upper) >= 0 ||
+	    (!is_open_ended && prefixed_key_compare(end, tree->lower) <= 0)) {
+		cursor->entry = (struct prefixed_key){0};
 		return NULL;
 	}
 	cursor->is_dormant = merge->descending
-				     ? is_open_ended || slice_compare(near, tree->upper) >= 0
-				     : slice_compare(near, tree->lower) <= 0;
+				     ? is_open_ended || prefixed_key_compare(near, tree->upper) >= 0
+				     : prefixed_key_compare(near, tree->lower) <= 0;
 	cursor->entry = merge->descending ? tree->upper : tree->lower;
 	return cursor->is_dormant ? NULL : seek_cursor(merge, cursor, near);
 }
@@ -172,15 +173,15 @@ place_cursor(struct term_merge *merge, struct term_cursor *cursor, struct term_r
 struct error *
 term_merge_seek(struct term_merge *merge, struct term_range range)
 {
-	merge->limit = merge->descending ? range.start : range.end;
+	struct prefixed_key start = prefixed_key_of(range.start), end = prefixed_key_of(range.end);
+	merge->limit = merge->descending ? start : end;
 	merge->heap_count = 0;
 	size_t in_memory = merge->view->in_memory.count;
 	for (size_t i = 0; i < merge->count; i++) {
 		struct term_cursor *cursor = &merge->cursors[i];
 		if (i >= in_memory)
-			term_view_prefetch(merge->view, i - in_memory,
-					   merge->descending ? range.end : range.start);
-		TRY(place_cursor(merge, cursor, range));
+			term_view_prefetch(merge->view, i - in_memory, merge->descending ? end : start);
+		TRY(place_cursor(merge, cursor, start, end));
 		if (is_within(merge, cursor->entry))
 			merge->heap[merge->heap_count++] = cursor;
 		else
@@ -200,13 +201,14 @@ term_merge_next(struct term_merge *merge)
 }
 
 struct error *
-term_merge_skip(struct term_merge *merge, struct slice key)
+term_merge_skip(struct term_merge *merge, struct slice bytes)
 {
-	while (merge->heap_count > 0 && slice_compare(merge->heap[0]->entry, key) < 0) {
+	struct prefixed_key key = prefixed_key_of(bytes);
+	while (merge->heap_count > 0 && prefixed_key_compare(merge->heap[0]->entry, key) < 0) {
 		struct term_cursor *cursor = merge->heap[0];
 		if (!cursor->is_dormant)
 			TRY(step_cursor(merge, cursor));
-		if (!slice_is_null(cursor->entry) && slice_compare(cursor->entry, key) < 0)
+		if (!slice_is_null(cursor->entry.bytes) && prefixed_key_compare(cursor->entry, key) < 0)
 			TRY(seek_cursor(merge, cursor, key));
 		reorder(merge);
 	}

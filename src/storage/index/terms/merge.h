@@ -9,7 +9,7 @@ struct term_merge {
 	const struct index_view *view;
 	struct arena *arena; /* For errors, after which it may only be closed. */
 	bool descending;
-	struct slice limit; /* Where the range ends, in the direction of travel. */
+	struct prefixed_key limit; /* Where the range ends, in the direction of travel. */
 	struct term_cursor *cursors;
 	size_t count;
 	struct term_cursor **heap;
@@ -26,5 +26,5 @@ void term_merge_close(struct term_merge *merge);
 /** To the near end of @range, from anywhere. Borrows the far end until the next seek. */
 MUST_USE struct error *term_merge_seek(struct term_merge *merge, struct term_range range);
 MUST_USE struct error *term_merge_next(struct term_merge *merge);
-/** If it ascends: on to the first entry that is at least @key, unless it is there already. */
-MUST_USE struct error *term_merge_skip(struct term_merge *merge, struct slice key);
+/** If it ascends: on to the first entry that is at least @bytes, unless it is there already. */
+MUST_USE struct error *term_merge_skip(struct term_merge *merge, struct slice bytes);

@@ -34,15 +34,15 @@ uint64_t term_memory_count(const struct term_segment *segment, struct term_range
 
 /** Call it for each file in turn before @key is sought there. It works on several at a time. */
 static inline void
-term_view_prefetch(const struct index_view *view, size_t file, struct slice key)
+term_view_prefetch(const struct index_view *view, size_t file, struct prefixed_key key)
 {
-	if (file % BTREE_PREFETCH_MAX != 0 || file + 1 == view->in_files.count || key.len == 0)
+	if (file % BTREE_PREFETCH_MAX != 0 || key.bytes.len == 0)
 		return;
-	const struct btree *trees[BTREE_PREFETCH_MAX];
+	struct btree *trees[BTREE_PREFETCH_MAX];
 	size_t count = MIN(view->in_files.count - file, BTREE_PREFETCH_MAX);
 	for (size_t i = 0; i < count; i++)
 		trees[i] = &term_segment_of(view->in_files.items[file + i])->file;
-	btree_prefetch(trees, count, key);
+	btree_prefetch(trees, count, key.prefix);
 }
 
 /** About how many entries of the index lie in @range. Exact for files and few entries. Yields. */

@@ -80,8 +80,8 @@ check_segment(struct index_segment *base, struct arena *arena)
 	SCOPED(btree_cursor_close)
 	struct btree_cursor cursor = btree_cursor_of(&term_segment_of(base)->file, arena, false);
 	cursor.leaves_cache = true;
-	TRY(btree_seek(&cursor, SLICE_EMPTY));
-	while (!slice_is_null(cursor.entry)) {
+	TRY(btree_seek(&cursor, prefixed_key_of(SLICE_EMPTY)));
+	while (!slice_is_null(cursor.entry.bytes)) {
 		TRY(btree_next(&cursor));
 		fiber_maybe_yield();
 	}
@@ -109,11 +109,11 @@ term_view_count(const struct index_view *view, struct arena *arena, struct term_
 	*count = 0;
 	vec_for_each(segment, &view->in_memory)
 		*count += term_memory_count(term_segment_of(*segment), range);
+	struct prefixed_key start = prefixed_key_of(range.start), end = prefixed_key_of(range.end);
 	for (size_t i = 0; i < view->in_files.count; i++) {
-		term_view_prefetch(view, i, range.start);
+		term_view_prefetch(view, i, start);
 		uint64_t part;
-		TRY(btree_count(&term_segment_of(view->in_files.items[i])->file, arena, range.start,
-				range.end, &part));
+		TRY(btree_count(&term_segment_of(view->in_files.items[i])->file, arena, start, end, &part));
 		*count += part;
 	}
 	return NULL;
