@@ -80,6 +80,16 @@ def test_index_files_follow_their_sstables_and_are_rebuilt_when_lost(new_node):
     assert rows(cql, "SELECT * FROM bench.posts WHERE userid = 1") == []
 
 
+def test_rows_that_are_streamed_to_a_new_node_are_indexed_there(new_node):
+    first = new_node(shards=1)
+    bench(first, "load-posts")
+    second = new_node("--seeds", first.address, shards=2)
+    check_queries(second)
+    second.flush("bench")
+    assert len(index_files(second)) == 4, "two indexes on two shards"
+    check_queries(first)
+
+
 def test_an_index_answers_only_once_it_covers_all_that_was_there(new_node):
     node = new_node(shards=1)
     cql = node.connect(schema_metadata_enabled=False)

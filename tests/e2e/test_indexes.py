@@ -362,7 +362,7 @@ def test_other_analyzers(cql, table, analyzer, asked, found):
 
 
 def test_sasi_declarations(cql, table):
-    name = table("k int PRIMARY KEY, name text, marks text, n bigint")
+    name = table("k int PRIMARY KEY, name text, marks text, n bigint, bio text")
     declared = {
         "name": {
             "mode": "CONTAINS",
@@ -371,6 +371,11 @@ def test_sasi_declarations(cql, table):
         },
         "marks": {"analyzer_class": f"{SASI}.analyzer.DelimiterAnalyzer", "delimiter": "░"},
         "n": {"mode": "PREFIX"},
+        "bio": {
+            "analyzer_class": f"{SASI}.analyzer.StandardAnalyzer",
+            "tokenization_enable_stemming": "true",
+            "tokenization_skip_stop_words": "true",
+        },
     }
     for column, options in declared.items():
         using = f"USING '{SASI}.SASIIndex' WITH OPTIONS = {options}"
@@ -378,6 +383,8 @@ def test_sasi_declarations(cql, table):
     fill(cql, name, "name", ["Alice", "Malik", "Bob"])
     fill(cql, name, "marks", ["░get░error=1░", "░error░", "░getter░"])
     fill(cql, name, "n", [5, 10, 15])
+    fill(cql, name, "bio", ["She argued", "The end", "Distributing systems"])
+    assert sorted(keys(cql, name, "WHERE bio LIKE 'the arguing distribution'")) == [0, 2]
     assert sorted(keys(cql, name, "WHERE name LIKE '%ALI%'")) == [0, 1]
     assert keys(cql, name, f"WHERE marks LIKE 'error' AND n >= 5 {FILTERING}") == [1]
     assert sorted(keys(cql, name, "WHERE marks LIKE 'get%'")) == [0, 2]

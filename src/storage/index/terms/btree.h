@@ -80,7 +80,8 @@ void btree_close(struct btree *tree);
 
 /** How many entries lie from @start up to @end, which may be null. Yields. */
 MUST_USE struct error *btree_count(struct btree *tree, struct arena *arena,
- struct prefixed_key start, struct prefixed_key end, uint64_t *count);
+				   struct prefixed_key start, struct prefixed_key end,
+				   uint64_t *count);
 /** Start fetching what a seek of @prefix will touch in each tree, so that cache misses overlap. */
 void btree_prefetch(struct btree *const *trees, size_t count, uint64_t prefix);
 

@@ -216,7 +216,8 @@ count_below(const struct btree_node *node, struct prefixed_key key)
 		return low;
 	while (low < high) {
 		uint32_t middle = (low + high) / 2;
-		if (prefixes[middle] == prefix && slice_compare(key_at(node, middle), key.bytes) < 0)
+		if (prefixes[middle] == prefix &&
+		    slice_compare(key_at(node, middle), key.bytes) < 0)
 			low = middle + 1;
 		else
 			high = middle;
@@ -335,7 +336,7 @@ find_rank(struct btree_cursor *cursor, struct prefixed_key key, uint64_t *rank)
 
 struct error *
 btree_count(struct btree *tree, struct arena *arena, struct prefixed_key start,
- struct prefixed_key end, uint64_t *count)
+	    struct prefixed_key end, uint64_t *count)
 {
 	struct btree_step path[BTREE_HEIGHT_MAX];
 	memset(path, 0, tree->height * sizeof(*path));

@@ -65,9 +65,10 @@ seek_cursor(const struct term_merge *merge, struct term_cursor *cursor, struct p
 	struct term_segment *segment = cursor->segment;
 	cursor->is_dormant = false;
 	if (segment->is_in_memory) {
-		cursor->memory.at = tree_seek(&segment->memory.tree,
-					      slice_is_null(key.bytes) ? SLICE_LITERAL("\xff") : key.bytes,
-					      merge->descending, merge->descending);
+		cursor->memory.at =
+			tree_seek(&segment->memory.tree,
+				  slice_is_null(key.bytes) ? SLICE_LITERAL("\xff") : key.bytes,
+				  merge->descending, merge->descending);
 		show_memory(cursor);
 		return NULL;
 	}
@@ -180,7 +181,8 @@ term_merge_seek(struct term_merge *merge, struct term_range range)
 	for (size_t i = 0; i < merge->count; i++) {
 		struct term_cursor *cursor = &merge->cursors[i];
 		if (i >= in_memory)
-			term_view_prefetch(merge->view, i - in_memory, merge->descending ? end : start);
+			term_view_prefetch(merge->view, i - in_memory,
+					   merge->descending ? end : start);
 		TRY(place_cursor(merge, cursor, start, end));
 		if (is_within(merge, cursor->entry))
 			merge->heap[merge->heap_count++] = cursor;
@@ -208,7 +210,8 @@ term_merge_skip(struct term_merge *merge, struct slice bytes)
 		struct term_cursor *cursor = merge->heap[0];
 		if (!cursor->is_dormant)
 			TRY(step_cursor(merge, cursor));
-		if (!slice_is_null(cursor->entry.bytes) && prefixed_key_compare(cursor->entry, key) < 0)
+		if (!slice_is_null(cursor->entry.bytes) &&
+		    prefixed_key_compare(cursor->entry, key) < 0)
 			TRY(seek_cursor(merge, cursor, key));
 		reorder(merge);
 	}

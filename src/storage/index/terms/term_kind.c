@@ -113,7 +113,8 @@ term_view_count(const struct index_view *view, struct arena *arena, struct term_
 	for (size_t i = 0; i < view->in_files.count; i++) {
 		term_view_prefetch(view, i, start);
 		uint64_t part;
-		TRY(btree_count(&term_segment_of(view->in_files.items[i])->file, arena, start, end, &part));
+		TRY(btree_count(&term_segment_of(view->in_files.items[i])->file, arena, start, end,
+				&part));
 		*count += part;
 	}
 	return NULL;
