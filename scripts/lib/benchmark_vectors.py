@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from markdown import print_table
-from servers import MANTO, ROOT, Server, pinned, running
+from servers import MANTO, PATIENCE_SECONDS, ROOT, Server, pinned, running
 
 Run = dict[str, float]
 
@@ -35,6 +35,7 @@ def data_of(rows: int) -> Path:
 def bench(server: Server, options: argparse.Namespace, rows: int, *arguments: object) -> Run:
     command = [*pinned(options.load_core), MANTO, "bench", "--json", "--host", server.address]
     command += ["--connections", "4", "--depth", "8", "--protocol", str(options.protocol)]
+    command += ["--timeout", str(PATIENCE_SECONDS)]
     command += ["--rows", str(rows), "--vectors", str(data_of(rows)), *map(str, arguments)]
     cpu_before = server.cpu_seconds()
     output = subprocess.run(command, stdout=subprocess.PIPE).stdout
