@@ -32,12 +32,6 @@ time_of(uint64_t post)
 }
 
 static void
-begin_load(struct workload_state *state)
-{
-	state->total = state->options->rows;
-}
-
-static void
 bind_post(struct workload_state *state, uint64_t post, uint64_t user, uint64_t time,
 	  struct bound_values *values)
 {
@@ -141,7 +135,7 @@ const struct workload workload_load_posts = {
 	.help = "fill a table with two indexes, for the next four",
 	POSTS,
 	.statements = {INSERT},
-	.begin = begin_load,
+	.begin = workload_begin_pass,
 	.bind = bind_load,
 	.check = workload_check_write,
 };

@@ -63,8 +63,7 @@ uint64_t
 strategy_file_bytes(const struct table_files *files, uint64_t input_bytes)
 {
 	const struct storage_options *options = &files->table->storage;
-	uint64_t bytes =
-		MAX(files->shard->config.file_bytes, attachments_sstable_bytes(files->table));
+	uint64_t bytes = MAX(files->shard->config.file_bytes, attachments_sstable_bytes(files));
 	if (options->strategy == STRATEGY_LEVELED)
 		bytes = options->leveled.file_bytes;
 	else if (options->strategy == STRATEGY_UNIFIED && input_bytes > 0)

@@ -41,8 +41,8 @@ MUST_USE struct error *attachment_check(struct attachment *attachment, struct ar
 /** Have the files deleted of the indexes that @table lacks; of all, if that is NULL. */
 void attachments_prune(struct sstable *sstable, const struct table *table);
 
-/** A search walks the graph of every SSTable, so they should be as large as this. Else 0. */
-uint64_t attachments_sstable_bytes(const struct table *table);
+/** A search looks into every SSTable, so they should be as large as this. 0 without indexes. */
+uint64_t attachments_sstable_bytes(const struct table_files *files);
 
 /** One pass over an SSTable, which makes the files of the indexes that it lacks or has rough. */
 struct attachment_build {

@@ -102,12 +102,14 @@ workshop_memory(void)
 }
 
 uint64_t
-attachments_sstable_bytes(const struct table *table)
+attachments_sstable_bytes(const struct table_files *files)
 {
+	const struct table *table = files->table;
 	for (uint32_t i = 0; i < table->index_count; i++)
 		if (index_kind_of(&table->indexes[i])->builds_slowly)
 			return SSTABLE_BYTES_PER_GRAPH_BYTE * workshop_memory();
-	return 0;
+	/* The entries of a few indexes on usual rows can then still be sorted in memory. */
+	return table->index_count > 0 ? indexing_memory(files->shard) * 3 / 2 : 0;
 }
 
 /* Slow builds take turns, so that each can have the memory for one large graph. */

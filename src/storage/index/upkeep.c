@@ -9,13 +9,15 @@
 #define RETRY_DELAY_MAX_IF_DAMAGED (600 * SECOND)
 
 enum {
-	MEMORY_SHARE_DIVISOR = 32
+	MEMORY_SHARE_DIVISOR = 32,
+	MEMORY_MAX_BYTES = 256 << 20,
 };
 
 size_t
 indexing_memory(const struct shard_files *shard)
 {
-	return MIN(budget_limit() / MEMORY_SHARE_DIVISOR, shard->config.file_bytes);
+	size_t share = MIN(budget_limit() / MEMORY_SHARE_DIVISOR, MEMORY_MAX_BYTES);
+	return MIN(share, shard->file_bytes_max);
 }
 
 void
