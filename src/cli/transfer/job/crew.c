@@ -4,7 +4,7 @@
 
 /* While one lane waits for its answers, the others have work for the core. */
 enum {
-	LANES_PER_CORE = 4
+	LANES_PER_CORE = 8
 };
 
 struct error *
