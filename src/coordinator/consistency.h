@@ -1,5 +1,6 @@
 /* consistency.h: how many replicas must answer, numbered as on the wire. */
 #pragma once
+#include <stdbool.h>
 
 enum consistency {
 	CONSISTENCY_ANY,
@@ -17,3 +18,9 @@ enum consistency {
 };
 
 const char *consistency_name(enum consistency consistency);
+
+static inline bool
+consistency_is_serial(enum consistency consistency)
+{
+	return consistency == CONSISTENCY_SERIAL || consistency == CONSISTENCY_LOCAL_SERIAL;
+}

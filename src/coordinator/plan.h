@@ -46,12 +46,6 @@ enum plan_kind {
 	PLAN_PAXOS, /* Of those, the live ones that count. */
 };
 
-static inline bool
-consistency_is_serial(enum consistency consistency)
-{
-	return consistency == CONSISTENCY_SERIAL || consistency == CONSISTENCY_LOCAL_SERIAL;
-}
-
 /** The plain level that needs the same replicas as @serial. */
 static inline enum consistency
 consistency_quorum_of(enum consistency serial)

@@ -2,6 +2,10 @@
 #pragma once
 #include "schema/option_map.h"
 
+enum {
+	TTL_SECONDS_MAX = 20 * 365 * 24 * 60 * 60
+};
+
 /** Checked, and spelled as system_schema.tables shows them, before they get here. */
 struct table_options {
 	const char *additional_write_policy;

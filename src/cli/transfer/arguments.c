@@ -126,7 +126,7 @@ static bool
 take_consistency(const char *text, enum consistency *level)
 {
 	return client_parse_consistency(text, level) && *level != CONSISTENCY_ANY &&
-	       *level != CONSISTENCY_SERIAL && *level != CONSISTENCY_LOCAL_SERIAL;
+	       !consistency_is_serial(*level);
 }
 
 static bool

@@ -6,10 +6,6 @@
 #include "schema/collection.h"
 #include "types/hex.h"
 
-enum {
-	TTL_SECONDS_MAX = 20 * 365 * 24 * 60 * 60
-};
-
 /* The chance that Cassandra's largest filter, of 20 bits a key, gives. */
 #define BLOOM_FILTER_FP_CHANCE_MIN 6.71e-5
 #define BLOOM_FILTER_FP_CHANCE 0.01

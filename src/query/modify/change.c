@@ -99,10 +99,10 @@ bind_ttl(const struct expr *term, const struct expr_context *context, uint32_t *
 	if (seconds < 0)
 		return error_invalid(context->arena,
 				     "A TTL must be greater or equal to 0, but was %d", seconds);
-	if (seconds > TTL_MAX)
+	if (seconds > TTL_SECONDS_MAX)
 		return error_invalid(context->arena,
 				     "ttl is too large. requested (%d) maximum (%d)", seconds,
-				     TTL_MAX);
+				     TTL_SECONDS_MAX);
 	*ttl = (uint32_t)seconds;
 	return NULL;
 }

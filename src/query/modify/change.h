@@ -7,10 +7,6 @@
 #include "row/search/nearest.h"
 #include "row/search/write_limit.h"
 
-enum {
-	TTL_MAX = 20 * 365 * 24 * 60 * 60
-};
-
 /** What the statements of one request share. */
 struct write {
 	struct query_service *service;

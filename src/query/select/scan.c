@@ -77,8 +77,7 @@ open_named_partitions(struct scan *scan)
 	TRY(restrictions_bind_partitions(&scan->select->restrictions, &scan->row,
 					 &scan->partitions));
 	scan->ended = scan->partitions.count == 0;
-	bool is_serial = request->consistency == CONSISTENCY_SERIAL ||
-			 request->consistency == CONSISTENCY_LOCAL_SERIAL;
+	bool is_serial = consistency_is_serial(request->consistency);
 	/* As in Cassandra, pages and aggregates take each partition in a serial read of its own. */
 	if (scan->partitions.count > 1 && is_serial && request->page_size <= 0 &&
 	    scan->select->grouping.kind == GROUPING_NONE)
