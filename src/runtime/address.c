@@ -76,15 +76,6 @@ address_format(struct address address)
 	return whole;
 }
 
-int
-address_compare(struct address a, struct address b)
-{
-	if (a.length != b.length)
-		return COMPARE(a.length, b.length);
-	int order = memcmp(a.bytes, b.bytes, sizeof(a.bytes));
-	return order != 0 ? order : COMPARE(a.port, b.port);
-}
-
 bool
 address_is_loopback(struct address address)
 {

@@ -21,8 +21,6 @@ MUST_USE bool address_from_bytes(struct slice bytes, uint16_t port, struct addre
 struct address_text address_format(struct address address);
 /** Without the port: 1.2.3.4 or ::1. */
 struct address_text address_format_host(struct address address);
-/** By family, then bytes, then port. */
-int address_compare(struct address a, struct address b);
 bool address_is_loopback(struct address address);
 /** 0.0.0.0 or ::. */
 bool address_is_wildcard(struct address address);

@@ -12,7 +12,6 @@ enum disk_operation {
 	DISK_WRITE_DURABLE,
 	DISK_SYNC,
 	DISK_ALLOCATE,
-	DISK_TRUNCATE,
 	DISK_SIZE,
 	DISK_RENAME,
 	DISK_LINK,
@@ -31,7 +30,7 @@ struct disk_request {
 	unsigned flags;
 	const char *path;
 	const char *new_path;
-	uint64_t offset; /* Or the size to set. */
+	uint64_t offset; /* Or the size to allocate. */
 	void *buffer;
 	size_t length;
 	struct arena *arena; /* For the listing. */
@@ -44,7 +43,6 @@ struct listener {
 };
 
 struct socket {
-	struct address local;
 	struct address peer;
 	bool is_broken;
 	struct tls_session *tls; /* NULL if it is plain. */
@@ -64,7 +62,7 @@ struct backend {
 
 	void (*fill_random)(struct core *core, void *out, size_t count);
 	void (*log)(struct core *core, enum log_level level, const char *line);
-	void (*count_rare_path)(struct core *core, const char *name);
+	void (*count_rare_path)(struct core *core, const char *name); /* May be NULL. */
 	void (*run_blocking)(void (*work)(void *arg), void *arg);
 	void *(*map_memory)(size_t size);
 	void (*unmap_memory)(void *memory, size_t size);

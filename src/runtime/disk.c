@@ -158,12 +158,6 @@ file_allocate(struct file *file, struct arena *arena, uint64_t size)
 }
 
 struct error *
-file_truncate(struct file *file, struct arena *arena, uint64_t size)
-{
-	return check(arena, perform_on_file(DISK_TRUNCATE, file, size), "truncate", file->path);
-}
-
-struct error *
 file_size(struct file *file, struct arena *arena, uint64_t *size)
 {
 	int64_t result = perform_on_file(DISK_SIZE, file, 0);

@@ -54,7 +54,6 @@ MUST_USE struct error *file_write_durable(struct file *file, struct arena *arena
 MUST_USE struct error *file_sync(struct file *file, struct arena *arena);
 /** Reserve space for the first @size bytes, growing the file with zeros if it is shorter. */
 MUST_USE struct error *file_allocate(struct file *file, struct arena *arena, uint64_t size);
-MUST_USE struct error *file_truncate(struct file *file, struct arena *arena, uint64_t size);
 MUST_USE struct error *file_size(struct file *file, struct arena *arena, uint64_t *size);
 
 /** Create @path and lock it until it is closed or the process dies. EWOULDBLOCK if it is held. */

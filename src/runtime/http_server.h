@@ -30,8 +30,7 @@ typedef void http_handler(void *context, struct http_exchange *exchange);
 struct http_server_options {
 	struct address address;
 	size_t (*body_bytes_max)(const char *path); /* A longer body gets 413. */
-	/* For a client to send the next request's headers, to send its body, and to read the
-	 * answer. */
+	/* A client has this long for each of: the next headers, the body, reading the answer. */
 	uint64_t timeout;
 	/* Like the handler, but before a large body is given memory. False if it has answered. */
 	bool (*admits)(void *context, struct http_exchange *exchange);

@@ -59,12 +59,6 @@ socket_peer_address(const struct socket *socket)
 	return socket->peer;
 }
 
-struct address
-socket_local_address(const struct socket *socket)
-{
-	return socket->local;
-}
-
 static struct error *
 socket_error(struct arena *arena, const struct socket *socket, int os_error, const char *action)
 {

@@ -29,7 +29,6 @@ MUST_USE struct error *socket_connect(struct arena *arena, const struct address 
 				      struct address target, uint64_t deadline,
 				      struct socket **socket);
 struct address socket_peer_address(const struct socket *socket);
-struct address socket_local_address(const struct socket *socket);
 
 /** Wait for some bytes. *@count is 0 at the end of the stream or after a shutdown. Yields. */
 MUST_USE struct error *socket_read(struct socket *socket, struct arena *arena, void *out,
@@ -46,8 +45,7 @@ MUST_USE struct error *socket_write(struct socket *socket, struct arena *arena, 
  */
 MUST_USE size_t socket_try_write(struct socket *socket, struct slice bytes);
 
-/** Take what has arrived, which may be nothing. False at the end or after an error. Never yields.
- */
+/** Take what has arrived, if anything. False at the end or after an error. Never yields. */
 MUST_USE bool socket_try_read(struct socket *socket, void *out, size_t capacity, size_t *count);
 /** How much has arrived and is yet to be read. */
 size_t socket_unread_bytes(struct socket *socket);

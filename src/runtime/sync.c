@@ -177,13 +177,6 @@ semaphore_acquire_until(struct semaphore *semaphore, size_t units, uint64_t dead
 }
 
 void
-semaphore_acquire(struct semaphore *semaphore, size_t units)
-{
-	bool acquired = semaphore_acquire_until(semaphore, units, NO_DEADLINE);
-	ASSERT(acquired);
-}
-
-void
 semaphore_release(struct semaphore *semaphore, size_t units)
 {
 	struct wait_queue *waiters = &semaphore->waiters;

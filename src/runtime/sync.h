@@ -70,9 +70,7 @@ struct semaphore {
 	struct wait_queue waiters;
 };
 
-/** Yields until @units are free. */
-void semaphore_acquire(struct semaphore *semaphore, size_t units);
-/** False if @deadline came first. Yields. */
+/** Wait until @units are free. False if @deadline came first. Yields. */
 MUST_USE bool semaphore_acquire_until(struct semaphore *semaphore, size_t units, uint64_t deadline);
 MUST_USE bool semaphore_try_acquire(struct semaphore *semaphore, size_t units);
 void semaphore_release(struct semaphore *semaphore, size_t units);

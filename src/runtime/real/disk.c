@@ -138,8 +138,6 @@ call_kernel(const struct disk_request *request)
 		return fdatasync(descriptor);
 	case DISK_ALLOCATE:
 		return allocate(descriptor, offset);
-	case DISK_TRUNCATE:
-		return ftruncate(descriptor, offset);
 	case DISK_SIZE:
 		return size_of(descriptor);
 	case DISK_RENAME:

@@ -58,13 +58,13 @@ address_from_kernel(const struct sockaddr *from)
 	return address;
 }
 
-static struct address
-local_address_of(int descriptor)
+static uint16_t
+bound_port(int descriptor)
 {
 	union kernel_address local = {0};
 	socklen_t length = sizeof(local);
 	getsockname(descriptor, &local.any, &length);
-	return address_from_kernel(&local.any);
+	return address_from_kernel(&local.any).port;
 }
 
 static void
@@ -90,30 +90,20 @@ bind_to(int descriptor, struct address address)
 }
 
 int
-open_listening_descriptor(struct address *address)
+real_listen(struct address address, struct listener **opened)
 {
-	int descriptor = open_descriptor(*address);
+	int descriptor = open_descriptor(address);
 	if (descriptor < 0)
 		return -errno;
 	/* Lets a restart ignore old connections; a live listener still excludes us. */
 	turn_on(descriptor, SOL_SOCKET, SO_REUSEADDR);
-	if (bind_to(descriptor, *address) != 0 || listen(descriptor, SOMAXCONN) != 0) {
+	if (bind_to(descriptor, address) != 0 || listen(descriptor, SOMAXCONN) != 0) {
 		int result = -errno;
 		close(descriptor);
 		return result;
 	}
-	address->port = local_address_of(descriptor).port;
-	return descriptor;
-}
-
-int
-real_listen(struct address address, struct listener **opened)
-{
-	int descriptor = open_listening_descriptor(&address);
-	if (descriptor < 0)
-		return descriptor;
 	struct real_listener *listener = xcalloc(1, sizeof(*listener));
-	listener->base.address = address;
+	listener->base.address = address_with_port(address, bound_port(descriptor));
 	listener->watch.descriptor = descriptor;
 	*opened = &listener->base;
 	return 0;
@@ -128,7 +118,7 @@ new_socket(int descriptor, struct address peer)
 	setsockopt(descriptor, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){UNSENT_BYTES_MAX},
 		   sizeof(int));
 	struct real_socket *socket = xcalloc(1, sizeof(*socket));
-	socket->base = (struct socket){local_address_of(descriptor), peer};
+	socket->base = (struct socket){peer};
 	socket->watch.descriptor = descriptor;
 	return socket;
 }
@@ -214,7 +204,6 @@ establish(struct real_socket *socket, const struct address *source, uint64_t dea
 	int failure = 0;
 	length = sizeof(failure);
 	getsockopt(descriptor, SOL_SOCKET, SO_ERROR, &failure, &length);
-	socket->base.local = local_address_of(descriptor);
 	return -failure;
 }
 

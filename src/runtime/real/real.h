@@ -54,8 +54,6 @@ size_t real_resident_bytes(void);
 void real_fit_heap(size_t core_limit);
 void real_trim_heap(void);
 
-/** A listening, non-blocking descriptor, or minus an errno. Fills in a port that was 0. */
-int open_listening_descriptor(struct address *address);
 struct address address_from_kernel(const struct sockaddr *from);
 
 /** Takes a connected, non-blocking @descriptor that has no address. */

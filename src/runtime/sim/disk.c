@@ -9,7 +9,6 @@ kinds_of(enum disk_operation operation)
 		return SIM_DISK_READ;
 	case DISK_WRITE:
 	case DISK_ALLOCATE:
-	case DISK_TRUNCATE:
 		return SIM_DISK_WRITE;
 	case DISK_WRITE_DURABLE:
 		return SIM_DISK_WRITE | SIM_DISK_SYNC;
@@ -120,12 +119,11 @@ write_file(struct sim_host *host, const struct disk_request *request, size_t len
 }
 
 static int
-resize_file(struct sim_host *host, const struct disk_request *request)
+allocate(struct sim_host *host, const struct disk_request *request)
 {
 	struct contents *contents = contents_of(host, request);
 	int result = check_change(host, request, request->offset);
-	if (result == 0 &&
-	    (request->operation == DISK_TRUNCATE || request->offset > contents->size))
+	if (result == 0 && request->offset > contents->size)
 		contents_resize(contents, &host->sim->prng, request->offset);
 	return result;
 }
@@ -164,8 +162,7 @@ apply(struct sim_host *host, const struct disk_request *request)
 		contents_sync(contents_of(host, request), 0, UINT64_MAX);
 		return 0;
 	case DISK_ALLOCATE:
-	case DISK_TRUNCATE:
-		return resize_file(host, request);
+		return allocate(host, request);
 	case DISK_SIZE:
 		return (int64_t)contents_of(host, request)->size;
 	case DISK_RENAME:

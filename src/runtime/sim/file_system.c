@@ -97,8 +97,9 @@ mark_reachable(struct inode *inode)
 		mark_reachable(entry->inode);
 }
 
-void
-file_system_collect(struct file_system *files)
+/* Free the inodes that nothing can bring back. */
+static void
+collect_garbage(struct file_system *files)
 {
 	mark_reachable(files->root);
 	vec_for_each(change, &files->unsynced_changes) {
@@ -148,7 +149,7 @@ file_system_cut_power(struct file_system *files, struct prng *prng)
 		vec_for_each(entry, &inode->durable_entries)
 			set_entry(&inode->entries, entry->name, entry->inode);
 	}
-	file_system_collect(files);
+	collect_garbage(files);
 	list_for_each(link, &files->inodes)
 		vec_for_each(entry, &container_of(link, struct inode, link)->entries)
 			entry->inode->name_count++;
@@ -310,6 +311,6 @@ file_system_sync_directory(struct file_system *files, const char *path)
 		}
 	}
 	files->unsynced_changes.count = kept;
-	file_system_collect(files);
+	collect_garbage(files);
 	return 0;
 }

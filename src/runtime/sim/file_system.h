@@ -44,8 +44,6 @@ struct file_system {
 
 void file_system_init(struct file_system *files);
 void file_system_destroy(struct file_system *files);
-/** Free the inodes that nothing can bring back. */
-void file_system_collect(struct file_system *files);
 uint64_t file_system_bytes_used(const struct file_system *files);
 struct power_cut_losses file_system_cut_power(struct file_system *files, struct prng *prng);
 

@@ -245,11 +245,10 @@ sim_close_listener(struct listener *base)
 }
 
 static struct sim_socket *
-new_socket(struct sim_host *host, struct address local, struct sim_host *peer_host,
-	   struct address peer)
+new_socket(struct sim_host *host, struct sim_host *peer_host, struct address peer)
 {
 	struct sim_socket *socket = xcalloc(1, sizeof(*socket));
-	socket->base = (struct socket){local, peer};
+	socket->base = (struct socket){peer};
 	socket->host = host;
 	socket->peer_host = peer_host;
 	list_init(&socket->backlog_link);
@@ -287,8 +286,8 @@ sim_connect(const struct address *source, struct address target, uint64_t deadli
 		return -ECONNREFUSED;
 
 	struct address local = address_with_port(sim_host_address(host), next_port(host));
-	struct sim_socket *near = new_socket(host, local, remote, target);
-	struct sim_socket *far = new_socket(remote, target, host, local);
+	struct sim_socket *near = new_socket(host, remote, target);
+	struct sim_socket *far = new_socket(remote, host, local);
 	near->peer = far;
 	far->peer = near;
 	if (target.port == host->sim->framed_port) {

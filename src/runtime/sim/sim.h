@@ -61,7 +61,7 @@ void sim_set_clock_skew(struct sim_host *host, int64_t skew_ns);
 
 enum sim_disk_operation {
 	SIM_DISK_READ = 1 << 0,
-	SIM_DISK_WRITE = 1 << 1, /* Also allocate and truncate. */
+	SIM_DISK_WRITE = 1 << 1, /* Also allocate. */
 	SIM_DISK_SYNC = 1 << 2,	 /* Of files and directories, and durable writes. */
 	SIM_DISK_NAME = 1 << 3,	 /* Open, rename, unlink, mkdir, list. */
 	SIM_DISK_ANY = 15,
@@ -99,6 +99,8 @@ bool sim_disk_damage(struct sim_host *host, const char *path, uint64_t offset,
 void sim_net_block(struct sim_host *from, struct sim_host *to, bool blocked);
 /** Add up to @delay_ns to all that @from sends to @to. */
 void sim_net_delay(struct sim_host *from, struct sim_host *to, uint64_t delay_ns);
+/** Remove all blocks and delays. */
+void sim_net_heal(struct sim *sim);
 /** Reset every connection between the two. */
 void sim_net_reset(struct sim_host *a, struct sim_host *b);
 
@@ -125,9 +127,6 @@ typedef unsigned sim_censor_fn(void *context, const struct sim_host *from,
 void sim_net_censor(struct sim *sim, sim_censor_fn *censor, void *context);
 /** Deliver what the censor has made late or repeated, which waits for this. */
 void sim_net_release(struct sim *sim);
-
-/** Remove all blocks and delays. */
-void sim_net_heal(struct sim *sim);
 
 /** How often a RARE_PATH() or a fault ("fault: power cut", "fault: disk error" ...) came up. */
 uint64_t sim_count(const struct sim *sim, const char *name);

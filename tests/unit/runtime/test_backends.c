@@ -101,7 +101,9 @@ BACKEND_TEST(many_direct_transfers_can_be_in_flight)
 
 	uint64_t size;
 	size_t count;
-	assert_ok(file_truncate(file, arena, 5000));
+	file_close(file);
+	assert_ok(file_open(arena, path_of(fixture, "f"), FILE_TRUNCATE | FILE_DIRECT, &file));
+	assert_ok(file_allocate(file, arena, 5000));
 	assert_ok(file_size(file, arena, &size));
 	assert_int_equal(size, 5000);
 	assert_ok(file_read_up_to(file, arena, 0, blocks, 16 * KIB, &count));
@@ -119,7 +121,7 @@ BACKEND_TEST(a_large_file_is_whole_until_it_has_no_name_and_no_user)
 		assert_ok(file_open(arena, path, i == 0 ? FILE_CREATE : FILE_READ, &users[i]));
 		if (i > 0)
 			continue;
-		assert_ok(file_truncate(users[0], arena, 8 * MIB));
+		assert_ok(file_allocate(users[0], arena, 8 * MIB));
 		file_close(users[0]);
 		fiber_sleep(50 * MILLISECOND);
 	}
@@ -183,8 +185,14 @@ connect_pair(struct fixture *fixture)
 	assert_ok(socket_connect(&fixture->arena, &address, listener_address(fixture->listener),
 				 NO_DEADLINE, &fixture->client));
 	fixture->server = listener_accept(fixture->listener);
-	assert_true(address_equal(socket_peer_address(fixture->server),
-				  socket_local_address(fixture->client)));
+	assert_true(address_equal(socket_peer_address(fixture->client),
+				  listener_address(fixture->listener)));
+	struct address client = socket_peer_address(fixture->server);
+	assert_int_not_equal(client.port, 0);
+	/* A simulated host has one address. */
+	client.port = 0;
+	assert_true(address_equal(client, address) ||
+		    address_equal(client, sim_host_address(sim_running_host())));
 }
 
 static void
