@@ -1,8 +1,8 @@
 #include "storage/arrivals.h"
 
+#include "storage/files/state.h"
 #include "storage/sstable/run_stream.h"
 #include "storage/store_state.h"
-#include "storage/tables/state.h"
 
 static struct table_store *
 find(struct store *store, const struct table *definition)

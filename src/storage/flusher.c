@@ -1,6 +1,6 @@
 #include "runtime/budget.h"
 #include "storage/index/in_memory.h"
-#include "storage/index/upkeep.h"
+#include "storage/index/indexing.h"
 #include "storage/store_state.h"
 
 #define RETRY_DELAY SECOND

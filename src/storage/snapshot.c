@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "storage/files/state.h"
 #include "storage/store_state.h"
-#include "storage/tables/state.h"
 
 struct table_store *
 store_hold(struct store *store, struct uuid id, uint64_t generation)

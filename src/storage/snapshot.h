@@ -1,6 +1,6 @@
 /* snapshot.h: giving a table's files second names, which keep them as they are now. */
 #pragma once
-#include "storage/manifest.h"
+#include "storage/files/manifest.h"
 #include "storage/store.h"
 
 typedef VEC(struct manifest_run) manifest_runs;

@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
 #include "runtime/trace.h"
+#include "storage/files/state.h"
 #include "storage/log/group.h"
 #include "storage/store_state.h"
-#include "storage/tables/state.h"
 
 #define FEW_TOMBSTONES 64
 #define DEFAULT_SEGMENT_BYTES (32 * MIB)

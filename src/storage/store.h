@@ -3,7 +3,7 @@
 #include "base/list.h"
 #include "row/mutation.h"
 #include "row/read.h"
-#include "storage/sampling.h"
+#include "storage/statistics/sampling.h"
 
 struct store;
 

@@ -1,9 +1,9 @@
 /* table_store.h: one generation of one table on one shard. Private to storage/. */
 #pragma once
 #include "runtime/sync.h"
-#include "storage/files.h"
+#include "storage/files/files.h"
 #include "storage/memtable/memtable.h"
-#include "storage/sampling.h"
+#include "storage/statistics/sampling.h"
 
 struct table_store {
 	size_t references;

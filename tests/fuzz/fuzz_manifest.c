@@ -1,5 +1,5 @@
 /* fuzz_manifest.c: the input as a whole manifest, and as the body of one with a right checksum. */
-#include "storage/manifest.h"
+#include "storage/files/manifest.h"
 #include "support/files_fixture.h"
 
 #define STEM FIXTURE_DIRECTORY "/00000000-0000-0000-0000-000000000000-1"

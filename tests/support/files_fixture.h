@@ -1,7 +1,7 @@
 /* files_fixture.h: a shard's files with one table, and a plain model of what is written to it. */
 #pragma once
 #include "row/mutation.h"
-#include "storage/files.h"
+#include "storage/files/files.h"
 #include "storage/store.h"
 #include "support/simulate.h"
 

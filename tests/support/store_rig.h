@@ -1,6 +1,6 @@
 /* store_rig.h: a store with one table of numbered rows, and a second table beside it. */
 #pragma once
-#include "storage/upkeep.h"
+#include "storage/compaction/control.h"
 #include "support/files_fixture.h"
 
 #define ALL_PARTITIONS UINT32_MAX

@@ -88,12 +88,12 @@ pass_block(__attribute__((unused)) void *context, __attribute__((unused)) struct
 }
 
 static struct error *
-refuse_flaw(void *arena, const struct flaw *flaw)
+refuse_damage(void *arena, const struct damage *damage)
 {
 	return error_corrupt(arena,
 			     "a file has a damaged %s; `manto verify` finds it on the nodes, and "
 			     "repair or scrub mends it",
-			     flaw->part);
+			     damage->part);
 }
 
 /* By the checksums that it has had since it was written, so that no damage is kept unnoticed. */
@@ -107,7 +107,7 @@ check_copy(struct arena *arena, struct file *file, const struct shelved_file *ex
 				file,
 				{0, expected->salt, expected->bytes},
 				.on_block = pass_block,
-				.on_flaw = refuse_flaw,
+				.on_damage = refuse_damage,
 				.context = arena};
 	return survey_run(&survey);
 }

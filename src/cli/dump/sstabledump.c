@@ -103,12 +103,13 @@ print_block(void *arg, struct slice bytes, const struct tombstone *in_force)
 }
 
 static struct error *
-print_flaw(void *arg, const struct flaw *flaw)
+print_damage(void *arg, const struct damage *damage)
 {
 	struct dump *dump = arg;
 	dump->is_damaged = true;
 	fprintf(stderr, "manto sstabledump: damaged %s, %" PRIu64 " bytes at byte %" PRIu64 "%s\n",
-		flaw->part, flaw->bytes, flaw->offset, flaw->loses_data ? ", left out" : "");
+		damage->part, damage->bytes, damage->offset,
+		damage->loses_data ? ", left out" : "");
 	return NULL;
 }
 
@@ -168,7 +169,7 @@ dump_file(struct dump *dump)
 	SCOPED(codecs_free) struct codecs codecs = {0};
 	SCOPED(survey_free)
 	struct survey survey = {
-		arena,		&codecs, file, .on_block = print_block, .on_flaw = print_flaw,
+		arena,		&codecs, file, .on_block = print_block, .on_damage = print_damage,
 		.context = dump};
 	TRY(survey_identify(&survey));
 	TRY(survey_read_root(&survey));

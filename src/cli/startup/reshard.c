@@ -191,18 +191,18 @@ open_target(void *arg, struct arena *arena)
 {
 	struct reshard *reshard = arg;
 	struct startup *startup = reshard->startup;
-	struct resting_shard **target = &reshard->plan.targets[core_index()];
+	struct offline_shard **target = &reshard->plan.targets[core_index()];
 	TRY(startup_open_folder(startup, arena,
 				layout_shard_path(arena, startup->directory, core_index()),
 				target));
 	SCOPED(table_release) const struct table *hints = replica_hint_table_new();
-	return resting_shard_raise_sequence(*target, arena, hints, startup->layout.sequence);
+	return offline_shard_raise_sequence(*target, arena, hints, startup->layout.sequence);
 }
 
 static void
 close_target(void *arg)
 {
-	resting_shard_close(&((struct reshard *)arg)->plan.targets[core_index()]);
+	offline_shard_close(&((struct reshard *)arg)->plan.targets[core_index()]);
 }
 
 /* What scrub has set aside is the operator's to delete. */
@@ -232,9 +232,9 @@ measure_old_folders(void *arg, struct arena *arena)
 	for (unsigned old = core_index(); old < startup->layout.old_count; old += core_count()) {
 		const char *path = layout_old_path(arena, startup->directory, old);
 		TRY(disk_remove_tree(arena, arena_printf(arena, "%s/log", path)));
-		SCOPED(resting_shard_close) struct resting_shard *source = NULL;
+		SCOPED(offline_shard_close) struct offline_shard *source = NULL;
 		TRY(startup_open_folder(startup, arena, path, &source));
-		progress_expect(&reshard->progress, resting_shard_bytes(source));
+		progress_expect(&reshard->progress, offline_shard_bytes(source));
 	}
 	return NULL;
 }
@@ -246,9 +246,9 @@ empty_old_folders(void *arg, struct arena *arena)
 	struct startup *startup = reshard->startup;
 	for (unsigned old = core_index(); old < startup->layout.old_count; old += core_count()) {
 		const char *path = layout_old_path(arena, startup->directory, old);
-		SCOPED(resting_shard_close) struct resting_shard *source = NULL;
+		SCOPED(offline_shard_close) struct offline_shard *source = NULL;
 		TRY(startup_open_folder(startup, arena, path, &source));
-		TRY(resting_shard_redistribute(source, arena, &reshard->plan));
+		TRY(offline_shard_redistribute(source, arena, &reshard->plan));
 		TRY(keep_damaged_files(startup, arena, path));
 	}
 	return NULL;
@@ -271,7 +271,7 @@ move_data(struct reshard *reshard, struct arena *arena)
 	reshard->hint_table = hints->id;
 	reshard->outbox_table = outbox_table_id();
 	reshard->plan = (struct redistribution){
-		.targets = arena_array(arena, struct resting_shard *, core_count()),
+		.targets = arena_array(arena, struct offline_shard *, core_count()),
 		.shard_of = shard_of,
 		.context = reshard,
 		.sequence = startup->layout.sequence,

@@ -16,12 +16,12 @@ define_table(void *context, struct uuid id, uint64_t generation)
 
 struct error *
 startup_open_folder(struct startup *startup, struct arena *arena, const char *path,
-		    struct resting_shard **shard)
+		    struct offline_shard **shard)
 {
 	/* A core may have two open: one that it empties, and its own. */
-	struct resting_config config = {path, startup->store.memory_bytes / 8,
+	struct offline_config config = {path, startup->store.memory_bytes / 8,
 					startup->store.file_bytes, define_table, startup};
-	return resting_shard_open(arena, &config, shard);
+	return offline_shard_open(arena, &config, shard);
 }
 
 static struct error *
@@ -35,11 +35,11 @@ scrub_folders(void *arg, struct arena *arena)
 					   ? layout_old_path(arena, startup->directory, at)
 					   : layout_shard_path(arena, startup->directory,
 							       at - layout.old_count);
-		SCOPED(resting_shard_close) struct resting_shard *shard = NULL;
+		SCOPED(offline_shard_close) struct offline_shard *shard = NULL;
 		TRY(startup_open_folder(startup, arena, path, &shard));
 		struct inspection inspection = {arena, .scrubs = true, .accepts_risk = true,
 						.cancelled = startup->cancelled};
-		TRY(resting_shard_inspect(shard, arena, &inspection));
+		TRY(offline_shard_inspect(shard, arena, &inspection));
 	}
 	return NULL;
 }

@@ -2,7 +2,7 @@
 #pragma once
 #include "cli/startup/layout.h"
 #include "cluster/cluster.h"
-#include "storage/offline.h"
+#include "storage/offline/offline.h"
 
 struct startup {
 	const char *directory;
@@ -15,7 +15,7 @@ struct startup {
 
 /** On any core. */
 MUST_USE struct error *startup_open_folder(struct startup *startup, struct arena *arena,
-					   const char *path, struct resting_shard **shard);
+					   const char *path, struct offline_shard **shard);
 
 /** Scrub every damaged SSTable, whatever the risk, and log what that loses. */
 MUST_USE struct error *startup_scrub(struct startup *startup, struct arena *arena);

@@ -2,7 +2,7 @@
 #pragma once
 #include "cluster/ring.h"
 #include "schema/schema.h"
-#include "storage/manifest.h"
+#include "storage/files/manifest.h"
 
 /** What one node has of one table. */
 struct backup_part {

@@ -5,7 +5,7 @@
  * looking at the data, at each start and after each transition, so no crash can lose track of it.
  */
 #include "coordinator/moving/tasks.h"
-#include "storage/upkeep.h"
+#include "storage/compaction/control.h"
 
 #define DRAIN_TIMEOUT (5 * SECOND)
 

@@ -1,7 +1,7 @@
 #include "coordinator/repair/heal.h"
 
 #include "coordinator/repair/request.h"
-#include "storage/rebuild.h"
+#include "storage/integrity/rebuild.h"
 
 enum {
 	RETRY_INTERVALS_MAX = 12
@@ -39,9 +39,9 @@ static bool
 heal_table(struct repair *repair, const struct table *table)
 {
 	SCOPED(arena_free) struct arena arena = {0};
-	struct rebuilding rebuilding = {refill, &(struct healing){repair, table}};
+	struct rebuild_request request = {refill, &(struct healing){repair, table}};
 	repair->replica->rebuilding = table;
-	struct error *error = store_rebuild(repair->replica->store, &arena, table->id, &rebuilding);
+	struct error *error = store_rebuild(repair->replica->store, &arena, table->id, &request);
 	repair->replica->rebuilding = NULL;
 	if (error != NULL) {
 		log_write(repair->heal_failures == 0 ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG,
@@ -49,12 +49,12 @@ heal_table(struct repair *repair, const struct table *table)
 			  table->name, error->message);
 		return false;
 	}
-	if (rebuilding.range_count > 0) {
+	if (request.range_count > 0) {
 		RARE_PATH("repair: damaged range rebuilt");
 		log_info("rebuilt %zu damaged ranges of %s.%s from the other replicas",
-			 rebuilding.range_count, table->keyspace, table->name);
+			 request.range_count, table->keyspace, table->name);
 	}
-	repair->statistics.ranges_healed += rebuilding.range_count;
+	repair->statistics.ranges_healed += request.range_count;
 	return true;
 }
 

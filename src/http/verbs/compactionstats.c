@@ -3,8 +3,8 @@
 #include "http/json_writer.h"
 #include "http/report.h"
 #include "runtime/runtime.h"
-#include "storage/integrity.h"
-#include "storage/upkeep.h"
+#include "storage/compaction/control.h"
+#include "storage/integrity/integrity.h"
 
 struct listing {
 	const struct admin_target *target;

@@ -5,7 +5,7 @@
 #include "http/report.h"
 #include "row/key_text.h"
 #include "runtime/runtime.h"
-#include "storage/census.h"
+#include "storage/statistics/census.h"
 
 #define SECONDS_MAX UINT32_MAX
 

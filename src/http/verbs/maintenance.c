@@ -4,7 +4,7 @@
 
 #include "http/verbs/compactionstats.h"
 #include "http/verbs/tablestats.h"
-#include "storage/upkeep.h"
+#include "storage/compaction/control.h"
 
 #define WATCH_INTERVAL (200 * MILLISECOND)
 

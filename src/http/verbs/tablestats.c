@@ -4,7 +4,7 @@
 #include "http/json_writer.h"
 #include "http/report.h"
 #include "runtime/runtime.h"
-#include "storage/upkeep.h"
+#include "storage/compaction/control.h"
 
 static const struct percentile {
 	const char *key;

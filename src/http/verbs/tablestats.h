@@ -1,8 +1,8 @@
 /* tablestats.h: the answer of tablestats, which the verbs that change files give too. */
 #pragma once
 #include "http/chosen_tables.h"
-#include "storage/activity.h"
-#include "storage/shape.h"
+#include "storage/statistics/activity.h"
+#include "storage/statistics/shape.h"
 
 /** Set the first two, and zero the rest. */
 struct table_figures {

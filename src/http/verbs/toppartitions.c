@@ -7,7 +7,7 @@
 #include "http/report.h"
 #include "row/key_text.h"
 #include "runtime/runtime.h"
-#include "storage/activity.h"
+#include "storage/statistics/activity.h"
 
 enum {
 	DEFAULT_MILLISECONDS = 10000,

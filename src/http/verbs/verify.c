@@ -4,7 +4,7 @@
 #include "http/json_writer.h"
 #include "http/report.h"
 #include "runtime/runtime.h"
-#include "storage/integrity.h"
+#include "storage/integrity/integrity.h"
 
 struct shard_findings {
 	struct arena arena;

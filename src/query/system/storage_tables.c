@@ -4,8 +4,8 @@
 #include "query/system/rows.h"
 #include "runtime/clock.h"
 #include "runtime/mailbox.h"
-#include "storage/activity.h"
-#include "storage/upkeep.h"
+#include "storage/compaction/control.h"
+#include "storage/statistics/activity.h"
 #include "types/timeuuid.h"
 
 #define TABLE_KEY "keyspace_name text key, table_name text key, "

@@ -6,7 +6,7 @@
  */
 #pragma once
 #include "storage/compaction/job.h"
-#include "storage/tables/run_writer.h"
+#include "storage/files/run_writer.h"
 
 /** Claims its runs, so it must not move. */
 struct compaction {

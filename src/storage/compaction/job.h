@@ -1,6 +1,6 @@
 /* job.h: what one compaction is to do. */
 #pragma once
-#include "storage/tables/regroup.h"
+#include "storage/files/regroup.h"
 
 enum job_method {
 	JOB_MERGE,

@@ -1,6 +1,6 @@
 /* time_window.c: merging only runs of one window and lane, so that they expire together. */
 #include "storage/compaction/strategy.h"
-#include "storage/tables/windows.h"
+#include "storage/files/windows.h"
 
 enum {
 	/* A past window's large run is rewritten only for others that make up this part of it. */

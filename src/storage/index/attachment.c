@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-#include "storage/index/upkeep.h"
+#include "storage/index/indexing.h"
 
 void
 attachment_unref(struct attachment *attachment)

@@ -3,8 +3,8 @@
  * No manifest lists it: it follows from the SSTable, and is made again if it is missing or damaged.
  */
 #pragma once
+#include "storage/files/state.h"
 #include "storage/index/kind.h"
-#include "storage/tables/state.h"
 
 #define INDEX_SUFFIX ".idx"
 

@@ -1,7 +1,7 @@
 /* build.c: making index files from a finished SSTable, be it new or old. */
 #include "storage/index/attachment.h"
 #include "storage/index/feed.h"
-#include "storage/index/upkeep.h"
+#include "storage/index/indexing.h"
 #include "storage/sstable/run_stream.h"
 
 #define BUILDER_MEMORY_MIN (2 * KIB)

@@ -9,7 +9,7 @@
 #pragma once
 #include "row/search/source.h"
 #include "storage/index/file.h"
-#include "storage/index/upkeep.h"
+#include "storage/index/indexing.h"
 #include "storage/memtable/pool.h"
 
 /** The start of a kind's own structure. */

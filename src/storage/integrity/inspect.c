@@ -62,35 +62,32 @@ skip_block(void *context, struct slice image, const struct tombstone *in_force)
 	return inspection_check_wanted(examination->files, examination->arena);
 }
 
+/* Lost blocks that follow each other are reported as one. */
 static struct error *
-note_flaw(void *context, const struct flaw *flaw)
+note_damage(void *context, const struct damage *damage)
 {
 	struct examination *examination = context;
 	struct arena *arena = examination->inspection->arena;
 	struct damaged_file *found = examination->found;
 	struct damage *last =
 		found->damage.count ? &found->damage.items[found->damage.count - 1] : NULL;
-	if (last == NULL || !last->loses_data || !flaw->loses_data ||
-	    last->offset + last->bytes != flaw->offset) {
-		vec_push(arena, &found->damage,
-			 (struct damage){flaw->part,
-					 flaw->offset,
-					 0,
-					 flaw->loses_data,
-					 {arena_copy(arena, flaw->keys.start)},
-					 true});
-		last = &found->damage.items[found->damage.count - 1];
-	} else {
+	if (last != NULL && last->loses_data && damage->loses_data &&
+	    last->offset + last->bytes == damage->offset) {
 		last->part = "blocks";
+		last->bytes += damage->bytes;
+		last->is_counted &= damage->is_counted;
+		last->partitions += damage->partitions;
+		last->fragments += damage->fragments;
+		last->may_hold_deletions |= damage->may_hold_deletions;
+	} else {
+		vec_push(arena, &found->damage, *damage);
+		last = &found->damage.items[found->damage.count - 1];
+		last->keys.start = arena_copy(arena, damage->keys.start);
 	}
-	last->bytes += flaw->bytes;
-	last->keys.end = arena_copy(arena, flaw->keys.end);
-	last->is_counted &= flaw->is_counted;
-	last->partitions += flaw->partitions;
-	last->fragments += flaw->fragments;
-	bool overlaps = flaw->loses_data && another_file_overlaps(examination, flaw->keys);
+	last->keys.end = arena_copy(arena, damage->keys.end);
+	bool overlaps = damage->loses_data && another_file_overlaps(examination, damage->keys);
 	last->uncovers_older |= overlaps;
-	last->uncovers_deleted |= overlaps && flaw->may_hold_deletions;
+	last->uncovers_deleted |= overlaps && damage->may_hold_deletions;
 	return NULL;
 }
 
@@ -107,7 +104,7 @@ inspection_examine(struct table_files *files, struct arena *arena, struct inspec
 		.id = sstable->id,
 		.progress = bytes == sstable->file ? inspection->progress : NULL,
 		.on_block = skip_block,
-		.on_flaw = note_flaw,
+		.on_damage = note_damage,
 		.context = &examination,
 	};
 	found->damage.count = 0;

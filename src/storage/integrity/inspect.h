@@ -1,7 +1,7 @@
 /* inspect.h: what checking and scrubbing share. */
 #pragma once
-#include "storage/integrity.h"
-#include "storage/tables/state.h"
+#include "storage/files/state.h"
+#include "storage/integrity/integrity.h"
 
 static inline bool
 table_is_internal(const struct table *table)

@@ -5,8 +5,8 @@
 #include "base/log.h"
 #include "storage/compaction/compaction.h"
 #include "storage/compaction/scheduler.h"
+#include "storage/files/image_feed.h"
 #include "storage/integrity/survey.h"
-#include "storage/tables/image_feed.h"
 
 enum {
 	COPY_BYTES = 256 << 10
@@ -96,10 +96,10 @@ keep_block(void *context, struct slice image, const struct tombstone *in_force)
 }
 
 static struct error *
-leave_gap(void *context, const struct flaw *flaw)
+leave_gap(void *context, const struct damage *damage)
 {
 	struct scrub *scrub = context;
-	return flaw->loses_data ? image_feed_break(&scrub->feed) : NULL;
+	return damage->loses_data ? image_feed_break(&scrub->feed) : NULL;
 }
 
 /* @saved has one file, or is NULL if no block is left. */
@@ -116,7 +116,7 @@ save_blocks(struct scrub *scrub, const struct run *run, struct run **saved)
 		.file = scrub->copy,
 		.id = scrub->sstable->id,
 		.on_block = keep_block,
-		.on_flaw = leave_gap,
+		.on_damage = leave_gap,
 		.context = scrub,
 	};
 	struct error *error = survey_run(&survey) ?: image_feed_finish(&scrub->feed, saved);

@@ -116,28 +116,28 @@ show_block(struct survey *survey, struct index_key last, struct tombstone in_for
 }
 
 static struct error *
-note_flaw(struct survey *survey, const char *part, uint64_t offset, uint64_t bytes)
+note_damage(struct survey *survey, const char *part, uint64_t offset, uint64_t bytes)
 {
-	return survey->on_flaw(survey->context, &(struct flaw){part, offset, bytes});
+	return survey->on_damage(survey->context, &(struct damage){part, offset, bytes});
 }
 
 /* @entry covers what is lost, or is NULL if nothing is known of that. */
 static struct error *
-note_loss(struct survey *survey, struct flaw flaw, const struct index_entry *entry)
+note_loss(struct survey *survey, struct damage damage, const struct index_entry *entry)
 {
 	SCOPED(buffer_free) struct buffer end = {0};
-	flaw.loses_data = true;
-	flaw.keys.start = survey->has_root && survey->last_partition.len == 0
-				  ? survey->facts.first_partition
-				  : buffer_slice(&survey->last_partition);
-	flaw.may_hold_deletions = entry == NULL || entry->summary.min_deletion != INT64_MAX;
+	damage.loses_data = true;
+	damage.keys.start = survey->has_root && survey->last_partition.len == 0
+				    ? survey->facts.first_partition
+				    : buffer_slice(&survey->last_partition);
+	damage.may_hold_deletions = entry == NULL || entry->summary.min_deletion != INT64_MAX;
 	if (entry != NULL) {
 		buffer_put(&end, entry->limit.partition);
 		buffer_put_u8(&end, 0);
-		flaw.keys.end = buffer_slice(&end);
+		damage.keys.end = buffer_slice(&end);
 	}
 	survey->follows_block = false;
-	return survey->on_flaw(survey->context, &flaw);
+	return survey->on_damage(survey->context, &damage);
 }
 
 /* From @at to @end, without an index. @page is the root's entry for them, if there is a root. */
@@ -161,7 +161,7 @@ walk_chunks(struct survey *survey, uint64_t at, uint64_t end, const struct index
 		at += chunk.len + CHECKSUM_BYTES;
 		pass(survey, at);
 	}
-	return at == end ? NULL : note_loss(survey, (struct flaw){"blocks", at, end - at}, page);
+	return at == end ? NULL : note_loss(survey, (struct damage){"blocks", at, end - at}, page);
 }
 
 static struct error *
@@ -176,13 +176,13 @@ visit_block(struct survey *survey, const struct index_entry *entry)
 			 buffer_extend(&survey->image, entry->bytes)) &&
 	    block_image_is_sound(buffer_slice(&survey->image), last_key(survey), &last))
 		return show_block(survey, last, entry->range_tombstone);
-	struct flaw flaw = {"block",
-			    entry->offset,
-			    entry->stored_bytes + CHECKSUM_BYTES,
-			    .is_counted = true,
-			    .partitions = entry->partition_count,
-			    .fragments = entry->item_count};
-	return note_loss(survey, flaw, entry);
+	struct damage damage = {"block",
+				entry->offset,
+				entry->stored_bytes + CHECKSUM_BYTES,
+				.is_counted = true,
+				.partitions = entry->partition_count,
+				.fragments = entry->item_count};
+	return note_loss(survey, damage, entry);
 }
 
 /* Its blocks begin at @start. */
@@ -194,8 +194,8 @@ visit_page(struct survey *survey, uint64_t start, const struct index_entry *page
 	buffer_set(&survey->page, chunk);
 	if (!recognize_page(buffer_slice(&survey->page), &entries)) {
 		TRY(walk_chunks(survey, start, page->offset, page));
-		return note_flaw(survey, "index page", page->offset,
-				 page->stored_bytes + CHECKSUM_BYTES);
+		return note_damage(survey, "index page", page->offset,
+				   page->stored_bytes + CHECKSUM_BYTES);
 	}
 	for (struct reader in = reader_of(entries); reader_left(&in) > 0;) {
 		struct index_entry entry;
@@ -252,7 +252,7 @@ survey_run(struct survey *survey)
 	TRY(view(survey, 0, SSTABLE_HEADER_BYTES, &header));
 	if (!slice_starts_with(header, SSTABLE_MAGIC) ||
 	    load_le32(header.ptr + SSTABLE_MAGIC.len) != SSTABLE_VERSION)
-		TRY(note_flaw(survey, "header", 0, SSTABLE_HEADER_BYTES));
+		TRY(note_damage(survey, "header", 0, SSTABLE_HEADER_BYTES));
 
 	uint64_t start = SSTABLE_HEADER_BYTES;
 	uint64_t footer_at = survey->id.bytes - SSTABLE_FOOTER_BYTES;
@@ -265,8 +265,8 @@ survey_run(struct survey *survey)
 		}
 	} else {
 		TRY(walk_chunks(survey, start, root_at ?: footer_at, NULL));
-		TRY(root_at != 0 ? note_flaw(survey, "root", root_at, footer_at - root_at)
-				 : note_flaw(survey, "footer", footer_at, SSTABLE_FOOTER_BYTES));
+		TRY(root_at != 0 ? note_damage(survey, "root", root_at, footer_at - root_at)
+				 : note_damage(survey, "footer", footer_at, SSTABLE_FOOTER_BYTES));
 	}
 	pass(survey, survey->id.bytes);
 	return NULL;

@@ -6,22 +6,8 @@
  */
 #pragma once
 #include "base/progress.h"
+#include "storage/integrity/damage.h"
 #include "storage/sstable/sstable.h"
-
-/** What is damaged. Its slices last for the call. */
-struct flaw {
-	const char *part; /* "header", "block", "index page" ... */
-	uint64_t offset;
-	uint64_t bytes;
-	bool loses_data;
-
-	/* The rest is about what is lost. The range may hold intact partitions too. */
-	struct key_range keys;
-	bool is_counted;
-	uint64_t partitions; /* In whole or in part. */
-	uint64_t fragments;
-	bool may_hold_deletions;
-};
 
 /** Set the fields down to the context, and zero the rest. */
 struct survey {
@@ -33,7 +19,8 @@ struct survey {
 	/* A block, and the range tombstone at its start; NULL if the block before tells that. */
 	MUST_USE struct error *(*on_block)(void *context, struct slice image,
 					   const struct tombstone *in_force);
-	MUST_USE struct error *(*on_flaw)(void *context, const struct flaw *flaw);
+	/* Its keys last for the call. */
+	MUST_USE struct error *(*on_damage)(void *context, const struct damage *damage);
 	void *context;
 
 	bool has_root;

@@ -6,9 +6,9 @@
  */
 #include "row/image.h"
 #include "runtime/mailbox.h"
-#include "storage/offline/resting.h"
+#include "storage/files/image_feed.h"
+#include "storage/offline/shard.h"
 #include "storage/sstable/run_stream.h"
-#include "storage/tables/image_feed.h"
 
 enum {
 	PARCEL_BYTES = 64 << 10
@@ -43,7 +43,7 @@ write_parcel(void *arg)
 	struct new_file *file = &outlet->feed.file;
 	if (file->files == NULL)
 		*file = (struct new_file){
-			resting_shard_table(move->plan->targets[core_index()], move->files->key),
+			offline_shard_table(move->plan->targets[core_index()], move->files->key),
 			&outlet->arena, move->plan->sequence, .is_one_of_many = true};
 	outlet->error = image_feed_add(&outlet->feed, buffer_slice(&outlet->parcel), NULL);
 	outlet->is_full = file->writer != NULL && new_file_is_full(file);
@@ -190,7 +190,7 @@ move_run(const struct redistribution *plan, struct table_files *files, struct ar
 }
 
 struct error *
-resting_shard_redistribute(struct resting_shard *source, struct arena *arena,
+offline_shard_redistribute(struct offline_shard *source, struct arena *arena,
 			   const struct redistribution *plan)
 {
 	list_for_each(link, &source->files->tables) {

@@ -1,7 +1,7 @@
 /* run.h: files whose partitions do not overlap, in order, which read as one. Immutable. */
 #pragma once
-#include "storage/shape.h"
 #include "storage/sstable/sstable.h"
+#include "storage/statistics/shape.h"
 
 /** What TimeWindow keeps apart within a window; and the last, what every strategy does. */
 enum lane {

@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "runtime/budget.h"
 #include "runtime/trace.h"
-#include "storage/index/upkeep.h"
+#include "storage/index/indexing.h"
 #include "storage/sstable/encoder.h"
 
 /* A row is never cut, so many reads of large values at once could take any amount of memory. */

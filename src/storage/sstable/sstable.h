@@ -54,6 +54,13 @@ MUST_USE struct error *sstable_open_with_root(struct sstable_context *context, s
 					      struct slice root, struct sstable **sstable);
 void sstable_unref(struct sstable *sstable);
 
+static inline struct sstable *
+sstable_ref(struct sstable *sstable)
+{
+	sstable->references++;
+	return sstable;
+}
+
 /** One reader's latest bytes from the disk. Zeroed, it is empty. */
 struct read_window {
 	uint8_t *bytes;

@@ -1,6 +1,6 @@
 #include "sim/disks/damage.h"
 
-#include "storage/integrity.h"
+#include "storage/integrity/integrity.h"
 #include "types/value.h"
 
 enum {

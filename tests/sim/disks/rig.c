@@ -2,7 +2,7 @@
 
 #include "query/query.h"
 #include "replica/replica.h"
-#include "storage/integrity.h"
+#include "storage/integrity/integrity.h"
 #include "types/value.h"
 
 struct job {

@@ -2,7 +2,7 @@
 #include "coordinator/repair/state.h"
 #include "replica/repair/place.h"
 #include "row/key.h"
-#include "storage/upkeep.h"
+#include "storage/compaction/control.h"
 #include "support/scripted_cluster.h"
 
 #define ONE CONSISTENCY_ONE

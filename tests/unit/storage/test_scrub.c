@@ -1,7 +1,7 @@
 /* What verify finds, and what scrub saves. */
 #include "row/image.h"
 #include "runtime/disk.h"
-#include "storage/integrity.h"
+#include "storage/integrity/integrity.h"
 #include "storage/sstable/format.h"
 #include "support/files_fixture.h"
 

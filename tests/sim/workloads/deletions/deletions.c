@@ -7,7 +7,7 @@
 #include "replica/shard.h"
 #include "sim/workload.h"
 #include "sim/workloads/deletions/lingering.h"
-#include "storage/rebuild.h"
+#include "storage/integrity/rebuild.h"
 
 #define START_OF_2030_US 1893456000000000
 /* After this a delete's timestamp is above any that a transaction can have given the row. */
