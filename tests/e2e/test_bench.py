@@ -31,7 +31,8 @@ def bench(host, bench_keyspace):
 
 @pytest.mark.threads
 def test_every_workload(bench):
-    passes = ["load", "verify", "scan", "load-series", "load-wide", "wide-up", "wide-down"]
+    passes = ["load", "verify", "scan", "count", "load-series"]
+    passes += ["load-wide", "wide-up", "wide-down"]
     others = ["read", "write", "mixed", "latest", "append", "lwt"]
     reports, _ = bench("--requests", "200", *passes, *others)
     assert [reports[name]["rows"] for name in passes] == [600] * len(passes)
@@ -72,6 +73,7 @@ def test_lost_and_misplaced_values_are_noticed(bench, cql, bench_keyspace):
     cql.execute(f"DELETE FROM {bench_keyspace}.kv WHERE k = 17")
     assert "key 17: the row is missing" in bench("verify", check=False)[1]
     assert "the scan missed key 17" in bench("scan", check=False)[1]
+    assert "the count is wrong" in bench("count", check=False)[1]
 
     (other,) = cql.execute(f"SELECT v FROM {bench_keyspace}.kv WHERE k = 18")
     cql.execute(f"INSERT INTO {bench_keyspace}.kv (k, v) VALUES (17, %s)", [other.v])

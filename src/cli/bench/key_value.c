@@ -121,7 +121,7 @@ check_mixed(struct workload_state *state, struct operation *operation, const str
 static void
 begin_scan(struct workload_state *state)
 {
-	state->total = 1 << SCAN_RANGE_BITS;
+	state->pass_length = 1 << SCAN_RANGE_BITS;
 	state->own = arena_array(state->arena, bool, state->options->rows);
 }
 
@@ -132,7 +132,8 @@ bind_scan(struct workload_state *state, struct operation *operation, struct boun
 	uint64_t width = (uint64_t)1 << (64 - SCAN_RANGE_BITS);
 	uint64_t start = (uint64_t)INT64_MIN + operation->number * width;
 	bind_bigint(values, start);
-	bind_bigint(values, operation->number + 1 == state->total ? INT64_MAX : start + width);
+	bind_bigint(values,
+		    operation->number + 1 == state->pass_length ? INT64_MAX : start + width);
 }
 
 static const char *
@@ -167,9 +168,29 @@ check_whole_scan(struct workload_state *state)
 		       : NULL;
 }
 
+static void
+begin_count(struct workload_state *state)
+{
+	state->pass_length = 1;
+}
+
+static const char *
+check_count(struct workload_state *state, struct operation *operation, const struct reply *reply)
+{
+	(void)operation;
+	struct reader reader = reader_of(reply->rows);
+	struct slice count = wire_read_bytes(&reader);
+	if (count.len != 8 || !reader_finished(&reader) || !slice_is_null(reply->paging_state))
+		return "the answer is not one number";
+	state->rows += load_be64(count.ptr);
+	return state->rows == state->options->rows
+		       ? NULL
+		       : "the count is wrong (has `load` run with as many --rows?)";
+}
+
 const struct workload workload_load = {
 	.name = "load",
-	.help = "write every key once, for the next five",
+	.help = "write every key once, for the next six",
 	.table = TABLE,
 	.statements = {WRITE},
 	.begin = workload_begin_pass,
@@ -225,4 +246,13 @@ const struct workload workload_scan = {
 	.bind = bind_scan,
 	.check = check_scan,
 	.check_pass = check_whole_scan,
+};
+
+const struct workload workload_count = {
+	.name = "count",
+	.help = "count its rows, in one request",
+	.table = TABLE,
+	.statements = {"SELECT count(*) FROM kv"},
+	.begin = begin_count,
+	.check = check_count,
 };

@@ -49,14 +49,6 @@ bind_delete(struct workload_state *state, struct operation *operation, struct bo
 	values->timestamp = (int64_t)workload_next_stamp(state);
 }
 
-static const char *
-check_write(struct workload_state *state, struct operation *operation, const struct reply *reply)
-{
-	(void)operation;
-	state->rows++;
-	return reply->kind == WIRE_RESULT_VOID ? NULL : "a write gave a result";
-}
-
 /* Any message that the reply holds must have an id from @least on. */
 static const char *
 check_message(struct workload_state *state, const struct reply *reply, uint64_t least)
@@ -71,12 +63,6 @@ check_message(struct workload_state *state, const struct reply *reply, uint64_t 
 		return "a message is not one that was written";
 	state->rows++;
 	return load_be64(id.ptr) < least ? "a deleted message is shown" : NULL;
-}
-
-static void
-bind_nothing(struct workload_state *state, struct operation *operation, struct bound_values *values)
-{
-	(void)state, (void)operation, (void)values;
 }
 
 static const char *
@@ -94,7 +80,7 @@ begin_queue(struct workload_state *state)
 	queue->first_stamp = workload_next_stamp(state);
 	queue->is_deleted = arena_array(state->arena, bool, state->options->rows);
 	state->own = queue;
-	state->total = (state->options->rows - 1 + QUEUE_LENGTH) * QUEUE_STATEMENTS;
+	state->pass_length = (state->options->rows - 1 + QUEUE_LENGTH) * QUEUE_STATEMENTS;
 }
 
 /* A turn with nothing to insert or delete reads. A retry keeps its timestamp. */
@@ -126,7 +112,7 @@ check_queue(struct workload_state *state, struct operation *operation, const str
 		queue->is_deleted[operation->key] = true;
 	while (queue->is_deleted[queue->head])
 		queue->head++;
-	return check_write(state, operation, reply);
+	return workload_check_write(state, operation, reply);
 }
 
 const struct workload workload_load_messages = {
@@ -136,7 +122,7 @@ const struct workload workload_load_messages = {
 	.statements = {INSERT},
 	.begin = workload_begin_pass,
 	.bind = bind_load,
-	.check = check_write,
+	.check = workload_check_write,
 };
 
 const struct workload workload_delete_messages = {
@@ -146,7 +132,7 @@ const struct workload workload_delete_messages = {
 	.statements = {DELETE},
 	.begin = workload_begin_pass,
 	.bind = bind_delete,
-	.check = check_write,
+	.check = workload_check_write,
 };
 
 const struct workload workload_queue = {
@@ -164,6 +150,5 @@ const struct workload workload_first_message = {
 	.help = "read the one message that is left (timed)",
 	.table = TABLE,
 	.statements = {FIRST},
-	.bind = bind_nothing,
 	.check = check_first,
 };

@@ -76,13 +76,6 @@ bind_period(struct workload_state *state, struct operation *operation, struct bo
 	bind_bigint(values, time_of(operation->key + POSTS_PER_ANSWER));
 }
 
-static void
-bind_nothing(__attribute__((unused)) struct workload_state *state,
-	     __attribute__((unused)) struct operation *operation,
-	     __attribute__((unused)) struct bound_values *values)
-{
-}
-
 /* The reply must have the loaded posts from @first on, @step apart: @most, or as many as exist. */
 static const char *
 check_posts(struct workload_state *state, const struct reply *reply, uint64_t first, uint64_t step,
@@ -123,9 +116,9 @@ check_period(struct workload_state *state, struct operation *operation, const st
 }
 
 static const char *
-check_newest(struct workload_state *state, __attribute__((unused)) struct operation *operation,
-	     const struct reply *reply)
+check_newest(struct workload_state *state, struct operation *operation, const struct reply *reply)
 {
+	(void)operation;
 	uint64_t rows = state->options->rows;
 	return check_posts(state, reply, rows - MIN(rows, NEWEST_POSTS), 1, NEWEST_POSTS, true);
 }
@@ -172,6 +165,5 @@ const struct workload workload_newest = {
 	.help = "read the 5 newest posts of all, which Cassandra cannot (timed)",
 	POSTS,
 	.statements = {SELECT "ORDER BY posttime DESC LIMIT 5"},
-	.bind = bind_nothing,
 	.check = check_newest,
 };

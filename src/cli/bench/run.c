@@ -61,7 +61,8 @@ send_request(struct lane *lane, struct slot *slot)
 	struct bound_values values;
 	values.count = 0;
 	values.timestamp = 0;
-	run->workload->bind(&run->state, operation, &values);
+	if (run->workload->bind != NULL)
+		run->workload->bind(&run->state, operation, &values);
 	struct client_request request = {
 		.statement = &lane->session.statements[operation->statement],
 		.consistency = run->options->consistency,
@@ -110,7 +111,7 @@ note_incomplete(struct run *run, const struct operation *operation)
 static bool
 is_overloading(const struct run *run)
 {
-	return run->options->deadline_ns > 0 && run->state.total == 0;
+	return run->options->deadline_ns > 0 && run->state.pass_length == 0;
 }
 
 static bool
@@ -132,7 +133,7 @@ handle_error(struct lane *lane, struct slot *slot, const struct error *error)
 	}
 	bool passing = error->code == ERROR_OVERLOADED || error->code == ERROR_WRITE_TIMEOUT ||
 		       error->code == ERROR_READ_TIMEOUT;
-	if (passing && run->state.total > 0 && slot->attempts++ < ATTEMPTS_MAX) {
+	if (passing && run->state.pass_length > 0 && slot->attempts++ < ATTEMPTS_MAX) {
 		run->report->retries++;
 		send_request(lane, slot);
 		return true;
@@ -188,7 +189,7 @@ take_reply(struct lane *lane, struct arena *arena)
 					       "an answer came on stream %d, which has no request",
 					       reply.stream);
 	struct slot *slot = &lane->slots[reply.stream];
-	uint64_t now = clock_refresh();
+	uint64_t now = clock_monotonic_ns(); /* Reading from the socket has refreshed it. */
 	if (reply.error ? handle_error(lane, slot, reply.error)
 			: handle_result(lane, slot, &reply, now))
 		return NULL;
@@ -303,7 +304,7 @@ drive(struct run *run)
 {
 	const struct bench_options *options = run->options;
 	struct run_report *report = run->report;
-	run->limit = run->state.total > 0 ? run->state.total : options->requests;
+	run->limit = run->state.pass_length > 0 ? run->state.pass_length : options->requests;
 	run->start_ns = run->measure_ns = clock_refresh();
 	run->end_ns = NO_DEADLINE;
 	if (run->limit == 0) {

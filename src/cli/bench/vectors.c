@@ -66,8 +66,8 @@ static struct error *
 read_rows(struct workload_state *state)
 {
 	struct input *input = state->own = arena_new(state->arena, struct input);
-	state->total = state->options->rows;
-	return read_records(state, "base.fvecs", DIMENSION, state->total, &input->vectors);
+	state->pass_length = state->options->rows;
+	return read_records(state, "base.fvecs", DIMENSION, state->pass_length, &input->vectors);
 }
 
 static struct error *
@@ -120,7 +120,7 @@ bind_load(struct workload_state *state, struct operation *operation, struct boun
 static void
 begin_delete(struct workload_state *state)
 {
-	state->total = (state->options->rows + 1) / 2;
+	state->pass_length = (state->options->rows + 1) / 2;
 }
 
 static void

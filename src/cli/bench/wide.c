@@ -20,7 +20,7 @@ bind_load(struct workload_state *state, struct operation *operation, struct boun
 static void
 begin_read(struct workload_state *state)
 {
-	state->total = 1;
+	state->pass_length = 1;
 	state->own = arena_new(state->arena, uint64_t);
 }
 
@@ -61,7 +61,7 @@ check_down(struct workload_state *state, struct operation *operation, const stru
 }
 
 static const char *
-check_count(struct workload_state *state)
+check_whole_partition(struct workload_state *state)
 {
 	return *(uint64_t *)state->own == state->options->rows ? NULL : "the partition ended early";
 }
@@ -84,7 +84,7 @@ const struct workload workload_wide_up = {
 	.begin = begin_read,
 	.bind = bind_read,
 	.check = check_up,
-	.check_pass = check_count,
+	.check_pass = check_whole_partition,
 };
 
 const struct workload workload_wide_down = {
@@ -95,5 +95,5 @@ const struct workload workload_wide_down = {
 	.begin = begin_read,
 	.bind = bind_read,
 	.check = check_down,
-	.check_pass = check_count,
+	.check_pass = check_whole_partition,
 };

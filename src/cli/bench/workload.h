@@ -16,11 +16,11 @@ struct workload_state {
 	const struct bench_options *options;
 	struct arena *arena;
 	struct prng prng;
-	uint64_t total;	     /* The operations of a pass; 0 for a timed workload. */
-	uint64_t last_stamp; /* Microseconds; no two writes share one. */
-	uint8_t *value;	     /* Room for a value. */
-	void *own;	     /* The workload's. */
-	uint64_t rows;	     /* Read or written so far. */
+	uint64_t pass_length; /* In operations; 0 for a timed workload. */
+	uint64_t last_stamp;  /* Microseconds; no two writes share one. */
+	uint8_t *value;	      /* Room for a value. */
+	void *own;	      /* The workload's. */
+	uint64_t rows;	      /* Those that the reply being checked has read or written. */
 	/* Of the true neighbours that queries were after. */
 	uint64_t sought;
 	uint64_t found;
@@ -53,10 +53,10 @@ struct workload {
 	const char *statements[WORKLOAD_STATEMENTS_MAX];
 	bool one_at_a_time; /* On each connection, whatever the depth. */
 
-	/* Optional. These set total and own. The first reads files, and yields. */
+	/* Optional. These set pass_length and own. The first reads files, and yields. */
 	MUST_USE struct error *(*read_input)(struct workload_state *state);
 	void (*begin)(struct workload_state *state);
-	/* Also called again, with the same number, for a further page or a retry within a pass. */
+	/* Optional. Called again, with the same number, for a further page or a retry. */
 	void (*bind)(struct workload_state *state, struct operation *operation,
 		     struct bound_values *values);
 	/* These give NULL, or what is wrong. The second is optional, and follows a whole pass. */
@@ -66,10 +66,10 @@ struct workload {
 };
 
 extern const struct workload workload_load, workload_write, workload_read, workload_mixed,
-	workload_verify, workload_scan, workload_load_series, workload_append, workload_latest,
-	workload_load_wide, workload_wide_up, workload_wide_down, workload_load_messages,
-	workload_delete_messages, workload_queue, workload_first_message, workload_lwt,
-	workload_lwt_contended;
+	workload_verify, workload_scan, workload_count, workload_load_series, workload_append,
+	workload_latest, workload_load_wide, workload_wide_up, workload_wide_down,
+	workload_load_messages, workload_delete_messages, workload_queue, workload_first_message,
+	workload_lwt, workload_lwt_contended;
 extern const struct workload workload_load_posts, workload_write_posts, workload_by_user,
 	workload_by_time, workload_newest;
 extern const struct workload workload_load_vectors, workload_nearest, workload_nearest_tagged,
