@@ -3,17 +3,17 @@
 A server's recall is raised by a larger LIMIT, of which the first ten rows count.
 """
 
-import argparse
 import itertools
 import json
 import subprocess
-import sys
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from markdown import print_table
-from servers import MANTO, PATIENCE_SECONDS, ROOT, Server, pinned, running
-
-Run = dict[str, float]
+from benchmark.generator import Generator, generator_for
+from benchmark.machine import BUILD, ROOT, Failure, pinned
+from benchmark.markdown import print_table
+from benchmark.runs import Run, note, requests_per_cpu_second
+from benchmark.servers import on_one_core
 
 REFERENCE = str(ROOT / "scripts/lib/vector-reference.sh")
 LIMITS = [10, 15, 25, 50, 100, 200]
@@ -26,61 +26,47 @@ INDEX_OPTIONS = {"cassandra": {"similarity_function": "dot_product", "optimize_f
 
 
 def data_of(rows: int) -> Path:
-    directory = ROOT / f"build/vectors-{rows}"
+    directory = BUILD / f"vectors-{rows}"
     if not (directory / "queries.fvecs").exists():
         subprocess.run([REFERENCE, "data", directory, str(rows)], check=True)
     return directory
 
 
-def bench(server: Server, options: argparse.Namespace, rows: int, *arguments: object) -> Run:
-    command = [*pinned(options.load_core), MANTO, "bench", "--json", "--host", server.address]
-    command += ["--connections", "4", "--depth", "8", "--protocol", str(options.protocol)]
-    command += ["--timeout", str(PATIENCE_SECONDS)]
-    command += ["--rows", str(rows), "--vectors", str(data_of(rows)), *map(str, arguments)]
-    cpu_before = server.cpu_seconds()
-    output = subprocess.run(command, stdout=subprocess.PIPE).stdout
-    run: Run = json.loads(output or "{}")
-    if not run or run["wrong"] or (run["errors"] and "recall" not in run):
-        raise SystemExit(f"manto bench {arguments[0]} failed")
-    run["per_cpu_second"] = run["requests"] / max(server.cpu_seconds() - cpu_before, 0.01)
-    print(json.dumps(run), file=sys.stderr)
-    return run
-
-
-def query(server: Server, options: argparse.Namespace, rows: int, name: str, limit: int) -> Run:
+def search(generator: Generator, options: Namespace, workload: str, limit: int) -> Run:
     """The median run, by its rate. A first pass over the queries fills the caches."""
-    arguments = [name, "--neighbours", limit, "--duration", options.duration]
-    bench(server, options, rows, *arguments, "--requests", QUERIES)
-    runs = [bench(server, options, rows, *arguments) for _ in range(options.repeats)]
-    return sorted(runs, key=lambda run: run[RATES[0]])[len(runs) // 2] | {"width": limit}
+    generator.run(workload, "--neighbours", limit, "--requests", QUERIES)
+    runs = [generator.run(workload, "--neighbours", limit) for _ in range(options.repeats)]
+    run = sorted(runs, key=lambda run: run[RATES[0]])[len(runs) // 2]
+    if "recall" not in run:
+        raise Failure(f"no query of {workload} was answered")
+    return run | {"width": limit, "per_cpu_second": requests_per_cpu_second(run)}
 
 
-def measure(name: str, rows: int, options: argparse.Namespace) -> dict[str, list[Run]]:
+def measure(name: str, rows: int, options: Namespace) -> dict[str, list[Run]]:
     results: dict[str, list[Run]] = {"nearest": []}
-    shape = ["--shards", "1", "--memory", options.memory]
-    with running(name, options.address, pinned(options.server_core), shape) as server:
-        print(f"== {name}: {rows:,} vectors", file=sys.stderr)
+    with on_one_core(name, options) as server:
+        note(f"== {name}: {rows:,} vectors")
+        data = ("--rows", rows, "--vectors", data_of(rows))
+        generator = generator_for(server, options, *data, "--connections", 4, "--depth", 8)
         cpu_before = server.cpu_seconds()
-        bench(server, options, rows, "load-vectors", "--index-options", INDEX_OPTIONS.get(name, ""))
-        server.flush()
-        server.settle()
+        generator.complete("load-vectors", "--index-options", INDEX_OPTIONS.get(name, ""))
+        server.finish_writing()
         cost = server.cpu_seconds() - cpu_before
         print(f"{name.capitalize()} took {cost:.1f} CPU seconds to load and index {rows:,} rows.\n")
         if options.warm_up > 0:
-            bench(server, options, rows, "nearest", "--duration", options.warm_up)
+            generator.run("nearest", "--duration", options.warm_up)
         for limit in LIMITS:
-            results["nearest"].append(query(server, options, rows, "nearest", limit))
+            results["nearest"].append(search(generator, options, "nearest", limit))
             if limit > LIMITS[0] and results["nearest"][-1]["recall"] >= RECALL_ENOUGH:
                 break
-        results["nearest-tagged"] = [query(server, options, rows, "nearest-tagged", LIMITS[0])]
-        bench(server, options, rows, "delete-vectors")
-        server.flush()
-        server.settle()
-        results["nearest-left"] = [query(server, options, rows, "nearest-left", LIMITS[0])]
+        results["nearest-tagged"] = [search(generator, options, "nearest-tagged", LIMITS[0])]
+        generator.complete("delete-vectors")
+        server.finish_writing()
+        results["nearest-left"] = [search(generator, options, "nearest-left", LIMITS[0])]
     return results
 
 
-def measure_hnswlib(rows: int, options: argparse.Namespace) -> list[Run]:
+def measure_hnswlib(rows: int, options: Namespace) -> list[Run]:
     seconds = str(options.duration / 4)
     command = [*pinned(options.server_core), REFERENCE, "hnswlib", str(data_of(rows)), seconds]
     return [json.loads(line) for line in subprocess.check_output(command).splitlines()]
@@ -108,7 +94,7 @@ def ratios(ours: list[Run], peer: str, theirs: list[Run]) -> list[list[str]]:
     return table
 
 
-def compare(options: argparse.Namespace) -> None:
+def compare(options: Namespace) -> None:
     for rows in options.vector_rows:
         data_of(rows)
         results = {name: measure(name, rows, options) for name in options.servers}
@@ -137,7 +123,7 @@ def compare(options: argparse.Namespace) -> None:
             )
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+def add_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("the vectors part").add_argument
     add("--vector-rows", type=int, nargs="+", default=[100_000], help="the vector table's sizes")
     add("--without-hnswlib", action="store_true", help="measure only the servers' vector search")

@@ -1,14 +1,12 @@
 """A fourth node joins three at RF 3, with Manto and then with Cassandra, on the same rows."""
 
-import argparse
-import ipaddress
 import re
+from argparse import ArgumentParser, Namespace
 from dataclasses import dataclass
 from datetime import datetime
 
-import benchmark_cluster
-from markdown import print_table
-from servers import ROOT, pinned, running
+from benchmark.cluster import NODES, running_cluster
+from benchmark.markdown import print_table
 
 # The lines of each server's log between which data is copied.
 COPYING = {
@@ -32,25 +30,19 @@ def seconds_between(log: str, first: str, last: str) -> float:
     return (end - start).total_seconds() % 86400
 
 
-def measure(name: str, options: argparse.Namespace) -> Join:
-    options = argparse.Namespace(**vars(options) | {"cluster_rows": options.join_rows})
-    with benchmark_cluster.running_cluster(name, options) as cluster:
-        cluster.load()
+def measure(name: str, options: Namespace) -> Join:
+    with running_cluster(name, options) as cluster:
+        cluster.load(options.join_rows)
         cluster.settle()
-        address = str(ipaddress.ip_address(options.address) + len(cluster.nodes))
-        size = options.cluster_memory
-        prefix = ["env", f"HEAP={size}", *pinned(*options.cluster_cores)]
-        shape = ["--shards", "1", "--memory", size, "--seeds", cluster.nodes[0].address]
-        with running(name, address, prefix, shape, [cluster.nodes[0].address]) as newcomer:
-            log = (ROOT / f"build/benchmark-{name}-{address}.log").read_text()
-            # Checks each value, and at ALL the newcomer's too.
-            if cluster.bench("read", "--consistency", "ALL", "--duration", 2).get("errors", 1):
-                raise SystemExit("reading after the join failed")
-            copying = seconds_between(log, *COPYING[name])
-            return Join(copying, newcomer.seconds_to_first_answer)
+        newcomer = cluster.start(NODES)
+        # Checks each value, and at ALL the newcomer's too.
+        every_copy = ("--rows", options.join_rows, "--consistency", "ALL", "--duration", 2)
+        cluster.generator.complete("read", *every_copy)
+        copying = seconds_between(newcomer.log.read_text(), *COPYING[name])
+        return Join(copying, newcomer.seconds_to_first_answer)
 
 
-def compare(options: argparse.Namespace) -> None:
+def compare(options: Namespace) -> None:
     joins = {name: measure(name, options) for name in options.servers}
     rows = []
     for name, join in joins.items():
@@ -68,6 +60,6 @@ def compare(options: argparse.Namespace) -> None:
     print_table(["Server", "Copying, s", "Ratio", "Start to first answer, s", "Ratio"], rows)
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("the join part, which also takes the cluster's").add_argument
+def add_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("the join part").add_argument
     add("--join-rows", type=int, default=2_000_000, help="on each of the three nodes")

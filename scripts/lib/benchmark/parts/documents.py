@@ -1,23 +1,26 @@
 """The Data API on one core: findOne against CQL's point read, and sorted pages at two sizes."""
 
-import argparse
 import heapq
 import json
 import statistics
 import subprocess
-import sys
 import time
+from argparse import ArgumentParser, Namespace
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
+from pathlib import Path
 from typing import Any
 
-from benchmark_indexes import rate
-
-from markdown import print_table
-from servers import HTTP_PORT, ROOT, Server, pinned, running
+from benchmark.generator import generator_for
+from benchmark.machine import Failure, install, pinned
+from benchmark.markdown import print_table
+from benchmark.processes import Meter
+from benchmark.runs import logged
+from benchmark.servers import HTTP_PORT, Server, on_one_core
 
 PATH = "/v1/documents/posts"
+FIND_ONE = Path(__file__).with_name("find_one.lua")
 BATCH = 100
 LOADERS = 8
 POSTS_PER_USER = 100
@@ -36,7 +39,7 @@ def send(connection: HTTPConnection, path: str, command: dict[str, Any]) -> Any:
     connection.request("POST", path, json.dumps(command))
     reply = json.load(connection.getresponse())
     if "errors" in reply:
-        raise SystemExit(f"{next(iter(command))} failed: {reply['errors'][0]}")
+        raise Failure(f"{next(iter(command))} failed: {reply['errors'][0]}")
     return reply
 
 
@@ -63,32 +66,30 @@ def load(server: Server, start: int, end: int) -> float:
     with ThreadPoolExecutor(LOADERS) as pool:
         list(pool.map(insert, range(LOADERS)))
     seconds = time.monotonic() - began
-    server.flush()
-    server.settle()
+    server.finish_writing()
     return (end - start) / seconds
 
 
-def find_one_rate(server: Server, options: argparse.Namespace, rows: int, seconds: float) -> float:
+def find_one_rate(server: Server, options: Namespace, rows: int, seconds: float) -> float:
     command = [*pinned(options.load_core), "wrk", "--threads=1", f"--duration={seconds:.0f}s"]
-    command += [f"--connections={HTTP_CONNECTIONS}", f"--script={ROOT}/scripts/lib/find_one.lua"]
+    command += [f"--connections={HTTP_CONNECTIONS}", f"--script={FIND_ONE}"]
     command += [f"http://{server.address}:{HTTP_PORT}{PATH}", "--", str(rows)]
-    cpu_before = server.cpu_seconds()
-    run = json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
-    run["busy"] = round((server.cpu_seconds() - cpu_before) / run["seconds"], 2)
-    print(json.dumps(run), file=sys.stderr)
-    if run["wrong"] or run["errors"]:
-        raise SystemExit("findOne failed")
-    return float(run["requests"] / run["seconds"])
+    meter = Meter([server])
+    output = subprocess.check_output(command, text=True)
+    run = logged(json.loads(output.splitlines()[-1]) | meter.read())
+    if run["errors"]:
+        raise Failure("findOne failed")
+    return run["requests"] / run["seconds"]
 
 
-def compare_point_reads(server: Server, options: argparse.Namespace, rows: int) -> None:
-    rate(server, options, rows, "load")
-    server.flush()
-    server.settle()
+def compare_point_reads(server: Server, options: Namespace, rows: int) -> None:
+    generator = generator_for(server, options, "--rows", rows)
+    generator.complete("load")
+    server.finish_writing()
     pairs = [
         (
             find_one_rate(server, options, rows, max(1, options.duration)),
-            rate(server, options, rows, "read", "--duration", options.duration),
+            generator.run("read")["requests_per_second"],
         )
         for _ in range(1 + options.repeats)
     ]
@@ -113,14 +114,14 @@ def first_page_microseconds(server: Server, rows: int, find: dict[str, Any]) -> 
             reply = send(connection, PATH, {"find": find})
             times.append(time.perf_counter() - began)
             if reply["data"]["documents"] != expected:
-                raise SystemExit(f"wrong answer to {find}")
+                raise Failure(f"wrong answer to {find}")
     return statistics.median(times) * 1e6
 
 
-def compare(options: argparse.Namespace) -> None:
+def compare(options: Namespace) -> None:
     sizes = sorted(options.documents)
-    shape = ["--shards", "1", "--memory", options.memory]
-    with running("manto", options.address, pinned(options.server_core), shape) as server:
+    install("wrk")
+    with on_one_core("manto", options) as server:
         with closing(HTTPConnection(server.address, HTTP_PORT)) as connection:
             send(connection, "/v1", {"createKeyspace": {"name": "documents"}})
             send(connection, "/v1/documents", {"createCollection": {"name": "posts"}})
@@ -138,11 +139,6 @@ def compare(options: argparse.Namespace) -> None:
         compare_point_reads(server, options, sizes[-1])
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--documents",
-        type=int,
-        nargs="+",
-        default=[100_000, 1_000_000],
-        help="the sizes of the collection",
-    )
+def add_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("the documents part").add_argument
+    add("--documents", type=int, nargs="+", default=[10**5, 10**6], help="the collection's sizes")

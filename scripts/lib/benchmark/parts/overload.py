@@ -1,24 +1,25 @@
 """Ten times more requests than a server can take, clients that never read, 10,000 connections."""
 
-import argparse
 import os
 import resource
 import signal
 import socket
-import struct
-import sys
 import threading
 import time
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from benchmark_memory import Run, finish_writing, generate, limited_server, peak_columns, succeeded
-
-from markdown import print_table
-from servers import CQL_PORT, STARTUP, Server, request
+from benchmark.generator import generator_for
+from benchmark.machine import Failure
+from benchmark.markdown import print_table
+from benchmark.runs import Run, note
+from benchmark.servers import Server, within_the_limit
+from benchmark.wire import CQL_PORT, OPCODE_READY, STARTUP, has_opcode, query
 
 EXCESS = 10
 DEADLINE_SECONDS = 2  # The Java driver's default timeout.
+SILENCE_SECONDS_MAX = 60
 THROTTLE_PERIOD_SECONDS = 0.04
 THROTTLE_SHARE = 0.05
 DEAF_CLIENTS = 1000
@@ -60,8 +61,8 @@ def silent_clients(server: Server, count: int, requests: bytes = b"") -> Iterato
             client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
             client.connect((server.address, CQL_PORT))
             client.sendall(STARTUP)
-            if client.recv(4096)[4:5] != b"\2":
-                raise SystemExit(f"the server did not take {count:,} connections")
+            if not has_opcode(client.recv(4096), OPCODE_READY):
+                raise Failure(f"the server did not take {count:,} connections")
         for client in clients:
             with suppress(BlockingIOError, ConnectionError):
                 client.send(requests, socket.MSG_DONTWAIT)
@@ -69,16 +70,15 @@ def silent_clients(server: Server, count: int, requests: bytes = b"") -> Iterato
 
 
 class Trial:
-    def __init__(self, name: str, server: Server, options: argparse.Namespace) -> None:
-        self.name = name
+    def __init__(self, server: Server, options: Namespace) -> None:
         self.server = server
         self.options = options
         self.rows: list[list[str]] = []
 
     def run(self, workload: str, *arguments: object, warm_up: float = 1) -> Run:
         timing = ["--duration", self.options.overload_duration, "--warm-up", warm_up]
-        size = ["--rows", self.options.rows]
-        return generate(self.server, self.options, workload, *size, *timing, *arguments)
+        generator = generator_for(self.server, self.options, "--timeout", SILENCE_SECONDS_MAX)
+        return generator.attempt(workload, *timing, *arguments)
 
     def record(self, label: str, run: Run, peak: Run) -> None:
         cells = ["Failed"] + [""] * 6
@@ -88,9 +88,9 @@ class Trial:
             cells += [f"{run['p99_ms']:,.0f}"]
             cells += [f"{run[k] / run['seconds']:,.0f}" for k in ("overloaded", "late", "unsent")]
             cells += [f"{run['errors']:,}"]
-        memory = peak_columns(self.server, self.options)[0]
-        self.rows.append([label, self.name.capitalize(), *cells, memory])
-        print(self.rows[-1], file=sys.stderr)
+        memory = f"{self.server.take_peak_resident_mib():,.0f}"
+        self.rows.append([label, self.server.name.capitalize(), *cells, memory])
+        note(self.rows[-1])
 
     def flood(self, workload: str) -> None:
         with throttled(self.server):
@@ -106,8 +106,7 @@ class Trial:
     def crowd(self) -> None:
         peak = self.run("read", *USUAL)
         self.record("Reads: peak", peak, peak)
-        body = struct.pack(">i", len(DEAF_QUERY)) + DEAF_QUERY + b"\0\1\0"
-        queries = b"".join(request(7, body, stream) for stream in range(DEAF_REQUESTS))
+        queries = b"".join(query(DEAF_QUERY, stream) for stream in range(DEAF_REQUESTS))
         with silent_clients(self.server, DEAF_CLIENTS, queries):
             run = self.run("read", *USUAL, warm_up=0)
             self.record(f"As {DEAF_CLIENTS:,} clients stop reading", run, peak)
@@ -119,20 +118,19 @@ class Trial:
         self.record("Afterwards", self.run("read", *USUAL), peak)
 
 
-def measure_overload(options: argparse.Namespace) -> None:
+def compare(options: Namespace) -> None:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     rows = []
     for name in options.servers:
-        with limited_server(name, options) as server:
-            if not succeeded(generate(server, options, "load", "--rows", options.rows)):
-                raise SystemExit(f"{name} could not be loaded")
+        with within_the_limit(name, options) as server:
+            generator = generator_for(server, options)
+            generator.complete("load")
             if name == "cassandra":
-                warm_up = ["--rows", options.rows, "--duration", options.warm_up]
-                generate(server, options, "mixed", *warm_up)
-            finish_writing(name, server)
-            generate(server, options, "verify", "--rows", options.rows)
-            trial = Trial(name, server, options)
+                generator.attempt("mixed", "--duration", options.warm_up)
+            server.finish_writing()
+            generator.attempt("verify")
+            trial = Trial(server, options)
             for kind in options.overloads:
                 if kind == "crowd":
                     trial.crowd()
@@ -149,7 +147,7 @@ def measure_overload(options: argparse.Namespace) -> None:
     print_table(["Load", "Server", *columns, "Peak resident MiB"], rows)
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
+def add_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the overload part").add_argument
     kinds = ["read", "crowd", "write"]
     add("--overloads", nargs="+", choices=kinds, default=kinds, help="in this order")

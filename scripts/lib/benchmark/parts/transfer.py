@@ -3,21 +3,21 @@
 Postgres judges each outcome: it reads what `manto export` gives, and compares that with its table.
 """
 
-import argparse
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from ipaddress import ip_address
 from pathlib import Path
 
-from markdown import print_table
-from servers import MANTO, ROOT, Server, running
+from benchmark.machine import MANTO, Failure, scratch_directory, shell
+from benchmark.markdown import print_table
+from benchmark.runs import note
+from benchmark.servers import Server, address_after, create_keyspace, running
 
 # Under load, Cassandra can pause for a long time.
 IMPORT = [MANTO, "import", "--retry-for", "900s"]
@@ -47,8 +47,6 @@ WHERE (e.device, e.at, '0x' || encode(e.digest, 'hex'), e.kind, e.ok, e.payload:
        to_jsonb(e.tags), e.value)
     IS DISTINCT FROM (r.device, r.at, r.digest, r.kind, r.ok, r.payload, r.tags, r.value)
 """
-KEYSPACE = """CREATE KEYSPACE IF NOT EXISTS moved
-    WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}"""
 TABLE = """(device bigint, at timestamp, id uuid, digest blob, kind text, ok boolean, payload text,
     tags set<text>, value double, PRIMARY KEY (device, at, id))"""
 
@@ -68,9 +66,7 @@ class Timing:
 
 def find_cqlsh() -> str:
     """Also installs Postgres and GNU time."""
-    script = 'source "$0"; install_packages postgresql time; use_python; command -v cqlsh'
-    found = subprocess.check_output(["bash", "-c", script, ROOT / "scripts/lib/common.sh"])
-    return found.decode().strip()
+    return shell("install_packages postgresql time; use_python; command -v cqlsh")
 
 
 @contextmanager
@@ -133,7 +129,7 @@ class Workshop:
         spent = [s.cpu_seconds() - was for s, was in zip(self.servers, before, strict=True)]
         peak_kib, user, system = map(float, usage.read_text().split())
         timing = Timing(rows, seconds, peak_kib / 1024, [user + system, *spent])
-        print(*command[1:], timing, file=sys.stderr)
+        note(*command[1:], timing)
         return timing
 
     def load(self, address: str, name: str, rows: int) -> Timing:
@@ -159,7 +155,7 @@ class Workshop:
         count = [MANTO, "cql", "-h", address, "--json", "-e", f"SELECT count(*) FROM moved.{name}"]
         counted = subprocess.run(count, check=True, capture_output=True, text=True).stdout
         if counted.strip() != f'{{"count": {self.sample_rows}}}':
-            raise SystemExit("cqlsh did not load every row")
+            raise Failure("cqlsh did not load every row")
         return timing
 
     def check(self, address: str) -> Timing:
@@ -170,12 +166,12 @@ class Workshop:
         self.sql("\\copy returned FROM returned.csv CSV HEADER")
         returned, differing = self.sql("SELECT count(*) FROM returned"), self.sql(DIFFERENCES)
         if (int(returned), int(differing)) != (self.rows, 0):
-            raise SystemExit(f"{returned} rows came back, and {differing} differ")
+            raise Failure(f"{returned} rows came back, and {differing} differ")
         return timing
 
 
 def create_table(address: str, name: str) -> None:
-    statements = f"{KEYSPACE}; CREATE TABLE moved.{name} {TABLE}"
+    statements = f"{create_keyspace('moved')}; CREATE TABLE moved.{name} {TABLE}"
     subprocess.run([MANTO, "cql", "-h", address, "-e", statements], check=True)
 
 
@@ -187,13 +183,12 @@ def table_row(what: str, timing: Timing, baselines: Sequence[Timing] = ()) -> li
     return [what, f"{timing.rows:,}", *speed, cpu, peak]
 
 
-def measure_file(shop: Workshop, options: argparse.Namespace) -> list[list[str]]:
+def measure_file(shop: Workshop, options: Namespace) -> list[list[str]]:
     with running("manto", options.address, options=["--memory", options.memory]) as server:
         shop.servers = [server]
         baselines = [shop.cqlsh_load(server.address, "for-cqlsh.csv", t) for t in (False, True)]
         sample = shop.load(server.address, "sample", shop.sample_rows)
-        server.flush()
-        server.settle()
+        server.finish_writing()
         whole = shop.load(server.address, "events", shop.rows)
         server.settle()
         export = shop.check(server.address)
@@ -206,16 +201,15 @@ def measure_file(shop: Workshop, options: argparse.Namespace) -> list[list[str]]
     ]
 
 
-def measure_copy(shop: Workshop, options: argparse.Namespace) -> list[list[str]]:
+def measure_copy(shop: Workshop, options: Namespace) -> list[list[str]]:
     with (
-        running("cassandra", str(ip_address(options.address) + 1)) as source,
+        running("cassandra", address_after(options.address, 1)) as source,
         running("manto", options.address, options=["--memory", options.memory]) as server,
     ):
         shop.servers = [server, source]
         shop.load(source.address, "events", shop.rows)
         shop.load(source.address, "sample", shop.sample_rows)
-        source.flush()
-        source.settle()
+        source.finish_writing()
         cold = shop.copy(source.address, server.address, "sample", shop.sample_rows)
         source.settle()
         baselines = []
@@ -224,8 +218,7 @@ def measure_copy(shop: Workshop, options: argparse.Namespace) -> list[list[str]]
             back = shop.cqlsh_load(server.address, "copied.csv", is_tuned)
             cpu = [a + b for a, b in zip(out.cpu_seconds, back.cpu_seconds, strict=True)]
             baselines.append(Timing(shop.sample_rows, out.seconds + back.seconds, 0, cpu))
-        server.flush()
-        server.settle()
+        server.finish_writing()
         whole = shop.copy(source.address, server.address, "events", shop.rows)
         verify = shop.copy(source.address, server.address, "events", shop.rows, "--verify-only")
         shop.check(server.address)
@@ -238,14 +231,11 @@ def measure_copy(shop: Workshop, options: argparse.Namespace) -> list[list[str]]
     ]
 
 
-def compare(options: argparse.Namespace) -> None:
+def compare(options: Namespace) -> None:
     cqlsh = find_cqlsh()
-    with (
-        running_postgres() as psql,
-        tempfile.TemporaryDirectory(prefix="benchmark-", dir=ROOT / "build") as place,
-    ):
+    with running_postgres() as psql, scratch_directory() as place:
         sample_rows = min(options.cqlsh_rows, options.import_rows)
-        shop = Workshop(psql, cqlsh, Path(place), options.import_rows, sample_rows)
+        shop = Workshop(psql, cqlsh, place, options.import_rows, sample_rows)
         shop.write_files()
         size = (shop.directory / "events.csv").stat().st_size
         print(
@@ -261,7 +251,7 @@ def compare(options: argparse.Namespace) -> None:
             print_table(header, measure_copy(shop, options))
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
+def add_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the import part").add_argument
     add("--import-rows", type=int, default=10_000_000, help="events in Postgres")
     add("--cqlsh-rows", type=int, default=1_000_000, help="of them, for the rate of cqlsh")

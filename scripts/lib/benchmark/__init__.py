@@ -1,0 +1,1 @@
+"""What scripts/benchmark runs: the parts, and the means that they share."""

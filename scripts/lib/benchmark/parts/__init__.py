@@ -1,0 +1,1 @@
+"""Each part measures one thing, and prints its tables."""
