@@ -1,103 +1,26 @@
 #include "storage/sstable/run_stream.h"
 
-#include "storage/sstable/live.h"
-
-enum {
-	AHEAD_MIN_BYTES = 16 << 10,
-	AHEAD_MAX_BYTES = 256 << 10,
-	/* A read of one partition counts as a scan once it has gone through this many blocks. */
-	SCAN_STEPS = 32,
-};
+#include "storage/sstable/block_cursor.h"
 
 #define NOT_KNOWN UINT32_MAX
 
-enum purpose {
-	FOR_PARTITION,
-	FOR_SCAN,
-	FOR_ONE_PASS,
-	FOR_COMPACTION,
-};
-
 struct run_stream {
 	struct row_stream base;
-	struct arena *arena;
-	struct run *run;
-	struct sstable *sstable;
-	/* These are pinned, or NULL. */
-	struct index *page;
-	struct block *block;
-	struct block *key_block; /* Holds base.partition, if the stream has left that block. */
-
-	enum purpose purpose;
-	uint32_t file_at;
-	uint32_t page_at;
-	uint32_t block_at;
+	struct block_cursor cursor;
+	/* Pinned, to hold base.partition if the cursor has left that block. Else NULL. */
+	struct block *key_block;
+	/* Within the cursor's block. */
 	uint32_t piece;
 	uint32_t fragment;
-	uint32_t steps; /* From block to neighbouring block, since the last jump. */
 	/* For one partition: where it would begin. */
 	uint32_t home_page;
 	uint32_t home_block;
-	struct read_window window;
 };
 
 static struct run_stream *
 from_base(struct row_stream *base)
 {
 	return container_of(base, struct run_stream, base);
-}
-
-static struct load
-load_for(struct run_stream *stream)
-{
-	struct load load = {stream->arena, &stream->window};
-	if (stream->purpose == FOR_COMPACTION) {
-		load.admission = CACHE_NEVER;
-		load.ahead_bytes = AHEAD_MAX_BYTES;
-		return load;
-	}
-	bool scanning = stream->purpose == FOR_SCAN || stream->steps >= SCAN_STEPS;
-	load.admission = scanning ? CACHE_IF_ROOM : CACHE_ALWAYS;
-	if (stream->purpose == FOR_ONE_PASS)
-		load.admission = CACHE_NEVER;
-	if (stream->steps > 0)
-		load.ahead_bytes = MIN((size_t)stream->steps * AHEAD_MIN_BYTES, AHEAD_MAX_BYTES);
-	return load;
-}
-
-static NOINLINE struct error *
-load_page(struct run_stream *stream)
-{
-	/* A window of its own, so that what was read ahead is kept. */
-	SCOPED(read_window_free) struct read_window window = {0};
-	struct load load = {stream->arena, &window, load_for(stream).admission};
-	return sstable_page(stream->sstable, stream->page_at, &load, &stream->page);
-}
-
-static NOINLINE struct error *
-load_block(struct run_stream *stream, bool backwards)
-{
-	struct load load = load_for(stream);
-	load.backwards = backwards;
-	return sstable_block(stream->sstable, stream->page_at, stream->page, stream->block_at,
-			     &load, &stream->block);
-}
-
-static inline void
-leave_block(struct run_stream *stream)
-{
-	if (stream->block != NULL)
-		cache_unpin(&stream->block->cached);
-	stream->block = NULL;
-}
-
-static inline void
-leave_page(struct run_stream *stream)
-{
-	leave_block(stream);
-	if (stream->page != NULL)
-		cache_unpin(&stream->page->cached);
-	stream->page = NULL;
 }
 
 static inline void
@@ -118,112 +41,15 @@ static void
 keep_partition_key(struct run_stream *stream)
 {
 	if (stream->key_block == NULL) {
-		stream->key_block = stream->block;
+		stream->key_block = stream->cursor.block;
 		stream->key_block->cached.pins++;
 	}
-}
-
-static void
-enter_file(struct run_stream *stream, size_t at)
-{
-	if (stream->file_at != at)
-		leave_page(stream);
-	stream->file_at = (uint32_t)at;
-	stream->sstable = stream->run->files[at].sstable;
-}
-
-static inline struct error *
-enter_page(struct run_stream *stream, uint32_t at)
-{
-	if (stream->page != NULL && stream->page_at == at)
-		return NULL;
-	leave_page(stream);
-	stream->page_at = at;
-	struct cache_entry *cached = cache_peek(&stream->sstable->root->cached.slots[at]);
-	if (likely(cached != NULL)) {
-		cached->pins++;
-		stream->page = (struct index *)cached;
-	} else {
-		TRY(load_page(stream));
-	}
-	if (stream->purpose == FOR_PARTITION)
-		cache_touch(&stream->page->cached);
-	return NULL;
-}
-
-static inline struct error *
-enter_block(struct run_stream *stream, uint32_t at, bool backwards)
-{
-	if (stream->block != NULL && stream->block_at == at)
-		return NULL;
-	leave_block(stream);
-	stream->block_at = at;
-	struct cache_entry *cached = cache_peek(&stream->page->cached.slots[at]);
-	if (unlikely(cached == NULL))
-		return load_block(stream, backwards);
-	cached->pins++;
-	stream->sstable->context->block_hits++;
-	if (stream->purpose == FOR_PARTITION)
-		cache_touch(cached);
-	stream->block = (struct block *)cached;
-	return NULL;
-}
-
-/* To the block for @key, which is not beyond the file's last partition. */
-static struct error *
-jump(struct run_stream *stream, const struct index_key *key)
-{
-	uint64_t prefix = key_prefix(key->partition);
-	stream->steps = 0;
-	TRY(enter_page(stream, index_find(stream->sstable->root, prefix, key)));
-	return enter_block(stream, index_find(stream->page, prefix, key), false);
-}
-
-static bool
-is_at_last_block(const struct run_stream *stream)
-{
-	return stream->block_at + 1 == index_count(stream->page) &&
-	       stream->page_at + 1 == index_count(stream->sstable->root) &&
-	       stream->file_at + 1 == stream->run->count;
-}
-
-static struct error *
-step_forwards(struct run_stream *stream)
-{
-	stream->steps++;
-	stream->piece = 0;
-	fiber_maybe_yield();
-	if (stream->block_at + 1 < index_count(stream->page))
-		return enter_block(stream, stream->block_at + 1, false);
-	uint32_t page_at = stream->page_at + 1;
-	if (page_at == index_count(stream->sstable->root)) {
-		enter_file(stream, stream->file_at + 1);
-		page_at = 0;
-	}
-	TRY(enter_page(stream, page_at));
-	return enter_block(stream, 0, false);
-}
-
-/* Within a partition, and so within a file. */
-static struct error *
-step_backwards(struct run_stream *stream)
-{
-	stream->steps++;
-	fiber_maybe_yield();
-	uint32_t after = stream->block_at;
-	if (after == 0) {
-		TRY(enter_page(stream, stream->page_at - 1));
-		after = index_count(stream->page);
-	}
-	TRY(enter_block(stream, after - 1, true));
-	stream->piece = stream->block->piece_count - 1;
-	return NULL;
 }
 
 static inline void
 show_partition(struct run_stream *stream)
 {
-	stream->base.partition = block_partition(stream->block, stream->piece);
+	stream->base.partition = block_partition(stream->cursor.block, stream->piece);
 	stream->base.partition_tombstone = block_partition_tombstone(stream->base.partition);
 }
 
@@ -231,10 +57,11 @@ show_partition(struct run_stream *stream)
 static struct error *
 show_next_piece(struct run_stream *stream)
 {
-	if (stream->piece == stream->block->piece_count) {
-		if (is_at_last_block(stream))
+	if (stream->piece == stream->cursor.block->piece_count) {
+		if (cursor_is_at_last_block(&stream->cursor))
 			return NULL;
-		TRY(step_forwards(stream));
+		TRY(cursor_step_forwards(&stream->cursor));
+		stream->piece = 0;
 	}
 	show_partition(stream);
 	return NULL;
@@ -245,16 +72,16 @@ seek_any_partition(struct row_stream *base, struct slice key)
 {
 	struct run_stream *stream = from_base(base);
 	leave_partition(stream);
-	if (run_hides(stream->run, key))
-		key = stream->run->floor;
+	if (run_hides(stream->cursor.run, key))
+		key = stream->cursor.run->floor;
 	uint64_t prefix = key_prefix(key);
-	size_t file_at = run_find(stream->run, prefix, key);
-	if (file_at == stream->run->count)
+	size_t file_at = run_find(stream->cursor.run, prefix, key);
+	if (file_at == stream->cursor.run->count)
 		return NULL;
-	enter_file(stream, file_at);
-	TRY(jump(stream, &(struct index_key){key, POSITION_OF_STATIC_ROW}));
+	cursor_enter_file(&stream->cursor, file_at);
+	TRY(cursor_jump(&stream->cursor, &(struct index_key){key, POSITION_OF_STATIC_ROW}));
 	bool exact;
-	stream->piece = block_find_piece(stream->block, prefix, key, &exact);
+	stream->piece = block_find_piece(stream->cursor.block, prefix, key, &exact);
 	return show_next_piece(stream);
 }
 
@@ -263,16 +90,16 @@ seek_only_partition(struct row_stream *base, struct slice key)
 {
 	struct run_stream *stream = from_base(base);
 	leave_partition(stream);
-	TRY(enter_page(stream, stream->home_page));
+	TRY(cursor_enter_page(&stream->cursor, stream->home_page));
 	if (unlikely(stream->home_block == NOT_KNOWN)) {
 		struct lookup lookup = lookup_of(key);
-		if (!filter_may_hold(&stream->page->filter, lookup.hash))
+		if (!filter_may_hold(&stream->cursor.page->filter, lookup.hash))
 			return NULL;
-		stream->home_block = index_find(stream->page, lookup.prefix, &lookup.start);
+		stream->home_block = index_find(stream->cursor.page, lookup.prefix, &lookup.start);
 	}
-	TRY(enter_block(stream, stream->home_block, false));
+	TRY(cursor_enter_block(&stream->cursor, stream->home_block, false));
 	bool exact;
-	stream->piece = block_find_piece(stream->block, key_prefix(key), key, &exact);
+	stream->piece = block_find_piece(stream->cursor.block, key_prefix(key), key, &exact);
 	if (exact)
 		show_partition(stream);
 	return NULL;
@@ -281,36 +108,28 @@ seek_only_partition(struct row_stream *base, struct slice key)
 static inline bool
 piece_is_continued(const struct run_stream *stream)
 {
-	return stream->block->continued && stream->piece == 0;
+	return stream->cursor.block->continued && stream->piece == 0;
 }
 
 static inline bool
 piece_continues(const struct run_stream *stream)
 {
-	return stream->block->continues && stream->piece + 1 == stream->block->piece_count;
+	return stream->cursor.block->continues && stream->piece + 1 == stream->cursor.block->piece_count;
 }
 
 static inline struct tombstone
 range_tombstone_below(const struct run_stream *stream, uint32_t fragment)
 {
-	if (likely(!stream->block->has_bounds))
+	if (likely(!stream->cursor.block->has_bounds))
 		return NO_TOMBSTONE;
-	return block_range_tombstone(stream->block, stream->piece, fragment);
-}
-
-static struct error *
-damaged_here(const struct run_stream *stream, const char *what)
-{
-	struct index_entry entry;
-	index_entry_at(stream->page, stream->block_at, &entry);
-	return sstable_damaged(stream->sstable, stream->arena, what, entry.offset);
+	return block_range_tombstone(stream->cursor.block, stream->piece, fragment);
 }
 
 /* To the partition's first piece that ends at or after @position, or its last. */
 static NOINLINE struct error *
 find_piece(struct run_stream *stream, struct slice position)
 {
-	const struct block *block = stream->block;
+	const struct block *block = stream->cursor.block;
 	uint32_t last = block->pieces[block->piece_count].first_fragment - 1U;
 	bool before =
 		piece_is_continued(stream) && slice_compare(position, block_position(block, 0)) < 0;
@@ -319,13 +138,13 @@ find_piece(struct run_stream *stream, struct slice position)
 	if (!before && !beyond)
 		return NULL;
 	keep_partition_key(stream);
-	TRY(jump(stream, &(struct index_key){stream->base.partition, position}));
+	TRY(cursor_jump(&stream->cursor, &(struct index_key){stream->base.partition, position}));
 	stream->piece = 0;
-	if (!stream->block->continued ||
-	    !slice_equal(block_partition(stream->block, 0), stream->base.partition))
-		stream->piece = stream->block->piece_count - 1;
-	if (!slice_equal(block_partition(stream->block, stream->piece), stream->base.partition))
-		return damaged_here(stream, "a partition cut short");
+	if (!stream->cursor.block->continued ||
+	    !slice_equal(block_partition(stream->cursor.block, 0), stream->base.partition))
+		stream->piece = stream->cursor.block->piece_count - 1;
+	if (!slice_equal(block_partition(stream->cursor.block, stream->piece), stream->base.partition))
+		return cursor_damaged(&stream->cursor, "a partition cut short");
 	return NULL;
 }
 
@@ -354,16 +173,18 @@ show_in_next_block(struct run_stream *stream)
 {
 	keep_partition_key(stream);
 	if (stream->base.reversed) {
-		TRY(step_backwards(stream));
-		stream->fragment = stream->block->pieces[stream->piece + 1].first_fragment - 1U;
+		TRY(cursor_step_backwards(&stream->cursor));
+		stream->piece = stream->cursor.block->piece_count - 1U;
+		stream->fragment = stream->cursor.block->pieces[stream->piece + 1].first_fragment - 1U;
 	} else {
-		TRY(step_forwards(stream));
+		TRY(cursor_step_forwards(&stream->cursor));
+		stream->piece = 0;
 		stream->fragment = 0;
 	}
 	uint32_t gap = stream->fragment + stream->base.reversed;
 	if (!tombstone_equal(stream->base.range_tombstone, range_tombstone_below(stream, gap)))
-		return damaged_here(stream, "a range tombstone cut short");
-	stream->base.fragment = block_fragment(stream->block, stream->fragment);
+		return cursor_damaged(&stream->cursor, "a range tombstone cut short");
+	stream->base.fragment = block_fragment(stream->cursor.block, stream->fragment);
 	return NULL;
 }
 
@@ -372,9 +193,9 @@ static inline struct error *
 show_beyond(struct run_stream *stream, uint32_t gap)
 {
 	bool reversed = stream->base.reversed;
-	if (gap != stream->block->pieces[stream->piece + !reversed].first_fragment) {
+	if (gap != stream->cursor.block->pieces[stream->piece + !reversed].first_fragment) {
 		stream->fragment = gap - reversed;
-		stream->base.fragment = block_fragment(stream->block, stream->fragment);
+		stream->base.fragment = block_fragment(stream->cursor.block, stream->fragment);
 		return NULL;
 	}
 	if (unlikely(reversed ? piece_is_continued(stream) : piece_continues(stream)))
@@ -389,7 +210,7 @@ seek(struct row_stream *base, struct slice position)
 	struct run_stream *stream = from_base(base);
 	if (unlikely(piece_is_continued(stream) || piece_continues(stream)))
 		TRY(find_piece(stream, position));
-	const struct block *block = stream->block;
+	const struct block *block = stream->cursor.block;
 	uint32_t gap = block_find_fragment(block, stream->piece, position, !base->reversed);
 	base->range_tombstone = range_tombstone_below(stream, gap);
 	return show_beyond(stream, gap);
@@ -399,7 +220,7 @@ static struct error *
 next(struct row_stream *base)
 {
 	struct run_stream *stream = from_base(base);
-	if (unlikely(stream->block->has_bounds))
+	if (unlikely(stream->cursor.block->has_bounds))
 		stream_pass_fragment(base);
 	return show_beyond(stream, stream->fragment + !base->reversed);
 }
@@ -413,22 +234,19 @@ enter_live_block(struct run_stream *stream, struct dead_rule rule, bool *found)
 		rule,
 		reversed,
 		{stream->base.partition, reversed ? POSITION_OF_STATIC_ROW : POSITION_LAST},
-		stream->page_at,
-		(int64_t)stream->block_at + (reversed ? -1 : 1)};
-	TRY(sstable_find_live_block(stream->sstable, stream->arena, load_for(stream).admission,
-				    &search));
+		stream->cursor.page_at,
+		(int64_t)stream->cursor.block_at + (reversed ? -1 : 1)};
+	TRY(cursor_find_live(&stream->cursor, stream->cursor.file_at, &search));
 	*found = search.page != NOTHING_LIVE;
 	if (!*found)
 		return NULL;
 	keep_partition_key(stream);
-	stream->steps = 0;
-	TRY(enter_page(stream, search.page));
-	TRY(enter_block(stream, (uint32_t)search.block, reversed));
-	const struct block *block = stream->block;
+	TRY(cursor_enter_found(&stream->cursor, stream->cursor.file_at, &search));
+	const struct block *block = stream->cursor.block;
 	stream->piece = reversed ? block->piece_count - 1U : 0;
 	if (!(reversed ? block->continues : block->continued) ||
 	    !slice_equal(block_partition(block, stream->piece), stream->base.partition))
-		return damaged_here(stream, "a partition cut short");
+		return cursor_damaged(&stream->cursor, "a partition cut short");
 	stream->fragment = reversed ? block->pieces[block->piece_count].first_fragment - 1U : 0;
 	return NULL;
 }
@@ -439,10 +257,10 @@ skip_fragments(struct row_stream *base, struct dead_rule rule)
 	struct run_stream *stream = from_base(base);
 	for (bool goes_on = !slice_is_null(base->fragment.position); goes_on;) {
 		uint32_t live =
-			index_entry_is_dead(stream->page, stream->block_at, rule) ? NOTHING_LIVE
-			: index_entry_is_spared(stream->page, stream->block_at, rule)
+			index_entry_is_dead(stream->cursor.page, stream->cursor.block_at, rule) ? NOTHING_LIVE
+			: index_entry_is_spared(stream->cursor.page, stream->cursor.block_at, rule)
 				? stream->fragment
-				: block_find_live(stream->block, stream->piece, stream->fragment,
+				: block_find_live(stream->cursor.block, stream->piece, stream->fragment,
 						  base->reversed, rule.now);
 		if (live != NOTHING_LIVE) {
 			base->range_tombstone =
@@ -463,26 +281,21 @@ skip_fragments(struct row_stream *base, struct dead_rule rule)
 static struct error *
 skip_partitions(struct row_stream *base, int64_t now)
 {
-	struct run_stream *stream = from_base(base);
+	struct block_cursor *cursor = &from_base(base)->cursor;
 	struct block_search search = {{now, NO_TIMESTAMP}};
 	if (slice_is_null(base->partition) ||
-	    !index_entry_is_dead(stream->page, stream->block_at, search.rule))
+	    !index_entry_is_dead(cursor->page, cursor->block_at, search.rule))
 		return NULL;
-	search.page = stream->page_at;
-	search.block = stream->block_at + 1;
-	leave_partition(stream);
-	for (size_t at = stream->file_at; at < stream->run->count; at++) {
-		struct sstable *sstable = stream->run->files[at].sstable;
-		search.stop = (struct index_key){sstable->last_partition, SLICE_EMPTY};
-		TRY(sstable_find_live_block(sstable, stream->arena, load_for(stream).admission,
-					    &search));
+	search.page = cursor->page_at;
+	search.block = cursor->block_at + 1;
+	leave_partition(from_base(base));
+	for (size_t at = cursor->file_at; at < cursor->run->count; at++) {
+		search.stop = (struct index_key){cursor->run->files[at].sstable->last_partition, SLICE_EMPTY};
+		TRY(cursor_find_live(cursor, at, &search));
 		if (search.page != NOTHING_LIVE) {
-			enter_file(stream, at);
-			stream->steps = 0;
-			TRY(enter_page(stream, search.page));
-			TRY(enter_block(stream, (uint32_t)search.block, false));
+			TRY(cursor_enter_found(cursor, at, &search));
 			return seek_any_partition(
-				base, arena_copy(stream->arena, block_partition(stream->block, 0)));
+				base, arena_copy(cursor->arena, block_partition(cursor->block, 0)));
 		}
 		search.page = 0;
 		search.block = 0;
@@ -496,10 +309,7 @@ close_stream(struct row_stream *base)
 	struct run_stream *stream = from_base(base);
 	if (unlikely(stream->key_block != NULL))
 		cache_unpin(&stream->key_block->cached);
-	leave_page(stream);
-	if (unlikely(stream->window.bytes != NULL))
-		read_window_free(&stream->window);
-	run_unref(stream->run);
+	cursor_close(&stream->cursor);
 }
 
 static const struct row_stream_ops only_partition_ops = {
@@ -508,23 +318,15 @@ static const struct row_stream_ops any_partition_ops = {
 	seek_any_partition, next_any_partition, seek,		next,
 	close_stream,	    skip_fragments,	skip_partitions};
 
-/* Sets only what is read before it is written: this is on the path of every read. */
 static inline struct run_stream *
-open_stream(struct run *run, struct arena *arena, enum purpose purpose, bool reversed)
+open_stream(struct run *run, struct arena *arena, enum cursor_purpose purpose, bool reversed)
 {
 	struct run_stream *stream = arena_alloc(arena, sizeof(*stream));
 	stream->base.ops = purpose == FOR_PARTITION ? &only_partition_ops : &any_partition_ops;
 	stream->base.reversed = reversed;
 	stream->base.partition = SLICE_NULL;
-	stream->arena = arena;
-	stream->run = run_ref(run);
-	stream->page = NULL;
-	stream->block = NULL;
 	stream->key_block = NULL;
-	stream->purpose = purpose;
-	stream->file_at = 0;
-	stream->steps = 0;
-	stream->window = (struct read_window){0};
+	cursor_open(&stream->cursor, run, arena, purpose);
 	return stream;
 }
 
@@ -544,8 +346,7 @@ run_stream_of_partition(struct run *run, struct arena *arena, const struct looku
 	uint32_t block_at = NOT_KNOWN;
 	struct index *page = (struct index *)cache_peek(&sstable->root->cached.slots[page_at]);
 	if (likely(page != NULL)) {
-		/* The slot comes in while the filter is read, and the block while the caller works.
-		 */
+		/* The slot arrives as the filter is read, and the block as the caller works. */
 		__builtin_prefetch(&page->cached.slots[index_guess(page, lookup->prefix)]);
 		cache_touch(&page->cached);
 		if (!filter_may_hold(&page->filter, lookup->hash))
@@ -556,8 +357,8 @@ run_stream_of_partition(struct run *run, struct arena *arena, const struct looku
 			block_prefetch((const struct block *)block);
 	}
 	struct run_stream *stream = open_stream(run, arena, FOR_PARTITION, reversed);
-	stream->file_at = (uint32_t)file_at;
-	stream->sstable = sstable;
+	stream->cursor.file_at = (uint32_t)file_at;
+	stream->cursor.sstable = sstable;
 	stream->home_page = page_at;
 	stream->home_block = block_at;
 	return &stream->base;
@@ -583,7 +384,7 @@ run_stream_prefetch(struct row_stream *base, uint64_t prefix)
 {
 	const struct run_stream *stream = from_base(base);
 	const struct cache_entry *page =
-		cache_peek(&stream->sstable->root->cached.slots[stream->home_page]);
+		cache_peek(&stream->cursor.sstable->root->cached.slots[stream->home_page]);
 	if (page == NULL || stream->home_block == NOT_KNOWN)
 		return;
 	const struct cache_entry *block = cache_peek(&page->slots[stream->home_block]);
@@ -606,23 +407,11 @@ run_stream_for_one_pass(struct run *run, struct arena *arena)
 struct row_stream *
 run_stream_for_compaction(struct run *run, struct arena *arena)
 {
-	struct run_stream *stream = open_stream(run, arena, FOR_COMPACTION, false);
-	stream->page_at = 0;
-	return &stream->base;
+	return &open_stream(run, arena, FOR_COMPACTION, false)->base;
 }
 
 uint64_t
 run_stream_bytes_passed(struct row_stream *base)
 {
-	const struct run_stream *stream = from_base(base);
-	const struct run_file *files = stream->run->files;
-	struct index_entry entry = {0};
-	if (stream->page != NULL)
-		index_entry_at(stream->page, stream->block_at, &entry);
-	else if (stream->page_at > 0)
-		index_entry_at(files[stream->file_at].sstable->root, stream->page_at - 1, &entry);
-	uint64_t bytes = entry.offset;
-	for (size_t i = 0; i < stream->file_at; i++)
-		bytes += files[i].sstable->id.bytes;
-	return bytes;
+	return cursor_bytes_passed(&from_base(base)->cursor);
 }

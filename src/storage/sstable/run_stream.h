@@ -19,8 +19,7 @@ lookup_of(struct slice partition)
 /** Shows that one partition at most. NULL if what is in memory shows that the run lacks it. */
 struct row_stream *run_stream_of_partition(struct run *run, struct arena *arena,
 					   const struct lookup *lookup, bool reversed);
-/* For a reader of several partitions: start fetching what opening one, and seeking it, will touch.
- */
+/* For a reader of several partitions: prefetch what opening one, and seeking it, will touch. */
 void run_prefetch(const struct run *run, const struct lookup *lookup);
 void run_stream_prefetch(struct row_stream *base, uint64_t prefix);
 /** Shows all of it, and caches only what fits without evicting. */
