@@ -35,6 +35,20 @@ struct position_range {
 
 #define POSITION_RANGE_ALL ((struct position_range){POSITION_FIRST, POSITION_LAST})
 
+/** slice_compare() for partitions or positions, which mostly differ early. */
+static inline int
+key_compare(struct slice a, struct slice b)
+{
+	if (a.len >= 8 && b.len >= 8) {
+		uint64_t a_prefix = load_be64(a.ptr), b_prefix = load_be64(b.ptr);
+		if (a_prefix != b_prefix)
+			return a_prefix < b_prefix ? -1 : 1;
+	} else if (a.len > 0 && b.len > 0 && a.ptr[0] != b.ptr[0]) {
+		return a.ptr[0] - b.ptr[0];
+	}
+	return slice_compare(a, b);
+}
+
 static inline enum position_kind
 position_kind(struct slice position)
 {

@@ -44,7 +44,7 @@ choose_partition(struct merge *merge)
 	for_each_source(source, merge->all)
 		if (!slice_is_null(source->partition))
 			compete(least, source,
-				least->count ? slice_compare(source->partition,
+				least->count ? key_compare(source->partition,
 							     least->items[0]->partition)
 					     : 0);
 
@@ -218,6 +218,51 @@ merge_skip_partitions(struct row_stream *stream, int64_t now)
 	return merge_seek_partition(stream, buffer_slice(&merge->candidate));
 }
 
+/* While one source leads alone, it copies up to where another comes in. */
+static struct error *
+merge_copy_rows(struct row_stream *stream, struct slice end, struct bulk_copy *copy)
+{
+	struct merge *merge = merge_of(stream);
+	while (merge->at_fragment.count == 1 && !position_is_bound(stream->fragment.position)) {
+		struct row_stream *leader = merge->at_fragment.items[0];
+		if (leader->ops->copy_rows == NULL)
+			break;
+		struct slice lead_end = end;
+		for_each_source(source, merge->in_partition)
+			if (source != leader && !slice_is_null(source->fragment.position) &&
+			    stream_compare(stream, source->fragment.position, lead_end) < 0)
+				lead_end = source->fragment.position;
+		uint32_t rows_left = copy->rows_left;
+		TRY(leader->ops->copy_rows(leader, lead_end, copy));
+		if (copy->rows_left == rows_left)
+			break;
+		TRY(choose_fragment(merge));
+	}
+	return NULL;
+}
+
+static struct error *
+merge_copy_partitions(struct row_stream *stream, struct slice end, struct bulk_copy *copy)
+{
+	struct merge *merge = merge_of(stream);
+	while (merge->in_partition.count == 1) {
+		struct row_stream *leader = merge->in_partition.items[0];
+		if (leader->ops->copy_partitions == NULL)
+			break;
+		struct slice lead_end = end;
+		for_each_source(source, merge->all)
+			if (source != leader && !slice_is_null(source->partition) &&
+			    (slice_is_null(lead_end) || key_compare(source->partition, lead_end) < 0))
+				lead_end = source->partition;
+		uint32_t rows_left = copy->rows_left;
+		TRY(leader->ops->copy_partitions(leader, lead_end, copy));
+		if (copy->rows_left == rows_left)
+			break;
+		choose_partition(merge);
+	}
+	return NULL;
+}
+
 static void
 merge_close(struct row_stream *stream)
 {
@@ -227,7 +272,7 @@ merge_close(struct row_stream *stream)
 
 static const struct row_stream_ops merge_ops = {
 	merge_seek_partition, merge_next_partition,  merge_seek, merge_next, merge_close,
-	merge_skip_fragments, merge_skip_partitions,
+	merge_skip_fragments, merge_skip_partitions, merge_copy_rows, merge_copy_partitions,
 };
 
 struct row_stream *

@@ -161,6 +161,57 @@ count_row(struct read *read)
 	read->partition_done = ++read->partition_rows >= read->command->partition_row_limit;
 }
 
+/*
+ * A copy stops short of each limit, so the row that reaches one is added like any other, and the
+ * result is the same with and without copies.
+ */
+static struct bulk_copy
+bulk_copy_of(struct read *read)
+{
+	const struct read_command *command = read->command;
+	return (struct bulk_copy){&read->image, command->now, command->byte_limit,
+				  command->row_limit - read->result->rows - 1};
+}
+
+static NOINLINE struct error *
+copy_rows(struct read *read, struct slice far)
+{
+	struct row_stream *stream = read->stream;
+	if (tombstone_is_set(stream->partition_tombstone) ||
+	    tombstone_is_set(stream->range_tombstone) || read->filter.table->void_through != NULL)
+		return NULL;
+	struct bulk_copy copy = bulk_copy_of(read);
+	uint32_t allowed =
+		MIN(copy.rows_left, read->command->partition_row_limit - read->partition_rows - 1);
+	copy.rows_left = allowed;
+	TRY(stream->ops->copy_rows(stream, far, &copy));
+	read->result->rows += allowed - copy.rows_left;
+	read->partition_rows += allowed - copy.rows_left;
+	return NULL;
+}
+
+static bool
+may_copy_partitions(const struct read *read)
+{
+	const struct read_command *command = read->command;
+	return read->stream->ops->copy_partitions != NULL && read->known == NULL &&
+	       !command->reversed && command->range_count == 1 &&
+	       slice_equal(command->ranges[0].start, POSITION_FIRST) &&
+	       slice_equal(command->ranges[0].end, POSITION_LAST) &&
+	       command->partition_row_limit == READ_NO_LIMIT &&
+	       read->filter.table->void_through == NULL;
+}
+
+static struct error *
+copy_partitions(struct read *read)
+{
+	struct bulk_copy copy = bulk_copy_of(read);
+	uint32_t allowed = copy.rows_left;
+	TRY(read->stream->ops->copy_partitions(read->stream, read->command->keys.end, &copy));
+	read->result->rows += allowed - copy.rows_left;
+	return NULL;
+}
+
 /* Whether no fragment can lie between the row at @position and @bound. */
 static bool
 touches(struct slice position, struct slice bound)
@@ -209,6 +260,8 @@ read_range(struct read *read, struct slice near, struct slice far)
 		} else {
 			read->dead_streak = 0;
 			TRY(stream->ops->next(stream));
+			if (stream->ops->copy_rows != NULL)
+				TRY(copy_rows(read, far));
 		}
 	}
 }
@@ -298,7 +351,7 @@ cursor_covers(const struct read_cursor *cursor, struct slice partition)
 {
 	if (slice_is_null(cursor->partition))
 		return false;
-	int order = slice_compare(partition, cursor->partition);
+	int order = key_compare(partition, cursor->partition);
 	return order < 0 || (order == 0 && cursor->position.len == 0);
 }
 
@@ -329,12 +382,13 @@ read_key_range(struct read *read)
 	TRY(stream->ops->seek_partition(stream,
 					resumes ? command->after.partition : command->keys.start));
 
+	bool copies = may_copy_partitions(read);
 	uint64_t dead_partitions = 0;
 	for (bool reached_known = false;; count_step(read)) {
 		struct slice partition = stream->partition;
 		bool ended = slice_is_null(partition) ||
 			     (!slice_is_null(command->keys.end) &&
-			      slice_compare(partition, command->keys.end) >= 0);
+			      key_compare(partition, command->keys.end) >= 0);
 		if (read->known != NULL &&
 		    (ended || slice_compare(partition, read->known->partition) > 0)) {
 			result->more = true;
@@ -366,6 +420,8 @@ read_key_range(struct read *read)
 		dead_partitions = is_dead ? dead_partitions + 1 : 0;
 		TRY(is_dead ? pass_dead_partition(read, dead_partitions)
 			    : stream->ops->next_partition(stream));
+		if (copies && dead_partitions == 0)
+			TRY(copy_partitions(read));
 	}
 }
 

@@ -16,8 +16,7 @@ struct purge_limit;
 /** Which tombstones a store leaves out, of those that it knows every replica to have. */
 enum omission {
 	OMIT_NONE,
-	/* Replicas learn of a repair at different times, so this agrees more often than the next.
-	 */
+	/* Agrees more often than the next, as replicas learn of a repair at different times. */
 	OMIT_OLD_OR_MANY,
 	OMIT_ALL,
 };
@@ -58,12 +57,11 @@ struct read_result {
 	uint32_t rows;
 	bool more;		 /* It stopped at a limit; there may be nothing after. */
 	struct read_cursor last; /* If more: where to go on from. */
-	uint32_t
-		dead_rows; /* Rows and range bounds that it passed over. Not sent to other nodes. */
-	/* Not sent to other nodes: the dead things that no index could skip, and one place of many.
-	 */
-	struct read_waste {
 
+	/* The rest is not sent to other nodes. */
+	uint32_t dead_rows; /* Rows and range bounds that it passed over. */
+	/* The dead things that no index could skip, and one place of many. */
+	struct read_waste {
 		uint64_t steps;
 		struct slice partition;
 	} waste;

@@ -271,7 +271,7 @@ filter_cell(struct cell *cell, const struct row_filter *filter, bool *live)
 static bool
 passes_unchanged(struct slice body, const struct row_filter *filter)
 {
-	if (body.len < ROW_FIXED_BYTES || !(body.ptr[0] & ROW_PLAIN) ||
+	if (!row_is_plain(body) ||
 	    row_min_timestamp(body) <= filter->cover.timestamp ||
 	    filter->table->void_through != NULL)
 		return false;

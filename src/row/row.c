@@ -251,6 +251,12 @@ row_reader_next(struct row_reader *row, struct cell *cell)
 }
 
 bool
+row_is_plain(struct slice body)
+{
+	return body.len >= ROW_FIXED_BYTES && (body.ptr[0] & ROW_PLAIN);
+}
+
+bool
 row_is_valid(struct slice body)
 {
 	struct row_reader row;

@@ -143,6 +143,9 @@ row_min_timestamp(struct slice body)
 	return (int64_t)load_le64(body.ptr + 1);
 }
 
+/** Whether @body has only values, which all expire with its liveness or never. */
+bool row_is_plain(struct slice body);
+
 /** Whether @body is well formed, with its cells in order. */
 bool row_is_valid(struct slice body);
 
@@ -150,8 +153,7 @@ bool row_is_valid(struct slice body);
 struct row_summary {
 	int64_t min_timestamp;
 	int64_t max_timestamp;
-	int64_t live_until;   /* Latest expiry of live data: INT64_MAX if never, 0 if there is none.
-			       */
+	int64_t live_until;   /* Latest expiry of live data: INT64_MAX if never, 0 if none. */
 	int64_t min_deletion; /* Earliest deletion or expiry time: INT64_MAX if there is none. */
 };
 

@@ -50,6 +50,14 @@ struct dead_rule {
 	int64_t recent_from;
 };
 
+/** A reader's leave to append to its image, unseen, rows that are plain and have not expired. */
+struct bulk_copy {
+	struct buffer *image;
+	int64_t now;
+	size_t image_bytes_max;
+	uint32_t rows_left; /* Counted down. */
+};
+
 /* Errors live in the arena that the stream was opened in. After one, only close is allowed. */
 struct row_stream_ops {
 	/* Enter the first partition at or after @key, from anywhere. Call seek before next. */
@@ -64,6 +72,16 @@ struct row_stream_ops {
 	MUST_USE struct error *(*skip_fragments)(struct row_stream *stream, struct dead_rule rule);
 	/* Only on entering a partition, before any seek. */
 	MUST_USE struct error *(*skip_partitions)(struct row_stream *stream, int64_t now);
+
+	/*
+	 * Optional shortcuts, which copy and pass any number of things from the current one on,
+	 * perhaps none, that lie before @end. For rows, no tombstone may be in force.
+	 */
+	MUST_USE struct error *(*copy_rows)(struct row_stream *stream, struct slice end,
+					    struct bulk_copy *copy);
+	/* Only on entering a partition, and not reversed. @end may be null. */
+	MUST_USE struct error *(*copy_partitions)(struct row_stream *stream, struct slice end,
+						  struct bulk_copy *copy);
 };
 
 /** Begins nowhere: call seek_partition first. Never pass it a slice that it showed. */
@@ -87,7 +105,7 @@ struct stream_scope {
 static inline int
 stream_compare(const struct row_stream *stream, struct slice a, struct slice b)
 {
-	return stream->reversed ? slice_compare(b, a) : slice_compare(a, b);
+	return stream->reversed ? key_compare(b, a) : key_compare(a, b);
 }
 
 /** For a source's next(): update range_tombstone as the current fragment is passed. */

@@ -53,6 +53,22 @@ aggregation_add(struct aggregation *aggregation, const struct expr_context *cont
 	return NULL;
 }
 
+bool
+selectors_only_count_rows(const struct selectors *selectors)
+{
+	vec_for_each(input, &selectors->inputs)
+		if ((*input)->kind != EXPR_AGGREGATE || (*input)->operand_count > 0)
+			return false;
+	return true;
+}
+
+void
+aggregation_add_count(struct aggregation *aggregation, uint32_t count)
+{
+	for (size_t i = 0; i < aggregation->selectors->inputs.count; i++)
+		aggregation->aggregates[i].count += count;
+}
+
 struct expr_context
 aggregation_finish(struct aggregation *aggregation, const struct expr_context *context)
 {

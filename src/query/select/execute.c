@@ -226,6 +226,8 @@ fill_with_groups(struct page *page, struct scan *scan)
 	bool is_one_group = select->grouping.kind == GROUPING_ALL_ROWS;
 	struct groups groups = {aggregation_new(arena, &select->selectors), is_one_group,
 				buffer_in(arena), buffer_in(arena)};
+	bool only_counts = is_one_group && select->restrictions.filters.count == 0 &&
+			   !select->searches && selectors_only_count_rows(&select->selectors);
 	for (;;) {
 		enum scan_step step;
 		TRY(scan_next(scan, is_one_group ? READ_NO_LIMIT : page->room, &step));
@@ -254,6 +256,8 @@ fill_with_groups(struct page *page, struct scan *scan)
 		}
 		groups.is_open = true;
 		TRY(aggregation_add(groups.aggregation, &scan->row));
+		if (only_counts)
+			aggregation_add_count(groups.aggregation, scan_skip_chunk(scan));
 	}
 }
 

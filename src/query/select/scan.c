@@ -364,7 +364,7 @@ enter_partition(struct scan *scan, struct fragment *first, bool *admitted)
 	}
 	if (!has_row)
 		*first = (struct fragment){0};
-	if (!slice_equal(partition, scan->progress.cursor.partition))
+	if (key_compare(partition, scan->progress.cursor.partition) != 0)
 		scan->progress = (struct progress){{partition}};
 
 	const struct select *select = scan->select;
@@ -416,7 +416,8 @@ scan_next(struct scan *scan, uint32_t wanted, enum scan_step *step)
 	}
 	for (bool admitted = false; !admitted;) {
 		struct fragment fragment;
-		scan->before = scan->progress;
+		if (scan->select->grouping.kind == GROUPING_BY_KEY)
+			scan->before = scan->progress;
 		if (cursor_ends_partition(&scan->progress.cursor) ||
 		    !image_next_fragment(&scan->image, &fragment)) {
 			if (!image_next_partition(&scan->image)) {

@@ -14,7 +14,7 @@ struct scan {
 	/* The current row. Its arena, which also gets the errors, lasts until the next step. */
 	struct expr_context row;
 	struct progress progress; /* Covers the current row. */
-	struct progress before;	  /* Ends just before it. */
+	struct progress before;	  /* Ends just before it. Kept only for GROUP BY. */
 
 	const struct select *select;
 	struct query_service *service;
@@ -57,6 +57,17 @@ static inline void
 scan_skip_partition(struct scan *scan)
 {
 	scan->progress.cursor.position = SLICE_NULL;
+}
+
+/**
+ * Pass over the rows that were read with the current one, which is the first of them, and return
+ * how many they are. Only if nothing is filtered or searched.
+ */
+static inline uint32_t
+scan_skip_chunk(struct scan *scan)
+{
+	scan->image = image_reader_of(SLICE_EMPTY);
+	return scan->chunk.rows - 1;
 }
 
 /** Whether it is certain, without another read, that no row follows the current one. */

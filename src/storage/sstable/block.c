@@ -63,6 +63,7 @@ struct parser {
 	uint32_t fragments_max;
 	struct slice position; /* The latest in this partition, or empty. */
 	struct tombstone range_tombstone;
+	bool is_plain;
 };
 
 static bool
@@ -70,8 +71,10 @@ check_body(struct parser *parser, struct fragment fragment)
 {
 	switch (position_kind(fragment.position)) {
 	case POSITION_STATIC:
+		parser->is_plain = false;
 		return fragment.position.len == 1 && fragment.body.len > 0;
 	case POSITION_ROW:
+		parser->is_plain &= row_is_plain(fragment.body);
 		return fragment.body.len > 0;
 	case POSITION_BEFORE:
 	case POSITION_AFTER: {
@@ -103,7 +106,7 @@ parse_fragments(struct parser *parser)
 		if (!image_next_fragment(&parser->image, &fragment))
 			return !parser->image.in.failed;
 		if (parser->fragments == parser->fragments_max ||
-		    slice_compare(parser->position, fragment.position) >= 0 ||
+		    key_compare(parser->position, fragment.position) >= 0 ||
 		    !position_is_in_range(fragment.position) || !check_body(parser, fragment))
 			return false;
 		offsets[parser->fragments++] = offset;
@@ -148,6 +151,7 @@ block_parse(struct block *block, const struct index_entry *entry, struct index_k
 		.image = image_reader_of(slice_of(block->bytes, entry->bytes)),
 		.fragments_max = entry->item_count,
 		.range_tombstone = entry->range_tombstone,
+		.is_plain = true,
 	};
 	struct slice previous = after.partition;
 	for (uint32_t i = 0; i < block->piece_count; i++) {
@@ -156,12 +160,14 @@ block_parse(struct block *block, const struct index_entry *entry, struct index_k
 			return false;
 		block->pieces[i] = (struct piece){0, (uint16_t)offset, (uint16_t)parser.fragments};
 		bool continued = i == 0 && block->continued;
-		int order = slice_compare(previous, parser.image.partition);
+		int order = key_compare(previous, parser.image.partition);
 		if (continued ? order != 0 : order >= 0 || tombstone_is_set(parser.range_tombstone))
 			return false;
 		parser.position = continued ? after.position : SLICE_EMPTY;
 		if (!parse_fragments(&parser) || (continued && parser.fragments == 0))
 			return false;
+		parser.is_plain &= parser.fragments > block->pieces[i].first_fragment &&
+				   !tombstone_is_set(parser.image.partition_tombstone);
 		previous = parser.image.partition;
 	}
 	if (block->piece_count == 0 || !reader_finished(&parser.image.in) ||
@@ -169,6 +175,8 @@ block_parse(struct block *block, const struct index_entry *entry, struct index_k
 		return false;
 	block->pieces[block->piece_count] = (struct piece){
 		UINT32_MAX, (uint16_t)MIN(entry->bytes, UINT16_MAX), (uint16_t)parser.fragments};
+	block->plain_until =
+		parser.is_plain && !block->has_bounds ? entry->summary.min_deletion : INT64_MIN;
 	set_marks(block);
 	return true;
 }

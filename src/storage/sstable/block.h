@@ -26,6 +26,8 @@ struct block {
 	const uint32_t *fragment_offsets;
 	struct live_map *live_map; /* NULL if nothing in it ever dies. */
 	uint64_t first_prefix;
+	/* Before this time it has only live, plain rows, some in each piece, and no static one. */
+	int64_t plain_until;
 	uint16_t piece_count;
 	uint8_t mark_shift;
 	bool continued; /* Its first partition began in the block before. */

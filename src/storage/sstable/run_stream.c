@@ -1,5 +1,6 @@
 #include "storage/sstable/run_stream.h"
 
+#include "storage/sstable/block_copy.h"
 #include "storage/sstable/block_cursor.h"
 
 #define NOT_KNOWN UINT32_MAX
@@ -303,6 +304,29 @@ skip_partitions(struct row_stream *base, int64_t now)
 	return NULL;
 }
 
+static struct error *
+copy_rows(struct row_stream *base, struct slice end, struct bulk_copy *copy)
+{
+	struct run_stream *stream = from_base(base);
+	if (slice_is_null(base->fragment.position))
+		return NULL;
+	stream->fragment = block_copy_rows(stream->cursor.block, stream->piece, stream->fragment,
+					   base->reversed, end, copy);
+	base->fragment = block_fragment(stream->cursor.block, stream->fragment);
+	return NULL;
+}
+
+static struct error *
+copy_partitions(struct row_stream *base, struct slice end, struct bulk_copy *copy)
+{
+	struct run_stream *stream = from_base(base);
+	if (slice_is_null(base->partition))
+		return NULL;
+	stream->piece = block_copy_partitions(stream->cursor.block, stream->piece, end, copy);
+	show_partition(stream);
+	return NULL;
+}
+
 static void
 close_stream(struct row_stream *base)
 {
@@ -313,10 +337,26 @@ close_stream(struct row_stream *base)
 }
 
 static const struct row_stream_ops only_partition_ops = {
-	seek_only_partition, next_only_partition, seek, next, close_stream, skip_fragments};
+	.seek_partition = seek_only_partition,
+	.next_partition = next_only_partition,
+	.seek = seek,
+	.next = next,
+	.close = close_stream,
+	.skip_fragments = skip_fragments,
+	.copy_rows = copy_rows,
+};
+
 static const struct row_stream_ops any_partition_ops = {
-	seek_any_partition, next_any_partition, seek,		next,
-	close_stream,	    skip_fragments,	skip_partitions};
+	.seek_partition = seek_any_partition,
+	.next_partition = next_any_partition,
+	.seek = seek,
+	.next = next,
+	.close = close_stream,
+	.skip_fragments = skip_fragments,
+	.skip_partitions = skip_partitions,
+	.copy_rows = copy_rows,
+	.copy_partitions = copy_partitions,
+};
 
 static inline struct run_stream *
 open_stream(struct run *run, struct arena *arena, enum cursor_purpose purpose, bool reversed)
