@@ -1,5 +1,6 @@
 #include "row/mutation.h"
 
+#include "base/sort.h"
 #include "row/reconcile.h"
 
 enum {
@@ -67,17 +68,6 @@ compare_cells(const void *a, const void *b)
 	return cell_compare(a, b);
 }
 
-static void
-sort_cells(struct cell *cells, size_t count)
-{
-	for (size_t i = 1; i < count; i++) {
-		if (cell_compare(&cells[i - 1], &cells[i]) > 0) {
-			qsort(cells, count, sizeof(*cells), compare_cells);
-			return;
-		}
-	}
-}
-
 static bool
 is_increment(const struct cell *cell)
 {
@@ -122,7 +112,7 @@ static NOINLINE struct slice
 settle_and_encode(struct mutation_builder *builder, struct row_header header, struct cell *cells,
 		  size_t count)
 {
-	sort_cells(cells, count);
+	sort_unless_sorted(cells, count, sizeof(*cells), compare_cells);
 	if (builder->table->is_counter)
 		add_up_increments(builder->arena, cells, count);
 	struct row_scratch scratch = row_scratch_in(builder->arena);
@@ -137,8 +127,7 @@ encode_row(struct mutation_builder *builder, const struct row_header *header, st
 {
 	if (builder->table->is_counter || !is_settled(header, cells, count))
 		return settle_and_encode(builder, *header, cells, count);
-	/* Encoding reserves several times what it uses, which a batch could not keep in the cache.
-	 */
+	/* Encoding reserves several times what it uses: too much for a batch to keep cached. */
 	uint8_t room[SMALL_ROW_BYTES];
 	struct buffer body = {room, 0, sizeof(room), builder->arena};
 	row_encode(&body, header, cells, count);
@@ -171,105 +160,21 @@ merge_rows(struct mutation_builder *builder, const struct fragment *rows, size_t
 	return settle_and_encode(builder, header, cells.items, cells.count);
 }
 
-/* For arrays of anything that begins with a position. */
 static int
-compare_positions(const void *a, const void *b)
+compare_fragments(const void *a, const void *b)
 {
-	return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
-}
-
-static void
-sort_rows(struct fragment *rows, size_t count)
-{
-	for (size_t i = 1; i < count; i++) {
-		if (compare_positions(&rows[i - 1], &rows[i]) > 0) {
-			qsort(rows, count, sizeof(*rows), compare_positions);
-			return;
-		}
-	}
-}
-
-static int
-compare_latest_first(const void *a, const void *b)
-{
-	struct tombstone left = ((const struct range_deletion *)a)->tombstone;
-	struct tombstone right = ((const struct range_deletion *)b)->tombstone;
-	return tombstone_equal(left, right)			   ? 0
-	       : tombstone_equal(tombstone_max(left, right), left) ? -1
-								   : 1;
-}
-
-/* An end of a range, with the stretch from it to the next one. */
-struct edge {
-	struct slice position;
-	struct tombstone above;
-	size_t next_bare; /* Leads to the first edge from here on whose stretch has no tombstone. */
-};
-
-static size_t
-first_bare_edge(struct edge *edges, size_t at)
-{
-	while (edges[at].next_bare != at)
-		at = edges[at].next_bare = edges[edges[at].next_bare].next_bare;
-	return at;
-}
-
-static size_t
-distinct_edges(const struct mutation_builder *builder, struct edge *edges)
-{
-	size_t count = 0, distinct = 0;
-	vec_for_each(deletion, &builder->ranges) {
-		edges[count++].position = deletion->range.start;
-		edges[count++].position = deletion->range.end;
-	}
-	qsort(edges, count, sizeof(*edges), compare_positions);
-	for (size_t i = 0; i < count; i++) {
-		if (distinct == 0 ||
-		    !slice_equal(edges[distinct - 1].position, edges[i].position)) {
-			edges[distinct] = (struct edge){edges[i].position, NO_TOMBSTONE, distinct};
-			distinct++;
-		}
-	}
-	return distinct;
-}
-
-/* Lay the ranges down latest first, each on the stretches still bare, and add their bounds. */
-static void
-add_bounds(struct mutation_builder *builder)
-{
-	struct edge *edges = arena_array(builder->arena, struct edge, 2 * builder->ranges.count);
-	size_t count = distinct_edges(builder, edges);
-	qsort(builder->ranges.items, builder->ranges.count, sizeof(struct range_deletion),
-	      compare_latest_first);
-	vec_for_each(deletion, &builder->ranges) {
-		struct edge *start = bsearch(&deletion->range.start, edges, count, sizeof(*edges),
-					     compare_positions);
-		for (size_t at = first_bare_edge(edges, (size_t)(start - edges));
-		     slice_compare(edges[at].position, deletion->range.end) < 0;
-		     at = first_bare_edge(edges, at)) {
-			edges[at].above = deletion->tombstone;
-			edges[at].next_bare = at + 1;
-		}
-	}
-	struct tombstone below = NO_TOMBSTONE;
-	for (size_t i = 0; i < count; below = edges[i++].above) {
-		if (tombstone_equal(below, edges[i].above))
-			continue;
-		struct buffer body = buffer_in(builder->arena);
-		bound_write(&body, (struct bound){below, edges[i].above});
-		vec_push(builder->arena, &builder->rows,
-			 (struct fragment){edges[i].position, buffer_slice(&body)});
-	}
+	const struct fragment *left = a, *right = b;
+	return slice_compare(left->position, right->position);
 }
 
 struct mutation
 mutation_finish(struct mutation_builder *builder)
 {
 	if (builder->ranges.count > 0)
-		add_bounds(builder);
+		range_deletions_to_bounds(builder->arena, builder->ranges.items, builder->ranges.count, &builder->rows);
 	struct fragment *rows = builder->rows.items;
 	size_t count = builder->rows.count;
-	sort_rows(rows, count);
+	sort_unless_sorted(rows, count, sizeof(*rows), compare_fragments);
 
 	size_t size = builder->partition.len;
 	for (size_t i = 0; i < count; i++)

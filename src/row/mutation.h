@@ -1,7 +1,7 @@
 /* mutation.h: a change to one partition of one table, applied whole or not at all. */
 #pragma once
-#include "base/vec.h"
 #include "row/image.h"
+#include "row/range_deletion.h"
 
 enum {
 	MUTATION_MAX_BYTES = 16 << 20
@@ -24,11 +24,6 @@ bool mutation_parse(struct mutation *mutation, struct slice bytes);
 struct mutation mutation_of_image(struct arena *arena, const struct table *table,
 				  struct slice image);
 
-struct range_deletion {
-	struct position_range range;
-	struct tombstone tombstone;
-};
-
 /**
  * Takes changes in any order, and merges those that meet; in a counter table, increments add up.
  * Borrows keys until it finishes.
@@ -38,7 +33,7 @@ struct mutation_builder {
 	const struct table *table;
 	struct slice partition;
 	struct tombstone partition_tombstone;
-	VEC(struct fragment) rows;
+	fragment_vec rows;
 	VEC(struct range_deletion) ranges;
 };
 

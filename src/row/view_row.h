@@ -31,8 +31,7 @@ struct view_key {
 /** Turn to the base row that has this key. False if the view's filter leaves it out. */
 bool view_row_enter(struct view_row *row, struct slice partition, struct slice position,
 		    struct slice original);
-/** @value is that of the view's key column, if it has one. Fails if no partition can have the key.
- */
+/** @value is that of the view's key column, if any. Fails if no partition can have the key. */
 MUST_USE struct error *view_row_key(const struct view_row *row, struct slice value,
 				    struct view_key *key);
 /** Find the cell of the view's key column in a base row. */

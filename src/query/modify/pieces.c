@@ -1,5 +1,7 @@
 #include "query/modify/pieces.h"
 
+#include "base/sort.h"
+
 enum {
 	BUCKETS = UINT8_MAX + 1,
 	DEALT_PIECES_MIN = 16,
@@ -26,12 +28,7 @@ compare_pieces(const void *a, const void *b)
 static void
 sort(struct piece *items, size_t count)
 {
-	for (size_t i = 1; i < count; i++) {
-		if (compare_pieces(&items[i - 1], &items[i]) > 0) {
-			qsort(items, count, sizeof(*items), compare_pieces);
-			return;
-		}
-	}
+	sort_unless_sorted(items, count, sizeof(*items), compare_pieces);
 }
 
 /* The first byte of a token is as good as random, so it leaves few pieces to be compared. */
