@@ -44,9 +44,9 @@ choose_partition(struct merge *merge)
 	for_each_source(source, merge->all)
 		if (!slice_is_null(source->partition))
 			compete(least, source,
-				least->count ? key_compare(source->partition,
-							     least->items[0]->partition)
-					     : 0);
+				least->count
+					? key_compare(source->partition, least->items[0]->partition)
+					: 0);
 
 	struct row_stream *stream = &merge->stream;
 	stream->partition = least->count ? least->items[0]->partition : SLICE_NULL;
@@ -252,7 +252,8 @@ merge_copy_partitions(struct row_stream *stream, struct slice end, struct bulk_c
 		struct slice lead_end = end;
 		for_each_source(source, merge->all)
 			if (source != leader && !slice_is_null(source->partition) &&
-			    (slice_is_null(lead_end) || key_compare(source->partition, lead_end) < 0))
+			    (slice_is_null(lead_end) ||
+			     key_compare(source->partition, lead_end) < 0))
 				lead_end = source->partition;
 		uint32_t rows_left = copy->rows_left;
 		TRY(leader->ops->copy_partitions(leader, lead_end, copy));
@@ -271,8 +272,15 @@ merge_close(struct row_stream *stream)
 }
 
 static const struct row_stream_ops merge_ops = {
-	merge_seek_partition, merge_next_partition,  merge_seek, merge_next, merge_close,
-	merge_skip_fragments, merge_skip_partitions, merge_copy_rows, merge_copy_partitions,
+	merge_seek_partition,
+	merge_next_partition,
+	merge_seek,
+	merge_next,
+	merge_close,
+	merge_skip_fragments,
+	merge_skip_partitions,
+	merge_copy_rows,
+	merge_copy_partitions,
 };
 
 struct row_stream *

@@ -171,7 +171,8 @@ struct mutation
 mutation_finish(struct mutation_builder *builder)
 {
 	if (builder->ranges.count > 0)
-		range_deletions_to_bounds(builder->arena, builder->ranges.items, builder->ranges.count, &builder->rows);
+		range_deletions_to_bounds(builder->arena, builder->ranges.items,
+					  builder->ranges.count, &builder->rows);
 	struct fragment *rows = builder->rows.items;
 	size_t count = builder->rows.count;
 	sort_unless_sorted(rows, count, sizeof(*rows), compare_fragments);

@@ -271,8 +271,7 @@ filter_cell(struct cell *cell, const struct row_filter *filter, bool *live)
 static bool
 passes_unchanged(struct slice body, const struct row_filter *filter)
 {
-	if (!row_is_plain(body) ||
-	    row_min_timestamp(body) <= filter->cover.timestamp ||
+	if (!row_is_plain(body) || row_min_timestamp(body) <= filter->cover.timestamp ||
 	    filter->table->void_through != NULL)
 		return false;
 	if (!(body.ptr[0] & ROW_LIVENESS_EXPIRES))

@@ -11,6 +11,9 @@ enum {
 	DECIMAL_PADDING_MAX = 1 << 18
 };
 
+/* Room for any value of a fixed size. */
+#define SMALL_VALUE_BYTES 24
+
 static uint64_t
 widen(uint8_t mask)
 {
@@ -253,7 +256,7 @@ ordered_decode_into(struct buffer *out, const struct type *type, struct reader *
 struct slice
 ordered_decode(struct arena *arena, const struct type *type, struct reader *reader, bool descending)
 {
-	struct buffer out = buffer_in(arena);
+	struct buffer out = {arena_alloc(arena, SMALL_VALUE_BYTES), 0, SMALL_VALUE_BYTES, arena};
 	return ordered_decode_into(&out, type, reader, descending) ? buffer_slice(&out)
 								   : SLICE_NULL;
 }

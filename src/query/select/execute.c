@@ -144,6 +144,14 @@ suspend(struct page *page, const struct progress *progress)
 					    page->limit == READ_NO_LIMIT ? 0 : rows);
 }
 
+/* A buffer that got there by doubling would copy each row twice more. */
+static void
+reserve_rows(struct page *page, const struct scan *scan)
+{
+	uint64_t bytes = page->sorter == NULL ? scan_bytes_ahead(scan, page->room) : 0;
+	buffer_reserve(&page->rows, MIN(bytes, PAGE_BYTES));
+}
+
 static struct error *
 fill_with_rows(struct page *page, struct scan *scan)
 {
@@ -153,6 +161,8 @@ fill_with_rows(struct page *page, struct scan *scan)
 		if (step == SCAN_END)
 			return NULL;
 		if (step == SCAN_ROW) {
+			if (page->rows.capacity == 0)
+				reserve_rows(page, scan);
 			TRY(add_row(page, &scan->row));
 			if (scan_is_at_last_row(scan))
 				return NULL;

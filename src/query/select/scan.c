@@ -435,6 +435,17 @@ scan_next(struct scan *scan, uint32_t wanted, enum scan_step *step)
 	return NULL;
 }
 
+uint64_t
+scan_bytes_ahead(const struct scan *scan, uint32_t wanted)
+{
+	const struct read_result *chunk = &scan->chunk;
+	if (scan->drops_rows)
+		return 0;
+	if (!chunk->more || chunk->rows == 0)
+		return chunk->image.len;
+	return (chunk->image.len / chunk->rows + 1) * wanted;
+}
+
 bool
 scan_is_at_last_row(const struct scan *scan)
 {

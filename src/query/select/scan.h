@@ -70,5 +70,8 @@ scan_skip_chunk(struct scan *scan)
 	return scan->chunk.rows - 1;
 }
 
+/** At a first row: a guess at the stored bytes of the next @wanted. 0 if it drops rows. */
+uint64_t scan_bytes_ahead(const struct scan *scan, uint32_t wanted);
+
 /** Whether it is certain, without another read, that no row follows the current one. */
 bool scan_is_at_last_row(const struct scan *scan);

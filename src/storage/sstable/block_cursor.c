@@ -28,9 +28,10 @@ cursor_load_page(struct block_cursor *cursor)
 NOINLINE struct error *
 cursor_load_block(struct block_cursor *cursor, bool backwards)
 {
-	size_t ahead_bytes = cursor->purpose == FOR_COMPACTION
-				     ? AHEAD_MAX_BYTES
-				     : MIN((size_t)cursor->steps * AHEAD_MIN_BYTES, AHEAD_MAX_BYTES);
+	size_t ahead_bytes =
+		cursor->purpose == FOR_COMPACTION
+			? AHEAD_MAX_BYTES
+			: MIN((size_t)cursor->steps * AHEAD_MIN_BYTES, AHEAD_MAX_BYTES);
 	struct load load = {cursor->arena, &cursor->window, admission_of(cursor), ahead_bytes,
 			    backwards};
 	return sstable_block(cursor->sstable, cursor->page_at, cursor->page, cursor->block_at,

@@ -115,7 +115,8 @@ piece_is_continued(const struct run_stream *stream)
 static inline bool
 piece_continues(const struct run_stream *stream)
 {
-	return stream->cursor.block->continues && stream->piece + 1 == stream->cursor.block->piece_count;
+	return stream->cursor.block->continues &&
+	       stream->piece + 1 == stream->cursor.block->piece_count;
 }
 
 static inline struct tombstone
@@ -144,7 +145,8 @@ find_piece(struct run_stream *stream, struct slice position)
 	if (!stream->cursor.block->continued ||
 	    !slice_equal(block_partition(stream->cursor.block, 0), stream->base.partition))
 		stream->piece = stream->cursor.block->piece_count - 1;
-	if (!slice_equal(block_partition(stream->cursor.block, stream->piece), stream->base.partition))
+	if (!slice_equal(block_partition(stream->cursor.block, stream->piece),
+			 stream->base.partition))
 		return cursor_damaged(&stream->cursor, "a partition cut short");
 	return NULL;
 }
@@ -176,7 +178,8 @@ show_in_next_block(struct run_stream *stream)
 	if (stream->base.reversed) {
 		TRY(cursor_step_backwards(&stream->cursor));
 		stream->piece = stream->cursor.block->piece_count - 1U;
-		stream->fragment = stream->cursor.block->pieces[stream->piece + 1].first_fragment - 1U;
+		stream->fragment =
+			stream->cursor.block->pieces[stream->piece + 1].first_fragment - 1U;
 	} else {
 		TRY(cursor_step_forwards(&stream->cursor));
 		stream->piece = 0;
@@ -258,11 +261,12 @@ skip_fragments(struct row_stream *base, struct dead_rule rule)
 	struct run_stream *stream = from_base(base);
 	for (bool goes_on = !slice_is_null(base->fragment.position); goes_on;) {
 		uint32_t live =
-			index_entry_is_dead(stream->cursor.page, stream->cursor.block_at, rule) ? NOTHING_LIVE
+			index_entry_is_dead(stream->cursor.page, stream->cursor.block_at, rule)
+				? NOTHING_LIVE
 			: index_entry_is_spared(stream->cursor.page, stream->cursor.block_at, rule)
 				? stream->fragment
-				: block_find_live(stream->cursor.block, stream->piece, stream->fragment,
-						  base->reversed, rule.now);
+				: block_find_live(stream->cursor.block, stream->piece,
+						  stream->fragment, base->reversed, rule.now);
 		if (live != NOTHING_LIVE) {
 			base->range_tombstone =
 				range_tombstone_below(stream, live + base->reversed);
@@ -291,7 +295,8 @@ skip_partitions(struct row_stream *base, int64_t now)
 	search.block = cursor->block_at + 1;
 	leave_partition(from_base(base));
 	for (size_t at = cursor->file_at; at < cursor->run->count; at++) {
-		search.stop = (struct index_key){cursor->run->files[at].sstable->last_partition, SLICE_EMPTY};
+		search.stop = (struct index_key){cursor->run->files[at].sstable->last_partition,
+						 SLICE_EMPTY};
 		TRY(cursor_find_live(cursor, at, &search));
 		if (search.page != NOTHING_LIVE) {
 			TRY(cursor_enter_found(cursor, at, &search));
