@@ -5,7 +5,7 @@
 #include "storage/store_state.h"
 
 static struct table_store *
-find(struct store *store, const struct table *definition)
+find_generation(struct store *store, const struct table *definition)
 {
 	commit_log_catch_up(store->log);
 	struct table_store *table = store_find_table(store, definition->id);
@@ -15,7 +15,7 @@ find(struct store *store, const struct table *definition)
 struct arrivals
 store_arrivals(struct store *store, const struct table *definition)
 {
-	const struct table_store *table = find(store, definition);
+	const struct table_store *table = find_generation(store, definition);
 	if (table == NULL)
 		return (struct arrivals){.least_timestamp = INT64_MAX};
 	return (struct arrivals){table->last_sequence, table_files_sequence(table->files),
@@ -26,7 +26,7 @@ struct arrivals
 store_take_arrivals(struct store *store, const struct table *definition)
 {
 	struct arrivals arrivals = store_arrivals(store, definition);
-	struct table_store *table = find(store, definition);
+	struct table_store *table = find_generation(store, definition);
 	if (table != NULL) {
 		table->taken_from = MIN(table->taken_from, table->arrived_from);
 		table->arrived_from = INT64_MAX;
@@ -37,24 +37,21 @@ store_take_arrivals(struct store *store, const struct table *definition)
 void
 store_recall_repaired(struct store *store, const struct table *definition, uint64_t sequence)
 {
-	struct table_store *table = find(store, definition);
+	struct table_store *table = find_generation(store, definition);
 	if (table == NULL)
 		return;
 	table->taken_from = INT64_MAX;
-	vec_for_each(run, &table->files->runs) {
-		for (size_t i = 0; i < (*run)->count; i++) {
-			const struct sstable_facts *facts = &(*run)->files[i].sstable->facts;
-			if (facts->sequence > sequence)
-				table_store_note_arrival(table, facts->sequence,
-							 facts->summary.min_timestamp);
-		}
+	runs_for_each_sstable(sstable, &table->files->runs) {
+		const struct sstable_facts *facts = &sstable->facts;
+		if (facts->sequence > sequence)
+			table_store_note_arrival(table, facts->sequence, facts->summary.min_timestamp);
 	}
 }
 
 void
 store_set_repaired(struct store *store, const struct table *definition)
 {
-	struct table_store *table = find(store, definition);
+	struct table_store *table = find_generation(store, definition);
 	if (table != NULL)
 		table->taken_from = INT64_MAX;
 }
@@ -83,7 +80,7 @@ static struct row_stream *
 open_stream(struct store *store, struct arena *arena, const struct table *definition,
 	    struct since since, bool is_one_pass)
 {
-	struct table_store *table = find(store, definition);
+	struct table_store *table = find_generation(store, definition);
 	if (table == NULL)
 		return NULL;
 	stream_vec streams = {0};

@@ -189,3 +189,24 @@ flusher_admit(struct store *store, struct arena *arena)
 	}
 	return NULL;
 }
+
+static size_t
+memtable_bytes(void *owner)
+{
+	return table_store_memtable_bytes(owner);
+}
+
+/* The log is closed before the files are. */
+static struct error *
+flush_memtables(void *context, void *owner, struct arena *arena)
+{
+	struct store *store = context;
+	if (store->closing)
+		return NULL;
+	TRY(table_store_flush(owner, arena, &store->applied_sequence));
+	if (!store->closing)
+		flusher_release(store);
+	return NULL;
+}
+
+const struct memtable_ops store_memtable_ops = {table_store_open_memtables, memtable_bytes, flush_memtables};

@@ -74,7 +74,6 @@ store_list_salts(struct store *store, struct arena *arena, struct uuid id, file_
 	const struct table_store *table = store_find_table(store, id);
 	if (table == NULL)
 		return;
-	vec_for_each(run, &table->files->runs)
-		for (size_t i = 0; i < (*run)->count; i++)
-			vec_push(arena, salts, (*run)->files[i].sstable->id.salt);
+	runs_for_each_sstable(sstable, &table->files->runs)
+		vec_push(arena, salts, sstable->id.salt);
 }

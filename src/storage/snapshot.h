@@ -6,8 +6,7 @@
 typedef VEC(struct manifest_run) manifest_runs;
 typedef VEC(uint64_t) file_salts;
 
-/** One generation of a table. While it is held, dropping it takes it out of use but deletes
- * nothing, and nor does closing the store. */
+/** One generation of a table. While it is held, neither a drop nor a close deletes it. */
 struct table_store;
 
 /** NULL if the store lacks it. Does not yield. */

@@ -20,8 +20,7 @@ struct store {
 	size_t memtable_bytes_declared; /* To the core's budget. */
 	size_t memtable_bytes_max;
 	size_t log_bytes_max;
-	/* If not 0, acknowledged writes up to here are in no log: nothing enters until they are
-	 * flushed. */
+	/* If not 0, acknowledged writes up to here are in no log: writers wait for a flush. */
 	uint64_t unlogged_sequence;
 	struct wait_queue room;
 	struct event flush_wanted;
@@ -50,10 +49,6 @@ void store_forget_table(struct store *store, struct table_store *table);
 MUST_USE struct error *store_check_generation(const struct store *store, struct arena *arena,
 					      uint64_t generation);
 
-/* upkeep.c */
-
-extern const struct memtable_ops store_memtable_ops;
-
 /* apply.c: from log records to memtables. */
 
 /** For commit_log_config. */
@@ -62,6 +57,9 @@ MUST_USE struct error *store_replay(void *store, struct arena *arena, uint64_t f
 				    struct slice records);
 
 /* flusher.c: keeping memory and the log within their limits. */
+
+/** For files_config. */
+extern const struct memtable_ops store_memtable_ops;
 
 void flusher_start(struct store *store);
 /** Yields. */

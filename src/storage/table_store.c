@@ -96,12 +96,19 @@ add_memtable(struct memtable *memtable, struct arena *arena, struct stream_scope
 		vec_push(arena, streams, stream);
 }
 
+void
+table_store_open_memtables(void *owner, struct arena *arena, struct stream_scope scope, stream_vec *streams)
+{
+	const struct table_store *table = owner;
+	add_memtable(table->active, arena, scope, streams);
+	add_memtable(table->frozen, arena, scope, streams);
+}
+
 struct row_stream *
 table_store_stream(struct table_store *table, struct arena *arena, struct stream_scope scope)
 {
 	stream_vec streams = {0};
-	add_memtable(table->active, arena, scope, &streams);
-	add_memtable(table->frozen, arena, scope, &streams);
+	table_store_open_memtables(table, arena, scope, &streams);
 	size_t memtables = streams.count;
 	table_files_open_streams(table->files, arena, scope, &streams);
 	table->sampling.runs_opened = streams.count - memtables;

@@ -8,7 +8,7 @@
 struct ranking {
 	/* Append the term of the matcher's row, the least for the best; nothing if it has none. */
 	void (*score)(struct matcher *matcher, struct buffer *term);
-	/* Its index knows only a bound that a candidate's term is not below: see rescore.h. */
+	/* Its index knows only a lower bound of a candidate's term: see execute/rescore.h. */
 	bool proposes_bounds;
 };
 

@@ -47,8 +47,8 @@ struct search {
 struct search_result {
 	struct slice hits;
 	uint32_t count;
-	struct slice
-		last; /* If not null it stopped early, perhaps with no hit: go on after this. */
+	/* If not null it stopped early, perhaps with no hit: go on after this. */
+	struct slice last;
 };
 
 struct hit {

@@ -71,6 +71,14 @@ search_note_waste(struct search_source *source, struct arena *arena, struct read
 		source->waste.partition = arena_copy(arena, waste.partition);
 }
 
+/** About how many hits one result will hold: a row limit may be far beyond what its bytes allow. */
+static inline size_t
+search_rows_expected(const struct search *search)
+{
+	const size_t usual_row_bytes = 128;
+	return MIN(search->read.row_limit, search->read.byte_limit / usual_row_bytes + 1);
+}
+
 enum {
 	FETCH_MAX = 64
 };

@@ -23,17 +23,8 @@ compaction_inputs_max(void)
 	return MAX((share - MIN(share, OUTPUT_MEMORY_BYTES)) / INPUT_MEMORY_BYTES, INPUTS_MIN);
 }
 
-static uint64_t
-bytes_of(const run_vec *runs)
-{
-	uint64_t bytes = 0;
-	vec_for_each(run, runs)
-		bytes += (*run)->bytes;
-	return bytes;
-}
-
 static void
-claim_all(struct compaction *compaction, const run_vec *runs, bool sets_aside)
+claim_runs(struct compaction *compaction, const run_vec *runs, bool sets_aside)
 {
 	vec_for_each(run, runs) {
 		run_ref(*run)->compaction = compaction;
@@ -50,15 +41,15 @@ compaction_begin(struct compaction *compaction, struct table_files *files, const
 	vec_for_each(section, &job->sections)
 		vec_push(NULL, &compaction->inputs,
 			 table_files_split(files, *section, &compaction->set_aside));
-	claim_all(compaction, &compaction->inputs, false);
-	claim_all(compaction, &compaction->set_aside, true);
-	compaction->total_bytes = bytes_of(&compaction->inputs);
+	claim_runs(compaction, &compaction->inputs, false);
+	claim_runs(compaction, &compaction->set_aside, true);
+	compaction->total_bytes = runs_bytes(&compaction->inputs);
 
 	compaction->writer = (struct run_writer){
 		.files = files,
 		.file_bytes = strategy_file_bytes(
 			files, compaction->total_bytes +
-				       (job->is_in_place ? bytes_of(&compaction->set_aside) : 0)),
+				       (job->is_in_place ? runs_bytes(&compaction->set_aside) : 0)),
 		.label = job->is_in_place ? compaction->inputs.items[0]->label : job->label,
 		.compaction = compaction,
 		.sifted_through = job->method == JOB_SIFT ? files->sequence : 0,
@@ -68,7 +59,7 @@ compaction_begin(struct compaction *compaction, struct table_files *files, const
 }
 
 static void
-release_all(run_vec *runs)
+release_runs(run_vec *runs)
 {
 	vec_for_each(run, runs) {
 		(*run)->compaction = NULL;
@@ -83,8 +74,8 @@ compaction_end(struct compaction *compaction)
 {
 	struct table_files *files = compaction->files;
 	run_writer_free(&compaction->writer);
-	release_all(&compaction->inputs);
-	release_all(&compaction->set_aside);
+	release_runs(&compaction->inputs);
+	release_runs(&compaction->set_aside);
 	list_remove(&compaction->link);
 	table_files_rejoin(files);
 	indexing_consider(files);
@@ -95,23 +86,20 @@ compaction_end(struct compaction *compaction)
 uint64_t
 compaction_bytes_done(const struct compaction *compaction)
 {
-	uint64_t bytes = compaction->total_bytes - bytes_of(&compaction->inputs);
+	uint64_t bytes = compaction->total_bytes - runs_bytes(&compaction->inputs);
 	vec_for_each(stream, &compaction->reading)
 		bytes += run_stream_bytes_passed(*stream);
 	return MAX(bytes, compaction->bytes_reached);
 }
 
 static void
-survey_inputs(struct compaction *compaction, struct rewrite *rewrite)
+note_input_facts(struct compaction *compaction, struct rewrite *rewrite)
 {
 	compaction->writer.sequence = 0;
-	vec_for_each(run, &compaction->inputs) {
-		for (size_t i = 0; i < (*run)->count; i++) {
-			const struct sstable_facts *facts = &(*run)->files[i].sstable->facts;
-			compaction->writer.sequence =
-				MAX(compaction->writer.sequence, facts->sequence);
-			rewrite->has_deletions |= facts->summary.min_deletion != INT64_MAX;
-		}
+	runs_for_each_sstable(sstable, &compaction->inputs) {
+		compaction->writer.sequence =
+			MAX(compaction->writer.sequence, sstable->facts.sequence);
+		rewrite->has_deletions |= sstable->facts.summary.min_deletion != INT64_MAX;
 	}
 }
 
@@ -161,17 +149,17 @@ write_files(struct compaction *compaction, struct arena *arena, struct slice *re
 {
 	*rest = SLICE_NULL;
 	SCOPED(table_release) const struct table *table = table_ref(compaction->files->table);
-	SCOPED(purge_survey_close) struct purge_survey survey = {0};
+	SCOPED(row_purge_close) struct row_purge purge = {0};
 	SCOPED(rewrite_free)
 	struct rewrite rewrite = {compaction,
 				  .filter = {.table = table, .now = clock_wall_us() / 1000000}};
 	if (job_consults_others(&compaction->job)) {
-		survey = purge_survey_open(compaction, arena, rewrite.filter.now);
-		rewrite.survey = &survey;
-		if (survey.all_may_go && !survey.filed.stream && !survey.unflushed.stream)
+		purge = row_purge_open(compaction, arena, rewrite.filter.now);
+		rewrite.row_purge = &purge;
+		if (purge.all_may_go && !purge.filed.stream && !purge.unflushed.stream)
 			return NULL;
 	}
-	survey_inputs(compaction, &rewrite);
+	note_input_facts(compaction, &rewrite);
 	stream_vec *reading = &compaction->reading;
 	vec_for_each(run, &compaction->inputs)
 		vec_push(arena, reading, run_stream_for_compaction(*run, arena));
@@ -187,7 +175,7 @@ static struct error *
 commit_step(struct compaction *compaction, struct arena *arena, struct slice rest)
 {
 	struct run_change change = {0};
-	SCOPED(release_all) run_vec inputs = {0};
+	SCOPED(release_runs) run_vec inputs = {0};
 	vec_for_each(run, &compaction->inputs) {
 		vec_push(arena, &change.removed, *run);
 		struct run *left = slice_is_null(rest) ? NULL : run_from(*run, rest);
@@ -201,7 +189,7 @@ commit_step(struct compaction *compaction, struct arena *arena, struct slice res
 	TRY(run_writer_commit(&compaction->writer, &change));
 
 	compaction->files->shard->compacted_bytes +=
-		bytes_of(&compaction->inputs) - bytes_of(&inputs);
+		runs_bytes(&compaction->inputs) - runs_bytes(&inputs);
 	run_vec replaced = compaction->inputs;
 	compaction->inputs = inputs;
 	inputs = replaced;
@@ -225,7 +213,7 @@ step(struct compaction *compaction, struct arena *arena)
 }
 
 static struct error *
-move(struct compaction *compaction, struct arena *arena)
+relabel(struct compaction *compaction, struct arena *arena)
 {
 	struct run *input = compaction->inputs.items[0];
 	struct run *moved = run_part(input, 0, input->count);
@@ -253,7 +241,7 @@ note_finished(const struct compaction *compaction, struct arena *arena, uint64_t
 	if (files->table->storage.logs_compactions)
 		log_info("%s of %s.%s: %" PRIu64 " bytes to %" PRIu64 " in %" PRIu64 " ms",
 			 compaction->job.kind, files->table->keyspace, files->table->name,
-			 compaction->total_bytes, bytes_of(&outputs),
+			 compaction->total_bytes, runs_bytes(&outputs),
 			 (clock_monotonic_ns() - began_at) / MILLISECOND);
 }
 
@@ -261,13 +249,12 @@ struct error *
 compaction_run(struct compaction *compaction, struct arena *arena)
 {
 	if (compaction->job.method == JOB_MOVE)
-		return move(compaction, arena);
+		return relabel(compaction, arena);
 	uint64_t began_at = clock_monotonic_ns();
 	while (compaction->inputs.count > 0) {
 		SCOPED(arena_free) struct arena scratch = {0};
 		TRY(error_copy(arena, step(compaction, &scratch)));
-		/* While a request waits none begins, so new runs would pile up behind a long one.
-		 */
+		/* None begins while a request waits, so runs would pile up behind a long one. */
 		if (compaction->gives_way && compaction->files->full_requests > 0 &&
 		    compaction->inputs.count > 0)
 			return NULL;

@@ -1,4 +1,4 @@
-/* control.h: what repair, moving ranges and operators ask of a store's files. */
+/* control.h: compactions that moving ranges and operators ask a store for, and their reports. */
 #pragma once
 #include "storage/statistics/shape.h"
 #include "storage/store.h"

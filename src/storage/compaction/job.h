@@ -5,7 +5,7 @@
 enum job_method {
 	JOB_MERGE,
 	JOB_MOVE, /* Only relabels. */
-	/* These two consult the rest of the table at each key: see witness.h. */
+	/* These two consult the rest of the table at each key: see other_rows.h. */
 	JOB_PURGE,
 	JOB_SIFT, /* Also removes what other files shadow. */
 };

@@ -13,11 +13,6 @@ struct level {
 	bool is_busy;
 };
 
-struct span {
-	struct slice first;
-	struct slice last;
-};
-
 static double
 capacity(const struct table_files *files, unsigned level)
 {
@@ -35,7 +30,7 @@ leveled_level_for(const struct table_files *files, uint64_t bytes)
 }
 
 static void
-survey(const struct choice *choice, struct level levels[COMPACTION_LEVELS])
+measure_levels(const struct choice *choice, struct level levels[COMPACTION_LEVELS])
 {
 	vec_for_each(run, &choice->files->runs) {
 		if ((*run)->label.lane == LANE_OVERFLOW)
@@ -79,17 +74,10 @@ static struct span
 take_flushes(struct choice *choice, struct level *level)
 {
 	runs_sort_by_size(level->runs.items, level->runs.count);
-	struct span span = {run_first_partition(level->runs.items[0]), SLICE_EMPTY};
-	size_t count = MIN(level->runs.count, choice_runs_max(choice));
-	for (size_t i = 0; i < count; i++) {
-		struct run *run = level->runs.items[i];
-		job_add_run(&choice->job, choice->arena, run);
-		if (slice_compare(run_first_partition(run), span.first) < 0)
-			span.first = run_first_partition(run);
-		if (slice_compare(run_last_partition(run), span.last) > 0)
-			span.last = run_last_partition(run);
-	}
-	return span;
+	run_vec taken = {level->runs.items, MIN(level->runs.count, choice_runs_max(choice))};
+	vec_for_each(run, &taken)
+		job_add_run(&choice->job, choice->arena, *run);
+	return runs_span(&taken);
 }
 
 /* The one that makes the next level rewrite the least for its size. */
@@ -154,7 +142,7 @@ void
 leveled_choose(struct choice *choice)
 {
 	struct level levels[COMPACTION_LEVELS] = {0};
-	survey(choice, levels);
+	measure_levels(choice, levels);
 	unsigned fullest = 0;
 	double best = 0;
 	for (unsigned i = 0; i < COMPACTION_LEVELS - 1; i++) {

@@ -30,8 +30,7 @@ find_obstacles(const struct compaction *compaction, struct slice partition, uint
 			    ? sstable->facts.sequence > horizon
 			    : purge_could_reveal(&sstable->facts.summary, grace_limit)) {
 			RARE_PATH("compaction: another file limits the purge");
-			sstable->references++;
-			vec_push(NULL, obstacles, sstable);
+			vec_push(NULL, obstacles, sstable_ref(sstable));
 		}
 	}
 }
@@ -65,8 +64,7 @@ purge_limit_for(const struct compaction *compaction, struct arena *arena, struct
 }
 
 struct extent {
-	struct slice first;
-	struct slice last;
+	struct span span;
 	struct row_summary summary;
 	int64_t dies_at;
 	uint64_t sequence;
@@ -75,19 +73,11 @@ struct extent {
 static struct extent
 extent_of(const run_vec *runs)
 {
-	struct extent extent = {run_first_partition(runs->items[0]), SLICE_EMPTY,
-				ROW_SUMMARY_EMPTY};
-	vec_for_each(run, runs) {
-		if (slice_compare(run_first_partition(*run), extent.first) < 0)
-			extent.first = run_first_partition(*run);
-		if (slice_compare(run_last_partition(*run), extent.last) > 0)
-			extent.last = run_last_partition(*run);
-		for (size_t i = 0; i < (*run)->count; i++) {
-			const struct sstable *sstable = (*run)->files[i].sstable;
-			summary_merge(&extent.summary, &sstable->facts.summary);
-			extent.dies_at = MAX(extent.dies_at, sstable_dies_at(sstable));
-			extent.sequence = MAX(extent.sequence, sstable->facts.sequence);
-		}
+	struct extent extent = {runs_span(runs), ROW_SUMMARY_EMPTY};
+	runs_for_each_sstable(sstable, runs) {
+		summary_merge(&extent.summary, &sstable->facts.summary);
+		extent.dies_at = MAX(extent.dies_at, sstable_dies_at(sstable));
+		extent.sequence = MAX(extent.sequence, sstable->facts.sequence);
 	}
 	return extent;
 }
@@ -97,10 +87,10 @@ static bool
 is_concerned(const struct run *run, const struct extent *inputs, struct purge_limit limit,
 	     bool sifts)
 {
-	for (size_t i = run_find(run, key_prefix(inputs->first), inputs->first); i < run->count;
-	     i++) {
+	struct span span = inputs->span;
+	for (size_t i = run_find(run, key_prefix(span.first), span.first); i < run->count; i++) {
 		const struct sstable_facts *facts = &run->files[i].sstable->facts;
-		if (slice_compare(facts->first_partition, inputs->last) > 0)
+		if (slice_compare(facts->first_partition, span.last) > 0)
 			break;
 		if ((sifts && facts->summary.max_timestamp >= inputs->summary.min_timestamp) ||
 		    (facts->summary.min_timestamp <= inputs->summary.max_timestamp &&
@@ -117,53 +107,53 @@ merge_any(struct arena *arena, const stream_vec *streams)
 				  : NULL;
 }
 
-struct purge_survey
-purge_survey_open(const struct compaction *compaction, struct arena *arena, int64_t now)
+struct row_purge
+row_purge_open(const struct compaction *compaction, struct arena *arena, int64_t now)
 {
 	const struct table_files *files = compaction->files;
 	const struct files_config *config = &files->shard->config;
 	struct purge_facts facts = config->purge_facts(files->owner);
 	struct extent inputs = extent_of(&compaction->inputs);
-	struct purge_survey survey = {.limit = {purge_grace_limit(files->table, now), INT64_MAX},
-				      .first_unflushed = facts.first_unflushed};
+	struct row_purge purge = {.limit = {purge_grace_limit(files->table, now), INT64_MAX},
+				  .first_unflushed = facts.first_unflushed};
 
 	stream_vec filed = {0}, unflushed = {0};
 	vec_for_each(run, &files->runs) {
 		if (!is_input(*run, compaction) &&
-		    is_concerned(*run, &inputs, survey.limit, compaction->job.method == JOB_SIFT))
+		    is_concerned(*run, &inputs, purge.limit, compaction->job.method == JOB_SIFT))
 			vec_push(arena, &filed, run_stream_for_scan(*run, arena, false));
 	}
 	if (inputs.sequence > facts.horizon ||
-	    inputs.summary.min_deletion >= survey.limit.deleted_before)
-		survey.limit = PURGE_NOTHING;
+	    inputs.summary.min_deletion >= purge.limit.deleted_before)
+		purge.limit = PURGE_NOTHING;
 	else if (config->memtables == NULL)
-		survey.limit.written_before = facts.min_unflushed_timestamp;
+		purge.limit.written_before = facts.min_unflushed_timestamp;
 	else if (facts.min_unflushed_timestamp <= inputs.summary.max_timestamp)
 		config->memtables->open_streams(files->owner, arena, (struct stream_scope){0},
 						&unflushed);
-	survey.filed.stream = merge_any(arena, &filed);
-	survey.unflushed.stream = merge_any(arena, &unflushed);
-	survey.all_may_go =
-		purge_allows(survey.limit, inputs.summary.max_timestamp, inputs.dies_at);
-	return survey;
+	purge.filed.stream = merge_any(arena, &filed);
+	purge.unflushed.stream = merge_any(arena, &unflushed);
+	purge.all_may_go = purge_allows(purge.limit, inputs.summary.max_timestamp, inputs.dies_at);
+	return purge;
 }
 
 /* Writers may be waiting for that memory, and a step can take minutes. */
 bool
-purge_survey_renew(struct purge_survey *survey, const struct compaction *compaction, int64_t now)
+row_purge_renew(struct row_purge *purge, const struct compaction *compaction, int64_t now)
 {
 	const struct table_files *files = compaction->files;
-	if (survey->unflushed.stream == NULL || files->dropped ||
+	if (purge->unflushed.stream == NULL || files->dropped ||
 	    files->shard->config.purge_facts(files->owner).first_unflushed ==
-		    survey->first_unflushed)
+		    purge->first_unflushed)
 		return false;
-	purge_survey_close(survey);
-	*survey = purge_survey_open(compaction, compaction->writer.arena, now);
+	row_purge_close(purge);
+	*purge = row_purge_open(compaction, compaction->writer.arena, now);
 	return true;
 }
 
+/* Lower @limit so that whatever shadows the row @body stays. */
 static void
-spare(struct purge_limit *limit, struct slice body)
+protect_row(struct purge_limit *limit, struct slice body)
 {
 	if (body.len == 0)
 		return;
@@ -174,21 +164,21 @@ spare(struct purge_limit *limit, struct slice body)
 }
 
 struct error *
-purge_survey_row(struct purge_survey *survey, struct slice position, struct purge_limit *limit,
-		 struct sighting *filed)
+row_purge_limit(struct row_purge *purge, struct slice position, struct purge_limit *limit,
+		struct other_row *filed)
 {
-	struct sighting unflushed;
-	TRY(witness_look(&survey->filed, position, filed));
-	TRY(witness_look(&survey->unflushed, position, &unflushed));
-	*limit = survey->limit;
-	spare(limit, filed->body);
-	spare(limit, unflushed.body);
+	struct other_row unflushed;
+	TRY(other_rows_find(&purge->filed, position, filed));
+	TRY(other_rows_find(&purge->unflushed, position, &unflushed));
+	*limit = purge->limit;
+	protect_row(limit, filed->body);
+	protect_row(limit, unflushed.body);
 	return NULL;
 }
 
 void
-purge_survey_close(struct purge_survey *survey)
+row_purge_close(struct row_purge *purge)
 {
-	witness_close(&survey->filed);
-	witness_close(&survey->unflushed);
+	other_rows_close(&purge->filed);
+	other_rows_close(&purge->unflushed);
 }

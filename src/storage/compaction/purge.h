@@ -1,7 +1,8 @@
 /* purge.h: the one rule that says which tombstones and expired cells may go. */
 #pragma once
+#include "row/reconcile.h"
 #include "storage/compaction/compaction.h"
-#include "storage/compaction/witness.h"
+#include "storage/compaction/other_rows.h"
 
 /** Nothing deleted at or after this time may go. */
 static inline int64_t
@@ -34,22 +35,21 @@ MUST_USE struct error *purge_limit_for(const struct compaction *compaction, stru
 				       struct slice partition, int64_t now,
 				       struct purge_limit *limit);
 
-/** The same rule on full keys, for one step of a compaction that consults the other runs. */
-struct purge_survey {
-	struct witness filed;
-	struct witness unflushed;
+/** The same rule for each row, for one step of a compaction that consults the other runs. */
+struct row_purge {
+	struct other_rows filed;
+	struct other_rows unflushed;
 	struct purge_limit limit; /* Where they hold nothing. */
 	bool all_may_go;	  /* Likewise. */
 	uint64_t first_unflushed;
 };
 
 /** Does not yield. */
-struct purge_survey purge_survey_open(const struct compaction *compaction, struct arena *arena,
-				      int64_t now);
+struct row_purge row_purge_open(const struct compaction *compaction, struct arena *arena,
+				int64_t now);
 /** Open it anew if it holds a memtable that has been flushed, and say so. Does not yield. */
-bool purge_survey_renew(struct purge_survey *survey, const struct compaction *compaction,
-			int64_t now);
+bool row_purge_renew(struct row_purge *purge, const struct compaction *compaction, int64_t now);
 /** The limit for the row at @position, and what the other files hold there. Yields. */
-MUST_USE struct error *purge_survey_row(struct purge_survey *survey, struct slice position,
-					struct purge_limit *limit, struct sighting *filed);
-void purge_survey_close(struct purge_survey *survey);
+MUST_USE struct error *row_purge_limit(struct row_purge *purge, struct slice position,
+				       struct purge_limit *limit, struct other_row *filed);
+void row_purge_close(struct row_purge *purge);

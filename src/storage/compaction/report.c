@@ -63,12 +63,11 @@ table_files_add_shape(const struct table_files *files, struct table_shape *sum)
 		unsigned level = is_leveled ? (*run)->label.level : 0;
 		sum->level_files[level] += (*run)->count;
 		sum->level_bytes[level] += (*run)->bytes;
-		for (size_t i = 0; i < (*run)->count; i++) {
-			const struct sstable_facts *facts = &(*run)->files[i].sstable->facts;
-			sum->fragments += facts->mortality.items;
-			sum->droppable_fragments +=
-				mortality_dead_before(&facts->mortality, grace_limit);
-			sum->data_bytes += facts->data_bytes;
-		}
+	}
+	runs_for_each_sstable(sstable, &files->runs) {
+		const struct sstable_facts *facts = &sstable->facts;
+		sum->fragments += facts->mortality.items;
+		sum->droppable_fragments += mortality_dead_before(&facts->mortality, grace_limit);
+		sum->data_bytes += facts->data_bytes;
 	}
 }

@@ -6,7 +6,7 @@
 
 /** Holds every run, and hands them to one compaction after another. */
 struct request {
-	struct compaction waiting;
+	struct compaction claim; /* Its inputs are the runs that wait their turn. */
 	struct table_files *files;
 	struct arena *arena;
 	enum fiber_class former_class;
@@ -17,7 +17,7 @@ request_begin(struct request *request, struct table_files *files, struct arena *
 	      const char *kind)
 {
 	*request = (struct request){.files = files, .arena = arena};
-	compaction_claim_all(&request->waiting, files, kind);
+	compaction_claim_all(&request->claim, files, kind);
 	request->former_class = fiber_set_class(FIBER_BACKGROUND);
 }
 
@@ -25,7 +25,7 @@ static struct error *
 request_end(struct request *request, struct error *error)
 {
 	fiber_set_class(request->former_class);
-	compaction_end(&request->waiting);
+	compaction_end(&request->claim);
 	compaction_consider(request->files);
 	return request->files->dropped ? NULL : error;
 }
@@ -34,7 +34,7 @@ request_end(struct request *request, struct error *error)
 static void
 hand_over(struct request *request, size_t count, struct job *job)
 {
-	run_vec *runs = &request->waiting.inputs;
+	run_vec *runs = &request->claim.inputs;
 	for (; count > 0; count--) {
 		struct run *run = runs->items[0];
 		vec_remove(runs, 0);
@@ -50,11 +50,11 @@ static struct error *
 run_job_into(struct request *request, size_t run_count, struct job job, run_vec *outputs)
 {
 	struct table_files *files = request->files;
-	job.kind = request->waiting.job.kind;
+	job.kind = request->claim.job.kind;
 	hand_over(request, run_count, &job);
 	struct compaction compaction;
 	compaction_begin(&compaction, files, &job);
-	compaction.whole = &request->waiting;
+	compaction.whole = &request->claim;
 	struct error *error = compaction_run(&compaction, request->arena);
 	if (outputs != NULL)
 		run_writer_list(&compaction.writer, request->arena, outputs);
@@ -73,7 +73,7 @@ static struct error *
 merge_each_window(struct request *request)
 {
 	struct time_window_options options = request->files->table->storage.time_window;
-	run_vec *runs = &request->waiting.inputs;
+	run_vec *runs = &request->claim.inputs;
 	time_window_sort(options, request->arena, runs);
 	struct error *error = NULL;
 	request->files->sifters++;
@@ -90,8 +90,8 @@ merge_each_window(struct request *request)
 static struct error *
 merge_surplus(struct request *request)
 {
-	struct compaction *waiting = &request->waiting;
-	run_vec *runs = &waiting->inputs;
+	struct compaction *claim = &request->claim;
+	run_vec *runs = &claim->inputs;
 	for (size_t most = compaction_inputs_max(); runs->count > most;) {
 		runs_sort_by_size(runs->items, runs->count);
 		run_vec merged = {0};
@@ -100,8 +100,8 @@ merge_surplus(struct request *request)
 		vec_for_each(run, &merged) {
 			if ((*run)->label.lane == LANE_OVERFLOW)
 				continue;
-			run_ref(*run)->compaction = waiting;
-			waiting->total_bytes += (*run)->bytes;
+			run_ref(*run)->compaction = claim;
+			claim->total_bytes += (*run)->bytes;
 			vec_push(NULL, runs, *run);
 		}
 	}
@@ -117,10 +117,10 @@ table_files_compact(struct table_files *files, struct arena *arena)
 	if (strategy == STRATEGY_TIME_WINDOW)
 		return request_end(&request, merge_each_window(&request));
 	if (strategy == STRATEGY_LEVELED)
-		request.waiting.writer.label.level =
-			leveled_level_for(files, request.waiting.total_bytes);
+		request.claim.writer.label.level =
+			leveled_level_for(files, request.claim.total_bytes);
 	return request_end(&request,
-			   merge_surplus(&request) ?: compaction_run(&request.waiting, arena));
+			   merge_surplus(&request) ?: compaction_run(&request.claim, arena));
 }
 
 static int
@@ -137,7 +137,7 @@ static struct error *
 rewrite_each_run(struct request *request, enum job_method method)
 {
 	struct table_files *files = request->files;
-	run_vec *runs = &request->waiting.inputs;
+	run_vec *runs = &request->claim.inputs;
 	if (runs->count > 1)
 		qsort((void *)runs->items, runs->count, sizeof(struct run *), compare_ages);
 	struct error *error = NULL;
@@ -191,10 +191,10 @@ find_in_ranges(struct run *run, struct arena *arena, const struct dropping *drop
 static struct error *
 run_where_found(struct request *request, const struct dropping *dropping, struct job job)
 {
-	const run_vec *runs = &request->waiting.inputs;
+	const run_vec *runs = &request->claim.inputs;
 	while (runs->count > 0) {
 		bool found;
-		TRY(compaction_check_wanted(&request->waiting));
+		TRY(compaction_check_wanted(&request->claim));
 		TRY(find_in_ranges(runs->items[0], request->arena, dropping, &found));
 		if (found)
 			TRY(run_job(request, 1, job));
@@ -212,8 +212,8 @@ clean_each_run(struct table_files *files, struct arena *arena, const struct drop
 	struct request request;
 	request_begin(&request, files, arena, "Cleanup");
 	job.is_in_place = true;
-	job.cancelled = request.waiting.job.cancelled = dropping->cancelled;
-	request.waiting.writer.arena = arena;
+	job.cancelled = request.claim.job.cancelled = dropping->cancelled;
+	request.claim.writer.arena = arena;
 	files->sifters += job.method == JOB_SIFT;
 	struct error *error = run_where_found(&request, dropping, job);
 	files->sifters -= job.method == JOB_SIFT;

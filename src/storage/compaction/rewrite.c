@@ -44,20 +44,51 @@ filter_bound(struct rewrite *rewrite, struct slice *body)
 }
 
 static struct error *
-enter_witnesses(struct rewrite *rewrite)
+enter_other_rows(struct rewrite *rewrite)
 {
-	TRY(witness_enter(&rewrite->survey->filed, rewrite->source->partition));
-	return witness_enter(&rewrite->survey->unflushed, rewrite->source->partition);
+	TRY(other_rows_enter(&rewrite->row_purge->filed, rewrite->source->partition));
+	return other_rows_enter(&rewrite->row_purge->unflushed, rewrite->source->partition);
+}
+
+/* @body without the cells and the liveness that lose to those of @other; it may be empty. */
+static struct slice
+row_without_losers(struct row_scratch *scratch, struct buffer *out, struct slice body,
+		   struct slice other)
+{
+	struct row_reader own, merged;
+	row_reader_open(&own, body);
+	row_reader_open(&merged, row_merge(scratch, body, other));
+	struct row_header header = own.header;
+	if (header.liveness.timestamp != merged.header.liveness.timestamp) {
+		if (header.liveness.is_version)
+			return SLICE_EMPTY;
+		header.liveness = ROW_HEADER_EMPTY.liveness;
+	}
+
+	scratch->cells.count = 0;
+	struct cell winner;
+	bool has_winner = row_reader_next(&merged, &winner);
+	for (struct cell cell; row_reader_next(&own, &cell);) {
+		while (has_winner && cell_compare(&winner, &cell) < 0)
+			has_winner = row_reader_next(&merged, &winner);
+		/* A counter's cells are combined, so none loses to another. */
+		if (has_winner && cell_compare(&winner, &cell) == 0 && winner.kind == cell.kind &&
+		    (winner.timestamp == cell.timestamp || cell.kind == CELL_COUNTER))
+			vec_push(scratch->body.arena, &scratch->cells, cell);
+	}
+	out->len = 0;
+	row_encode(out, &header, scratch->cells.items, scratch->cells.count);
+	return buffer_slice(out);
 }
 
 /* Only files may remove data: a memtable's write can be lost under periodic sync. */
 static struct error *
-consult_survey(struct rewrite *rewrite, struct slice *body)
+consult_other_rows(struct rewrite *rewrite, struct slice *body)
 {
 	struct row_filter *filter = &rewrite->filter;
-	struct sighting filed;
-	TRY(purge_survey_row(rewrite->survey, rewrite->source->fragment.position, &filter->purge,
-			     &filed));
+	struct other_row filed;
+	TRY(row_purge_limit(rewrite->row_purge, rewrite->source->fragment.position, &filter->purge,
+			    &filed));
 	if (rewrite->compaction->job.method != JOB_SIFT)
 		return NULL;
 	filter->cover = tombstone_max(filter->cover, filed.cover);
@@ -71,12 +102,12 @@ filter_row(struct rewrite *rewrite, struct slice *body)
 {
 	struct row_filter *filter = &rewrite->filter;
 	if (!rewrite->has_deletions && filter->table->void_through == NULL &&
-	    rewrite->survey == NULL)
+	    rewrite->row_purge == NULL)
 		return NULL;
 	const struct row_stream *source = rewrite->source;
 	filter->cover = tombstone_max(source->partition_tombstone, source->range_tombstone);
-	if (rewrite->survey != NULL) {
-		TRY(consult_survey(rewrite, body));
+	if (rewrite->row_purge != NULL) {
+		TRY(consult_other_rows(rewrite, body));
 	} else {
 		if (!rewrite->knows_purge_limit) {
 			struct row_summary summary = ROW_SUMMARY_EMPTY;
@@ -96,14 +127,14 @@ rewrite_partition(struct rewrite *rewrite)
 {
 	struct row_stream *source = rewrite->source;
 	struct run_writer *writer = &rewrite->compaction->writer;
-	struct purge_survey *survey = rewrite->survey;
+	struct row_purge *purge = rewrite->row_purge;
 	rewrite->knows_purge_limit = false;
 	rewrite->purge_limit = PURGE_NOTHING;
-	if (survey != NULL) {
-		purge_survey_renew(survey, rewrite->compaction, rewrite->filter.now);
-		TRY(enter_witnesses(rewrite));
-		if (survey->all_may_go && !survey->filed.has_partition &&
-		    !survey->unflushed.has_partition)
+	if (purge != NULL) {
+		row_purge_renew(purge, rewrite->compaction, rewrite->filter.now);
+		TRY(enter_other_rows(rewrite));
+		if (purge->all_may_go && !purge->filed.has_partition &&
+		    !purge->unflushed.has_partition)
 			return compaction_check_wanted(rewrite->compaction);
 	}
 
@@ -113,9 +144,9 @@ rewrite_partition(struct rewrite *rewrite)
 	TRY(stream_rewind(source));
 	while (!slice_is_null(source->fragment.position)) {
 		TRY(compaction_check_wanted(rewrite->compaction));
-		if (survey != NULL &&
-		    purge_survey_renew(survey, rewrite->compaction, rewrite->filter.now))
-			TRY(enter_witnesses(rewrite));
+		if (purge != NULL &&
+		    row_purge_renew(purge, rewrite->compaction, rewrite->filter.now))
+			TRY(enter_other_rows(rewrite));
 		struct fragment fragment = source->fragment;
 		TRY(position_is_bound(fragment.position) ? filter_bound(rewrite, &fragment.body)
 							 : filter_row(rewrite, &fragment.body));

@@ -8,7 +8,7 @@ struct rewrite {
 	struct row_stream *source;
 	/* Its table is referenced by the caller. The cover and purge limit are set here. */
 	struct row_filter filter;
-	struct purge_survey *survey; /* NULL unless the compaction consults the other runs. */
+	struct row_purge *row_purge; /* NULL unless the compaction consults the other runs. */
 	bool has_deletions;	     /* Whether the source has any tombstone or expiry. */
 
 	struct row_scratch scratch;

@@ -67,8 +67,7 @@ is_wanted(const struct table_files *files)
 
 static void add_worker(struct shard_files *shard);
 
-/* Keeps its runs meanwhile, so the table's other runs are still merged, but not a worker's place.
- */
+/* It keeps its runs meanwhile, so the others are still merged, but not its worker's place. */
 static void
 wait_to_retry(struct table_files *files, const struct error *error)
 {
@@ -111,7 +110,7 @@ compact_once(struct table_files *files)
 }
 
 static void
-work(void *arg)
+run_worker(void *arg)
 {
 	struct shard_files *shard = arg;
 	while (!shard->stopping.is_set && shard->workers <= WORKERS_MAX &&
@@ -130,7 +129,7 @@ add_worker(struct shard_files *shard)
 	if (shard->workers >= WORKERS_MAX || list_is_empty(&shard->candidates))
 		return;
 	shard->workers++;
-	wait_group_spawn(&shard->fibers, FIBER_BACKGROUND, work, shard);
+	wait_group_spawn(&shard->fibers, FIBER_BACKGROUND, run_worker, shard);
 }
 
 void
@@ -143,13 +142,6 @@ compaction_consider(struct table_files *files)
 	if (choose_job(files, &arena).sections.count > 0 && list_is_empty(&files->candidate_link))
 		list_push_back(&shard->candidates, &files->candidate_link);
 	add_worker(shard);
-}
-
-void
-table_files_note_waste(struct table_files *files, struct read_waste waste)
-{
-	if (triggers_note_waste(files, waste))
-		compaction_consider(files);
 }
 
 static void

@@ -50,9 +50,7 @@ static void
 propose_past_window(struct choice *choice, struct run **runs, size_t count, struct run_label label)
 {
 	runs_sort_by_size(runs, count);
-	uint64_t bytes = 0;
-	for (size_t i = 0; i < count; i++)
-		bytes += runs[i]->bytes;
+	uint64_t bytes = runs_bytes(&(run_vec){runs, count});
 	for (; count > 1; count--) {
 		uint64_t largest = runs[count - 1]->bytes;
 		bytes -= largest;

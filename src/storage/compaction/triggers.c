@@ -1,22 +1,15 @@
 #include "storage/compaction/triggers.h"
 
 #include "storage/compaction/purge.h"
-#include "storage/sstable/run_stream.h"
 
 enum {
 	HORIZON_POLL_SECONDS = 2,
 	REST_MIN_SECONDS = 2,
 	REST_MAX_SECONDS = 86400,
-	/* Under TimeWindow, a file that will be all dead within so many windows is not rewritten.
-	 */
-	WINDOWS_OF_PATIENCE = 3,
-	/* Files are rewritten, or a memtable flushed, once reads have wasted a step for so many
-	 * bytes. */
-	BYTES_PER_WASTED_STEP = 64,
-	STEPS_PER_WEIGHING = 8192,
+	/* Under TimeWindow, a file that is all dead within so many windows is not rewritten. */
+	WINDOWS_TO_AWAIT = 3,
 };
 
-#define FLUSH_INTERVAL_MIN (250 * MILLISECOND)
 #define NEVER INT64_MAX
 
 static int64_t
@@ -46,7 +39,7 @@ purgeable_at(const struct table *table, const struct sstable *sstable)
 	int64_t at =
 		mortality_time_of_share(&sstable->facts.mortality, options->tombstone_threshold);
 	if (sstable_dies_at(sstable) <=
-	    time_after(at, WINDOWS_OF_PATIENCE * options->time_window.seconds))
+	    time_after(at, WINDOWS_TO_AWAIT * options->time_window.seconds))
 		return NEVER;
 	return past_grace(table, at);
 }
@@ -131,7 +124,7 @@ triggers_choose(const struct table_files *files, struct arena *arena, int64_t no
 	if (!table->storage.compaction_enabled)
 		return triggered;
 	uint64_t horizon = files->shard->config.purge_facts(files->owner).horizon;
-	struct section expired = {0}, waded = {0}, purgeable = {0};
+	struct section expired = {0}, wasteful = {0}, purgeable = {0};
 	vec_for_each(run, &files->runs) {
 		for (size_t i = 0; i < (*run)->count && (*run)->compaction == NULL; i++) {
 			const struct sstable *sstable = (*run)->files[i].sstable;
@@ -146,15 +139,15 @@ triggers_choose(const struct table_files *files, struct arena *arena, int64_t no
 			else
 				purgeable = (struct section){*run, i, 1};
 			if (sstable->wants_sifting)
-				waded = (struct section){*run, i, 1};
+				wasteful = (struct section){*run, i, 1};
 			triggered.due_files += at <= now || sstable->wants_sifting;
 		}
 	}
 	if (files->sifters > 0 || triggered.due_files == 0)
 		return triggered;
-	triggered.is_urgent = expired.run != NULL || waded.run != NULL;
-	if (expired.run == NULL && waded.run != NULL) {
-		triggered.job = job_in_place(arena, "Compaction for reads", JOB_SIFT, waded);
+	triggered.is_urgent = expired.run != NULL || wasteful.run != NULL;
+	if (expired.run == NULL && wasteful.run != NULL) {
+		triggered.job = job_in_place(arena, "Compaction for reads", JOB_SIFT, wasteful);
 		triggered.job.is_for_reads = true;
 	} else {
 		triggered.job =
@@ -186,81 +179,4 @@ triggers_note_outcome(const struct compaction *compaction, struct arena *arena, 
 			sstable->rests_until = now + MAX(overdue, REST_MIN_SECONDS);
 		}
 	}
-}
-
-static bool
-is_worth(uint64_t steps, uint64_t bytes)
-{
-	return steps >= bytes / BYTES_PER_WASTED_STEP;
-}
-
-/* Dead rows cannot be skipped in a memtable, and its tombstones cannot sift a file. */
-static bool
-weigh_flush(struct table_files *files, struct slice partition, uint64_t steps)
-{
-	const struct memtable_ops *memtables = files->shard->config.memtables;
-	if (memtables == NULL || !memtables_may_hold(files, partition))
-		return false;
-	files->waste.toward_flush += steps;
-	if (clock_monotonic_ns() < files->waste.next_flush_at ||
-	    !is_worth(files->waste.toward_flush, memtables->bytes(files->owner)))
-		return false;
-	RARE_PATH("compaction: reads ask for a flush");
-	files->waste.toward_flush = 0;
-	files->waste.next_flush_at = deadline_after(FLUSH_INTERVAL_MIN);
-	files->wants_flush = true;
-	return true;
-}
-
-/* The file of @run, if any, that may have rows in the partition which only seem to be live. */
-static struct sstable *
-find_waded_file(const struct table_files *files, struct run *run, const struct lookup *lookup,
-		struct arena *arena)
-{
-	SCOPED(stream_close)
-	struct row_stream *stream = run_stream_of_partition(run, arena, lookup, false);
-	if (stream == NULL)
-		return NULL;
-	struct sstable *sstable =
-		run->files[run_find(run, lookup->prefix, lookup->start.partition)].sstable;
-	bool may_gain = sstable->facts.summary.live_until > clock_wall_us() / 1000000 &&
-			sstable->sifted_through < files->sequence && !sstable->wants_sifting;
-	return may_gain ? sstable : NULL;
-}
-
-static bool
-weigh_sifting(struct table_files *files, struct slice partition, uint64_t steps)
-{
-	SCOPED(arena_free) struct arena arena = {0};
-	struct lookup lookup = lookup_of(partition);
-	VEC(struct sstable *) waded = {0};
-	uint64_t bytes = 0;
-	vec_for_each(run, &files->runs) {
-		struct sstable *sstable = find_waded_file(files, *run, &lookup, &arena);
-		if (sstable != NULL) {
-			bytes += sstable->id.bytes;
-			vec_push(&arena, &waded, sstable);
-		}
-	}
-	if (waded.count == 0 || !is_worth(files->waste.toward_sifting += steps, bytes))
-		return false;
-	RARE_PATH("compaction: reads ask for sifting");
-	files->waste.toward_sifting = 0;
-	vec_for_each(sstable, &waded)
-		(*sstable)->wants_sifting = true;
-	return true;
-}
-
-bool
-triggers_note_waste(struct table_files *files, struct read_waste waste)
-{
-	/* Tiny files are for tests, which want this as often as other compactions. */
-	uint64_t enough = MIN(STEPS_PER_WEIGHING, files->shard->file_bytes_max / KIB);
-	uint64_t steps = files->waste.unweighed += waste.steps;
-	if (steps < enough || !files->table->storage.compaction_enabled)
-		return false;
-	files->waste.unweighed = 0;
-	/* Sifting is in vain until the flush is done. */
-	return weigh_flush(files, waste.partition, steps) ||
-	       weigh_sifting(files, waste.partition, steps);
 }

@@ -1,4 +1,4 @@
-/* triggers.h: single files that expiry or wasteful reads make due, whatever the strategy. */
+/* triggers.h: single files that are due whatever the strategy, by expiry or as waste.c says. */
 #pragma once
 #include "storage/compaction/compaction.h"
 
@@ -13,5 +13,3 @@ struct triggered {
 struct triggered triggers_choose(const struct table_files *files, struct arena *arena, int64_t now);
 /** Call when such a job has run: files that it could not purge are left alone for a while. */
 void triggers_note_outcome(const struct compaction *compaction, struct arena *arena, int64_t now);
-/** Weigh @waste. True if it has made a flush or a compaction due. Does not yield. */
-bool triggers_note_waste(struct table_files *files, struct read_waste waste);

@@ -15,9 +15,8 @@ unlink_sstable(struct table_files *files, uint64_t number)
 	return false;
 }
 
-/* For a file that no manifest has ever listed. */
-static void
-discard_sstable(struct table_files *files, uint64_t number)
+void
+table_files_discard_sstable(struct table_files *files, uint64_t number)
 {
 	if (!unlink_sstable(files, number))
 		vec_push(NULL, &files->leftovers, number);
@@ -28,7 +27,7 @@ table_files_discard(struct table_files *files, const struct run *run)
 {
 	for (size_t i = 0; i < run->count; i++) {
 		if (run->files[i].sstable->listings == 0)
-			discard_sstable(files, run->files[i].sstable->id.number);
+			table_files_discard_sstable(files, run->files[i].sstable->id.number);
 	}
 }
 
@@ -116,17 +115,6 @@ install(struct table_files *files, const struct run_change *change)
 	indexing_consider(files);
 }
 
-static bool
-frees_space(const struct run_change *change)
-{
-	uint64_t added = 0, removed = 0;
-	vec_for_each(run, &change->added)
-		added += (*run)->bytes;
-	vec_for_each(run, &change->removed)
-		removed += (*run)->bytes;
-	return added < removed;
-}
-
 static struct error *
 write_manifest(struct table_files *files, struct arena *arena, const struct run_change *change,
 	       bool *in_doubt)
@@ -135,7 +123,8 @@ write_manifest(struct table_files *files, struct arena *arena, const struct run_
 	const char *directory = files->shard->config.directory;
 	const char *path = table_files_path(files, arena, MANIFEST_SUFFIX);
 	struct error *error = manifest_write(arena, directory, path, &manifest, in_doubt);
-	if (error != NULL && error->os_error == ENOSPC && !*in_doubt && frees_space(change) &&
+	bool frees_space = runs_bytes(&change->added) < runs_bytes(&change->removed);
+	if (error != NULL && error->os_error == ENOSPC && !*in_doubt && frees_space &&
 	    reserve_spend(files->shard))
 		return manifest_write(arena, directory, path, &manifest, in_doubt);
 	return error;
@@ -170,63 +159,3 @@ table_files_commit(struct table_files *files, struct arena *arena, const struct 
 	return error;
 }
 
-struct error *
-new_file_open(struct new_file *file)
-{
-	struct table_files *files = file->files;
-	/* The second case keeps attempts that fail from filling the disk. */
-	if (!files->has_manifest || files->manifest_in_doubt)
-		TRY(table_files_commit(files, file->arena, &(struct run_change){0}));
-	file->number = files->shard->next_number++;
-	SCOPED(table_release) const struct table *table = table_ref(files->table);
-	struct sstable_options options = {
-		.path = table_files_sstable_path(files, file->arena, file->number),
-		.number = file->number,
-		.table = table,
-		.sequence = file->sequence,
-		.is_one_of_many = file->is_one_of_many,
-	};
-	struct error *error =
-		sstable_writer_open(&files->shard->sstables, file->arena, &options, &file->writer);
-	if (error != NULL)
-		discard_sstable(files, file->number);
-	return error;
-}
-
-bool
-new_file_is_full(const struct new_file *file)
-{
-	return sstable_writer_size(file->writer) >= file->files->shard->config.file_bytes;
-}
-
-struct error *
-new_file_finish(struct new_file *file, struct run **run)
-{
-	struct sstable *sstable;
-	TRY(sstable_writer_finish(file->writer, &sstable));
-	sstable_writer_free(file->writer);
-	file->writer = NULL;
-	struct error *error =
-		indexing_attach_new(file->files, file->arena, sstable, file->is_compacted);
-	if (error != NULL) {
-		sstable_unref(sstable);
-		discard_sstable(file->files, file->number);
-		return error;
-	}
-	struct run *longer = run_with_file(*run, sstable);
-	sstable_unref(sstable);
-	if (*run != NULL)
-		run_unref(*run);
-	*run = longer;
-	return NULL;
-}
-
-void
-new_file_discard(struct new_file *file)
-{
-	if (file->writer == NULL)
-		return;
-	sstable_writer_free(file->writer);
-	file->writer = NULL;
-	discard_sstable(file->files, file->number);
-}

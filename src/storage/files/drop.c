@@ -30,10 +30,8 @@ delete_from_disk(struct table_files *files, struct arena *arena)
 	TRY(unless_missing(
 		disk_rename(arena, table_files_path(files, arena, MANIFEST_SUFFIX), dropped)));
 	TRY(disk_sync_directory(arena, directory));
-	vec_for_each(run, &files->runs) {
-		for (size_t i = 0; i < (*run)->count; i++)
-			vec_push(NULL, &files->leftovers, (*run)->files[i].sstable->id.number);
-	}
+	runs_for_each_sstable(sstable, &files->runs)
+		vec_push(NULL, &files->leftovers, sstable->id.number);
 	if (!table_files_unlink_leftovers(files))
 		return error_new(arena, ERROR_SERVER, "some could not be unlinked");
 	TRY(disk_sync_directory(arena, directory));

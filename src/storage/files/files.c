@@ -189,10 +189,9 @@ table_files_open_streams(struct table_files *files, struct arena *arena, struct 
 void
 table_files_add_statistics(const struct table_files *files, struct table_statistics *sum)
 {
-	vec_for_each(run, &files->runs) {
-		sum->file_count += (*run)->count;
-		sum->file_bytes += (*run)->bytes;
-		for (size_t i = 0; i < (*run)->count; i++)
-			sum->partitions += (*run)->files[i].sstable->facts.partition_count;
+	runs_for_each_sstable(sstable, &files->runs) {
+		sum->file_count++;
+		sum->file_bytes += sstable->id.bytes;
+		sum->partitions += sstable->facts.partition_count;
 	}
 }

@@ -1,4 +1,7 @@
-/* files.h: one shard's SSTables, with their manifest, cache and compaction. Used by the store. */
+/*
+ * files.h: one shard's SSTables, with their manifests, cache and compaction, as the store sees them.
+ * This folder and compaction/ implement it, over state.h.
+ */
 #pragma once
 #include "base/vec.h"
 #include "row/read.h"
@@ -32,8 +35,8 @@ struct files_config {
 	size_t memory_bytes;   /* For indexes, filters and the cache. Taken only as needed. */
 	/* Asked afresh for each partition compacted. @owner is what the table was attached with. */
 	struct purge_facts (*purge_facts)(void *owner);
-	uint64_t file_bytes; /* A file ends with the partition that passes this. 0 for the table's.
-			      */
+	/* A file ends with the partition that passes this. 0 for the table's. */
+	uint64_t file_bytes;
 	/* If NULL, nothing is flushed early, and the purge facts stand for every key. */
 	const struct memtable_ops *memtables;
 	void *context;

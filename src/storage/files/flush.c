@@ -36,9 +36,7 @@ commit(struct run_writer *writer)
 	struct run_change change = {.sequence = writer->sequence};
 	TRY(run_writer_commit(writer, &change));
 	RARE_PATH("store: memtable flushed");
-	uint64_t bytes = 0;
-	vec_for_each(run, &change.added)
-		bytes += (*run)->bytes;
+	uint64_t bytes = runs_bytes(&change.added);
 	uint64_t before = files->flush_bytes ?: bytes;
 	files->flush_bytes = (before * (AVERAGE_OF_FLUSHES - 1) + bytes) / AVERAGE_OF_FLUSHES;
 	compaction_consider(files);

@@ -3,9 +3,9 @@
  * inside a partition, and there may be gaps between images.
  */
 #pragma once
-#include "storage/files/commit.h"
+#include "storage/files/new_file.h"
 
-/** Set the file as commit.h says, and zero the rest. */
+/** Set the file as new_file.h says, and zero the rest. */
 struct image_feed {
 	struct new_file file;
 	struct slice floor; /* Earlier partitions are left out. */
@@ -16,8 +16,7 @@ struct image_feed {
 	struct tombstone written; /* In force in the file. */
 };
 
-/** @in_force is the range tombstone at its start; NULL if it follows the last with no gap. Yields.
- */
+/** @in_force is the range tombstone at its start, or NULL if no gap comes before it. Yields. */
 MUST_USE struct error *image_feed_add(struct image_feed *feed, struct slice image,
 				      const struct tombstone *in_force);
 /** Something is missing here, so a range tombstone reaches no further than is known. Yields. */

@@ -11,7 +11,7 @@ enum {
 };
 
 /* What the directory has under one stem. */
-struct group {
+struct found_table {
 	const char *stem;
 	uint64_t number;
 	const char *manifest_suffix; /* NULL if it has no manifest. */
@@ -22,9 +22,9 @@ struct group {
 struct recovery {
 	struct shard_files *shard;
 	struct arena *arena;
-	struct hash_map groups_by_stem;
-	VEC(struct group *) groups;
-	size_t next_group;
+	struct hash_map tables_by_stem;
+	VEC(struct found_table *) tables;
+	size_t next_table;
 	struct error *error;
 };
 
@@ -56,26 +56,26 @@ cut_number(struct slice *name, uint64_t *number)
 }
 
 /* NULL if @stem is not one of ours. */
-static struct group *
-group_of(struct recovery *recovery, struct slice stem)
+static struct found_table *
+table_of_stem(struct recovery *recovery, struct slice stem)
 {
-	struct group *group = hash_map_get(&recovery->groups_by_stem, stem);
+	struct found_table *found = hash_map_get(&recovery->tables_by_stem, stem);
 	struct slice id = stem;
 	uint64_t number;
-	if (group != NULL || !cut_number(&id, &number) || !uuid_parse(id, &(struct uuid){0}))
-		return group;
-	group = arena_new(recovery->arena, struct group);
-	group->stem = arena_string(recovery->arena, stem);
-	group->number = number;
-	hash_map_put(&recovery->groups_by_stem, stem, group);
-	vec_push(recovery->arena, &recovery->groups, group);
+	if (found != NULL || !cut_number(&id, &number) || !uuid_parse(id, &(struct uuid){0}))
+		return found;
+	found = arena_new(recovery->arena, struct found_table);
+	found->stem = arena_string(recovery->arena, stem);
+	found->number = number;
+	hash_map_put(&recovery->tables_by_stem, stem, found);
+	vec_push(recovery->arena, &recovery->tables, found);
 	recovery->shard->next_number = MAX(recovery->shard->next_number, number + 1);
-	return group;
+	return found;
 }
 
 /* Files with other names are left alone. */
 static struct error *
-sort_file(struct recovery *recovery, const char *file_name)
+note_file(struct recovery *recovery, const char *file_name)
 {
 	struct shard_files *shard = recovery->shard;
 	struct arena *arena = recovery->arena;
@@ -89,13 +89,13 @@ sort_file(struct recovery *recovery, const char *file_name)
 	} else if (cut_suffix(&name, MANIFEST_SUFFIX ".tmp")) {
 		TRY(disk_unlink(arena, path));
 	} else if (cut_suffix(&name, MANIFEST_SUFFIX) || cut_suffix(&name, DROPPED_SUFFIX)) {
-		struct group *group = group_of(recovery, name);
-		if (group != NULL)
-			group->manifest_suffix = file_name + name.len;
+		struct found_table *found = table_of_stem(recovery, name);
+		if (found != NULL)
+			found->manifest_suffix = file_name + name.len;
 	} else if (cut_suffix(&name, SSTABLE_SUFFIX) && cut_number(&name, &number)) {
-		struct group *group = group_of(recovery, name);
-		if (group != NULL)
-			vec_push(arena, &group->sstables, number);
+		struct found_table *found = table_of_stem(recovery, name);
+		if (found != NULL)
+			vec_push(arena, &found->sstables, number);
 		shard->next_number = MAX(shard->next_number, number + 1);
 	}
 	return NULL;
@@ -190,60 +190,56 @@ load_run(struct table_files *files, struct arena *arena, const struct manifest_r
 }
 
 static void
-note_strays(struct table_files *files, const struct group *group)
+note_strays(struct table_files *files, const struct found_table *found)
 {
 	SCOPED(hash_map_free) struct hash_map listed = {0};
-	vec_for_each(run, &files->runs) {
-		for (size_t i = 0; i < (*run)->count; i++) {
-			struct sstable *sstable = (*run)->files[i].sstable;
-			/* Then it may be the manifest that is out of place. */
-			if (sstable->has_failed)
-				return;
-			hash_map_put(&listed, slice_of(&sstable->id.number, sizeof(uint64_t)),
-				     sstable);
-		}
+	runs_for_each_sstable(sstable, &files->runs) {
+		/* Then it may be the manifest that is out of place. */
+		if (sstable->has_failed)
+			return;
+		hash_map_put(&listed, slice_of(&sstable->id.number, sizeof(uint64_t)), sstable);
 	}
-	vec_for_each(number, &group->sstables) {
+	vec_for_each(number, &found->sstables) {
 		if (hash_map_get(&listed, slice_of(number, sizeof(*number))) == NULL)
 			vec_push(NULL, &files->leftovers, *number);
 	}
 }
 
 static struct error *
-load_group(struct shard_files *shard, struct arena *arena, struct group *group)
+load_table(struct shard_files *shard, struct arena *arena, struct found_table *found)
 {
-	const char *stem_path = arena_printf(arena, "%s/%s", shard->config.directory, group->stem);
-	if (group->manifest_suffix == NULL)
+	const char *stem_path = arena_printf(arena, "%s/%s", shard->config.directory, found->stem);
+	if (found->manifest_suffix == NULL)
 		return error_corrupt(arena,
 				     "%s" MANIFEST_SUFFIX " is missing, but its SSTables are not",
 				     stem_path);
-	const char *path = arena_printf(arena, "%s%s", stem_path, group->manifest_suffix);
+	const char *path = arena_printf(arena, "%s%s", stem_path, found->manifest_suffix);
 	struct manifest manifest;
 	TRY(manifest_read(arena, path, &manifest));
-	if (!slice_starts_with(slice_of_string(group->stem),
+	if (!slice_starts_with(slice_of_string(found->stem),
 			       slice_of_string(uuid_format(manifest.table).text)))
 		return error_corrupt(arena, "%s belongs to another table", path);
 	struct table_files *files = table_files_new(
-		shard, (struct table_key){manifest.table, manifest.generation}, group->stem);
-	group->files = files;
+		shard, (struct table_key){manifest.table, manifest.generation}, found->stem);
+	found->files = files;
 	files->has_manifest = true;
 	files->sequence = manifest.sequence;
-	files->dropped = strcmp(group->manifest_suffix, DROPPED_SUFFIX) == 0;
+	files->dropped = strcmp(found->manifest_suffix, DROPPED_SUFFIX) == 0;
 	for (size_t i = 0; i < manifest.run_count && !files->dropped; i++)
 		TRY(load_run(files, arena, &manifest.runs[i]));
-	note_strays(files, group);
+	note_strays(files, found);
 	table_files_unlink_leftovers(files);
 	return NULL;
 }
 
 static void
-load_groups(void *arg)
+load_tables(void *arg)
 {
 	struct recovery *recovery = arg;
-	while (recovery->next_group < recovery->groups.count && recovery->error == NULL) {
+	while (recovery->next_table < recovery->tables.count && recovery->error == NULL) {
 		SCOPED(arena_free) struct arena arena = {0};
-		struct error *error = load_group(recovery->shard, &arena,
-						 recovery->groups.items[recovery->next_group++]);
+		struct error *error = load_table(recovery->shard, &arena,
+						 recovery->tables.items[recovery->next_table++]);
 		if (recovery->error == NULL)
 			recovery->error = error_copy(recovery->arena, error);
 	}
@@ -252,12 +248,12 @@ load_groups(void *arg)
 static int
 compare_newest_first(const void *a, const void *b)
 {
-	return COMPARE((*(struct group *const *)b)->number, (*(struct group *const *)a)->number);
+	return COMPARE((*(struct found_table *const *)b)->number, (*(struct found_table *const *)a)->number);
 }
 
 /* A table has two stems if it was dropped and attached again just before a crash. */
 static void
-adopt(struct shard_files *shard, struct table_files *files)
+enlist_or_delete(struct shard_files *shard, struct table_files *files)
 {
 	shard->max_sequence = MAX(shard->max_sequence, files->sequence);
 	if (files->dropped || hash_map_get(&shard->tables_by_key, table_key_slice(&files->key)))
@@ -267,17 +263,17 @@ adopt(struct shard_files *shard, struct table_files *files)
 }
 
 static struct error *
-sort_directory(struct recovery *recovery)
+list_directory(struct recovery *recovery)
 {
 	const char *directory = recovery->shard->config.directory;
 	disk_listing listing = {0};
 	TRY(disk_list(recovery->arena, directory, &listing));
 	vec_for_each(entry, &listing) {
 		if (!entry->is_directory)
-			TRY(sort_file(recovery, entry->name));
+			TRY(note_file(recovery, entry->name));
 	}
 	/* After a kill, a rename may be visible and not yet durable. Nothing may rest on that. */
-	return recovery->groups.count > 0 ? disk_sync_directory(recovery->arena, directory) : NULL;
+	return recovery->tables.count > 0 ? disk_sync_directory(recovery->arena, directory) : NULL;
 }
 
 struct error *
@@ -285,19 +281,19 @@ shard_files_recover(struct shard_files *shard, struct arena *arena)
 {
 	SCOPED(arena_free) struct arena scratch = {0};
 	struct recovery recovery = {shard, &scratch};
-	recovery.error = sort_directory(&recovery);
-	hash_map_free(&recovery.groups_by_stem);
-	if (recovery.groups.count > 1)
-		qsort((void *)recovery.groups.items, recovery.groups.count, sizeof(struct group *),
+	recovery.error = list_directory(&recovery);
+	hash_map_free(&recovery.tables_by_stem);
+	if (recovery.tables.count > 1)
+		qsort((void *)recovery.tables.items, recovery.tables.count, sizeof(struct found_table *),
 		      compare_newest_first);
 
 	struct wait_group loaders = {0};
-	for (size_t i = 0; i < MIN(recovery.groups.count, LOADERS); i++)
-		wait_group_spawn(&loaders, FIBER_FOREGROUND, load_groups, &recovery);
+	for (size_t i = 0; i < MIN(recovery.tables.count, LOADERS); i++)
+		wait_group_spawn(&loaders, FIBER_FOREGROUND, load_tables, &recovery);
 	wait_group_wait(&loaders);
-	vec_for_each(group, &recovery.groups) {
-		if ((*group)->files != NULL)
-			adopt(shard, (*group)->files);
+	vec_for_each(found, &recovery.tables) {
+		if ((*found)->files != NULL)
+			enlist_or_delete(shard, (*found)->files);
 	}
 	return error_copy(arena, recovery.error);
 }

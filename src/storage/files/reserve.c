@@ -15,12 +15,10 @@ reserve_path(const struct shard_files *shard, struct arena *arena)
 static bool
 has_expiring_file(const struct table_files *files)
 {
-	vec_for_each(run, &files->runs) {
-		for (size_t i = 0; i < (*run)->count; i++) {
-			int64_t live_until = (*run)->files[i].sstable->facts.summary.live_until;
-			if (live_until > 0 && live_until < INT64_MAX)
-				return true;
-		}
+	runs_for_each_sstable(sstable, &files->runs) {
+		int64_t live_until = sstable->facts.summary.live_until;
+		if (live_until > 0 && live_until < INT64_MAX)
+			return true;
 	}
 	return false;
 }

@@ -25,7 +25,7 @@ struct run_output {
 };
 
 static bool
-splits(const struct run_writer *writer)
+splits_windows(const struct run_writer *writer)
 {
 	return writer->windows.seconds > 0;
 }
@@ -43,7 +43,7 @@ find_output(const struct run_writer *writer, struct placing placing)
 static NOINLINE struct run_output *
 add_output(struct run_writer *writer, struct placing placing)
 {
-	if (splits(writer) && placing.lane != LANE_OVERFLOW &&
+	if (splits_windows(writer) && placing.lane != LANE_OVERFLOW &&
 	    (writer->outputs.count >= RUN_WRITER_WINDOWS_MAX ||
 	     writer->files->runs.count >= TABLE_RUNS_MAX))
 		placing.window = OTHER_WINDOWS;
@@ -60,14 +60,14 @@ static NOINLINE struct error *
 open_file(const struct run_writer *writer, struct run_output *output)
 {
 	output->file = (struct new_file){writer->files, writer->arena, writer->sequence,
-					 .is_one_of_many = splits(writer),
+					 .is_one_of_many = splits_windows(writer),
 					 .is_compacted = writer->compaction != NULL};
 	return new_file_open(&output->file);
 }
 
 /* The file for @placing, within the current partition. */
 static inline struct error *
-enter(struct run_writer *writer, struct placing placing, struct tombstone tombstone,
+file_for(struct run_writer *writer, struct placing placing, struct tombstone tombstone,
       struct sstable_writer **file)
 {
 	struct run_output *output = find_output(writer, placing) ?: add_output(writer, placing);
@@ -89,17 +89,17 @@ run_writer_begin_partition(struct run_writer *writer, struct slice partition,
 	if (!tombstone_is_set(tombstone))
 		return NULL;
 	struct placing placing = {0};
-	if (splits(writer))
+	if (splits_windows(writer))
 		placing = placing_of_tombstone(writer->windows, tombstone);
 	struct sstable_writer *file;
-	return enter(writer, placing, tombstone, &file);
+	return file_for(writer, placing, tombstone, &file);
 }
 
 static inline struct error *
 add_to(struct run_writer *writer, struct placing placing, struct fragment fragment)
 {
 	struct sstable_writer *file;
-	TRY(enter(writer, placing, NO_TOMBSTONE, &file));
+	TRY(file_for(writer, placing, NO_TOMBSTONE, &file));
 	return sstable_writer_add(file, fragment);
 }
 
@@ -113,8 +113,8 @@ add_bound(struct run_writer *writer, struct fragment fragment)
 	if (!tombstone_is_set(bound.below) || !tombstone_is_set(bound.above))
 		return add_to(writer, tombstone_is_set(bound.below) ? below : above, fragment);
 	struct sstable_writer *ending, *beginning;
-	TRY(enter(writer, below, NO_TOMBSTONE, &ending));
-	TRY(enter(writer, above, NO_TOMBSTONE, &beginning));
+	TRY(file_for(writer, below, NO_TOMBSTONE, &ending));
+	TRY(file_for(writer, above, NO_TOMBSTONE, &beginning));
 	if (ending == beginning)
 		return sstable_writer_add(ending, fragment);
 	SCOPED(buffer_free) struct buffer half = {0};
@@ -129,7 +129,7 @@ add_bound(struct run_writer *writer, struct fragment fragment)
 static inline struct error *
 add_whole(struct run_writer *writer, struct fragment fragment)
 {
-	if (!splits(writer))
+	if (!splits_windows(writer))
 		return add_to(writer, (struct placing){0}, fragment);
 	if (position_is_bound(fragment.position))
 		return add_bound(writer, fragment);
@@ -199,7 +199,7 @@ run_writer_end_files(struct run_writer *writer)
 }
 
 static void
-assign(struct run **to, struct run *run)
+replace_run(struct run **to, struct run *run)
 {
 	struct run *before = *to;
 	*to = run != NULL ? run_ref(run) : NULL;
@@ -223,9 +223,9 @@ run_writer_commit(struct run_writer *writer, struct run_change *change)
 	/* A commit that fails has seen to the new files itself. */
 	vec_for_each(output, &writer->outputs) {
 		if (error == NULL)
-			assign(&(*output)->committed, (*output)->run);
+			replace_run(&(*output)->committed, (*output)->run);
 		else
-			assign(&(*output)->run, (*output)->committed);
+			replace_run(&(*output)->run, (*output)->committed);
 	}
 	return error;
 }
@@ -247,7 +247,7 @@ run_writer_abandon(struct run_writer *writer)
 		new_file_discard(&output->file);
 		if (output->run != output->committed)
 			table_files_discard(writer->files, output->run);
-		assign(&output->run, output->committed);
+		replace_run(&output->run, output->committed);
 	}
 }
 
@@ -260,8 +260,8 @@ run_writer_free(struct run_writer *writer)
 		/* After a flush, a compaction may have taken it already. */
 		if (output->committed != NULL && writer->compaction != NULL)
 			output->committed->compaction = NULL;
-		assign(&output->run, NULL);
-		assign(&output->committed, NULL);
+		replace_run(&output->run, NULL);
+		replace_run(&output->committed, NULL);
 		free(output);
 	}
 	vec_free(&writer->outputs);

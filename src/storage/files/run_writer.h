@@ -1,6 +1,7 @@
 /* run_writer.h: writing ascending partitions to a new run, or to one for each time window. */
 #pragma once
 #include "storage/files/commit.h"
+#include "storage/files/new_file.h"
 #include "storage/files/windows.h"
 
 enum {

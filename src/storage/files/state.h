@@ -10,14 +10,12 @@
 #include "base/hash_map.h"
 #include "storage/files/files.h"
 #include "storage/index/indexing.h"
-#include "storage/sstable/run.h"
+#include "storage/files/runs.h"
 
 #define MANIFEST_SUFFIX ".manifest"
 #define DROPPED_SUFFIX ".dropped"
 #define SSTABLE_SUFFIX ".sst"
 #define RETIRED_NAME "retired"
-
-typedef VEC(struct run *) run_vec;
 
 struct table_files {
 	run_vec runs; /* As the manifest has them, each with a reference. */
@@ -50,8 +48,8 @@ struct table_files {
 	uint64_t retry_delay_ns;
 	uint64_t flush_bytes; /* A moving average; 0 before the first flush. */
 
-	unsigned
-		sifters; /* Compactions that consult other runs. Two must not rely on each other. */
+	/* Compactions that consult other runs. Two must not rely on each other. */
+	unsigned sifters;
 	int64_t review_at; /* The Unix second at which time alone may make work due. */
 	int64_t window;	   /* Under TimeWindow, the present one at the last review, or 0. */
 	bool wants_flush;

@@ -28,6 +28,13 @@ attachment_find(const struct sstable *sstable, uint32_t id)
 	return NULL;
 }
 
+static inline struct attachment *
+attachment_ref(struct attachment *attachment)
+{
+	attachment->references++;
+	return attachment;
+}
+
 void attachment_unref(struct attachment *attachment);
 const char *attachment_path(const struct table_files *files, struct arena *arena,
 			    const struct sstable *sstable, const struct table_index *index);

@@ -1,63 +1,67 @@
 /* build.c: making index files from a finished SSTable, be it new or old. */
 #include "storage/index/attachment.h"
-#include "storage/index/feed.h"
 #include "storage/index/indexing.h"
 #include "storage/sstable/run_stream.h"
 
 #define BUILDER_MEMORY_MIN (2 * KIB)
-#define WORKSHOP_MEMORY_MAX (512 * MIB)
+#define SLOW_BUILD_MEMORY_MAX (512 * MIB)
 
 enum {
-	WORKSHOP_SHARE_DIVISOR = 16,
+	SLOW_BUILD_SHARE_DIVISOR = 16,
 	SSTABLE_BYTES_PER_GRAPH_BYTE = 2,
 };
 
-struct product {
+/** The file of one index, in the making. */
+struct build_target {
 	struct index_output output;
 	struct index_builder *builder;
 	const char *path;
 };
 
-struct factory {
+struct build_pass {
 	struct attachment_build *build;
 	struct arena *arena;
 	const struct table *table;
-	struct product *products;
+	struct build_target *targets;
 	size_t count;
-	struct mutex *workshop; /* If it holds that. */
-	VEC(struct attachment *) forebears;
+	struct mutex *slow_build_lock; /* NULL unless it holds that. */
+	VEC(struct attachment *) predecessors;
 };
 
 static void
-close_factory(struct factory *factory)
+pass_close(struct build_pass *pass)
 {
-	for (size_t i = 0; i < factory->count; i++) {
-		struct product *product = &factory->products[i];
-		index_kind_of(product->builder->index)->builder_free(product->builder);
-		index_output_discard(&product->output);
+	for (size_t i = 0; i < pass->count; i++) {
+		struct build_target *target = &pass->targets[i];
+		index_kind_of(target->builder->index)->builder_free(target->builder);
+		index_output_discard(&target->output);
 	}
-	vec_for_each(forebear, &factory->forebears)
-		attachment_unref(*forebear);
-	if (factory->workshop != NULL)
-		mutex_unlock(factory->workshop);
-	table_unref(factory->table);
+	vec_for_each(predecessor, &pass->predecessors)
+		attachment_unref(*predecessor);
+	if (pass->slow_build_lock != NULL)
+		mutex_unlock(pass->slow_build_lock);
+	table_unref(pass->table);
 }
 
 static void
-add_product(struct factory *factory, const struct table_index *index)
+add_target(struct build_pass *pass, const struct table_index *index)
 {
-	struct table_files *files = factory->build->files;
-	const struct sstable *sstable = factory->build->sstable;
-	struct product *product = &factory->products[factory->count++];
-	product->path = attachment_path(files, factory->arena, sstable, index);
-	product->output = (struct index_output){
-		&files->shard->sstables, arena_printf(factory->arena, "%s.tmp", product->path),
+	struct table_files *files = pass->build->files;
+	const struct sstable *sstable = pass->build->sstable;
+	struct build_target *target = &pass->targets[pass->count++];
+	target->path = attachment_path(files, pass->arena, sstable, index);
+	target->output = (struct index_output){
+		&files->shard->sstables, arena_printf(pass->arena, "%s.tmp", target->path),
 		attachment_salt(sstable, index)};
-	size_t share = indexing_memory(files->shard) / factory->table->index_count;
-	product->builder = index_kind_of(index)->builder_new();
-	*product->builder = (struct index_builder){
-		&product->output, factory->table,	  index, MAX(share, BUILDER_MEMORY_MIN),
-		factory->build,	  &files->shard->indexing};
+	size_t share = indexing_memory(files->shard) / pass->table->index_count;
+	target->builder = index_kind_of(index)->builder_new((struct index_builder){
+		.output = &target->output,
+		.table = pass->table,
+		.index = index,
+		.memory_bytes = MAX(share, BUILDER_MEMORY_MIN),
+		.build = pass->build,
+		.counts = &files->shard->indexing,
+	});
 }
 
 static bool
@@ -77,28 +81,27 @@ index_builder_is_hurried(const struct index_builder *builder)
 }
 
 static void
-find_forebears(struct factory *factory, struct index_builder *builder)
+find_predecessors(struct build_pass *pass, struct index_builder *builder)
 {
-	const struct sstable *heir = factory->build->sstable;
-	vec_for_each(run, &factory->build->files->runs) {
+	const struct sstable *output = pass->build->sstable;
+	vec_for_each(run, &pass->build->files->runs) {
 		for (size_t i = 0; i < (*run)->count && (*run)->compaction != NULL; i++) {
 			const struct sstable *input = (*run)->files[i].sstable;
 			struct attachment *part = attachment_find(input, builder->index->id);
 			if (part == NULL ||
-			    slice_compare(input->last_partition, heir->facts.first_partition) < 0 ||
-			    slice_compare(input->facts.first_partition, heir->last_partition) > 0)
+			    slice_compare(input->last_partition, output->facts.first_partition) < 0 ||
+			    slice_compare(input->facts.first_partition, output->last_partition) > 0)
 				continue;
-			part->references++;
-			vec_push(factory->arena, &factory->forebears, part);
-			vec_push(factory->arena, &builder->forebears, part->segment);
+			vec_push(pass->arena, &pass->predecessors, attachment_ref(part));
+			vec_push(pass->arena, &builder->predecessors, part->segment);
 		}
 	}
 }
 
 static size_t
-workshop_memory(void)
+slow_build_memory(void)
 {
-	return MIN(budget_limit() / WORKSHOP_SHARE_DIVISOR, WORKSHOP_MEMORY_MAX);
+	return MIN(budget_limit() / SLOW_BUILD_SHARE_DIVISOR, SLOW_BUILD_MEMORY_MAX);
 }
 
 uint64_t
@@ -107,60 +110,60 @@ attachments_sstable_bytes(const struct table_files *files)
 	const struct table *table = files->table;
 	for (uint32_t i = 0; i < table->index_count; i++)
 		if (index_kind_of(&table->indexes[i])->builds_slowly)
-			return SSTABLE_BYTES_PER_GRAPH_BYTE * workshop_memory();
+			return SSTABLE_BYTES_PER_GRAPH_BYTE * slow_build_memory();
 	/* The entries of a few indexes on usual rows can then still be sorted in memory. */
 	return table->index_count > 0 ? indexing_memory(files->shard) * 3 / 2 : 0;
 }
 
 /* Slow builds take turns, so that each can have the memory for one large graph. */
 static void
-enter_workshop(struct factory *factory)
+take_turn_if_slow(struct build_pass *pass)
 {
 	size_t slow = 0;
-	for (size_t i = 0; i < factory->count; i++)
-		slow += index_kind_of(factory->products[i].builder->index)->builds_slowly;
+	for (size_t i = 0; i < pass->count; i++)
+		slow += index_kind_of(pass->targets[i].builder->index)->builds_slowly;
 	if (slow == 0)
 		return;
-	factory->workshop = mutex_lock(&factory->build->files->shard->indexing.workshop);
-	for (size_t i = 0; i < factory->count; i++) {
-		struct index_builder *builder = factory->products[i].builder;
+	pass->slow_build_lock = mutex_lock(&pass->build->files->shard->indexing.slow_build_lock);
+	for (size_t i = 0; i < pass->count; i++) {
+		struct index_builder *builder = pass->targets[i].builder;
 		if (!index_kind_of(builder->index)->builds_slowly)
 			continue;
-		builder->memory_bytes = workshop_memory() / slow;
-		find_forebears(factory, builder);
+		builder->memory_bytes = slow_build_memory() / slow;
+		find_predecessors(pass, builder);
 	}
 }
 
 static struct error *
-add_row(struct factory *factory, struct slice partition, struct fragment fragment, bool is_first)
+add_row(struct build_pass *pass, struct slice partition, struct fragment fragment, bool is_first)
 {
-	if (unlikely(!is_of_use(factory->build)))
-		return error_os(factory->arena, ECANCELED, "building an index");
-	factory->build->partitions_done += is_first;
-	for (size_t i = 0; i < factory->count; i++) {
-		struct index_builder *builder = factory->products[i].builder;
+	if (unlikely(!is_of_use(pass->build)))
+		return error_os(pass->arena, ECANCELED, "building an index");
+	pass->build->partitions_done += is_first;
+	for (size_t i = 0; i < pass->count; i++) {
+		struct index_builder *builder = pass->targets[i].builder;
 		struct keyed_row row;
-		if (index_wants_row(factory->table, builder->index, partition, fragment, is_first,
+		if (index_wants_row(pass->table, builder->index, partition, fragment, is_first,
 				    &row))
 			TRY(index_kind_of(builder->index)
-				    ->builder_add(builder, factory->arena, &row));
+				    ->builder_add(builder, pass->arena, &row));
 	}
 	return NULL;
 }
 
 static struct error *
-feed_builders(struct factory *factory)
+feed_builders(struct build_pass *pass)
 {
-	struct run *run = run_new(&factory->build->sstable, 1, SLICE_EMPTY);
+	struct run *run = run_new(&pass->build->sstable, 1, SLICE_EMPTY);
 	SCOPED(stream_close)
-	struct row_stream *rows = run_stream_for_compaction(run, factory->arena);
+	struct row_stream *rows = run_stream_for_compaction(run, pass->arena);
 	run_unref(run);
 	TRY(rows->ops->seek_partition(rows, SLICE_EMPTY));
 	while (!slice_is_null(rows->partition)) {
 		TRY(stream_rewind(rows));
 		for (bool is_first = true; !slice_is_null(rows->fragment.position);) {
 			if (!position_is_bound(rows->fragment.position)) {
-				TRY(add_row(factory, rows->partition, rows->fragment, is_first));
+				TRY(add_row(pass, rows->partition, rows->fragment, is_first));
 				is_first = false;
 			}
 			TRY(rows->ops->next(rows));
@@ -173,38 +176,38 @@ feed_builders(struct factory *factory)
 
 /* The name appears only once the contents are durable. If a crash takes it, it is built again. */
 static struct error *
-finish_product(struct factory *factory, struct product *product)
+finish_target(struct build_pass *pass, struct build_target *target)
 {
-	struct arena *arena = factory->arena;
-	const struct table_index *index = product->builder->index;
+	struct arena *arena = pass->arena;
+	const struct table_index *index = target->builder->index;
 	struct buffer root = buffer_in(arena);
-	TRY(index_kind_of(index)->builder_finish(product->builder, arena, &root));
-	TRY(index_output_finish(&product->output, arena, &root));
-	TRY(disk_rename(arena, product->output.path, product->path));
-	output_close(&product->output.output);
-	return attachment_open(factory->build->files->shard, arena, factory->build->sstable, index,
-			       product->path);
+	TRY(index_kind_of(index)->builder_finish(target->builder, arena, &root));
+	TRY(index_output_finish(&target->output, arena, &root));
+	TRY(disk_rename(arena, target->output.path, target->path));
+	output_close(&target->output.output);
+	return attachment_open(pass->build->files->shard, arena, pass->build->sstable, index,
+			       target->path);
 }
 
 struct error *
 attachments_build(struct attachment_build *build, struct arena *arena)
 {
 	const struct table *table = build->files->table;
-	SCOPED(close_factory)
-	struct factory factory = {build, arena, table_ref(table),
-				  arena_array(arena, struct product, table->index_count)};
+	SCOPED(pass_close)
+	struct build_pass pass = {build, arena, table_ref(table),
+				  arena_array(arena, struct build_target, table->index_count)};
 	for (uint32_t i = 0; i < table->index_count; i++) {
 		const struct attachment *part =
 			attachment_find(build->sstable, table->indexes[i].id);
 		if (part == NULL || (part->segment->is_rough && !build->is_urgent))
-			add_product(&factory, &table->indexes[i]);
+			add_target(&pass, &table->indexes[i]);
 	}
 	if (!build->is_urgent)
-		enter_workshop(&factory);
-	for (size_t i = 0; i < factory.count; i++)
-		TRY(index_output_open(&factory.products[i].output, arena));
-	TRY(feed_builders(&factory));
-	for (size_t i = 0; i < factory.count; i++)
-		TRY(finish_product(&factory, &factory.products[i]));
+		take_turn_if_slow(&pass);
+	for (size_t i = 0; i < pass.count; i++)
+		TRY(index_output_open(&pass.targets[i].output, arena));
+	TRY(feed_builders(&pass));
+	for (size_t i = 0; i < pass.count; i++)
+		TRY(finish_target(&pass, &pass.targets[i]));
 	return NULL;
 }

@@ -1,6 +1,5 @@
 #include "storage/index/in_memory.h"
 
-#include "storage/index/feed.h"
 #include "storage/index/kind.h"
 
 struct memtable_indexes {
@@ -33,7 +32,7 @@ add_part(struct memtable *memtable, const struct table_index *index)
 {
 	if (memtable->indexes == NULL)
 		memtable->indexes = xcalloc(1, sizeof(*memtable->indexes));
-	struct index_segment *segment = index_kind_of(index)->memory_new(&memtable->pool, index);
+	struct index_segment *segment = index_kind_of(index)->memory_new(&memtable->pool);
 	vec_push(NULL, &memtable->indexes->parts, (struct memtable_part){index->id, segment});
 	return segment;
 }

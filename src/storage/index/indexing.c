@@ -40,13 +40,9 @@ static struct sstable *
 find_unindexed(const struct table_files *files)
 {
 	struct sstable *found = NULL;
-	vec_for_each(run, &files->runs) {
-		for (size_t i = 0; i < (*run)->count; i++) {
-			struct sstable *sstable = (*run)->files[i].sstable;
-			if ((found == NULL || found->has_failed) &&
-			    lacks_an_index(sstable, files->table))
-				found = sstable;
-		}
+	runs_for_each_sstable(sstable, &files->runs) {
+		if ((found == NULL || found->has_failed) && lacks_an_index(sstable, files->table))
+			found = sstable;
 	}
 	return found;
 }
@@ -98,10 +94,9 @@ build_next(struct table_files *files)
 		return;
 
 	wait_group_add(&files->work);
-	sstable->references++;
+	sstable_ref(sstable);
 	SCOPED(arena_free) struct arena arena = {0};
-	struct attachment_build build = {files, sstable, true,
-					 lacks_an_index(sstable, files->table)};
+	struct attachment_build build = {files, sstable, .is_listed = true, .is_urgent = lacks_an_index(sstable, files->table)};
 	struct error *error = build_in_background(&build, &arena);
 	if (error == NULL || error->os_error == ECANCELED) {
 		state->retry_delay_ns = 0;
@@ -119,14 +114,14 @@ build_next(struct table_files *files)
 }
 
 static void
-delete_doomed(struct shard_indexing *state)
+delete_files(struct shard_indexing *state)
 {
-	while (state->doomed.count > 0) {
-		char *path = state->doomed.items[--state->doomed.count];
+	while (state->to_delete.count > 0) {
+		char *path = state->to_delete.items[--state->to_delete.count];
 		index_file_delete(path);
 		free(path);
 	}
-	vec_free(&state->doomed);
+	vec_free(&state->to_delete);
 }
 
 /* The due table that has waited longest, or NULL. */
@@ -144,7 +139,7 @@ choose_table(struct shard_files *shard)
 }
 
 static void
-work(void *arg)
+run_worker(void *arg)
 {
 	struct shard_files *shard = arg;
 	struct shard_indexing *state = &shard->indexing;
@@ -153,7 +148,7 @@ work(void *arg)
 	state->has_recovered = true;
 	for (;;) {
 		indexing_wake_searches(shard);
-		delete_doomed(state);
+		delete_files(state);
 		struct table_files *files = choose_table(shard);
 		if (files == NULL || shard->stopping.is_set)
 			break;
@@ -173,7 +168,7 @@ wake_worker(struct shard_files *shard)
 	if (!shard->started || shard->stopping.is_set || shard->indexing.is_working)
 		return;
 	shard->indexing.is_working = true;
-	wait_group_spawn(&shard->fibers, FIBER_BACKGROUND, work, shard);
+	wait_group_spawn(&shard->fibers, FIBER_BACKGROUND, run_worker, shard);
 }
 
 void
@@ -188,9 +183,8 @@ indexing_consider(struct table_files *files)
 {
 	if (files->table == NULL || files->table->last_index_id == 0 || files->dropped)
 		return;
-	vec_for_each(run, &files->runs)
-		for (size_t i = 0; i < (*run)->count; i++)
-			attachments_prune((*run)->files[i].sstable, files->table);
+	runs_for_each_sstable(sstable, &files->runs)
+		attachments_prune(sstable, files->table);
 	struct sstable *unindexed = find_unindexed(files);
 	if (unindexed == NULL || !unindexed->has_failed)
 		files->indexing.retry_at = MIN(files->indexing.retry_at, deadline_after(SECOND));
@@ -230,6 +224,6 @@ indexing_delete_later(struct shard_files *shard, const char *path)
 {
 	if (!shard->started || shard->stopping.is_set)
 		return;
-	vec_push(NULL, &shard->indexing.doomed, xstrdup(path));
+	vec_push(NULL, &shard->indexing.to_delete, xstrdup(path));
 	wake_worker(shard);
 }

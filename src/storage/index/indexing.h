@@ -12,10 +12,10 @@ struct shard_indexing {
 	bool is_working;
 	bool has_recovered;
 	uint64_t first_new_number; /* SSTables from this one on were made since the start. */
-	VEC(char *) doomed;	   /* Paths. */
+	VEC(char *) to_delete;	   /* Paths. */
 	const struct attachment_build *build; /* Under way in the background, or NULL. */
 	struct wait_queue progressed;
-	struct mutex workshop; /* Held by the one build that takes its time, and more memory. */
+	struct mutex slow_build_lock; /* Its holder may take its time, and more memory. */
 	unsigned graph_searches;
 	struct wait_queue graph_search_ended;
 	uint64_t compared_vectors;

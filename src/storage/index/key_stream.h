@@ -10,8 +10,7 @@ struct key_stream {
 	bool is_open;	  /* Every later row of that partition is proposed too. */
 };
 
-/** Indexes serve each test of @predicate, and it has no NOT. Close it even after an error. Yields.
- */
+/** Indexes serve each test of @predicate, which has no NOT. Close it even on failure. Yields. */
 MUST_USE struct error *key_stream_open(struct index_snapshot *snapshot, struct arena *arena,
 				       const struct search *search,
 				       const struct predicate *predicate,

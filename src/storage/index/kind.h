@@ -29,7 +29,7 @@ struct index_view {
 	struct shard_indexing *counts;
 };
 
-/** Makes one file. The engine sets these fields, before the first row. */
+/** Makes one file: the start of a kind's own structure. */
 struct index_builder {
 	struct index_output *output;
 	const struct table *table;
@@ -38,7 +38,7 @@ struct index_builder {
 	const struct attachment_build *build;
 	struct shard_indexing *counts;
 	/* For a kind that builds slowly: the parts of the SSTables that this one may replace. */
-	VEC(struct index_segment *) forebears;
+	VEC(struct index_segment *) predecessors;
 };
 
 /** Whether something waits for the file, or it has lost its use. Once true, it stays so. */
@@ -51,16 +51,17 @@ bool index_builder_is_hurried(const struct index_builder *builder);
 struct key_stream;
 
 struct index_kind {
-	/* These never yield. The part lives in @pool, the memtable's, and is not freed by itself.
-	 */
-	struct index_segment *(*memory_new)(struct pool *pool, const struct table_index *index);
+	/* These never yield. The part lives in @pool, the memtable's, and goes with it. */
+	struct index_segment *(*memory_new)(struct pool *pool);
 	/* For each write. @row has only the static row or only another, and may lack the column. */
 	void (*memory_add)(struct index_segment *segment, struct pool *pool,
 			   struct term_maker *maker, const struct table *table,
 			   const struct table_index *index, const struct keyed_row *row);
+	/* May be NULL. Follows some calls of memory_add(), before any search sees the part. */
+	void (*memory_settle)(struct index_segment *segment, struct pool *pool);
 
 	/* Rows come likewise, in key order. These yield. */
-	struct index_builder *(*builder_new)(void);
+	struct index_builder *(*builder_new)(struct index_builder base);
 	MUST_USE struct error *(*builder_add)(struct index_builder *builder, struct arena *arena,
 					      const struct keyed_row *row);
 	/* Write the rest, and append to @root what open() needs. */
@@ -68,8 +69,7 @@ struct index_kind {
 						 struct buffer *root);
 	void (*builder_free)(struct index_builder *builder);
 
-	/* @file outlives the part, which keeps the rest of it in the cache. NULL if it is
-	 * malformed. */
+	/* @file outlives the part, which reads it through the cache. NULL if it is malformed. */
 	struct index_segment *(*open)(struct index_file *file, struct slice root);
 	void (*close)(struct index_segment *segment);
 
@@ -84,8 +84,6 @@ struct index_kind {
 	/* Read all of a file that has just been opened, and cache nothing. Yields. */
 	MUST_USE struct error *(*check)(struct index_segment *segment, struct arena *arena);
 	bool builds_slowly; /* Unless it is hurried. */
-	/* May be NULL. Follows some calls of memory_add(), before any search sees the part. */
-	void (*memory_settle)(struct index_segment *segment, struct pool *pool);
 };
 
 extern const struct index_kind term_index_kind, vector_index_kind;
@@ -98,4 +96,23 @@ index_kind_of(const struct table_index *index)
 		[METHOD_VECTORS] = &vector_index_kind,
 	};
 	return kinds[index->method];
+}
+
+/**
+ * Make @row of the row or static row @fragment, if the index wants it. An index on the partition
+ * key wants a partition's first, as if it were the static row.
+ */
+static inline bool
+index_wants_row(const struct table *table, const struct table_index *index, struct slice partition,
+		struct fragment fragment, bool is_first, struct keyed_row *row)
+{
+	enum column_kind kind = table->columns_by_id[index->column]->kind;
+	bool is_static = position_kind(fragment.position) == POSITION_STATIC;
+	if (kind == COLUMN_PARTITION_KEY || kind == COLUMN_STATIC) {
+		*row = (struct keyed_row){
+			partition, fragment.body, {POSITION_OF_STATIC_ROW, SLICE_EMPTY}};
+		return kind == COLUMN_STATIC ? is_static : is_first;
+	}
+	*row = (struct keyed_row){partition, SLICE_EMPTY, fragment};
+	return !is_static;
 }

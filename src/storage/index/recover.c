@@ -24,8 +24,7 @@ expect_files(struct recovery *recovery, const struct table_files *files, struct 
 	for (uint32_t i = 0; i < files->table->index_count; i++) {
 		const struct table_index *index = &files->table->indexes[i];
 		struct expected *file = arena_new(&recovery->arena, struct expected);
-		sstable->references++;
-		*file = (struct expected){sstable, table_ref(files->table), index,
+		*file = (struct expected){sstable_ref(sstable), table_ref(files->table), index,
 					  attachment_path(files, &recovery->arena, sstable, index)};
 		vec_push(&recovery->arena, &recovery->expected, file);
 		hash_map_put(&recovery->by_path, slice_of_string(file->path), file);
@@ -45,7 +44,7 @@ sstable_number(const char *name)
 }
 
 static void
-sort_file(struct recovery *recovery, const char *name)
+attach_or_delete(struct recovery *recovery, const char *name)
 {
 	SCOPED(arena_free) struct arena arena = {0};
 	struct shard_files *shard = recovery->shard;
@@ -58,7 +57,7 @@ sort_file(struct recovery *recovery, const char *name)
 }
 
 static struct error *
-sort_files(struct recovery *recovery)
+visit_directory(struct recovery *recovery)
 {
 	struct shard_files *shard = recovery->shard;
 	disk_listing listing = {0};
@@ -67,7 +66,7 @@ sort_files(struct recovery *recovery)
 		uint64_t number = sstable_number(entry->name);
 		if (number > 0 && number < shard->indexing.first_new_number &&
 		    !shard->stopping.is_set)
-			sort_file(recovery, entry->name);
+			attach_or_delete(recovery, entry->name);
 	}
 	return NULL;
 }
@@ -78,11 +77,10 @@ index_files_recover(struct shard_files *shard)
 	struct recovery recovery = {shard};
 	list_for_each(link, &shard->tables) {
 		const struct table_files *files = container_of(link, struct table_files, link);
-		vec_for_each(run, &files->runs)
-			for (size_t i = 0; i < (*run)->count; i++)
-				expect_files(&recovery, files, (*run)->files[i].sstable);
+		runs_for_each_sstable(sstable, &files->runs)
+			expect_files(&recovery, files, sstable);
 	}
-	struct error *error = sort_files(&recovery);
+	struct error *error = visit_directory(&recovery);
 	if (error != NULL)
 		log_warn("%s", error->message);
 	vec_for_each(file, &recovery.expected) {

@@ -3,6 +3,5 @@
 
 struct shard_files;
 
-/** Attach those that belong to a listed SSTable and a declared index, and delete the rest. Yields.
- */
+/** Attach those of a listed SSTable and a declared index, and delete the rest. Yields. */
 void index_files_recover(struct shard_files *shard);

@@ -87,8 +87,7 @@ add_files(struct index_snapshot *snapshot, const struct run *run, struct index_v
 		struct attachment *part = attachment_find(sstable, view->index->id);
 		if (unlikely(part == NULL))
 			return false;
-		part->references++;
-		vec_push(snapshot->arena, &snapshot->attachments, part);
+		vec_push(snapshot->arena, &snapshot->attachments, attachment_ref(part));
 		vec_push(snapshot->arena, &view->in_files, part->segment);
 	}
 	return true;

@@ -35,10 +35,8 @@ void
 table_store_add_index_status(const struct table_store *table, uint32_t id, struct index_status *sum)
 {
 	const struct table_files *files = table->files;
-	vec_for_each(run, &files->runs)
-		for (size_t i = 0; i < (*run)->count; i++)
-			add_sstable((*run)->files[i].sstable, id, files->shard->indexing.build,
-				    sum);
+	runs_for_each_sstable(sstable, &files->runs)
+		add_sstable(sstable, id, files->shard->indexing.build, sum);
 	add_memtable(table->active, id, sum);
 	add_memtable(table->frozen, id, sum);
 }

@@ -13,17 +13,11 @@ struct search {
 	struct sstable *sstable;
 	struct arena *arena;
 	key_range_vec *holes;
-	struct read_window window;
+	struct read_window *window;
 	/* Of the last two chunks. A stream shows a partition after the older before it goes on. */
 	struct buffer older_limit;
 	struct buffer last_limit;
 };
-
-static void
-search_free(struct search *search)
-{
-	read_window_free(&search->window);
-}
 
 static bool
 can_read_at(const struct search *search, uint64_t offset)
@@ -41,7 +35,7 @@ load_chunk(struct search *search, uint32_t page_at, struct index **page, uint32_
 	   struct block **block)
 {
 	for (unsigned attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
-		struct load load = {search->arena, &search->window, CACHE_NEVER,
+		struct load load = {search->arena, search->window, CACHE_NEVER,
 				    attempt == 0 && block != NULL ? AHEAD_BYTES : 0};
 		struct error *error =
 			block == NULL
@@ -49,7 +43,7 @@ load_chunk(struct search *search, uint32_t page_at, struct index **page, uint32_
 				: sstable_block(search->sstable, page_at, *page, at, &load, block);
 		if (error == NULL || (error->os_error != EBADMSG && error->os_error != EIO))
 			return error;
-		read_window_free(&search->window);
+		read_window_free(search->window);
 		/* A disk that fails everywhere may come back, and nothing is given up for that. */
 		if (error->os_error == EIO && !can_read_at(search, 0) &&
 		    !can_read_at(search, search->sstable->id.bytes - DISK_ALIGNMENT))
@@ -94,8 +88,8 @@ struct error *
 sstable_find_holes(struct sstable *sstable, struct arena *arena, const struct event *stopping,
 		   key_range_vec *holes)
 {
-	SCOPED(search_free)
-	struct search search = {sstable, arena, holes, .older_limit = buffer_in(arena),
+	SCOPED(read_window_free) struct read_window window = {0};
+	struct search search = {sstable, arena, holes, &window, .older_limit = buffer_in(arena),
 				.last_limit = buffer_in(arena)};
 	buffer_set(&search.older_limit, sstable->facts.first_partition);
 	buffer_set(&search.last_limit, sstable->facts.first_partition);

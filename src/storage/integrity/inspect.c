@@ -37,15 +37,9 @@ table_files_run_of(const struct table_files *files, uint64_t number, struct ssta
 static bool
 another_file_overlaps(const struct examination *examination, struct key_range keys)
 {
-	vec_for_each(run, &examination->files->runs) {
-		for (size_t i = 0; i < (*run)->count; i++) {
-			const struct sstable *other = (*run)->files[i].sstable;
-			if (other != examination->sstable &&
-			    slice_compare(other->last_partition, keys.start) >= 0 &&
-			    (slice_is_null(keys.end) ||
-			     slice_compare(other->facts.first_partition, keys.end) < 0))
-				return true;
-		}
+	runs_for_each_sstable(other, &examination->files->runs) {
+		if (other != examination->sstable && sstable_overlaps(other, keys))
+			return true;
 	}
 	return false;
 }
@@ -131,6 +125,7 @@ inspect_file(struct table_files *files, struct arena *arena, struct inspection *
 		return NULL;
 
 	found.path = arena_strdup(inspection->arena, file_path(sstable->file));
+	/* This logs it and marks it as failed, which repair looks for. */
 	error = sstable_damaged(sstable, arena, found.damage.items[0].part,
 				found.damage.items[0].offset);
 	ASSERT(error != NULL);
@@ -150,7 +145,7 @@ inspect_indexes(struct table_files *files, struct arena *arena, struct inspectio
 		if (part == NULL)
 			continue;
 		TRY(inspection_check_wanted(files, arena));
-		part->references++;
+		attachment_ref(part);
 		struct error *error = attachment_check(part, arena);
 		bool is_dropped = table_index_by_id(files->table, id) == NULL;
 		inspection->file_count++;
@@ -176,10 +171,8 @@ static struct error *
 inspect_files(struct table_files *files, struct arena *arena, struct inspection *inspection)
 {
 	VEC(struct sstable_id) ids = {0};
-	vec_for_each(run, &files->runs) {
-		for (size_t i = 0; i < (*run)->count; i++)
-			vec_push(arena, &ids, (*run)->files[i].sstable->id);
-	}
+	runs_for_each_sstable(sstable, &files->runs)
+		vec_push(arena, &ids, sstable->id);
 	vec_for_each(id, &ids) {
 		struct sstable *sstable;
 		if (table_files_run_of(files, id->number, &sstable) == NULL) {
@@ -187,7 +180,7 @@ inspect_files(struct table_files *files, struct arena *arena, struct inspection 
 			continue;
 		}
 		SCOPED(arena_free) struct arena scratch = {0};
-		sstable->references++;
+		sstable_ref(sstable);
 		struct error *error =
 			inspect_file(files, &scratch, inspection, sstable)
 				?: inspect_indexes(files, &scratch, inspection, sstable);

@@ -38,10 +38,9 @@ store_has_damage(struct store *store, struct uuid id)
 	const struct table_store *table = store_find_table(store, id);
 	if (table == NULL)
 		return false;
-	vec_for_each(run, &table->files->runs) {
-		for (size_t i = 0; i < (*run)->count; i++)
-			if ((*run)->files[i].sstable->has_failed)
-				return true;
+	runs_for_each_sstable(sstable, &table->files->runs) {
+		if (sstable->has_failed)
+			return true;
 	}
 	return false;
 }
@@ -73,8 +72,7 @@ must_rewrite(const struct rebuild *rebuild, const struct sstable *sstable)
 {
 	vec_for_each(hole, &rebuild->holes) {
 		if (sstable->facts.summary.min_timestamp <= hole->may_shadow_through &&
-		    slice_compare(sstable->last_partition, hole->keys.start) >= 0 &&
-		    slice_compare(sstable->facts.first_partition, hole->keys.end) < 0)
+		    sstable_overlaps(sstable, hole->keys))
 			return true;
 	}
 	return sstable->has_failed;
@@ -161,12 +159,14 @@ copy_file(struct rebuild *rebuild, struct run *run, size_t at, struct run **outp
 	SCOPED(stream_close) struct row_stream *source = run_stream_for_compaction(alone, arena);
 	run_unref(alone);
 	SCOPED(table_release) const struct table *table = table_ref(rebuild->files->table);
-	struct copy copy = {rebuild,
-			    sstable,
-			    source,
-			    {rebuild->files, arena, sstable->facts.sequence},
-			    {.table = table, .purge = PURGE_NOTHING},
-			    row_scratch_in(arena)};
+	struct copy copy = {
+		.rebuild = rebuild,
+		.sstable = sstable,
+		.source = source,
+		.file = {rebuild->files, arena, sstable->facts.sequence},
+		.filter = {.table = table, .purge = PURGE_NOTHING},
+		.scratch = row_scratch_in(arena),
+	};
 
 	struct slice first = sstable->facts.first_partition;
 	struct error *error = copy_partitions(&copy, run_hides(run, first) ? run->floor : first);
@@ -213,12 +213,11 @@ rewrite_run(struct rebuild *rebuild, struct run *run)
 }
 
 static struct error *
-prepare(struct rebuild *rebuild, const struct rebuild_request *request)
+refill_and_rewrite(struct rebuild *rebuild, const struct rebuild_request *request)
 {
-	vec_for_each(run, &rebuild->claim.inputs) {
-		for (size_t i = 0; i < (*run)->count; i++)
-			if ((*run)->files[i].sstable->has_failed)
-				TRY(find_holes(rebuild, (*run)->files[i].sstable));
+	runs_for_each_sstable(sstable, &rebuild->claim.inputs) {
+		if (sstable->has_failed)
+			TRY(find_holes(rebuild, sstable));
 	}
 	vec_for_each(hole, &rebuild->holes)
 		TRY(request->refill(request->context, rebuild->arena, hole->keys));
@@ -231,8 +230,7 @@ struct error *
 store_rebuild(struct store *store, struct arena *arena, struct uuid id,
 	      struct rebuild_request *request)
 {
-	/* So that all that a lost tombstone may shadow is in files, and the log cannot replay it.
-	 */
+	/* Then all that a lost tombstone may shadow is in files, and the log cannot replay it. */
 	TRY(store_flush(store, arena, id));
 	const struct table_store *table = store_find_table(store, id);
 	if (table == NULL)
@@ -241,7 +239,7 @@ store_rebuild(struct store *store, struct arena *arena, struct uuid id,
 	compaction_claim_all(&rebuild.claim, rebuild.files, "Rebuild from replicas");
 	rebuild.claim.writer.arena = arena;
 
-	struct error *error = prepare(&rebuild, request);
+	struct error *error = refill_and_rewrite(&rebuild, request);
 	if (error == NULL) {
 		error = table_files_commit(rebuild.files, arena, &rebuild.change);
 	} else {

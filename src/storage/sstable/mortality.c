@@ -44,25 +44,25 @@ mortality_read(struct reader *in, struct mortality *mortality)
 }
 
 static void
-note(struct mortality_survey *survey, int64_t time, double weight)
+note(struct mortality_sampler *sampler, int64_t time, double weight)
 {
-	survey->last_time = survey->weight > 0 ? MAX(survey->last_time, time) : time;
-	survey->weight += weight;
-	if (survey->weight <= (double)((uint64_t)survey->count << survey->thinnings))
+	sampler->last_time = sampler->weight > 0 ? MAX(sampler->last_time, time) : time;
+	sampler->weight += weight;
+	if (sampler->weight <= (double)((uint64_t)sampler->count << sampler->thinnings))
 		return;
-	if (survey->count == MORTALITY_SAMPLES) {
-		survey->count /= 2;
-		survey->thinnings++;
-		for (size_t i = 0; i < survey->count; i++)
-			survey->samples[i] = survey->samples[2 * i + i % 2];
+	if (sampler->count == MORTALITY_SAMPLES) {
+		sampler->count /= 2;
+		sampler->thinnings++;
+		for (size_t i = 0; i < sampler->count; i++)
+			sampler->samples[i] = sampler->samples[2 * i + i % 2];
 	}
-	survey->samples[survey->count++] = time;
+	sampler->samples[sampler->count++] = time;
 }
 
 void
-mortality_note_tombstone(struct mortality_survey *survey, int64_t deleted_at)
+mortality_note_tombstone(struct mortality_sampler *sampler, int64_t deleted_at)
 {
-	note(survey, deleted_at, 1);
+	note(sampler, deleted_at, 1);
 }
 
 struct row_weights {
@@ -82,7 +82,7 @@ weigh(struct row_weights *weights, size_t bytes, bool is_mortal, int64_t time)
 }
 
 void
-mortality_note_row(struct mortality_survey *survey, struct slice body)
+mortality_note_row(struct mortality_sampler *sampler, struct slice body)
 {
 	struct row_reader row;
 	row_reader_open(&row, body);
@@ -100,7 +100,7 @@ mortality_note_row(struct mortality_survey *survey, struct slice body)
 			      cell.kind == CELL_COLUMN_TOMBSTONE,
 		      cell.time);
 	if (weights.mortal > 0)
-		note(survey, weights.last_time, (double)weights.mortal / (double)weights.all);
+		note(sampler, weights.last_time, (double)weights.mortal / (double)weights.all);
 }
 
 static int
@@ -110,15 +110,15 @@ compare_times(const void *a, const void *b)
 }
 
 struct mortality
-mortality_conclude(struct mortality_survey *survey, uint64_t items)
+mortality_conclude(struct mortality_sampler *sampler, uint64_t items)
 {
-	struct mortality mortality = {items, (uint64_t)ceil(survey->weight)};
-	if (survey->count == 0)
+	struct mortality mortality = {items, (uint64_t)ceil(sampler->weight)};
+	if (sampler->count == 0)
 		return mortality;
-	qsort(survey->samples, survey->count, sizeof(survey->samples[0]), compare_times);
+	qsort(sampler->samples, sampler->count, sizeof(sampler->samples[0]), compare_times);
 	for (size_t i = 0; i < MORTALITY_STEPS - 1; i++)
 		mortality.times[i] =
-			survey->samples[((i + 1) * survey->count - 1) / MORTALITY_STEPS];
-	mortality.times[MORTALITY_STEPS - 1] = survey->last_time;
+			sampler->samples[((i + 1) * sampler->count - 1) / MORTALITY_STEPS];
+	mortality.times[MORTALITY_STEPS - 1] = sampler->last_time;
 	return mortality;
 }

@@ -31,7 +31,7 @@ void mortality_write(struct buffer *out, const struct mortality *mortality);
 void mortality_read(struct reader *in, struct mortality *mortality);
 
 /** Keeps an even sample of the times that it is told. Zeroed, it is empty. */
-struct mortality_survey {
+struct mortality_sampler {
 	double weight;
 	int64_t last_time;
 	unsigned thinnings; /* A sample stands for 2 to the power of this. */
@@ -39,6 +39,6 @@ struct mortality_survey {
 	int64_t samples[MORTALITY_SAMPLES];
 };
 
-void mortality_note_tombstone(struct mortality_survey *survey, int64_t deleted_at);
-void mortality_note_row(struct mortality_survey *survey, struct slice body);
-struct mortality mortality_conclude(struct mortality_survey *survey, uint64_t items);
+void mortality_note_tombstone(struct mortality_sampler *sampler, int64_t deleted_at);
+void mortality_note_row(struct mortality_sampler *sampler, struct slice body);
+struct mortality mortality_conclude(struct mortality_sampler *sampler, uint64_t items);

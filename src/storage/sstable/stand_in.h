@@ -1,5 +1,4 @@
-/* stand_in.h: opening an SSTable whose header, root or footer is damaged, so that the node starts.
- */
+/* stand_in.h: opening an SSTable whose header, root or footer is damaged, so the node starts. */
 #pragma once
 #include "storage/sstable/sstable.h"
 

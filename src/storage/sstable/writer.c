@@ -47,7 +47,7 @@ struct sstable_writer {
 	struct buffer root;
 	struct sstable_facts facts;
 	struct buffer first_partition;
-	struct mortality_survey survey;
+	struct mortality_sampler mortality_sampler;
 	uint64_t partition_tombstones;
 
 	/* Of the last partition, and of those before it. */
@@ -290,7 +290,7 @@ sstable_writer_begin_partition(struct sstable_writer *writer, struct slice parti
 	vec_push(NULL, &writer->hashes, filter_hash(partition));
 	if (tombstone_is_set(tombstone)) {
 		writer->partition_tombstones++;
-		mortality_note_tombstone(&writer->survey, tombstone.deleted_at);
+		mortality_note_tombstone(&writer->mortality_sampler, tombstone.deleted_at);
 	}
 	return NULL;
 }
@@ -333,14 +333,14 @@ sstable_writer_add(struct sstable_writer *writer, struct fragment fragment)
 		writer->rows++;
 		row_summary_add(&entry->summary, fragment.body);
 		if (entry->summary.min_deletion != INT64_MAX)
-			mortality_note_row(&writer->survey, fragment.body);
+			mortality_note_row(&writer->mortality_sampler, fragment.body);
 		return NULL;
 	}
 	/* A file that breaks this could not be read back. */
 	struct bound bound = bound_read(fragment.body);
 	ASSERT(tombstone_equal(bound.below, writer->range_tombstone));
 	writer->range_tombstone = bound.above;
-	mortality_note_tombstone(&writer->survey,
+	mortality_note_tombstone(&writer->mortality_sampler,
 				 MAX(bound.below.deleted_at, bound.above.deleted_at));
 	if (tombstone_is_set(bound.above))
 		row_summary_add_tombstone(&entry->summary, bound.above);
@@ -355,7 +355,7 @@ write_root_and_footer(struct sstable_writer *writer)
 	writer->facts.first_partition = buffer_slice(&writer->first_partition);
 	writer->facts.written_at = clock_wall_us() / 1000000;
 	writer->facts.mortality = mortality_conclude(
-		&writer->survey, writer->facts.fragment_count + writer->partition_tombstones);
+		&writer->mortality_sampler, writer->facts.fragment_count + writer->partition_tombstones);
 	SCOPED(buffer_free) struct buffer sizes = {0};
 	count_partition(writer);
 	distribution_write(&sizes, &writer->partition_bytes);

@@ -111,16 +111,13 @@ sampling_end_write(struct store *store, const struct store_write *write)
 static void
 add_partition_sizes(const struct table_files *files, struct table_activity *sum)
 {
-	vec_for_each(run, &files->runs) {
-		for (size_t i = 0; i < (*run)->count; i++) {
-			struct reader in =
-				reader_of((*run)->files[i].sstable->facts.partition_sizes);
-			struct distribution bytes, rows;
-			distribution_read(&in, &bytes);
-			distribution_read(&in, &rows);
-			distribution_merge(&sum->partition_bytes, &bytes);
-			distribution_merge(&sum->partition_rows, &rows);
-		}
+	runs_for_each_sstable(sstable, &files->runs) {
+		struct reader in = reader_of(sstable->facts.partition_sizes);
+		struct distribution bytes, rows;
+		distribution_read(&in, &bytes);
+		distribution_read(&in, &rows);
+		distribution_merge(&sum->partition_bytes, &bytes);
+		distribution_merge(&sum->partition_rows, &rows);
 	}
 }
 

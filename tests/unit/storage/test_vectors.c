@@ -1,6 +1,6 @@
 #include <float.h>
 
-#include "row/search/rescore.h"
+#include "row/search/execute/rescore.h"
 #include "storage/compaction/strategy.h"
 #include "storage/index/attachment.h"
 #include "storage/index/vectors/section.h"

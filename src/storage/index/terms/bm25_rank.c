@@ -1,7 +1,6 @@
 /* bm25_rank.c: scoring rows from their entries alone, a round of the best at a time. */
 #include "row/search/bm25.h"
 #include "row/search/selection.h"
-#include "row/search/strategy.h"
 #include "storage/index/key_stream.h"
 #include "storage/index/terms/merge.h"
 

@@ -22,7 +22,7 @@ part_of(struct index_segment *base)
 }
 
 struct index_segment *
-term_memory_new(struct pool *pool, __attribute__((unused)) const struct table_index *index)
+term_memory_new(struct pool *pool)
 {
 	struct memory_part *part = pool_alloc(pool, sizeof(*part));
 	*part = (struct memory_part){.segment.is_in_memory = true};

@@ -25,7 +25,7 @@ term_segment_of(struct index_segment *segment)
 }
 
 /* For index_kind, in memory_part.c. */
-struct index_segment *term_memory_new(struct pool *pool, const struct table_index *index);
+struct index_segment *term_memory_new(struct pool *pool);
 void term_memory_add(struct index_segment *base, struct pool *pool, struct term_maker *maker,
 		     const struct table *table, const struct table_index *index,
 		     const struct keyed_row *row);

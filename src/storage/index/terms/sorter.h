@@ -2,8 +2,7 @@
 #pragma once
 #include "storage/index/terms/segment.h"
 
-/** Set the first two fields, and zero the rest. What does not fit in memory goes to scratch files.
- */
+/** Set the first two fields, and zero the rest. What memory cannot hold goes to scratch files. */
 struct entry_sorter {
 	struct index_output *output;
 	size_t memory_bytes;

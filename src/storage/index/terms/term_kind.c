@@ -12,16 +12,15 @@ struct term_builder {
 static struct term_builder *
 builder_of(struct index_builder *base)
 {
-	struct term_builder *builder = container_of(base, struct term_builder, base);
-	builder->sorter.output = base->output;
-	builder->sorter.memory_bytes = base->memory_bytes;
-	return builder;
+	return container_of(base, struct term_builder, base);
 }
 
 static struct index_builder *
-builder_new(void)
+builder_new(struct index_builder base)
 {
-	return &((struct term_builder *)xcalloc(1, sizeof(struct term_builder)))->base;
+	struct term_builder *builder = xmalloc(sizeof(*builder));
+	*builder = (struct term_builder){base, .sorter = {base.output, base.memory_bytes}};
+	return &builder->base;
 }
 
 static struct error *

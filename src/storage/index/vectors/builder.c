@@ -58,12 +58,12 @@ begin_section(struct vector_builder *builder)
 {
 	const struct index_builder *base = &builder->base;
 	uint32_t degree = index_builder_is_hurried(base) ? 0 : 2 * base->index->vectors.connections;
-	struct shape shape = shape_of(dimension_of(builder), degree);
-	builder->capacity = (uint32_t)MIN(base->memory_bytes / shape.stride + 1, NODES_MAX);
+	struct node_layout layout = node_layout_of(dimension_of(builder), degree);
+	builder->capacity = (uint32_t)MIN(base->memory_bytes / layout.stride + 1, NODES_MAX);
 	builder->section = (struct vector_section){
 		builder->centre,
 		1,
-		{layer_in_pool(&builder->pool, shape, builder->capacity, true)}};
+		{layer_in_pool(&builder->pool, layout, builder->capacity, true)}};
 }
 
 static struct error *
@@ -73,7 +73,7 @@ end_section(struct vector_builder *builder, struct arena *arena)
 	const struct layer *layer = section->layers;
 	if (layer->count == 0)
 		return NULL;
-	if (layer->count > FLAT_NODES_MAX && layer->shape.degree > 0)
+	if (layer->count > FLAT_NODES_MAX && layer->layout.degree > 0)
 		graph_build(&builder->base, section, &builder->pool);
 	if (section->height == 1 && index_builder_is_hurried(&builder->base))
 		builder->unlinked += layer->count;
@@ -125,9 +125,11 @@ settle_centre(struct vector_builder *builder, struct arena *arena)
 }
 
 struct index_builder *
-vector_builder_new(void)
+vector_builder_new(struct index_builder base)
 {
-	return &((struct vector_builder *)xcalloc(1, sizeof(struct vector_builder)))->base;
+	struct vector_builder *builder = xmalloc(sizeof(*builder));
+	*builder = (struct vector_builder){base};
+	return &builder->base;
 }
 
 struct error *

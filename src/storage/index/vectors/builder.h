@@ -2,7 +2,7 @@
 #pragma once
 #include "storage/index/kind.h"
 
-struct index_builder *vector_builder_new(void);
+struct index_builder *vector_builder_new(struct index_builder base);
 MUST_USE struct error *vector_builder_add(struct index_builder *builder, struct arena *arena,
 					  const struct keyed_row *row);
 MUST_USE struct error *vector_builder_finish(struct index_builder *builder, struct arena *arena,

@@ -66,7 +66,7 @@ code_of_point(const float *point, const float *centre, size_t code_bytes, int8_t
 }
 
 /*
- * Rounding moves each element by up to half a step. That shifts a product with a vector of length
+ * Rounding moves each element by up to half a step. That shifts a target with a vector of length
  * 1 by at most half the root of the dimension, and evenly spread errors shift it by 0.29 steps on
  * average. So a caution of 1 is certain up to four dimensions, and beyond that all but certain.
  */

@@ -21,8 +21,8 @@ enum {
 /** Follows its code, in memory as in files. */
 struct node {
 	float scale;   /* What 1 in the code stands for. */
-	uint32_t norm; /* The code's dot product with itself. */
-	float weight;  /* Under dot product, 1 / the vector's length; else 1. */
+	uint32_t norm; /* The code's dot target with itself. */
+	float weight;  /* Under dot target, 1 / the vector's length; else 1. */
 	uint32_t hash; /* Of the vector. */
 	uint32_t twin; /* The next node with this code, which no link need lead to; or NO_NODE. */
 	uint32_t link_count;
@@ -105,7 +105,7 @@ struct probe {
 
 	bool is_query;
 	bool is_product;
-	double offset;	 /* The centre's part of a dot product's distance. */
+	double offset;	 /* The centre's part of a dot target's distance. */
 	double rounding; /* What floats may have lost: of that, or else of each element. */
 	double caution;	 /* How many times the codes' steps an error may be. */
 	double dimension;
@@ -130,7 +130,7 @@ probe_least_distance(const struct probe *probe, const struct node *node)
 	return probe->is_product ? -2 * sqrt(probe->norm) / node->weight : 0;
 }
 
-/** The squared distance between what the two codes stand for, given their dot product. */
+/** The squared distance between what the two codes stand for, given their dot target. */
 static inline double
 probe_estimate(const struct probe *probe, const struct node *node, int32_t dot)
 {
@@ -139,7 +139,7 @@ probe_estimate(const struct probe *probe, const struct node *node, int32_t dot)
 }
 
 /**
- * The distance by which nodes are linked. Under dot product the longest vectors are found most, yet
+ * The distance by which nodes are linked. Under dot target the longest vectors are found most, yet
  * lie far from all others. So this is the distance after each x is moved to x / |x|², which brings
  * them together (Zhou, Tan, Xu and Li's Möbius graph).
  */

@@ -98,7 +98,7 @@ walking_pays(const struct cursor *cursor, size_t width)
 	vec_for_each(range, &cursor->wanted)
 		wanted += range->end - range->first;
 	return cursor->section->height > 1 && width > 0 && width <= WIDTH_MAX &&
-	       wanted * wanted > (width * layer->shape.degree + DESCENT_COST) * layer->count;
+	       wanted * wanted > (width * layer->layout.degree + DESCENT_COST) * layer->count;
 }
 
 /*

@@ -1,5 +1,4 @@
-/* cursor.h: the nodes of one section, nearest first, by walking its graph or by comparing them all.
- */
+/* cursor.h: the nodes of a section, nearest first, by walking its graph or comparing them all. */
 #pragma once
 #include "storage/index/vectors/walk.h"
 
@@ -16,8 +15,8 @@ struct cursor {
 	const struct vector_section *section;
 	struct probe probe;
 	node_ranges wanted; /* Ascending. A walk gives other nodes too. */
-	struct key_range
-		keys;	 /* Row keys. Where nodes are not in key order, others are left out. */
+	/* Row keys. Where nodes are not in key order, others are left out. */
+	struct key_range keys;
 	size_t expected; /* About how many nodes it will be asked for. */
 	unsigned effort; /* What a walk's width is multiplied by; 0 forbids walking. */
 

@@ -7,8 +7,8 @@
 static void
 put_page(struct buffer *out, const struct layer *layer, uint32_t at)
 {
-	uint32_t first = at << layer->shape.page_shift, nodes = layer_page_nodes(layer, at);
-	buffer_set(out, slice_of(pooled_code(layer, first), (size_t)nodes * layer->shape.stride));
+	uint32_t first = at << layer->layout.page_shift, nodes = layer_page_nodes(layer, at);
+	buffer_set(out, slice_of(pooled_code(layer, first), (size_t)nodes * layer->layout.stride));
 	for (uint32_t i = 0; layer->has_keys && i < nodes; i++)
 		buffer_put_sized(out, pooled_key(layer, first + i));
 }
@@ -18,7 +18,7 @@ section_write(const struct vector_section *section, struct index_output *output,
 	      struct arena *arena, struct buffer *sections)
 {
 	buffer_put_varint(sections, section->layers->count);
-	buffer_put_varint(sections, section->layers->shape.degree);
+	buffer_put_varint(sections, section->layers->layout.degree);
 	buffer_put_u8(sections, section->height > 1);
 	buffer_put_varint(sections, output->output.size);
 	SCOPED(buffer_free) struct buffer page = {0};
@@ -83,10 +83,10 @@ read_section(struct file_segment *segment, struct reader *in, struct index_file 
 	struct vector_section *section = arena_new(&segment->arena, struct vector_section);
 	section->centre = centre;
 	segment->vectors.base.rows += count;
-	struct shape shape = shape_of(segment->vectors.dimension, (uint32_t)degree);
+	struct node_layout layout = node_layout_of(segment->vectors.dimension, (uint32_t)degree);
 	while (count > 0) {
 		struct layer *layer = &section->layers[section->height];
-		*layer = (struct layer){shape, (uint32_t)count, section->height++ == 0,
+		*layer = (struct layer){layout, (uint32_t)count, section->height++ == 0,
 					.file = file};
 		read_layer(segment, in, layer, &offset);
 		count = has_graph ? layer_count_above(layer) : 0;
@@ -150,7 +150,7 @@ vector_file_check(struct index_segment *segment, struct arena *arena)
 		for (unsigned level = 0; level < (*section)->height; level++) {
 			const struct layer *layer = &(*section)->layers[level];
 			for (uint32_t id = 0; id < layer->count;
-			     id += 1U << layer->shape.page_shift) {
+			     id += 1U << layer->layout.page_shift) {
 				struct page *page;
 				TRY(layer_page(&reader, layer, id, &page));
 			}

@@ -46,7 +46,7 @@ choose_links(struct linker *linker, struct node *node, size_t count, size_t most
 		if (node->link_count == most || --count == 0)
 			return;
 		struct probe chosen = probe_of_node(codes[0], node_after(layer, codes[0]));
-		linker->reader.kernels->dots(chosen.code, codes + 1, count, layer->shape.code_bytes,
+		linker->reader.kernels->dots(chosen.code, codes + 1, count, layer->layout.code_bytes,
 					     linker->dots);
 		size_t kept = 0;
 		for (size_t i = 0; i < count; i++) {
@@ -70,8 +70,7 @@ is_linked_to(const struct node *node, uint32_t id)
 	return false;
 }
 
-/* Seen from an outlier, all nodes lie behind the nearest. With so few links it would not be found.
- */
+/* Seen from an outlier, all nodes lie behind the nearest. So few links would not lead to it. */
 static void
 add_nearest_links(struct linker *linker, uint32_t id, size_t least)
 {
@@ -93,7 +92,7 @@ link_back(struct linker *linker, uint32_t from, uint32_t to)
 	size_t count = node->link_count;
 	if (is_linked_to(node, to))
 		return NULL;
-	if (count < layer->shape.degree) {
+	if (count < layer->layout.degree) {
 		node_set_link(node, node->link_count++, to);
 		return NULL;
 	}
@@ -106,7 +105,7 @@ link_back(struct linker *linker, uint32_t from, uint32_t to)
 		TRY(layer_measure(&linker->reader, layer, &probe, ids + at,
 				  MIN(count - at, MEASURE_MAX), linker->marks + at));
 	marks_sort(linker->marks, count);
-	choose_links(linker, node, count, layer->shape.degree);
+	choose_links(linker, node, count, layer->layout.degree);
 	return NULL;
 }
 
@@ -142,7 +141,7 @@ join_twin(struct linker *linker, uint32_t id, uint32_t nearest)
 	const struct layer *layer = linker->layer;
 	struct node *node = pooled_node(layer, id), *other = pooled_node(layer, nearest);
 	if (node->twin != NO_NODE || node->scale != other->scale ||
-	    memcmp(pooled_code(layer, id), pooled_code(layer, nearest), layer->shape.code_bytes) !=
+	    memcmp(pooled_code(layer, id), pooled_code(layer, nearest), layer->layout.code_bytes) !=
 		    0)
 		return false;
 	node->twin = other->twin;
@@ -183,7 +182,7 @@ adopt(const struct layer *layer, uint32_t *arrivals, uint32_t id)
 	for (size_t i = 0; i < orphan->link_count; i++) {
 		struct node *host = pooled_node(layer, node_link(orphan, i));
 		size_t at = host->link_count;
-		if (at < layer->shape.degree)
+		if (at < layer->layout.degree)
 			host->link_count++;
 		else if (arrivals[node_link(host, --at)] > 1)
 			arrivals[node_link(host, at)]--;
@@ -243,10 +242,10 @@ add_layers(struct vector_section *section, struct pool *pool)
 {
 	for (struct layer *below = section->layers; layer_count_above(below) > 0; below++) {
 		uint32_t count = layer_count_above(below);
-		below[1] = layer_in_pool(pool, below->shape, count, false);
+		below[1] = layer_in_pool(pool, below->layout, count, false);
 		for (uint32_t id = 0; id < count; id++) {
 			memcpy(layer_append(below + 1, pool, count),
-			       pooled_code(below, id * LAYER_RATIO), below->shape.stride);
+			       pooled_code(below, id * LAYER_RATIO), below->layout.stride);
 			fiber_maybe_yield();
 		}
 		section->height++;
@@ -260,7 +259,7 @@ graph_build(struct index_builder *builder, struct vector_section *section, struc
 	struct arena *arena = &linker.arena;
 	linker.reader = page_reader_of(arena);
 	linker.walk = walk_of(&linker.reader, &linker.probe, section->layers->count);
-	size_t most = MAX(builder->index->vectors.build_beam, section->layers->shape.degree + 1);
+	size_t most = MAX(builder->index->vectors.build_beam, section->layers->layout.degree + 1);
 	linker.marks = arena_array(arena, uint64_t, most);
 	linker.codes = arena_array(arena, const int8_t *, most);
 	linker.dots = arena_array(arena, int32_t, most);

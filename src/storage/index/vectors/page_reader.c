@@ -26,7 +26,7 @@ page_reader_close(struct page_reader *reader)
 static bool
 node_is_valid(const struct layer *layer, const struct node *node)
 {
-	bool is_valid = isfinite(node->scale) && node->link_count <= layer->shape.degree &&
+	bool is_valid = isfinite(node->scale) && node->link_count <= layer->layout.degree &&
 			(node->twin == NO_NODE || node->twin < layer->count);
 	for (size_t i = 0; is_valid && i < node->link_count; i++)
 		is_valid = node_link(node, i) < layer->count;
@@ -48,7 +48,7 @@ parse_page(const struct layer *layer, struct page *page, uint32_t nodes, struct 
 	page->keys = layer->has_keys ? (struct slice *)(bytes + align_up(stored.len, 8)) : NULL;
 	page->prefixes = layer->has_keys ? (uint64_t *)(page->keys + nodes) : NULL;
 	struct reader in = reader_of(slice_of(bytes, stored.len));
-	reader_bytes(&in, (size_t)nodes * layer->shape.stride);
+	reader_bytes(&in, (size_t)nodes * layer->layout.stride);
 	for (uint32_t i = 0; i < nodes; i++) {
 		if (in.failed ||
 		    !node_is_valid(layer, node_after(layer, page_code(layer, page, i))))
@@ -96,7 +96,7 @@ page_reader_load(struct page_reader *reader, const struct layer *layer, uint32_t
 		 struct page **page)
 {
 	unpin(reader);
-	uint32_t at = id >> layer->shape.page_shift;
+	uint32_t at = id >> layer->layout.page_shift;
 	struct cache_entry *cached = cache_get(&layer->slots[at]);
 	if (cached == NULL)
 		TRY(read_page(reader, layer, at, &cached));
@@ -113,7 +113,7 @@ measure_absent(struct page_reader *reader, const struct layer *layer, const stru
 		TRY(layer_page(reader, layer, ids[i], &page));
 		const int8_t *code = page_code(layer, page, ids[i]);
 		int32_t dot;
-		reader->kernels->dots(probe->code, &code, 1, layer->shape.code_bytes, &dot);
+		reader->kernels->dots(probe->code, &code, 1, layer->layout.code_bytes, &dot);
 		marks[i] = probe_mark(probe, node_after(layer, code), dot, ids[i]);
 	}
 	return NULL;
@@ -123,12 +123,12 @@ void
 layer_prefetch(const struct layer *layer, const uint32_t *ids, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		struct cache_entry *cached = layer->slots[ids[i] >> layer->shape.page_shift].entry;
+		struct cache_entry *cached = layer->slots[ids[i] >> layer->layout.page_shift].entry;
 		if (unlikely(cached == NULL))
 			continue;
 		const int8_t *code = page_code(layer, (struct page *)cached, ids[i]);
 		__builtin_prefetch(cached);
-		for (size_t at = 0; at <= layer->shape.code_bytes; at += CODE_BLOCK)
+		for (size_t at = 0; at <= layer->layout.code_bytes; at += CODE_BLOCK)
 			__builtin_prefetch(code + at);
 	}
 }
@@ -139,7 +139,7 @@ layer_measure(struct page_reader *reader, const struct layer *layer, const struc
 {
 	const int8_t *codes[MEASURE_MAX];
 	uint32_t present[MEASURE_MAX], absent[MEASURE_MAX];
-	size_t found = 0, code_bytes = layer->shape.code_bytes;
+	size_t found = 0, code_bytes = layer->layout.code_bytes;
 	for (size_t i = 0; i < count; i++) {
 		struct page *page = layer_peek(layer, ids[i]);
 		if (unlikely(page == NULL)) {
@@ -174,7 +174,7 @@ struct error *
 layer_seek(struct page_reader *reader, const struct layer *layer, struct slice key, uint32_t *id)
 {
 	uint64_t prefix = key_prefix(key);
-	uint32_t shift = layer->shape.page_shift, low = *id >> shift,
+	uint32_t shift = layer->layout.page_shift, low = *id >> shift,
 		 high = layer_page_count(layer);
 	struct page *page;
 	for (uint32_t step = 1; low < high; step = MIN(2 * step, NODES_MAX)) {

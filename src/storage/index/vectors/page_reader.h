@@ -1,5 +1,4 @@
-/* page_reader.h: getting at the nodes of any layer. All of these yield unless its pages are at
- * hand. */
+/* page_reader.h: getting at the nodes of any layer. These yield unless its pages are at hand. */
 #pragma once
 #include "storage/index/vectors/section.h"
 
@@ -23,7 +22,7 @@ MUST_USE struct error *page_reader_load(struct page_reader *reader, const struct
 static inline struct page *
 layer_peek(const struct layer *layer, uint32_t id)
 {
-	struct cache_entry *cached = cache_peek(&layer->slots[id >> layer->shape.page_shift]);
+	struct cache_entry *cached = cache_peek(&layer->slots[id >> layer->layout.page_shift]);
 	if (likely(cached != NULL))
 		cached->credit = 1;
 	return (struct page *)cached;

@@ -5,7 +5,6 @@
  */
 #include "storage/index/vectors/rank.h"
 
-#include "row/search/strategy.h"
 #include "runtime/trace.h"
 #include "storage/index/key_stream.h"
 #include "storage/index/vectors/cursor.h"

@@ -7,23 +7,23 @@ enum {
 
 _Static_assert(sizeof(struct page) <= PAGE_HEADER_BYTES, "nodes follow the header");
 
-struct shape
-shape_of(size_t dimension, uint32_t degree)
+struct node_layout
+node_layout_of(size_t dimension, uint32_t degree)
 {
-	struct shape shape = {(uint32_t)code_bytes_of(dimension), degree};
-	shape.stride =
-		shape.code_bytes + (uint32_t)align_up(sizeof(struct node) + degree * LINK_BYTES,
+	struct node_layout layout = {(uint32_t)code_bytes_of(dimension), degree};
+	layout.stride =
+		layout.code_bytes + (uint32_t)align_up(sizeof(struct node) + degree * LINK_BYTES,
 						      degree > 0 ? CACHE_LINE : 16);
-	while (shape.stride << (shape.page_shift + 1) <= PAGE_BYTES_MAX)
-		shape.page_shift++;
-	return shape;
+	while (layout.stride << (layout.page_shift + 1) <= PAGE_BYTES_MAX)
+		layout.page_shift++;
+	return layout;
 }
 
 struct layer
-layer_in_pool(struct pool *pool, struct shape shape, uint32_t capacity, bool has_keys)
+layer_in_pool(struct pool *pool, struct node_layout layout, uint32_t capacity, bool has_keys)
 {
-	size_t pages = (capacity >> shape.page_shift) + 1;
-	return (struct layer){shape, 0, has_keys,
+	size_t pages = (capacity >> layout.page_shift) + 1;
+	return (struct layer){layout, 0, has_keys,
 			      pool_alloc(pool, pages * sizeof(struct cache_slot))};
 }
 
@@ -31,7 +31,7 @@ layer_in_pool(struct pool *pool, struct shape shape, uint32_t capacity, bool has
 static struct page *
 new_page(const struct layer *layer, struct pool *pool, size_t nodes)
 {
-	size_t bytes = PAGE_HEADER_BYTES + nodes * layer->shape.stride;
+	size_t bytes = PAGE_HEADER_BYTES + nodes * layer->layout.stride;
 	uint8_t *memory = pool_alloc(pool, bytes + CACHE_LINE);
 	struct page *page = (struct page *)(memory + -(uintptr_t)memory % CACHE_LINE);
 	*page = (struct page){{.loaded = true},
@@ -43,12 +43,12 @@ new_page(const struct layer *layer, struct pool *pool, size_t nodes)
 int8_t *
 layer_append(struct layer *layer, struct pool *pool, uint32_t capacity)
 {
-	uint32_t id = layer->count++, shift = layer->shape.page_shift;
+	uint32_t id = layer->count++, shift = layer->layout.page_shift;
 	ASSERT(id < capacity);
 	if (place_in_page(layer, id) == 0)
 		layer->slots[id >> shift].entry =
 			&new_page(layer, pool, MIN(1U << shift, capacity - id))->cached;
-	int8_t *code = memset(pooled_code(layer, id), 0, layer->shape.stride);
+	int8_t *code = memset(pooled_code(layer, id), 0, layer->layout.stride);
 	node_after(layer, code)->twin = NO_NODE;
 	return code;
 }
@@ -61,7 +61,7 @@ section_append(struct vector_section *section, struct pool *pool, uint32_t capac
 	uint32_t id = layer->count;
 	int8_t *code = layer_append(layer, pool, capacity);
 	struct node *node = node_after(layer, code);
-	code_of_point(row.point, section->centre, layer->shape.code_bytes, code, node);
+	code_of_point(row.point, section->centre, layer->layout.code_bytes, code, node);
 	node->weight = row.weight;
 	node->hash = row.hash;
 	pooled_page(layer, id)->keys[place_in_page(layer, id)] = slice_of(

@@ -19,14 +19,14 @@ enum {
 	MEASURE_MAX = 64,
 };
 
-struct shape {
+struct node_layout {
 	uint32_t code_bytes;
 	uint32_t degree; /* The room for links. */
 	uint32_t stride; /* From one code to the next. */
 	uint32_t page_shift;
 };
 
-struct shape shape_of(size_t dimension, uint32_t degree);
+struct node_layout node_layout_of(size_t dimension, uint32_t degree);
 
 /** Its nodes follow, at PAGE_HEADER_BYTES. */
 struct page {
@@ -38,7 +38,7 @@ struct page {
 };
 
 struct layer {
-	struct shape shape;
+	struct node_layout layout;
 	uint32_t count;
 	bool has_keys;
 	/* In a file, a prefix is where its page begins, and one more slot has the end. */
@@ -69,14 +69,14 @@ vector_segment_of(struct index_segment *segment)
 static inline uint32_t
 layer_page_count(const struct layer *layer)
 {
-	return (layer->count + (1U << layer->shape.page_shift) - 1) >> layer->shape.page_shift;
+	return (layer->count + (1U << layer->layout.page_shift) - 1) >> layer->layout.page_shift;
 }
 
 /** How many nodes page @at has. */
 static inline uint32_t
 layer_page_nodes(const struct layer *layer, uint32_t at)
 {
-	return MIN(1U << layer->shape.page_shift, layer->count - (at << layer->shape.page_shift));
+	return MIN(1U << layer->layout.page_shift, layer->count - (at << layer->layout.page_shift));
 }
 
 /** How many nodes a graph's next layer has; 0 if this is the top. */
@@ -89,19 +89,19 @@ layer_count_above(const struct layer *layer)
 static inline uint32_t
 place_in_page(const struct layer *layer, uint32_t id)
 {
-	return id & ((1U << layer->shape.page_shift) - 1);
+	return id & ((1U << layer->layout.page_shift) - 1);
 }
 
 static inline int8_t *
 page_code(const struct layer *layer, struct page *page, uint32_t id)
 {
-	return (int8_t *)page + PAGE_HEADER_BYTES + place_in_page(layer, id) * layer->shape.stride;
+	return (int8_t *)page + PAGE_HEADER_BYTES + place_in_page(layer, id) * layer->layout.stride;
 }
 
 static inline struct node *
 node_after(const struct layer *layer, const int8_t *code)
 {
-	return (struct node *)(code + layer->shape.code_bytes);
+	return (struct node *)(code + layer->layout.code_bytes);
 }
 
 /** What is kept of a row. */
@@ -114,7 +114,7 @@ struct row_point {
 
 /* For layers in a pool. These do not yield. */
 
-struct layer layer_in_pool(struct pool *pool, struct shape shape, uint32_t capacity, bool has_keys);
+struct layer layer_in_pool(struct pool *pool, struct node_layout layout, uint32_t capacity, bool has_keys);
 /** Add a zeroed node, within the @capacity that it was made with, and return its code. */
 int8_t *layer_append(struct layer *layer, struct pool *pool, uint32_t capacity);
 /** Add a node without links to layer 0. Copies the key. */
@@ -124,7 +124,7 @@ void section_append(struct vector_section *section, struct pool *pool, uint32_t 
 static inline struct page *
 pooled_page(const struct layer *layer, uint32_t id)
 {
-	return (struct page *)layer->slots[id >> layer->shape.page_shift].entry;
+	return (struct page *)layer->slots[id >> layer->layout.page_shift].entry;
 }
 
 static inline int8_t *

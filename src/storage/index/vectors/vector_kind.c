@@ -16,7 +16,7 @@ struct memory_segment {
 };
 
 static struct index_segment *
-memory_new(struct pool *pool, __attribute__((unused)) const struct table_index *index)
+memory_new(struct pool *pool)
 {
 	struct memory_segment *segment = pool_alloc(pool, sizeof(*segment));
 	*segment = (struct memory_segment){0};
@@ -26,13 +26,13 @@ memory_new(struct pool *pool, __attribute__((unused)) const struct table_index *
 static struct vector_section *
 add_section(struct memory_segment *segment, struct pool *pool, const float *point)
 {
-	struct shape shape = shape_of(segment->vectors.dimension, 0);
-	size_t bytes = shape.code_bytes * sizeof(float);
+	struct node_layout layout = node_layout_of(segment->vectors.dimension, 0);
+	size_t bytes = layout.code_bytes * sizeof(float);
 	segment->capacity = MIN(MAX(4 * segment->capacity, SECTION_NODES_MIN), SECTION_NODES_MAX);
 	struct vector_section *section = pool_alloc(pool, sizeof(*section));
 	*section = (struct vector_section){memcpy(pool_alloc(pool, bytes), point, bytes),
 					   1,
-					   {layer_in_pool(pool, shape, segment->capacity, true)}};
+					   {layer_in_pool(pool, layout, segment->capacity, true)}};
 	vec_push(&pool->small, &segment->vectors.sections, section);
 	return section;
 }

@@ -1,4 +1,4 @@
-#include "row/search/strategy.h"
+#include "row/search/execute/strategy.h"
 
 #include <math.h>
 

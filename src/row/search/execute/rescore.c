@@ -1,4 +1,4 @@
-#include "row/search/rescore.h"
+#include "row/search/execute/rescore.h"
 
 #include "row/search/matcher.h"
 #include "row/search/selection.h"
@@ -43,12 +43,6 @@ rescoring_free(struct rescoring *self)
 	arena_free(&self->rows);
 }
 
-static struct slice
-place_of(struct rescoring *self, struct slice term, struct slice partition, struct slice position)
-{
-	return place_set(&self->place, term, partition, position);
-}
-
 static void
 judge(struct rescoring *self, const struct keyed_row *row)
 {
@@ -59,12 +53,12 @@ judge(struct rescoring *self, const struct keyed_row *row)
 	struct slice term = matcher_order_term(&self->matcher);
 	if (slice_is_null(term))
 		return;
-	struct slice place = place_of(self, term, row->partition,
+	struct slice place = place_set(&self->place, term, row->partition,
 				      self->is_wide ? POSITION_LAST : row->fragment.position);
 	if (slice_compare(place, search->after) <= 0 || !selection_wants(&self->best, place))
 		return;
 	if (self->is_wide)
-		place = place_of(self, term, row->partition, POSITION_OF_STATIC_ROW);
+		place = place_set(&self->place, term, row->partition, POSITION_OF_STATIC_ROW);
 	bool with_bodies = self->with_bodies && !self->is_wide;
 	self->value.len = 0;
 	buffer_put_sized(&self->value, with_bodies && search->read.with_static_row
@@ -185,17 +179,17 @@ search_rescore(struct arena *arena, struct search_source *source, const struct s
 {
 	SCOPED(rescoring_free)
 	struct rescoring self = {
-		arena,
-		source,
-		search,
-		*command,
-		term_source_is_wide(&search->ordering.source),
-		with_bodies,
-		{search},
-		buffer_in(arena),
-		buffer_in(arena),
-		buffer_in(arena),
-		{search->read.row_limit, search->read.byte_limit},
+		.arena = arena,
+		.source = source,
+		.search = search,
+		.command = *command,
+		.is_wide = term_source_is_wide(&search->ordering.source),
+		.with_bodies = with_bodies,
+		.matcher = {search},
+		.partition = buffer_in(arena),
+		.place = buffer_in(arena),
+		.value = buffer_in(arena),
+		.best = {search->read.row_limit, search->read.byte_limit},
 		.worst = buffer_in(arena),
 	};
 	self.command.static_row_alone = true;

@@ -12,14 +12,6 @@ struct search_strategy {
 	uint64_t walk_matches; /* In a ranking, about how many rows that proposes. */
 };
 
-/** About how many hits one result will hold: a row limit may be far beyond what its bytes allow. */
-static inline size_t
-search_rows_expected(const struct search *search)
-{
-	const size_t usual_row_bytes = 128;
-	return MIN(search->read.row_limit, search->read.byte_limit / usual_row_bytes + 1);
-}
-
 /** Yields. */
 MUST_USE struct error *search_choose_strategy(struct arena *arena, struct search_source *source,
 					      const struct search *search,
