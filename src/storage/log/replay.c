@@ -194,6 +194,24 @@ probe_segment(struct replay *replay, struct segment segment, bool check_if_empty
 	return is_empty && check_if_empty ? check_tail(&reader, 0) : NULL;
 }
 
+/*
+ * If @first, the first segment with a group, builds on earlier records, then the oldest that the
+ * roster names was finished. So it cannot be an unused one, however much it looks like that.
+ */
+static struct error *
+check_oldest(const struct segments *segments, struct arena *arena, struct segment first,
+	     uint64_t prior)
+{
+	const struct roster *roster = &segments->roster;
+	if (prior == 0 || roster->ids.count == 0 || roster->ids.items[0] >= first.id)
+		return NULL;
+	return error_new(arena, ERROR_SERVER,
+			 "%s/%016" PRIx64
+			 "-*.log has lost its contents, which may have been acknowledged "
+			 "writes. Put it back, or delete %s to start without them",
+			 segments->directory, roster->ids.items[0], roster->path);
+}
+
 struct error *
 log_replay(struct segments *segments, struct arena *arena, replay_fn *replay_group, void *context,
 	   uint64_t *last_sequence)
@@ -215,11 +233,16 @@ log_replay(struct segments *segments, struct arena *arena, replay_fn *replay_gro
 			vec_push(arena, &priors, prior);
 		}
 	}
+	if (written.count > 0)
+		TRY(check_oldest(segments, arena, written.items[0], priors.items[0]));
 	vec_push(arena, &priors, UNKNOWN_END);
 	for (size_t i = 0; i < written.count; i++) {
 		TRY(replay_segment(&replay, written.items[i], priors.items[i + 1]));
 		written.items[i].last_sequence = replay.last_sequence;
-		vec_push(NULL, &segments->finished, written.items[i]);
+		/* One with only failed writes may be empty after a power cut. */
+		bool has_records = replay.last_sequence > priors.items[i];
+		vec_push(NULL, has_records ? &segments->finished : &segments->stale,
+			 written.items[i]);
 	}
 	*last_sequence = replay.last_sequence;
 	return NULL;

@@ -285,6 +285,39 @@ TEST(a_missing_segment_or_directory_is_reported)
 }
 
 static void
+empty_each_older_segment(void *arg)
+{
+	struct world *world = arg;
+	struct arena *arena = &world->arena;
+	disk_listing listing = {0};
+	assert_ok(disk_list(arena, "/shard/log", &listing));
+	assert_true(listing.count >= 4);
+	for (size_t i = 0; i < listing.count - 2; i++) {
+		const char *path = arena_printf(arena, "/shard/log/%s", listing.items[i].name);
+		assert_ok(disk_rename(arena, path, "/aside"));
+		size_t zeros = i % 2 ? 0 : world->config.log_segment_bytes;
+		assert_ok(disk_replace_file(arena, path,
+					    slice_of(arena_calloc(arena, zeros, 1), zeros)));
+		if (i == 0)
+			expect_a_missing_segment(world, listing.items[i].name);
+		else
+			assert_false(open_store(world));
+		assert_ok(disk_rename(arena, "/aside", path));
+	}
+	open_and_check(world);
+}
+
+TEST(an_emptied_segment_is_not_taken_for_an_unused_one)
+{
+	struct world world;
+	world_begin(&world, 1);
+	world.config = (struct store_config){"/shard", 64 * MIB, 0, 64 * KIB};
+	sim_call(world.host, open_write_close, &world);
+	sim_call(world.host, empty_each_older_segment, &world);
+	world_end(&world);
+}
+
+static void
 recycle_amid_failing_syncs(void *arg)
 {
 	struct world *world = arg;
@@ -358,6 +391,7 @@ main(void)
 		cmocka_unit_test(a_failed_write_that_a_restart_finds_in_a_cache_is_made_durable),
 		cmocka_unit_test(damage_before_the_last_group_is_reported_with_its_file),
 		cmocka_unit_test(a_missing_segment_or_directory_is_reported),
+		cmocka_unit_test(an_emptied_segment_is_not_taken_for_an_unused_one),
 		cmocka_unit_test(a_segment_never_gets_two_names),
 		cmocka_unit_test(periodic_sync_keeps_all_through_a_clean_stop),
 		cmocka_unit_test(the_log_stays_within_its_limit),
