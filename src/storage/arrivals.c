@@ -44,7 +44,8 @@ store_recall_repaired(struct store *store, const struct table *definition, uint6
 	runs_for_each_sstable(sstable, &table->files->runs) {
 		const struct sstable_facts *facts = &sstable->facts;
 		if (facts->sequence > sequence)
-			table_store_note_arrival(table, facts->sequence, facts->summary.min_timestamp);
+			table_store_note_arrival(table, facts->sequence,
+						 facts->summary.min_timestamp);
 	}
 }
 

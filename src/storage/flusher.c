@@ -209,4 +209,5 @@ flush_memtables(void *context, void *owner, struct arena *arena)
 	return NULL;
 }
 
-const struct memtable_ops store_memtable_ops = {table_store_open_memtables, memtable_bytes, flush_memtables};
+const struct memtable_ops store_memtable_ops = {table_store_open_memtables, memtable_bytes,
+						flush_memtables};

@@ -97,7 +97,8 @@ add_memtable(struct memtable *memtable, struct arena *arena, struct stream_scope
 }
 
 void
-table_store_open_memtables(void *owner, struct arena *arena, struct stream_scope scope, stream_vec *streams)
+table_store_open_memtables(void *owner, struct arena *arena, struct stream_scope scope,
+			   stream_vec *streams)
 {
 	const struct table_store *table = owner;
 	add_memtable(table->active, arena, scope, streams);

@@ -17,7 +17,7 @@ struct table_store {
 	/* These three are for arrivals.h. */
 	uint64_t last_sequence;
 	int64_t arrived_from; /* The least timestamp of what has come, */
-	int64_t taken_from; /* and of what repair is at work on. */
+	int64_t taken_from;   /* and of what repair is at work on. */
 	uint64_t writes;
 	struct sampling sampling;
 	struct mutex flushing;
@@ -39,7 +39,8 @@ void table_store_drop(struct table_store *table);
 
 /** For files_config. */
 struct purge_facts table_store_purge_facts(void *owner);
-void table_store_open_memtables(void *owner, struct arena *arena, struct stream_scope scope, stream_vec *streams);
+void table_store_open_memtables(void *owner, struct arena *arena, struct stream_scope scope,
+				stream_vec *streams);
 
 /** The first sequence that is only in memory; UINT64_MAX if there is none. */
 uint64_t table_store_first_unflushed(const struct table_store *table);

@@ -124,7 +124,7 @@ write_manifest(struct table_files *files, struct arena *arena, const struct run_
 	const char *path = table_files_path(files, arena, MANIFEST_SUFFIX);
 	struct error *error = manifest_write(arena, directory, path, &manifest, in_doubt);
 	bool frees_space = runs_bytes(&change->added) < runs_bytes(&change->removed);
-	if (error != NULL && error->os_error == ENOSPC && !*in_doubt && frees_space &&
+	if (error != NULL && error_is_lack_of_room(error) && !*in_doubt && frees_space &&
 	    reserve_spend(files->shard))
 		return manifest_write(arena, directory, path, &manifest, in_doubt);
 	return error;
@@ -158,4 +158,3 @@ table_files_commit(struct table_files *files, struct arena *arena, const struct 
 	}
 	return error;
 }
-

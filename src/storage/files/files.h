@@ -1,6 +1,6 @@
 /*
- * files.h: one shard's SSTables, with their manifests, cache and compaction, as the store sees them.
- * This folder and compaction/ implement it, over state.h.
+ * files.h: one shard's SSTables, with their manifests, cache and compaction, as the store sees
+ * them. This folder and compaction/ implement it, over state.h.
  */
 #pragma once
 #include "base/vec.h"

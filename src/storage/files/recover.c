@@ -248,7 +248,8 @@ load_tables(void *arg)
 static int
 compare_newest_first(const void *a, const void *b)
 {
-	return COMPARE((*(struct found_table *const *)b)->number, (*(struct found_table *const *)a)->number);
+	return COMPARE((*(struct found_table *const *)b)->number,
+		       (*(struct found_table *const *)a)->number);
 }
 
 /* A table has two stems if it was dropped and attached again just before a crash. */
@@ -284,8 +285,8 @@ shard_files_recover(struct shard_files *shard, struct arena *arena)
 	recovery.error = list_directory(&recovery);
 	hash_map_free(&recovery.tables_by_stem);
 	if (recovery.tables.count > 1)
-		qsort((void *)recovery.tables.items, recovery.tables.count, sizeof(struct found_table *),
-		      compare_newest_first);
+		qsort((void *)recovery.tables.items, recovery.tables.count,
+		      sizeof(struct found_table *), compare_newest_first);
 
 	struct wait_group loaders = {0};
 	for (size_t i = 0; i < MIN(recovery.tables.count, LOADERS); i++)

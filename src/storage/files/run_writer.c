@@ -68,7 +68,7 @@ open_file(const struct run_writer *writer, struct run_output *output)
 /* The file for @placing, within the current partition. */
 static inline struct error *
 file_for(struct run_writer *writer, struct placing placing, struct tombstone tombstone,
-      struct sstable_writer **file)
+	 struct sstable_writer **file)
 {
 	struct run_output *output = find_output(writer, placing) ?: add_output(writer, placing);
 	if (output->file.writer == NULL)

@@ -26,9 +26,9 @@ sstable_walk_next(struct sstable_walk *walk)
 }
 
 /** Declares @each. The run_vec at @list must not change meanwhile. */
-#define runs_for_each_sstable(each, list) \
-	for (struct sstable_walk walk_ = {list}; walk_.runs != NULL; walk_.runs = NULL) \
-		for (struct sstable *each; ((each) = sstable_walk_next(&walk_)) != NULL;)
+#define runs_for_each_sstable(each, list)                                                          \
+	for (struct sstable_walk walk_ = {list}; walk_.runs != NULL; walk_.runs = NULL)            \
+		for (struct sstable * each; ((each) = sstable_walk_next(&walk_)) != NULL;)
 
 static inline uint64_t
 runs_bytes(const run_vec *runs)
@@ -63,5 +63,6 @@ static inline bool
 sstable_overlaps(const struct sstable *sstable, struct key_range keys)
 {
 	return slice_compare(sstable->last_partition, keys.start) >= 0 &&
-	       (slice_is_null(keys.end) || slice_compare(sstable->facts.first_partition, keys.end) < 0);
+	       (slice_is_null(keys.end) ||
+		slice_compare(sstable->facts.first_partition, keys.end) < 0);
 }

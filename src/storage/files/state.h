@@ -9,8 +9,8 @@
 #pragma once
 #include "base/hash_map.h"
 #include "storage/files/files.h"
-#include "storage/index/indexing.h"
 #include "storage/files/runs.h"
+#include "storage/index/indexing.h"
 
 #define MANIFEST_SUFFIX ".manifest"
 #define DROPPED_SUFFIX ".dropped"
@@ -97,6 +97,13 @@ static inline struct slice
 table_key_slice(const struct table_key *key)
 {
 	return slice_of(key, sizeof(*key));
+}
+
+/** The disk is full, or the user's quota on it is. */
+static inline bool
+error_is_lack_of_room(const struct error *error)
+{
+	return error->os_error == ENOSPC || error->os_error == EDQUOT;
 }
 
 /** With no runs, and on none of the shard's lists. */

@@ -50,9 +50,9 @@ add_target(struct build_pass *pass, const struct table_index *index)
 	const struct sstable *sstable = pass->build->sstable;
 	struct build_target *target = &pass->targets[pass->count++];
 	target->path = attachment_path(files, pass->arena, sstable, index);
-	target->output = (struct index_output){
-		&files->shard->sstables, arena_printf(pass->arena, "%s.tmp", target->path),
-		attachment_salt(sstable, index)};
+	target->output = (struct index_output){&files->shard->sstables,
+					       arena_printf(pass->arena, "%s.tmp", target->path),
+					       attachment_salt(sstable, index)};
 	size_t share = indexing_memory(files->shard) / pass->table->index_count;
 	target->builder = index_kind_of(index)->builder_new((struct index_builder){
 		.output = &target->output,
@@ -89,7 +89,8 @@ find_predecessors(struct build_pass *pass, struct index_builder *builder)
 			const struct sstable *input = (*run)->files[i].sstable;
 			struct attachment *part = attachment_find(input, builder->index->id);
 			if (part == NULL ||
-			    slice_compare(input->last_partition, output->facts.first_partition) < 0 ||
+			    slice_compare(input->last_partition, output->facts.first_partition) <
+				    0 ||
 			    slice_compare(input->facts.first_partition, output->last_partition) > 0)
 				continue;
 			vec_push(pass->arena, &pass->predecessors, attachment_ref(part));
@@ -145,8 +146,7 @@ add_row(struct build_pass *pass, struct slice partition, struct fragment fragmen
 		struct keyed_row row;
 		if (index_wants_row(pass->table, builder->index, partition, fragment, is_first,
 				    &row))
-			TRY(index_kind_of(builder->index)
-				    ->builder_add(builder, pass->arena, &row));
+			TRY(index_kind_of(builder->index)->builder_add(builder, pass->arena, &row));
 	}
 	return NULL;
 }

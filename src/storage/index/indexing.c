@@ -96,7 +96,8 @@ build_next(struct table_files *files)
 	wait_group_add(&files->work);
 	sstable_ref(sstable);
 	SCOPED(arena_free) struct arena arena = {0};
-	struct attachment_build build = {files, sstable, .is_listed = true, .is_urgent = lacks_an_index(sstable, files->table)};
+	struct attachment_build build = {files, sstable, .is_listed = true,
+					 .is_urgent = lacks_an_index(sstable, files->table)};
 	struct error *error = build_in_background(&build, &arena);
 	if (error == NULL || error->os_error == ECANCELED) {
 		state->retry_delay_ns = 0;
@@ -206,7 +207,7 @@ indexing_attach_new(struct table_files *files, struct arena *arena, struct sstab
 		&(struct attachment_build){files, sstable, .is_urgent = !is_compacted}, &scratch);
 	if (error == NULL || error->os_error == ECANCELED)
 		return NULL;
-	if (error->os_error == ENOSPC || error->os_error == EDQUOT)
+	if (error_is_lack_of_room(error))
 		return error_copy(arena, error);
 	log_warn("cannot index %s.%s yet: %s", files->table->keyspace, files->table->name,
 		 error->message);

@@ -89,7 +89,11 @@ sstable_find_holes(struct sstable *sstable, struct arena *arena, const struct ev
 		   key_range_vec *holes)
 {
 	SCOPED(read_window_free) struct read_window window = {0};
-	struct search search = {sstable, arena, holes, &window, .older_limit = buffer_in(arena),
+	struct search search = {sstable,
+				arena,
+				holes,
+				&window,
+				.older_limit = buffer_in(arena),
 				.last_limit = buffer_in(arena)};
 	buffer_set(&search.older_limit, sstable->facts.first_partition);
 	buffer_set(&search.last_limit, sstable->facts.first_partition);

@@ -161,34 +161,46 @@ log_losses(const struct damaged_file *found)
 	}
 }
 
+/* It is judged by its copy, which reads the same every time. Sets kept_as if it is replaced. */
 static struct error *
-scrub_claimed(struct scrub *scrub, struct inspection *inspection, struct damaged_file *found)
+copy_and_replace(struct scrub *scrub, struct inspection *inspection, struct run *run,
+		 struct damaged_file *found)
 {
 	struct arena *arena = scrub->arena;
-	struct sstable *listed;
-	struct run *run = table_files_run_of(scrub->files, scrub->sstable->id.number, &listed);
-	if (run == NULL) {
-		found->damage.count = 0;
-		return NULL;
-	}
 	const char *directory =
 		arena_printf(arena, "%s/damaged", scrub->files->shard->config.directory);
 	const char *path = arena_printf(arena, "%s%s", directory, strrchr(found->path, '/'));
-	struct error *error = copy_aside(scrub, directory, path)
-				      ?: inspection_examine(scrub->files, arena, inspection,
-							    scrub->sstable, scrub->copy, found);
-	if (error == NULL && !inspection->accepts_risk)
+	TRY(copy_aside(scrub, directory, path));
+	TRY(inspection_examine(scrub->files, arena, inspection, scrub->sstable, scrub->copy,
+			       found));
+	if (!inspection->accepts_risk)
 		found->refusal = risk_of(scrub, found);
-	if (error != NULL || found->refusal != NULL || found->damage.count == 0) {
-		struct error *unlinking = scrub->copy != NULL ? disk_unlink(arena, path) : NULL;
-		return error ?: unlinking;
-	}
+	if (found->refusal != NULL || found->damage.count == 0)
+		return NULL;
 	log_losses(found);
 	TRY(replace_file(scrub, run));
 	RARE_PATH("scrub: file replaced");
 	found->kept_as = arena_strdup(inspection->arena, path);
 	log_warn("scrubbed %s, and kept it as %s", found->path, path);
 	return NULL;
+}
+
+static struct error *
+scrub_claimed(struct scrub *scrub, struct inspection *inspection, struct damaged_file *found)
+{
+	struct sstable *listed;
+	struct run *run = table_files_run_of(scrub->files, scrub->sstable->id.number, &listed);
+	if (run == NULL) {
+		found->damage.count = 0;
+		return NULL;
+	}
+	struct error *error = copy_and_replace(scrub, inspection, run, found);
+	bool may_be_replaced =
+		found->kept_as != NULL || (error != NULL && scrub->files->manifest_in_doubt);
+	if (may_be_replaced || scrub->copy == NULL)
+		return error;
+	struct error *unlinking = disk_unlink(scrub->arena, file_path(scrub->copy));
+	return error ?: unlinking;
 }
 
 struct error *

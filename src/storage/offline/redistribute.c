@@ -30,7 +30,7 @@ struct recipient {
 struct move {
 	const struct redistribution *plan;
 	struct table_files *files;
-	struct run *run;	/* What is left of it, or NULL. */
+	struct run *run;	      /* What is left of it, or NULL. */
 	struct recipient *recipients; /* By core. */
 	bool has_full_file;
 };
@@ -101,8 +101,8 @@ static struct error *
 send_partition(struct move *move, struct arena *arena, struct row_stream *source)
 {
 	const struct redistribution *plan = move->plan;
-	struct recipient *recipient = &move->recipients[plan->shard_of(plan->context, move->files->table,
-							      source->partition)];
+	struct recipient *recipient = &move->recipients[plan->shard_of(
+		plan->context, move->files->table, source->partition)];
 	struct buffer *batch = &recipient->batch;
 	image_begin_partition(batch, source->partition, source->partition_tombstone);
 	TRY(stream_rewind(source));

@@ -14,7 +14,8 @@ allocate(size_t capacity, struct slice floor)
 static void
 append(struct run *run, struct sstable *sstable)
 {
-	run->files[run->count++] = (struct run_file){key_prefix(sstable->last_partition), sstable_ref(sstable)};
+	run->files[run->count++] =
+		(struct run_file){key_prefix(sstable->last_partition), sstable_ref(sstable)};
 	run->bytes += sstable->id.bytes;
 }
 

@@ -354,8 +354,9 @@ write_root_and_footer(struct sstable_writer *writer)
 	chunk->len = 0;
 	writer->facts.first_partition = buffer_slice(&writer->first_partition);
 	writer->facts.written_at = clock_wall_us() / 1000000;
-	writer->facts.mortality = mortality_conclude(
-		&writer->mortality_sampler, writer->facts.fragment_count + writer->partition_tombstones);
+	writer->facts.mortality =
+		mortality_conclude(&writer->mortality_sampler,
+				   writer->facts.fragment_count + writer->partition_tombstones);
 	SCOPED(buffer_free) struct buffer sizes = {0};
 	count_partition(writer);
 	distribution_write(&sizes, &writer->partition_bytes);

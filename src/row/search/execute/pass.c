@@ -97,7 +97,8 @@ take_hit(struct pass *pass, struct slice place, const struct keyed_row *row)
 }
 
 bool
-pass_judge_row(struct pass *pass, struct slice term, struct slice place, const struct keyed_row *row)
+pass_judge_row(struct pass *pass, struct slice term, struct slice place,
+	       const struct keyed_row *row)
 {
 	matcher_enter(&pass->matcher, row);
 	if (!matcher_holds(&pass->matcher, pass->search->predicate))

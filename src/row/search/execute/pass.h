@@ -39,7 +39,8 @@ struct pass {
 	size_t fetched_bytes; /* Of the latest batch. */
 };
 
-struct pass pass_begin(struct arena *arena, struct search_source *source, const struct search *search);
+struct pass pass_begin(struct arena *arena, struct search_source *source,
+		       const struct search *search);
 void pass_end(struct pass *pass);
 
 /** Whether it has had its steps or its time. */
@@ -55,13 +56,15 @@ void pass_add_hit(struct pass *pass, struct hit hit);
  * The route has come to @row by way of @term, and of @place unless that is null. False if the row
  * no longer has what the route found it by.
  */
-bool pass_judge_row(struct pass *pass, struct slice term, struct slice place, const struct keyed_row *row);
+bool pass_judge_row(struct pass *pass, struct slice term, struct slice place,
+		    const struct keyed_row *row);
 
 /* These go on until the end, or until the pass has stopped. They yield. */
 
 /** Judge every row of the search's keys. In scan.c, like the next. */
 MUST_USE struct error *pass_read_keys(struct pass *pass);
 /** Judge the rest of @partition, which the route has come to by way of @term. */
-MUST_USE struct error *pass_read_partition(struct pass *pass, struct slice term, struct slice partition);
+MUST_USE struct error *pass_read_partition(struct pass *pass, struct slice term,
+					   struct slice partition);
 /** Judge the rows that indexes propose for @predicate. In follow.c. */
 MUST_USE struct error *pass_follow_candidates(struct pass *pass, const struct predicate *predicate);

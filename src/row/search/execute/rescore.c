@@ -54,7 +54,7 @@ judge(struct rescoring *self, const struct keyed_row *row)
 	if (slice_is_null(term))
 		return;
 	struct slice place = place_set(&self->place, term, row->partition,
-				      self->is_wide ? POSITION_LAST : row->fragment.position);
+				       self->is_wide ? POSITION_LAST : row->fragment.position);
 	if (slice_compare(place, search->after) <= 0 || !selection_wants(&self->best, place))
 		return;
 	if (self->is_wide)

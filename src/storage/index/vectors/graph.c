@@ -46,8 +46,8 @@ choose_links(struct linker *linker, struct node *node, size_t count, size_t most
 		if (node->link_count == most || --count == 0)
 			return;
 		struct probe chosen = probe_of_node(codes[0], node_after(layer, codes[0]));
-		linker->reader.kernels->dots(chosen.code, codes + 1, count, layer->layout.code_bytes,
-					     linker->dots);
+		linker->reader.kernels->dots(chosen.code, codes + 1, count,
+					     layer->layout.code_bytes, linker->dots);
 		size_t kept = 0;
 		for (size_t i = 0; i < count; i++) {
 			marks[kept] = marks[i + 1];

@@ -13,7 +13,7 @@ enum node_state {
 void graph_build(struct index_builder *builder, struct vector_section *section, struct pool *pool);
 
 /**
- * Give the nodes of layer 0 the links that they had in one of the builder's predecessors, if most of
- * that graph is here, and set their @states. Yields.
+ * Give the nodes of layer 0 the links that they had in one of the builder's predecessors, if most
+ * of that graph is here, and set their @states. Yields.
  */
 void graph_inherit(const struct index_builder *builder, const struct layer *layer, uint8_t *states);

@@ -26,7 +26,7 @@ is_better(const struct layer *old, uint32_t count, const struct node_map *best)
 
 static struct error *
 map_nodes(struct page_reader *reader, const struct layer *layer, uint32_t first,
-	   struct node_map *map)
+	  struct node_map *map)
 {
 	const struct layer *old = map->old;
 	map->new_ids =

@@ -13,7 +13,7 @@ node_layout_of(size_t dimension, uint32_t degree)
 	struct node_layout layout = {(uint32_t)code_bytes_of(dimension), degree};
 	layout.stride =
 		layout.code_bytes + (uint32_t)align_up(sizeof(struct node) + degree * LINK_BYTES,
-						      degree > 0 ? CACHE_LINE : 16);
+						       degree > 0 ? CACHE_LINE : 16);
 	while (layout.stride << (layout.page_shift + 1) <= PAGE_BYTES_MAX)
 		layout.page_shift++;
 	return layout;

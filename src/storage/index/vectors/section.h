@@ -114,7 +114,8 @@ struct row_point {
 
 /* For layers in a pool. These do not yield. */
 
-struct layer layer_in_pool(struct pool *pool, struct node_layout layout, uint32_t capacity, bool has_keys);
+struct layer layer_in_pool(struct pool *pool, struct node_layout layout, uint32_t capacity,
+			   bool has_keys);
 /** Add a zeroed node, within the @capacity that it was made with, and return its code. */
 int8_t *layer_append(struct layer *layer, struct pool *pool, uint32_t capacity);
 /** Add a node without links to layer 0. Copies the key. */
