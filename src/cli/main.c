@@ -25,6 +25,24 @@ static const struct verb {
 	{"sstabledump", sstabledump_main, "print an SSTable as JSON"},
 };
 
+/* Steps of Cassandra's run books, and what takes their place. */
+static const char *const needless_verbs[][2] = {
+	{"assassinate", "use removenode --force"},
+	{"bootstrap", "a join goes on by itself when the node is started again"},
+	{"cleanup", "a node deletes by itself what it no longer owns"},
+	{"rebuild", "ALTER KEYSPACE copies the data to the new replicas"},
+};
+
+static const char *
+advice_on_verb(const char *name, const char *otherwise)
+{
+	for (size_t index = 0; index < ARRAY_SIZE(needless_verbs); index++) {
+		if (strcmp(name, needless_verbs[index][0]) == 0)
+			return needless_verbs[index][1];
+	}
+	return otherwise;
+}
+
 static void
 print_usage(FILE *out)
 {
@@ -84,7 +102,8 @@ run(int argc, char **argv)
 	}
 	if (admin_has_verb(argv[1]))
 		return admin_main(argc - 1, argv + 1);
-	fprintf(stderr, "manto: there is no verb '%s'; see manto --help\n", argv[1]);
+	fprintf(stderr, "manto: there is no verb '%s'; %s\n", argv[1],
+		advice_on_verb(argv[1], "see manto --help"));
 	return EXIT_BAD_USAGE;
 }
 
@@ -111,7 +130,8 @@ run_as_nodetool(int argc, char **argv)
 		puts("ReleaseVersion: " RELEASE_VERSION);
 		return EXIT_SUCCESS;
 	}
-	fprintf(stderr, "nodetool: Manto has no verb '%s'; see nodetool help\n", argv[1]);
+	fprintf(stderr, "nodetool: Manto has no verb '%s'; %s\n", argv[1],
+		advice_on_verb(argv[1], "see nodetool help"));
 	return EXIT_BAD_USAGE;
 }
 

@@ -51,6 +51,12 @@ ask_seed(struct local_node *node, struct arena *arena, struct address seed, stru
 	return metadata_log_restore(node->log, arena, reader_bytes(&in, reader_left(&in)));
 }
 
+static bool
+is_own_address(const struct cluster_config *config, struct address address)
+{
+	return address_equal(address, config->broadcast) || address_equal(address, config->listen);
+}
+
 /* An error only for a refusal that waiting will not cure. */
 static struct error *
 ask_seeds(struct local_node *node, struct arena *arena, bool reports)
@@ -59,8 +65,7 @@ ask_seeds(struct local_node *node, struct arena *arena, bool reports)
 	node->joiner->has_met_cluster = false;
 	for (size_t i = 0; i < config->seed_count && node->log->state->position == 0; i++) {
 		struct address seed = config->seeds[i];
-		if (node->joiner->is_interrupted || address_equal(seed, config->broadcast) ||
-		    address_equal(seed, config->listen))
+		if (node->joiner->is_interrupted || is_own_address(config, seed))
 			continue;
 		SCOPED(arena_free) struct arena scratch = {0};
 		struct link link = {0};
@@ -108,10 +113,26 @@ wait_to_join(struct local_node *node, struct arena *arena)
 	return error_stopping(arena);
 }
 
+/* As when its first start was without --seeds by mistake. */
+static bool
+has_founded_apart_from_seeds(const struct local_node *node)
+{
+	const struct cluster_config *config = &node->config;
+	if (node->log->state->position == 0 || node->log->state->ring->member_count > 1)
+		return false;
+	for (size_t i = 0; i < config->seed_count; i++)
+		if (!is_own_address(config, config->seeds[i]))
+			return true;
+	return false;
+}
+
 struct error *
 cluster_join(struct cluster *cluster, struct arena *arena)
 {
 	struct local_node *node = cluster->shard->node;
+	if (has_founded_apart_from_seeds(node))
+		log_warn("--seeds has no effect, since this node has founded a cluster of its own. "
+			 "If it was meant to join another, stop it and empty its data directory");
 	if (node->log->state->position == 0) {
 		node->joiner->is_waiting = true;
 		struct error *error = node->config.seed_count == 0 ? found_cluster(node, arena)

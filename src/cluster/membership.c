@@ -40,7 +40,8 @@ check_location(struct arena *arena, const struct member *recorded, const struct 
 		return NULL;
 	return error_new(arena, ERROR_CONFIG,
 			 "the node joined in data centre '%s' and rack '%s', and cannot move to "
-			 "'%s' and '%s'",
+			 "'%s' and '%s'. Start it with the former as --dc and --rack; to move it, "
+			 "then decommission it, empty it and let it join again",
 			 recorded->datacenter, recorded->rack, configured->datacenter,
 			 configured->rack);
 }
@@ -49,8 +50,8 @@ struct error *
 error_removed(struct arena *arena)
 {
 	return error_new(arena, ERROR_CONFIG,
-			 "this node was removed from its cluster. Empty its data directory to "
-			 "start it as a new node");
+			 "this node was removed from its cluster. If nothing in its data directory "
+			 "is needed, empty that to start it as a new node");
 }
 
 struct error *

@@ -235,12 +235,15 @@ plan_check(const struct replica_plan *plan, struct arena *arena)
 	RARE_PATH("coordinator: unavailable");
 	struct error *error = error_new(
 		arena, ERROR_UNAVAILABLE,
-		"Cannot achieve consistency level %s: it needs %u replicas%s and %u are alive",
+		"Cannot achieve consistency level %s: it needs %u replicas%s and %u are alive%s",
 		consistency_name(plan->consistency), plan->needed[group],
 		plan->is_joint		? " among both the old and the new ones,"
 		: plan->group_count > 1 ? " in one of the data centres,"
 					: "",
-		alive);
+		alive,
+		alive == 0 && is_local(plan->consistency)
+			? ". Does the keyspace have any in this node's data centre?"
+			: "");
 	error->consistency = plan->consistency;
 	error->required = (int32_t)plan->needed[group];
 	error->received = (int32_t)alive;

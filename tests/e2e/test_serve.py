@@ -115,4 +115,5 @@ def test_an_unknown_verb_is_refused():
     result = manto("frobnicate", check=False)
     assert result.returncode == 2
     assert "there is no verb 'frobnicate'" in result.stderr
+    assert "deletes by itself" in manto("cleanup", check=False).stderr
     assert manto("--version").stdout.startswith("manto ")

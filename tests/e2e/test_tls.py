@@ -327,3 +327,6 @@ def test_a_running_cluster_changes_over_to_tls(new_node, authority):
             node.restart()
             for witness in (first, second):
                 wait_for(lambda: witness.admin("status").stdout.count("UN ") == 2, "peers")  # noqa: B023
+    second.options = []
+    second.restart()
+    wait_for(lambda: "has no --internode-tls-cert" in second.log(), "the cause to be logged")

@@ -3,18 +3,20 @@
 import json
 import shutil
 import subprocess
+import urllib.request
 from contextlib import contextmanager
 
 import pytest
 from cassandra import ConsistencyLevel as Level
 from ledger import Ledger
 
-from harness import BINARY, PATIENCE_SECONDS, manto, wait_for
+from harness import BINARY, HTTP_PORT, PATIENCE_SECONDS, manto, wait_for
 from members import only_through
 
 pytestmark = pytest.mark.manto_only
 
 SLOW = "--stream-throughput=16KiB"
+ONE_COPY = {"class": "SimpleStrategy", "replication_factor": 1}
 
 
 def status(node):
@@ -24,6 +26,11 @@ def status(node):
 
 def netstats(node):
     return json.loads(node.admin("netstats", "--json").stdout)
+
+
+def jobs(node):
+    with urllib.request.urlopen(f"http://{node.address}:{HTTP_PORT}/jobs") as answer:
+        return json.load(answer)["jobs"]
 
 
 def tokens(node):
@@ -84,6 +91,9 @@ def test_a_node_grows_into_a_cluster_and_back_under_traffic(new_node, joiner):
         ledger.check(remote, Level.LOCAL_ONE)
         ledger.replicate({"datacenter1": 2, "remote": 0})
         wait_for(lambda: stored_bytes(remote) == 0, "the former owner to clean up")
+        read = ("cql", "-h", remote.address, "--consistency", "LOCAL_ONE")
+        unserved = manto(*read, stdin="SELECT * FROM ks.rows WHERE k = 0", check=False)
+        assert "any in this node's data centre?" in unserved.stderr
 
         ledger.lean_on(others[0])
         first.admin("decommission")
@@ -91,6 +101,8 @@ def test_a_node_grows_into_a_cluster_and_back_under_traffic(new_node, joiner):
         assert "too few nodes" in others[0].admin("decommission", check=False).stderr
     assert set(status(remote)) == {remote.address, *(node.address for node in others)}
     assert netstats(first)["mode"] == "removed"
+    for verb in (["status"], ["move", "1"]):
+        assert "ask a member" in first.admin(*verb, check=False).stderr
     first.stop()
     assert "removed from its cluster" in refusal(first)
     for node in others:
@@ -138,11 +150,15 @@ def test_a_change_shows_progress_outlives_crashes_and_can_be_cancelled(new_node,
     await_copying(first, "join")
     assert "UJ" in first.admin("status").stdout
     assert f"Under way: the join of {unwanted.address}" in unwanted.admin("netstats").stdout
+    with in_background(first, "move", "7"):
+        wait_for(lambda: jobs(first), "the move to queue")
+    wait_for(lambda: not jobs(first), "the move to go with its tool")
     assert "Cancelled the join" in first.admin("cancel").stdout
     process, unwanted.process = unwanted.process, None
     assert process.wait(PATIENCE_SECONDS) == 1
     assert "removed from its cluster" in unwanted.log()
     assert "no change" in first.admin("cancel", check=False).stderr
+    assert status(first)[first.address]["token_count"] == 16
 
     second = joiner(first, SLOW).start(wait=False)
     await_copying(first, "join")
@@ -170,10 +186,25 @@ def test_one_of_two_nodes_goes_on_without_the_founder(new_node, joiner):
     survivor = joiner(founder).start()
     with Ledger([survivor], {"datacenter1": 2}) as ledger:
         ledger.fill(rows=50, size=10)
+        ledger.session.execute(f"CREATE KEYSPACE lone WITH replication = {ONE_COPY}")
+        ledger.session.execute("CREATE TABLE lone.t (k int PRIMARY KEY)")
     founder.kill()
     await_down(survivor, founder)
-    assert "Cannot change" in survivor.admin("removenode", founder.address, check=False).stderr
-    survivor.admin("recover", founder.address)
+    stuck = survivor.admin("removenode", "--force", founder.address, check=False).stderr
+    assert "Cannot change" in stuck and "manto recover" in stuck
+    assert "keyspaces: lone." in survivor.admin("recover", founder.address, check=False).stderr
+    assert len(status(survivor)) == 2
+    survivor.admin("recover", "--force", founder.address)
     assert set(status(survivor)) == {survivor.address}
     assert "removed from its cluster" in refusal(founder)
     ledger.check(joiner(survivor).start(), Level.ONE)
+
+
+def test_a_node_that_was_first_started_without_its_seeds_is_told_so(new_node, joiner):
+    stray = new_node(shards=1)
+    waiting = joiner(new_node(start=False)).start(wait=False)
+    wait_for(lambda: "waiting for a seed" in waiting.log(), "the node to look for its seed")
+    assert "in no cluster yet" in waiting.admin("cancel", check=False).stderr
+    stray.stop()
+    stray.options += ["--seeds", waiting.address]
+    assert "--seeds has no effect" in stray.start().log()

@@ -26,7 +26,7 @@ print_backup(struct arena *arena, const struct backup *backup, const char *remar
 	       buffer_string(&time), report_size(arena, (double)backup_bytes(backup)),
 	       backup->files.count, remark);
 	vec_for_each(gap, &backup->plan.gaps)
-		printf("  It may lack rows, as then %s\n", *gap);
+		printf("  It may lack rows. When it was made: %s\n", *gap);
 }
 
 static struct error *

@@ -40,7 +40,8 @@ bool cluster_is_out(const struct cluster *cluster);
 
 /**
  * Without a majority of the acceptors, begin a new incarnation that refuses the @lost members, and
- * in it their removal, which is copied to *@begun. Every other member must be up. Yields.
+ * in it their removal, which is copied to *@begun. Every other member must be up, and unless
+ * @force, some survivor must have each range. Yields.
  */
 MUST_USE struct error *cluster_recover(struct cluster *cluster, struct arena *arena,
-				       const char *lost, struct transition *begun);
+				       const char *lost, bool force, struct transition *begun);

@@ -85,6 +85,31 @@ assess(struct arena *arena, const struct transition *transition, const struct pl
 	return harm;
 }
 
+static bool
+has_user_tables(const struct keyspace *keyspace)
+{
+	return keyspace->table_count > 0 && !keyspace_is_system(keyspace->name);
+}
+
+struct error *
+change_check_recovery(struct arena *arena, const struct cluster_state *state)
+{
+	struct buffer names = buffer_in(arena);
+	for (size_t i = 0; i < state->schema->keyspace_count; i++) {
+		const struct keyspace *keyspace = state->schema->keyspaces[i];
+		if (has_user_tables(keyspace) &&
+		    assess(arena, &state->transition, state->placements[keyspace->slot])
+			    .has_no_source)
+			buffer_printf(&names, "%s%s", names.len > 0 ? ", " : "", keyspace->name);
+	}
+	if (names.len == 0)
+		return NULL;
+	return error_new(arena, ERROR_CONFIG,
+			 "the lost nodes have the only copy of some data of these keyspaces: %s. "
+			 "Bring them back, or accept the loss with `manto recover --force`",
+			 buffer_string(&names));
+}
+
 static struct error *
 check_keyspace(struct cluster *cluster, struct arena *arena, const struct cluster_state *state,
 	       const struct keyspace *keyspace, bool force)
@@ -166,7 +191,7 @@ change_begin(struct cluster *cluster, struct arena *arena, const struct cluster_
 		TRY(check_other_newcomers(cluster, arena, next));
 	for (size_t i = 0; i < next->schema->keyspace_count; i++) {
 		const struct keyspace *keyspace = next->schema->keyspaces[i];
-		if (keyspace->table_count > 0 && !keyspace_is_system(keyspace->name))
+		if (has_user_tables(keyspace))
 			TRY(check_keyspace(cluster, arena, next, keyspace, force));
 	}
 	return NULL;

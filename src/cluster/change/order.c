@@ -151,6 +151,8 @@ struct error *
 cluster_cancel_change(struct cluster *cluster, struct arena *arena, struct transition *cancelled)
 {
 	*cancelled = (struct transition){0};
+	if (cluster->state->position == 0)
+		return error_invalid(arena, "this node is in no cluster yet, so just stop it");
 	TRY(commit(cluster, arena, compose_cancel, cancelled));
 	log_info("cancelled %s", cluster_describe_change(cluster, arena, cancelled));
 	return NULL;

@@ -21,6 +21,9 @@ MUST_USE struct error *tokens_parse(struct arena *arena, const struct ring *ring
 MUST_USE struct error *change_begin(struct cluster *cluster, struct arena *arena,
 				    const struct cluster_state *state, struct buffer *entry,
 				    const struct transition *transition, bool force);
+/** Refuse the recovery that leads to @state if the lost members have the only copy of a range. */
+MUST_USE struct error *change_check_recovery(struct arena *arena,
+					     const struct cluster_state *state);
 /** Answer other members' checks, once this node's stores are open. */
 void change_serve_checks(struct local_node *node);
 

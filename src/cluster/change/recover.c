@@ -64,7 +64,7 @@ check_need(const struct cluster *cluster, struct arena *arena, const node_vec *l
 }
 
 static struct error *
-begin_incarnation(struct cluster *cluster, struct arena *arena, const node_vec *lost,
+begin_incarnation(struct cluster *cluster, struct arena *arena, const node_vec *lost, bool force,
 		  struct transition *removal)
 {
 	struct metadata_log *log = cluster->shard->node->log;
@@ -83,6 +83,8 @@ begin_incarnation(struct cluster *cluster, struct arena *arena, const node_vec *
 	entry_begin_transition(&entry, removal);
 	SCOPED(cluster_state_release) const struct cluster_state *next = NULL;
 	TRY(entry_apply(arena, log->state, buffer_slice(&entry), &next));
+	if (!force)
+		TRY(change_check_recovery(arena, next));
 	removal->position = next->position;
 	cluster_state_write(&snapshot, next);
 	TRY(metadata_log_restore(log, arena, buffer_slice(&snapshot)));
@@ -93,7 +95,7 @@ begin_incarnation(struct cluster *cluster, struct arena *arena, const node_vec *
 }
 
 struct error *
-cluster_recover(struct cluster *cluster, struct arena *arena, const char *names,
+cluster_recover(struct cluster *cluster, struct arena *arena, const char *names, bool force,
 		struct transition *begun)
 {
 	SCOPED(mutex_release) struct mutex *held = mutex_lock(&cluster->shard->node->proposing);
@@ -105,5 +107,5 @@ cluster_recover(struct cluster *cluster, struct arena *arena, const char *names,
 		TRY(call_roll(cluster, arena, &lost));
 	} while (cluster->state->position != position);
 	TRY(check_need(cluster, arena, &lost));
-	return begin_incarnation(cluster, arena, &lost, begun);
+	return begin_incarnation(cluster, arena, &lost, force, begun);
 }

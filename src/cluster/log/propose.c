@@ -136,7 +136,8 @@ give_up(const struct slot *slot, struct arena *arena)
 				 "Too many changes to the schema or ring at once; try again");
 	struct error *error = error_new(arena, ERROR_UNAVAILABLE,
 					"Cannot change the schema or ring: that takes %zu of the "
-					"%zu nodes that keep them, and %u did not answer",
+					"%zu nodes that keep them, and %u did not answer. Start "
+					"them, or if they are gone for good, see `manto recover`",
 					acceptors / 2 + 1, acceptors, slot->silent_count);
 	error->consistency = CONSISTENCY_SERIAL_ON_THE_WIRE;
 	error->required = (int32_t)(acceptors / 2 + 1);

@@ -5,6 +5,7 @@
 
 #define CONNECT_TIMEOUT (2 * SECOND)
 #define OPENING_WRITE_TIMEOUT (10 * SECOND)
+#define TLS_HANDSHAKE_START SLICE_LITERAL("\x16\x03")
 #define READ_BYTES (16 * KIB)
 /* A buffer that grew past this is given back when it is next empty. */
 #define KEPT_BUFFER_BYTES (512 * KIB)
@@ -91,6 +92,9 @@ link_read_opening(struct socket *socket, struct arena *arena, uint64_t deadline,
 {
 	uint8_t *bytes = arena_alloc(arena, OPENING_MAX_BYTES);
 	TRY(socket_read_exactly(socket, arena, bytes, WIRE_MAGIC.len, deadline));
+	if (slice_starts_with(slice_of(bytes, WIRE_MAGIC.len), TLS_HANDSHAKE_START))
+		return error_new(arena, ERROR_CONFIG,
+				 "it speaks TLS, and this node has no --internode-tls-cert");
 	if (!slice_equal(slice_of(bytes, WIRE_MAGIC.len), WIRE_MAGIC))
 		return error_corrupt(arena, "it does not speak the protocol between Manto nodes");
 	TRY(socket_read_exactly(socket, arena, bytes, FRAME_HEADER_BYTES, deadline));

@@ -203,8 +203,8 @@ write_schema_of_snapshots(struct gathering *gathering, struct buffer *out)
 	hash_map_for_each(entry, &gathering->newest)
 		vec_push(arena, &all, *(const struct snapshot *)entry->value);
 	if (all.count == 0)
-		return error_invalid(arena,
-				     "no node that is up has a snapshot of that name and choice");
+		return error_invalid(arena, "no node that is up has a snapshot with that tag and "
+					    "those tables; see `manto listsnapshots`");
 	qsort(all.items, all.count, sizeof(*all.items), compare_positions);
 	struct buffer edits = buffer_in(arena);
 	vec_for_each(snapshot, &all)

@@ -61,6 +61,10 @@ state_name(const struct cluster_state *state, node_id node)
 static struct error *
 add_nodes(struct admin_call *call)
 {
+	/* It hears from nobody, and would show the members as down. */
+	if (call->target->mode == NODE_REMOVED)
+		return error_new(call->arena, ERROR_UNAVAILABLE,
+				 "this node was removed from its cluster; ask a member");
 	uint64_t own_load = admin_load_bytes(call->target);
 	const struct cluster *cluster = call->target->clusters[0];
 	const struct ring *ring = cluster->state->ring;

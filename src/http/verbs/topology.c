@@ -1,4 +1,4 @@
-/* topology.c: verbs that change the ring. A change goes on without the tool that asked for it. */
+/* topology.c: verbs that change the ring. Once begun, a change goes on without the tool. */
 #include "cluster/change/change.h"
 #include "http/admin.h"
 #include "http/json_writer.h"
@@ -11,18 +11,36 @@ check_running(const struct admin_call *call)
 {
 	if (!call->target->stopping.is_set && call->target->mode < NODE_DRAINING)
 		return NULL;
+	if (call->target->mode == NODE_REMOVED)
+		return error_new(call->arena, ERROR_UNAVAILABLE,
+				 "this node was removed from its cluster; ask a member");
 	return error_new(call->arena, ERROR_UNAVAILABLE,
 			 "the node is %s. A change that has begun goes on when it is back",
 			 call->target->stopping.is_set ? "stopping"
 						       : node_mode_name(call->target->mode));
 }
 
+/* An order that its operator has given up would come as a surprise, perhaps hours later. */
+static struct error *
+await_turn(const struct admin_call *call, uint64_t position)
+{
+	for (bool has_turn = false; !has_turn;) {
+		has_turn = cluster_await_end(call->target->clusters[0], position,
+					     deadline_after(POLL_INTERVAL));
+		TRY(check_running(call));
+		if (http_client_has_left(call->exchange))
+			return error_new(call->arena, ERROR_UNAVAILABLE,
+					 "the client left before the change had begun");
+	}
+	return NULL;
+}
+
 static struct error *
 begin_in_turn(struct admin_call *call, const struct change_order *order, struct transition *begun)
 {
 	struct cluster *cluster = call->target->clusters[0];
+	TRY(check_running(call));
 	for (;;) {
-		TRY(check_running(call));
 		struct error *error = cluster_begin_change(cluster, call->arena, order, begun);
 		if (error == NULL || error->code != ERROR_OVERLOADED)
 			return error;
@@ -30,8 +48,7 @@ begin_in_turn(struct admin_call *call, const struct change_order *order, struct 
 		if (other.position != 0)
 			admin_step(call, "waiting for %s",
 				   cluster_describe_change(cluster, call->arena, &other));
-		while (!cluster_await_end(cluster, other.position, deadline_after(POLL_INTERVAL)))
-			TRY(check_running(call));
+		TRY(await_turn(call, other.position));
 	}
 }
 
@@ -95,7 +112,8 @@ run_recover(struct admin_call *call)
 	TRY(check_running(call));
 	struct transition removal;
 	TRY(cluster_recover(call->target->clusters[0], call->arena,
-			    admin_argument(call, "nodes") ?: "", &removal));
+			    admin_argument(call, "nodes") ?: "", admin_flag(call, "force"),
+			    &removal));
 	return follow(call, &removal);
 }
 
@@ -213,8 +231,11 @@ const struct admin_verb verb_cancel = {
 
 const struct admin_verb verb_recover = {
 	.name = "recover",
-	.help = "go on without nodes that took the majority for changes with them",
+	.help = "go on without lost nodes, when too few are left to agree on a removenode",
 	.arguments = "NODE...",
+	.options =
+		(const struct admin_option[]){
+			{"force", "f", NULL, "even if that loses what only they held"}, {0}},
 	.changes = true,
 	.unit = "parts",
 	.access = ADMIN_SUPERUSER,

@@ -89,7 +89,8 @@ run_command(void *arg)
 	struct arena *arena = &command->node->cluster->arena;
 	struct transition begun;
 	command->error = command->recovers
-				 ? cluster_recover(cluster, arena, command->order.members, &begun)
+				 ? cluster_recover(cluster, arena, command->order.members,
+						   command->order.force, &begun)
 				 : cluster_begin_change(cluster, arena, &command->order, &begun);
 	if (command->error == NULL)
 		assert_true(
