@@ -19,13 +19,36 @@
 #define STAGGER_BYTES (4 * KIB)
 #define USABLE_BYTES (FIBER_STACK_BYTES + STAGGER_BYTES)
 
+/* Each takes two mappings, so these take half of what vm.max_map_count allows by default. */
+#define PROTECTED_STACKS_MAX 16384
+
+#ifndef MADV_GUARD_INSTALL
+#define MADV_GUARD_INSTALL 102
+#endif
+
+/* The kernel's limit is on the process, however many hosts it simulates. */
+static _Atomic size_t stacks_in_process;
+
+static uint8_t *
+map_with_guard(void)
+{
+	uint8_t *mapping = mmap(NULL, GUARD_BYTES + USABLE_BYTES, PROT_READ | PROT_WRITE,
+				MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
+	if (mapping == MAP_FAILED)
+		return NULL;
+	if (stacks_in_process++ < PROTECTED_STACKS_MAX)
+		return mprotect(mapping, GUARD_BYTES, PROT_NONE) == 0 ? mapping : NULL;
+	/* These join into one mapping. Before Linux 6.13 their guards are only unused gaps. */
+	madvise(mapping, GUARD_BYTES + USABLE_BYTES, MADV_NOHUGEPAGE);
+	madvise(mapping, GUARD_BYTES, MADV_GUARD_INSTALL);
+	return mapping;
+}
+
 struct fiber *
 stack_map(struct core *core)
 {
-	uint8_t *mapping = mmap(NULL, GUARD_BYTES + USABLE_BYTES, PROT_NONE,
-				MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
-	if (mapping == MAP_FAILED ||
-	    mprotect(mapping + GUARD_BYTES, USABLE_BYTES, PROT_READ | PROT_WRITE) != 0)
+	uint8_t *mapping = map_with_guard();
+	if (mapping == NULL)
 		panic(__FILE__, __LINE__, "no memory for a fiber's stack; see vm.max_map_count");
 
 	/* Stacks that all began at the same offset in a page would fight over a few cache sets. */
@@ -57,6 +80,8 @@ stack_unmap(struct fiber *fiber)
 	__tsan_destroy_fiber(fiber->tsan_fiber);
 #endif
 	/* A dropped fiber leaves its frames' red zones behind. */
-	ASAN_UNPOISON_MEMORY_REGION(bottom, USABLE_BYTES);
+	if (fiber->state != FIBER_FINISHED)
+		ASAN_UNPOISON_MEMORY_REGION(bottom, USABLE_BYTES);
 	munmap(bottom - GUARD_BYTES, GUARD_BYTES + USABLE_BYTES);
+	stacks_in_process--;
 }

@@ -200,6 +200,24 @@ TEST(a_task_on_all_cores_reports_the_first_error)
 	simulate(1, 4, try_on_all_cores, NULL);
 }
 
+static void
+await_event(void *event)
+{
+	event_wait(event);
+}
+
+/* As the connections among many shards of many nodes need. */
+FIBER_TEST(there_may_be_more_stacks_than_half_of_the_mappings_of_a_process)
+{
+	struct event event = {0};
+	struct wait_group group = {0};
+	for (int i = 0; i < 33000; i++)
+		wait_group_spawn(&group, FIBER_FOREGROUND, await_event, &event);
+	event_set(&event);
+	wait_group_wait(&group);
+	assert_int_equal(group.pending, 0);
+}
+
 int
 main(void)
 {
@@ -207,6 +225,7 @@ main(void)
 		cmocka_unit_test(a_started_fiber_runs_at_once_and_hands_back_when_it_parks),
 		cmocka_unit_test(deadlines_come_on_time_whichever_others_are_cancelled),
 		cmocka_unit_test(locks_exclude_and_lose_nothing_to_timeouts),
+		cmocka_unit_test(there_may_be_more_stacks_than_half_of_the_mappings_of_a_process),
 		cmocka_unit_test(an_event_times_out_until_it_is_set),
 		cmocka_unit_test(a_hook_runs_once_after_the_ready_fibers),
 		cmocka_unit_test(background_work_runs_beside_a_busy_foreground),
