@@ -1,6 +1,7 @@
 /* Data that changes hands: what is copied, from whom, and what is left behind. */
 #include "cluster/change/change.h"
 #include "replica/replica.h"
+#include "replica/streaming/piece.h"
 #include "support/scripted_cluster.h"
 
 #define ONE CONSISTENCY_ONE
@@ -436,6 +437,46 @@ TEST(a_former_owner_deletes_nothing_that_the_owner_has_yet_to_sync)
 	scripted_end(cluster);
 }
 
+struct probe {
+	struct scripted_node *node;
+	struct error *error;
+};
+
+/* Beyond the last partition, where no damaged block is met. */
+static void
+read_last_piece(void *arg)
+{
+	struct probe *probe = arg;
+	const struct table *table = schema_table(state_of(probe->node)->schema, "ks", "t");
+	struct piece piece = {table->id, table->generation,
+			      .stripe = stripe_of_shard(0, core_count()),
+			      .from = {SLICE_LITERAL("\xff\xff\xff\xff")}};
+	struct piece_block block;
+	probe->error = piece_read(probe->node->node->replicas[0], &probe->node->cluster->arena,
+				  &piece, KIB, deadline_after(SECOND), &block);
+}
+
+/* A former owner would delete its copy on the strength of the hash. */
+TEST(a_healing_replica_vouches_for_no_rows_since_it_may_yet_drop_them)
+{
+	struct scripted_cluster *cluster = cluster_with_table(15, "aaa", "'a': 3");
+	struct probe probe = {cluster->nodes};
+	insert_rows(probe.node, ALL, 0);
+	scripted_damage(probe.node);
+	scripted_start(probe.node);
+	assert_rows("40", probe.node, ONE, COUNT);
+	/* It begins within a second, and then waits for a write timeout. */
+	sim_run_for(cluster->sim, 1500 * MILLISECOND);
+	assert_true(sim_call(probe.node->host, read_last_piece, &probe));
+	assert_non_null(probe.error);
+	assert_non_null(strstr(probe.error->message, "rebuilding"));
+
+	sim_run_for(cluster->sim, 10 * SECOND);
+	assert_true(sim_call(probe.node->host, read_last_piece, &probe));
+	assert_ok(probe.error);
+	scripted_end(cluster);
+}
+
 TEST(a_damaged_source_heals_without_the_node_that_is_being_removed)
 {
 	struct scripted_cluster *cluster = cluster_with_table(10, "aaaa", "'a': 3");
@@ -510,6 +551,7 @@ main(void)
 			a_newcomer_that_is_to_have_the_only_copy_heals_before_the_change_ends),
 		cmocka_unit_test(a_change_ends_though_its_newcomer_cannot_heal_yet),
 		cmocka_unit_test(a_former_owner_deletes_nothing_that_the_owner_has_yet_to_sync),
+		cmocka_unit_test(a_healing_replica_vouches_for_no_rows_since_it_may_yet_drop_them),
 		cmocka_unit_test(a_damaged_source_heals_without_the_node_that_is_being_removed),
 		cmocka_unit_test(
 			a_replacement_that_needs_another_dead_node_lets_that_one_be_replaced_first),
