@@ -4,6 +4,7 @@
 #include "sim/faults.h"
 #include "sim/machine.h"
 #include "sim/operator/operator.h"
+#include "sim/operator/repairs.h"
 #include "sim/workload.h"
 
 #define SUPERVISION_INTERVAL (10 * MILLISECOND)
@@ -11,6 +12,8 @@
 #define OPEN_ENTRY_TIME (4 * SECOND)
 /* For late messages, gossip, hints and logged batches. */
 #define SETTLING_TIME (30 * SECOND)
+/* For what the last checks wrote to reach every replica. */
+#define LAST_WRITES_TIME SECOND
 #define FAULTS_TIME_MAX (300 * SECOND)
 #define PHASE_TIME_MAX (1800 * SECOND)
 
@@ -154,6 +157,12 @@ finish_workloads(struct play *play, struct session *session)
 }
 
 static void
+check_full_repair(struct play *play, __attribute__((unused)) struct session *session)
+{
+	repairs_check(play->run);
+}
+
+static void
 run_session(void *arg)
 {
 	struct play *play = arg;
@@ -255,6 +264,8 @@ scenario_play(struct run *run, enum scenario scenario)
 
 	run->is_calm = false;
 	play.last_operation = run->operations + OPERATIONS_MIN;
+	if (scenario == SCENARIO_CLUSTER && !run->puts_off_repair && chance(run, 2))
+		repairs_begin(run);
 	run_phase(&play, send_traffic, 3 + (unsigned)pick(run, SESSIONS_MAX - 2), faults);
 	faults_end(faults);
 	if (allow_mending(run) || chance(run, 2))
@@ -267,4 +278,8 @@ scenario_play(struct run *run, enum scenario scenario)
 	run->is_calm = true;
 	operator_inspect(run);
 	run_phase(&play, finish_workloads, 1, NULL);
+	if (scenario == SCENARIO_CLUSTER) {
+		settle(run, LAST_WRITES_TIME);
+		run_phase(&play, check_full_repair, 1, NULL);
+	}
 }

@@ -42,6 +42,7 @@ static const struct goal goals[] = {
 	{"checked: TRUNCATE", {100, 100}},
 	{"checked: a coordinator's timestamp", {100, 100}},
 	{"checked: a counter", {100, 100}},
+	{"checked: a full repair restores lost rows", {0, 20}},
 	{"checked: a late write within the grace", {100, 100}},
 	{"checked: a lease", {100, 100}},
 	{"checked: a linearizable history", {100, 100}},
@@ -115,6 +116,8 @@ static const struct goal goals[] = {
 	{"change: replication altered", {0, 100}},
 	{"change: two dead nodes replaced", {0, 2000}},
 	{"change: waited for earlier writes", {0, 500}},
+	{"full repair: failed amid faults", {0, 100}},
+	{"full repair: finished amid faults", {0, 100}},
 	{"hand-over: deleting interrupted", {0, 2000}},
 	{"hand-over: finished a table", {0, 100}},
 	{"hand-over: given up", {0, 500}},
@@ -201,6 +204,7 @@ static const struct goal goals[] = {
 /* The consistency scenario has the cluster's goals, but for those that begin like this. */
 static const char *const beyond_consistency[] = {
 	"change:",
+	"full repair:",
 	"hand-over:",
 	"interrupted:",
 	"membership:",
@@ -208,6 +212,7 @@ static const char *const beyond_consistency[] = {
 	"index:",
 	"search:",
 	"views:",
+	"checked: a full repair",
 	"checked: an index",
 	"checked: an order",
 	"checked: a quorum's rows",

@@ -3,10 +3,15 @@
  * then goes on its way. Purging must wait for it, or the replicas must refuse it.
  */
 #include "replica/repair/answers.h"
+#include "replica/shard.h"
+#include "replica/streaming/remote.h"
 #include "sim/operator/shift.h"
 #include "sim/stories/rows.h"
 #include "sim/stories/story.h"
+#include "sim/visit.h"
+#include "storage/compaction/control.h"
 
+#define ROUND_TIME (2 * SECOND)
 /* For a round of repair and a confirmation, which waits for writes that time out. */
 #define CONFIRMATION_TIME (15 * SECOND)
 /* For two confirmations in which a member lets every stage time out. */
@@ -132,11 +137,17 @@ const struct story removed_member_story = {"removed member", tell_removed_member
 
 /* Alone in its data centre, the coordinator is the only one to log it. */
 static void
-tell_batch(struct stage *stage)
+leave_batch(struct stage *stage)
 {
 	rows_create_filled(stage);
 	censor_add(&stage->censor, stage->outsider, NULL, KIND_WRITES, SIM_MESSAGE_LOST);
 	write_again(stage, stage->outsider, CONSISTENCY_ONE, "BATCH");
+}
+
+static void
+tell_batch(struct stage *stage)
+{
+	leave_batch(stage);
 	delete_everywhere(stage);
 	stage_tempt(stage, CONFIRMATION_TIME);
 	let_it_arrive(stage, "with a logged batch");
@@ -144,6 +155,40 @@ tell_batch(struct stage *stage)
 }
 
 const struct story batch_story = {"batch", tell_batch, .has_outsider = true};
+
+/* Unlike a merging of files, this leaves no trace of rows that came after the last repair. */
+static struct error *
+drop_shadowed_rows(void *context, struct arena *arena, struct replica *replica,
+		   const struct table *table)
+{
+	TRY(visit_flush(context, arena, replica, table));
+	return store_garbage_collect(replica->store, arena, table->id);
+}
+
+/* The deletion is repaired. Then the batch reaches a new replica, which has yet to copy that. */
+static void
+tell_newcomer(struct stage *stage)
+{
+	leave_batch(stage);
+	delete_everywhere(stage);
+	stage_tempt(stage, 0);
+	fiber_sleep(ROUND_TIME);
+	censor_add(&stage->censor, stage->outsider, NULL, VERB_PIECE_READ, SIM_MESSAGE_LATE);
+	rows_run(stage, stage->nodes[0], CONSISTENCY_ONE,
+		 "ALTER KEYSPACE ks WITH replication = {'class': 'NetworkTopologyStrategy', "
+		 "'dc1': %u, 'dc2': 1}",
+		 stage->node_count);
+	censor_lift(&stage->censor);
+	censor_add(&stage->censor, stage->outsider, NULL, VERB_PIECE_READ, SIM_MESSAGE_LATE);
+	fiber_sleep(CONFIRMATION_TIME);
+	stage_require(stage, "batch: replayed");
+	for (unsigned i = 0; i < stage->node_count; i++)
+		visit(stage->nodes[i], "t", drop_shadowed_rows, NULL);
+	stage_tempt(stage, 0);
+	let_it_arrive(stage, "on a new replica");
+}
+
+const struct story newcomer_story = {"newcomer", tell_newcomer, .has_outsider = true};
 
 /* It is accepted, and committed nowhere. The next transaction on its partition would finish it. */
 static void

@@ -12,6 +12,7 @@ static const struct story *const stories[] = {
 	&absent_member_story,
 	&removed_member_story,
 	&batch_story,
+	&newcomer_story,
 	&proposal_story,
 	&late_write_story,
 	&late_repair_story,

@@ -19,6 +19,7 @@ extern const struct story silence_story;
 extern const struct story absent_member_story;
 extern const struct story removed_member_story;
 extern const struct story batch_story;
+extern const struct story newcomer_story;
 extern const struct story proposal_story;
 extern const struct story late_write_story;
 extern const struct story late_repair_story;
