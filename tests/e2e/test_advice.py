@@ -53,7 +53,9 @@ def refusal(cql, keyspace, table):
             "SELECT * FROM @ WHERE a = 1 AND b = 1 ORDER BY v",
             ["has PRIMARY KEY ((a, b), c, d)", "PRIMARY KEY ((a, b), v, c, d) would"],
         ),
-        ("SELECT * FROM @ ORDER BY c", ["lacks = or IN on a, b", "keyed by a bucket"]),
+        ("SELECT * FROM @ ORDER BY c", ["lacks = or IN on a, b", "an index", "by a bucket"]),
+        ("SELECT * FROM @ WHERE v != 'x'", ["a table with indexes"]),
+        ("SELECT * FROM @ WHERE v LIKE 'x%'", ["indexed USING 'sai'"]),
         (
             "SELECT * FROM @ WHERE a = 1 AND b = 1 AND c > 1 ORDER BY v",
             ["No key serves a range on c with an order by v"],

@@ -205,6 +205,18 @@ def test_what_cannot_be_copied_is_refused(copy, host, target, table):
     assert "is there already, without the source's v int" in copy(name, status=1)
 
 
+def test_a_row_that_its_index_refuses_is_copied_as_the_message_says(
+    copy, cql, target, table, keyspace
+):
+    name = table("k int PRIMARY KEY, v vector<float, 2>")
+    cql.execute(f"INSERT INTO {name} (k, v) VALUES (1, [0, 0])")
+    cql.execute(f"CREATE INDEX by_angle ON {name} (v) USING 'sai'")
+    assert "drop it in this cluster until the copy is done" in copy(name, status=1)
+    target.execute(f"DROP INDEX {keyspace}.by_angle")
+    copy(name, "--no-schema", "--resume", "--verify")
+    assert select(target, "k, v", name) == [(1, [0, 0])]
+
+
 def test_each_cluster_has_its_own_login_and_tls(new_node, tmp_path):
     def secured(password):
         """Gives its address, and its options with `prefix` after their dashes."""

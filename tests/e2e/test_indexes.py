@@ -388,7 +388,14 @@ def test_sasi_declarations(cql, table):
     assert sorted(keys(cql, name, "WHERE name LIKE '%ALI%'")) == [0, 1]
     assert keys(cql, name, f"WHERE marks LIKE 'error' AND n >= 5 {FILTERING}") == [1]
     assert sorted(keys(cql, name, "WHERE marks LIKE 'get%'")) == [0, 2]
-    assert_invalid(cql, f"SELECT k FROM {name} WHERE marks LIKE '%r'", "properly indexed")
+    assert_invalid(
+        cql,
+        f"SELECT k FROM {name} WHERE marks LIKE '%r'",
+        "properly indexed columns: a leading % needs",
+    )
+    using = f"USING '{SASI}.SASIIndex' WITH OPTIONS = {{'analyzer_class': 'StandardAnalyzer'}}"
+    with pytest.raises(ConfigurationException, match=f"write {SASI}.analyzer. and then"):
+        cql.execute(f"CREATE CUSTOM INDEX ON {name} (name) {using}")
 
 
 def test_the_schema_shows_indexes_and_guards_their_columns(cql, keyspace, table, new_session):

@@ -115,7 +115,11 @@ read_sasi_options(struct reading *reading)
 		return read_sasi_words(reading);
 	if (strcmp(class, SASI_PACKAGE "analyzer.DelimiterAnalyzer") == 0)
 		return read_sasi_delimiter(reading);
-	return error_config(reading->arena, "Invalid analyzer class option specified [%s]", class);
+	return error_config(
+		reading->arena,
+		"Invalid analyzer class option specified [%s]: write " SASI_PACKAGE
+		"analyzer. and then NonTokenizingAnalyzer, StandardAnalyzer or DelimiterAnalyzer",
+		class);
 }
 
 static struct error *

@@ -144,8 +144,9 @@ serving_key(struct arena *arena, const struct restrictions *restrictions,
 		partition_count = key.columns.count;
 	if (partition_count == 0)
 		return arena_printf(arena,
-				    "%s needs a partition to lie in: a table keyed by a bucket, "
-				    "and then by that column, would serve it.",
+				    "%s needs an index on its column, without an analyzer, or a "
+				    "partition to lie in: a table keyed by a bucket, and then by "
+				    "that column, would serve it.",
 				    slice != NULL ? "A range" : "An order");
 
 	for (size_t i = 0; i < table_key_count(table); i++)

@@ -75,7 +75,9 @@ check_pattern(struct arena *arena, const struct term_source *source, struct slic
 	    strcasecmp(mode, "CONTAINS") == 0)
 		return NULL;
 	return error_invalid(
-		arena, "%s LIKE '%%<term>%s' %.*s is only supported on properly indexed columns",
+		arena,
+		"%s LIKE '%%<term>%s' %.*s is only supported on properly indexed columns: a "
+		"leading %% needs SASI's 'mode': 'CONTAINS', or an index USING 'sai'",
 		source->column->name, open_end ? "%" : "", SLICE_PRINT(text));
 }
 

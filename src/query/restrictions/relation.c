@@ -275,7 +275,9 @@ relation_plan(struct planner *planner, const struct table *table,
 		return error_invalid(arena, "Unsupported restriction: %s",
 				     cql_relation_text(arena, relation));
 	if (relation->op == AST_OP_NE)
-		return error_invalid(arena, "Unsupported \"!=\" relation: %s",
+		return error_invalid(arena,
+				     "Unsupported \"!=\" relation: %s. Only a SELECT from a table "
+				     "with indexes takes one",
 				     cql_relation_text(arena, relation));
 
 	*restriction = arena_new(arena, struct restriction);
@@ -300,7 +302,8 @@ relation_plan(struct planner *planner, const struct table *table,
 	if (relation->op == AST_OP_LIKE)
 		return error_invalid(arena,
 				     "LIKE restriction is only supported on properly indexed "
-				     "columns. %s is not valid.",
+				     "columns. %s is not valid. It needs a SELECT, and a text "
+				     "column that is indexed USING 'sai'",
 				     cql_relation_text(arena, relation));
 	return NULL;
 }

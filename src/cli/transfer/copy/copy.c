@@ -122,7 +122,15 @@ write_page(struct scan *scan, struct lane *lane, struct arena *arena, struct row
 {
 	(void)output;
 	const struct copy *copy = container_of(scan, struct copy, scan);
-	return cell_writer_write(&copy->writer, &lane->sessions[SIDE_TARGET], arena, page);
+	struct error *error =
+		cell_writer_write(&copy->writer, &lane->sessions[SIDE_TARGET], arena, page);
+	if (error == NULL || error->code != ERROR_INVALID)
+		return error;
+	/* The source may hold a row from before the index or view that would now refuse it. */
+	return error_invalid(arena,
+			     "%s. If an index or a view refuses the row, drop it in this cluster "
+			     "until the copy is done, and give --no-schema",
+			     error->message);
 }
 
 static void
