@@ -64,7 +64,8 @@ def print_tables(options: Namespace, results: Results) -> None:
             tables[tuple(row)].append([workload, name.capitalize(), *row.values()])
     print(
         f"{options.rows:,} rows, {options.connections} connections {options.depth} deep, or "
-        f"{options.goroutines:,} goroutines; protocol v{options.protocol}. Medians of "
+        f"{options.goroutines:,} goroutines that coalesce for {options.coalesce_ms:g} ms; "
+        f"protocol v{options.protocol}. Medians of "
         f"{options.repeats} runs of {options.duration:g} s, after a warm-up of at most "
         f"{options.warm_up:g} s.\n"
     )
@@ -93,3 +94,6 @@ def add_options(parser: ArgumentParser) -> None:
     add("--workloads", nargs="+", choices=WORKLOADS, default=[*USUAL_WORKLOADS], help="in order")
     add("--latency-rate", type=int, default=0, help="a second; 0 for half of Cassandra's peak")
     add("--goroutines", type=int, default=1024, help="of gocql, each with a request in flight")
+    add(
+        "--coalesce-ms", type=float, default=2, help="gocql's WriteCoalesceWaitTime; its own is 0.2"
+    )

@@ -43,7 +43,8 @@ class Gocql(Workload):
         command = [
             *pinned(options.load_core), built_client(), "-host", trial.server.address,
             "-rows", options.rows, "-value-bytes", VALUE_BYTES, "-protocol", options.protocol,
-            "-goroutines", options.goroutines, "-duration", f"{seconds:f}s", self.workload,
+            "-goroutines", options.goroutines, "-coalesce", f"{options.coalesce_ms:f}ms",
+            "-duration", f"{seconds:f}s", self.workload,
         ]  # fmt: skip
         meter = Meter([trial.server])
         output = subprocess.check_output(list(map(str, command)))

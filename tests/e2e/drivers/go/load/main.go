@@ -24,6 +24,7 @@ var (
 	valueBytes = flag.Int("value-bytes", 200, "the size of a value")
 	protocol   = flag.Int("protocol", 4, "the native protocol's version")
 	goroutines = flag.Int("goroutines", 1024, "each has one request in flight")
+	coalesce   = flag.Duration("coalesce", 2*time.Millisecond, "how long requests gather for a send")
 	duration   = flag.Duration("duration", 10*time.Second, "of the run")
 )
 
@@ -73,12 +74,13 @@ func write(session *gocql.Session, key int64, pattern []byte) error {
 	return session.Query("INSERT INTO kv (k, v) VALUES (?, ?)", key, pattern).Exec()
 }
 
-// Two connections and the coalescing of writes are the driver's defaults.
+// With the driver's default of two connections.
 func connect() *gocql.Session {
 	cluster := gocql.NewCluster(*host)
 	cluster.Keyspace = "bench"
 	cluster.Consistency = gocql.One
 	cluster.ProtoVersion = *protocol
+	cluster.WriteCoalesceWaitTime = *coalesce
 	cluster.Timeout = time.Minute
 	session, err := cluster.CreateSession()
 	if err != nil {
