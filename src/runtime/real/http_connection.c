@@ -6,8 +6,8 @@
 
 /* A body or an answer up to this size is part of what its connection is taken to cost. */
 #define SMALL_BYTES (16 * KIB)
-#define WAIT_MAX (10 * SECOND)
-#define MODEST_BYTES (512 * KIB)
+#define BODY_ROOM_WAIT_MAX (10 * SECOND)
+#define MODEST_ANSWER_BYTES (512 * KIB)
 
 enum {
 	/* While others need its memory, a client has only this part of the timeout. */
@@ -135,7 +135,7 @@ release_body(struct connection *connection)
 	connection->reserved_bytes = 0;
 }
 
-static enum stage
+static void
 refuse_long_body(struct connection *connection)
 {
 	char reason[80];
@@ -143,20 +143,11 @@ refuse_long_body(struct connection *connection)
 		 connection->body_bytes_max);
 	refuse(connection, MHD_HTTP_CONTENT_TOO_LARGE, reason);
 	release_body(connection);
-	return STAGE_ANSWERED;
+	connection->stage = STAGE_ANSWERED;
 }
 
-static enum stage
-refuse_overloaded(struct connection *connection)
-{
-	refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE,
-	       "the node is overloaded, and has not run the request");
-	return STAGE_ANSWERED;
-}
-
-/* Ends the work that start_work() began. */
 static void
-move_on(struct connection *connection, enum stage stage)
+end_work(struct connection *connection, enum stage stage)
 {
 	struct http_shard *shard = connection->shard;
 	if (connection->stage == STAGE_SUSPENDED) {
@@ -194,22 +185,25 @@ reserve_body(void *arg)
 	struct connection *connection = arg;
 	struct http_shard *shard = connection->shard;
 	if (!shard->options->admits(shard->options->context, &connection->exchange)) {
-		move_on(connection, STAGE_ANSWERED);
+		end_work(connection, STAGE_ANSWERED);
 		return;
 	}
 	const char *length = http_header(&connection->exchange, "Content-Length");
 	bool is_known = length != NULL && !http_header(&connection->exchange, "Transfer-Encoding");
 	size_t whole = is_known ? strtoull(length, NULL, 10) : connection->body_bytes_max;
 	size_t bytes = MIN(whole, shard->share);
-	if (!semaphore_acquire_until(&shard->body_bytes, bytes, deadline_after(WAIT_MAX))) {
-		move_on(connection, refuse_overloaded(connection));
+	if (!semaphore_acquire_until(&shard->body_bytes, bytes,
+				     deadline_after(BODY_ROOM_WAIT_MAX))) {
+		refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE,
+		       "the node is overloaded, and has not run the request");
+		end_work(connection, STAGE_ANSWERED);
 		return;
 	}
 	connection->reserved_bytes = bytes;
 	budget_add(MEMORY_REQUESTS, (ptrdiff_t)bytes);
 	if (is_known)
 		buffer_reserve(&connection->body, whole - connection->body.len);
-	move_on(connection, STAGE_RECEIVING);
+	end_work(connection, STAGE_RECEIVING);
 }
 
 /* Only the answer's own bytes are kept while the client reads a large one. */
@@ -221,7 +215,7 @@ hold_answer(struct connection *connection)
 	if (connection->arena.bytes_held <= SMALL_BYTES)
 		return;
 	/* Room is left for such as the metrics, which are needed most at this very time. */
-	size_t shares = response->len > MODEST_BYTES ? 2 : 3;
+	size_t shares = response->len > MODEST_ANSWER_BYTES ? 2 : 3;
 	if (response->len > SMALL_BYTES && shard->unsent_bytes > shares * shard->share) {
 		refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE,
 		       "the node is overloaded: it ran the request, but has no room for the "
@@ -245,17 +239,12 @@ static void
 run_handler(void *arg)
 {
 	struct connection *connection = arg;
-	struct http_shard *shard = connection->shard;
-	if (semaphore_acquire_until(&shard->places, 1, deadline_after(WAIT_MAX))) {
-		connection->exchange.body = buffer_slice(&connection->body);
-		shard->options->handler(shard->options->context, &connection->exchange);
-		semaphore_release(&shard->places, 1);
-		hold_answer(connection);
-	} else {
-		refuse_overloaded(connection);
-	}
+	const struct http_server_options *options = connection->shard->options;
+	connection->exchange.body = buffer_slice(&connection->body);
+	options->handler(options->context, &connection->exchange);
+	hold_answer(connection);
 	release_body(connection);
-	move_on(connection, STAGE_ANSWERED);
+	end_work(connection, STAGE_ANSWERED);
 }
 
 static enum MHD_Result
@@ -300,7 +289,7 @@ begin_request(struct connection *connection, const char *method, const char *pat
 	await_client(connection);
 	const char *length = http_header(&connection->exchange, "Content-Length");
 	if (length != NULL && strtoull(length, NULL, 10) > connection->body_bytes_max)
-		connection->stage = refuse_long_body(connection);
+		refuse_long_body(connection);
 }
 
 /*
@@ -312,7 +301,7 @@ take_body(struct connection *connection, struct slice part)
 {
 	size_t length = connection->body.len + part.len;
 	if (connection->stage == STAGE_RECEIVING && length > connection->body_bytes_max)
-		connection->stage = refuse_long_body(connection);
+		refuse_long_body(connection);
 	if (connection->stage == STAGE_RECEIVING && length > SMALL_BYTES &&
 	    connection->reserved_bytes == 0)
 		start_work(connection, reserve_body);

@@ -106,7 +106,6 @@ start_shard(void *arg, struct arena *arena)
 	shard->options = &server->options;
 	list_init(&shard->awaited);
 	shard->share = shard->body_bytes.available = budget_limit() / SHARE_DIVISOR;
-	shard->places.available = budget_requests_max();
 	size_t affordable = shard->share / (HTTP_CONNECTION_BYTES +
 					    (server->options.tls ? TLS_BRIDGE_BYTES_MAX : 0));
 	shard->connections_max =

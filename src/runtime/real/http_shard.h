@@ -6,8 +6,7 @@
 #include "runtime/real/tls_bridge.h"
 #include "runtime/real/watch.h"
 
-/** The library's buffer for a connection. It bounds the headers, and is cleared for each request.
- */
+/** The library's buffer for a connection, cleared for each request. It bounds the headers. */
 #define HTTP_CONNECTION_POOL_BYTES (16 * KIB)
 /** With a small body or answer. */
 #define HTTP_CONNECTION_BYTES (2 * HTTP_CONNECTION_POOL_BYTES)
@@ -23,12 +22,11 @@ struct http_shard {
 
 	struct address newcomer; /* The peer of the connection that is being added. */
 	size_t connection_count;
-	size_t connections_max;
+	size_t connections_max; /* Also bounds the handlers, as each connection runs one. */
 	struct tls_bridges bridges;
 	struct list awaited; /* Connections whose client has the next move, longest first. */
 
-	struct semaphore places; /* For running handlers. */
-	size_t share;		 /* Of memory: for large bodies, and again for unsent answers. */
+	size_t share; /* Of memory: for large bodies, and again for unsent answers. */
 	struct semaphore body_bytes;
 	size_t unsent_bytes;
 };

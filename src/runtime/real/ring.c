@@ -28,8 +28,7 @@ on_ring_readable(uv_poll_t *poll, int status, int events)
 void
 ring_open(struct real_core *core)
 {
-	/* By default the kernel posts completions unasked, so noticing them takes no system call.
-	 */
+	/* The kernel posts completions unasked, so noticing them takes no system call. */
 	struct io_uring_params parameters = {.flags = IORING_SETUP_CQSIZE,
 					     .cq_entries = COMPLETION_SLOTS};
 	if (io_uring_queue_init_params(SUBMISSION_SLOTS, &core->ring, &parameters) < 0)

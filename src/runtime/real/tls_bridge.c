@@ -159,8 +159,7 @@ tls_bridges_close(struct tls_bridges *bridges)
 	for (struct bridge *bridge; bridges->count > 0; close_bridge(bridge)) {
 		bridge = list_first(&bridges->flowing, struct bridge, link)
 				 ?: list_first(&bridges->stalled, struct bridge, link);
-		/* This asks the kernel, as the poll has yet to tell of the library's last writes.
-		 */
+		/* Ask the kernel: the poll has yet to tell of the library's last writes. */
 		bridge->outward.waits = socket_unread_bytes(bridge->outward.from) == 0;
 		carry(&bridge->outward);
 	}

@@ -15,6 +15,12 @@ struct sim_core {
 	uint64_t last_ran_at;
 };
 
+static inline struct sim_core *
+sim_core_of(struct core *core)
+{
+	return container_of(core, struct sim_core, core);
+}
+
 struct sim_open_file {
 	struct inode *inode; /* NULL in a free slot. */
 	bool writable;
@@ -89,6 +95,14 @@ struct sim {
 
 /** Mostly between half of @typical_ns and twice that; now and then far more. */
 uint64_t sim_latency(struct sim *sim, uint64_t typical_ns);
+
+bool sim_link_is_blocked(const struct sim_host *from, const struct sim_host *to);
+/** Draws how long the next packet takes. */
+uint64_t sim_link_trip_ns(struct sim_host *from, const struct sim_host *to);
+
+extern const struct backend sim_backend;
+/** Free all that @host holds, dropping its fibers. */
+void sim_host_destroy(struct sim_host *host);
 
 int64_t sim_disk_perform(const struct disk_request *request);
 void sim_disk_close(int descriptor, bool holds_lock);
