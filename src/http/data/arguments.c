@@ -104,6 +104,16 @@ json_to_integer(const struct json *json, int64_t *value)
 	return mpz_fits_slong_p(number.unscaled);
 }
 
+bool
+json_to_direction(const struct json *json, bool *descending)
+{
+	int64_t number;
+	if (!json_to_integer(json, &number))
+		return false;
+	*descending = number < 0;
+	return number == 1 || number == -1;
+}
+
 struct error *
 data_get_integer(struct arena *arena, const struct json *object, const char *key, int64_t min,
 		 int64_t max, int64_t *value)

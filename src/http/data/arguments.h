@@ -46,5 +46,7 @@ MUST_USE struct error *data_require_name(struct arena *arena, const struct json 
 
 /** Whether @json is a whole number, however it is spelled, that fits. */
 bool json_to_integer(const struct json *json, int64_t *value);
+/** Whether @json is 1 or -1, as a sort takes. */
+bool json_to_direction(const struct json *json, bool *descending);
 /** "a string", "an object" ... */
 const char *json_kind_name(enum json_kind kind);

@@ -1,6 +1,6 @@
 /* commands.h: the one table of the Data API's commands. */
 #pragma once
-#include "http/data/call.h"
+#include "http/data/reply.h"
 #include "schema/collection.h"
 #include "schema/permission.h"
 

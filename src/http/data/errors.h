@@ -60,7 +60,6 @@
 	X(UNSUPPORTED_UPDATE_OPERATION_TARGET, "UPDATE", "The update does not fit the field")      \
 	X(UNSUPPORTED_UPDATE_OPERATOR_FOR_DOC_ID, "UPDATE", "An update cannot change _id")         \
 	X(UNSUPPORTED_PROJECTION_PARAM, "PROJECTION", "Invalid projection")                        \
-	X(OVERLOADED_SORT_ROW_LIMIT, "SORT", "Too many rows to sort")                              \
 	X(SORT_CLAUSE_INVALID, "SORT", "Invalid sort")                                             \
 	X(SORT_CLAUSE_PATH_UNINDEXED, "SORT", "The sort's field is not indexed")                   \
 	X(EXISTING_COLLECTION_DIFFERENT_SETTINGS, "SCHEMA", "The collection has other settings")   \

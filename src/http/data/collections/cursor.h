@@ -1,5 +1,4 @@
-/* cursor.h: the documents that a command's filter and sort choose, batch by batch and page by page.
- */
+/* cursor.h: the documents that a command's filter and sort choose, by batches and pages. */
 #pragma once
 #include "http/data/collections/fetch.h"
 #include "http/data/collections/sort.h"

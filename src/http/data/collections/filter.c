@@ -31,7 +31,8 @@ struct condition {
 	struct doc_path path;
 	struct slice key;
 	const struct json *operand;
-	struct slice name; /* Of the operator. */
+	struct slice name;	    /* Of the operator. */
+	enum comparison comparison; /* If that is a range. */
 };
 
 typedef VEC(struct slice) term_list;
@@ -138,7 +139,7 @@ static struct error *
 compile_range(struct compiler *compiler, const struct condition *condition,
 	      const struct predicate **test)
 {
-	struct slice form, name = condition->name;
+	struct slice form;
 	TRY(form_of(compiler, condition->operand, &form));
 	if (doc_is_container(condition->operand) || condition->operand->kind == JSON_NULL)
 		return refuse_operand(compiler, condition,
@@ -147,11 +148,8 @@ compile_range(struct compiler *compiler, const struct condition *condition,
 		return refuse_operand(compiler, condition,
 				      arena_printf(compiler->arena, "a string of up to %d bytes",
 						   DOC_ORDERED_BYTES_MAX));
-	bool is_strict = name.ptr[name.len - 1] != 'e';
-	enum comparison comparison = name.ptr[1] == 'l' ? (is_strict ? COMPARE_LT : COMPARE_LE)
-							: (is_strict ? COMPARE_GT : COMPARE_GE);
-	*test = field_compare(compiler->arena, compiler->collection, condition->key, comparison,
-			      form, false);
+	*test = field_compare(compiler->arena, compiler->collection, condition->key,
+			      condition->comparison, form, false);
 	return NULL;
 }
 
@@ -192,11 +190,19 @@ static const struct {
 	const char *name;
 	operator_fn *compile;
 	bool negates;
+	enum comparison comparison;
 } operators[] = {
-	{"$eq", compile_equal},	    {"$ne", compile_equal, true}, {"$in", compile_in},
-	{"$nin", compile_in, true}, {"$gt", compile_range},	  {"$gte", compile_range},
-	{"$lt", compile_range},	    {"$lte", compile_range},	  {"$exists", compile_exists},
-	{"$all", compile_all},	    {"$size", compile_size},
+	{"$eq", compile_equal},
+	{"$ne", compile_equal, .negates = true},
+	{"$in", compile_in},
+	{"$nin", compile_in, .negates = true},
+	{"$gt", compile_range, .comparison = COMPARE_GT},
+	{"$gte", compile_range, .comparison = COMPARE_GE},
+	{"$lt", compile_range, .comparison = COMPARE_LT},
+	{"$lte", compile_range, .comparison = COMPARE_LE},
+	{"$exists", compile_exists},
+	{"$all", compile_all},
+	{"$size", compile_size},
 };
 
 static struct error *
@@ -261,6 +267,7 @@ add_condition(struct compiler *compiler, struct condition *condition, enum stanc
 		if (!slice_equal(condition->name, slice_of_string(operators[i].name)))
 			continue;
 		const struct predicate *test;
+		condition->comparison = operators[i].comparison;
 		TRY(operators[i].compile(compiler, condition, &test));
 		vec_push(arena, tests, operators[i].negates ? predicate_not(arena, test) : test);
 		return NULL;

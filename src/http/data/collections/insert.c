@@ -121,6 +121,17 @@ documents_insert_one(struct data_call *call)
 	return NULL;
 }
 
+static struct error *
+insert_in_order(struct insertions *all, struct arena *arena)
+{
+	for (size_t i = 0; i < all->count; i++) {
+		TRY(try_insertion(all, arena, i));
+		if (all->items[i].error != NULL)
+			break;
+	}
+	return NULL;
+}
+
 struct error *
 documents_insert_many(struct data_call *call)
 {
@@ -136,11 +147,9 @@ documents_insert_many(struct data_call *call)
 				  DATA_INSERT_MANY_MAX, documents->count);
 	struct insertions all;
 	TRY(insertions_open(call, documents->first, documents->count, &all));
-	for (size_t i = 0; is_ordered && i < all.count && (i == 0 || !all.items[i - 1].error); i++)
-		TRY(try_insertion(&all, arena, i));
-	if (!is_ordered && all.count > 0)
-		TRY(parallel_run(call->service->coordinator->replica, arena, all.count,
-				 try_insertion, &all));
+	TRY(is_ordered ? insert_in_order(&all, arena)
+		       : parallel_run(call->service->coordinator->replica, arena, all.count,
+				      try_insertion, &all));
 	(shows_responses ? put_responses : put_inserted_ids)(call, &all);
 	return NULL;
 }

@@ -1,9 +1,7 @@
 #include "http/data/collections/settings.h"
 
-#include <strings.h>
-
 #include "http/data/collections/tree.h"
-#include "schema/index.h"
+#include "http/data/vector_metric.h"
 
 #define INVALID DATA_INVALID_CREATE_COLLECTION_OPTIONS
 
@@ -70,14 +68,13 @@ read_default_id(struct reading *reading)
 static struct error *
 read_vector(struct reading *reading)
 {
-	static const char *const metrics[] = {"cosine", "dot_product", "euclidean"};
 	struct arena *arena = reading->arena;
 	struct json *option;
 	TRY(take_option(reading, "vector", "dimension metric sourceModel service", &option));
 	if (option == NULL)
 		return NULL;
 	int64_t dimension = 0;
-	const char *metric = metrics[0], *model = "other";
+	const char *metric = data_metric_name(SIMILARITY_COSINE), *model = "other";
 	const struct json *service = NULL;
 	TRY(data_get_integer(arena, option, "dimension", 1, VECTOR_DIMENSION_MAX, &dimension));
 	TRY(data_get_string(arena, option, "metric", &metric));
@@ -88,9 +85,7 @@ read_vector(struct reading *reading)
 			arena, service != NULL ? DATA_VECTORIZE_FEATURE_NOT_AVAILABLE : INVALID,
 			"\"vector\" needs a dimension%s",
 			service != NULL ? ", as this server asks no embedding service" : "");
-	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
-		if (strcasecmp(metric, metrics[i]) == 0)
-			reading->settings->metric = metrics[i];
+	reading->settings->metric = data_metric_find(metric);
 	if (reading->settings->metric == NULL)
 		return data_error(arena, INVALID,
 				  "The metric must be cosine, dot_product or euclidean");

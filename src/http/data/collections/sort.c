@@ -30,9 +30,9 @@ read_field(struct collection *collection, const struct json *member, struct sort
 {
 	struct arena *arena = collection->call->arena;
 	struct doc_path path;
-	int64_t direction;
+	bool descending;
 	TRY(doc_path_parse(arena, member->key, INVALID, &path));
-	if (!json_to_integer(member, &direction) || (direction != 1 && direction != -1))
+	if (!json_to_direction(member, &descending))
 		return data_error(arena, INVALID, "%s in a sort takes 1 or -1",
 				  data_quote(arena, member->key));
 	TRY(collection_load_settings(collection));
@@ -40,7 +40,7 @@ read_field(struct collection *collection, const struct json *member, struct sort
 		return data_error(arena, DATA_SORT_CLAUSE_PATH_UNINDEXED,
 				  "The sort cannot use %s, which the collection does not index",
 				  data_quote(arena, member->key));
-	*field = (struct sort_field){field_key(arena, &path), direction < 0};
+	*field = (struct sort_field){field_key(arena, &path), descending};
 	for (size_t i = 1, index; i < path.count; i++)
 		field->may_be_within_array |= doc_name_to_index(path.names[i], &index);
 	return NULL;

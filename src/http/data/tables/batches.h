@@ -1,6 +1,7 @@
-/* batches.h: reading a SELECT's rows some at a time, as they come or sorted here. */
+/* batches.h: reading a SELECT's rows some at a time. */
 #pragma once
-#include "http/data/tables/sort.h"
+#include "base/reader.h"
+#include "http/data/statement.h"
 
 enum {
 	BATCH_ROWS_MAX = 1000,
@@ -17,17 +18,13 @@ struct planned_select {
 	const struct prepared *plan;
 };
 
-/* These give at most @count rows from @from on, which is null at first. All lives in @arena. */
-
-/** The batch may be short, or empty, before the end. Yields. */
+/**
+ * At most @count rows from @from on, which is null at first, in @arena. The batch may be short, or
+ * empty, before the end. Yields.
+ */
 MUST_USE struct error *batch_read(const struct planned_select *select, struct arena *arena,
 				  struct slice from, size_t count, struct row_batch *batch);
-/**
- * In the order of the last selectors, which are those of @keys and end with the primary key. Nulls
- * come last. It reads all of the SELECT's rows, and holds twice a batch at most. Yields.
- */
-MUST_USE struct error *batch_read_sorted(const struct planned_select *select, struct arena *arena,
-					 const struct sort_key *keys, size_t key_count,
-					 struct slice from, size_t count, struct row_batch *batch);
+/** The next @count values of a result's rows. They borrow from @in. */
+struct slice *batch_read_values(struct arena *arena, struct reader *in, size_t count);
 
 MAKES_ERROR struct error *page_state_invalid(struct arena *arena);

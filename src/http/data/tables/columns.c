@@ -1,5 +1,7 @@
 #include "http/data/tables/columns.h"
 
+#include "http/data/vector_metric.h"
+#include "row/search/nearest.h"
 #include "schema/compact.h"
 
 struct error *
@@ -50,4 +52,18 @@ primary_key_width(const struct table *table)
 {
 	return table->partition_key_count +
 	       (table_is_static_compact(table) ? 0 : table->clustering_count);
+}
+
+const char *
+column_vector_metric(const struct table *table, const struct column *column)
+{
+	const struct table_index *index = nearest_index_of(table, column);
+	return index != NULL ? data_metric_name(index->vectors.similarity) : NULL;
+}
+
+bool
+column_has_text_index(const struct table *table, const struct column *column)
+{
+	const struct table_index *index = term_source_choose(table, column, PART_WHOLE, true).index;
+	return index != NULL && index_is_tokenized(index);
 }

@@ -1,4 +1,4 @@
-/* columns.h: the names of columns and fields, as commands give them. */
+/* columns.h: the columns and fields that commands name, and the indexes on them. */
 #pragma once
 #include "http/data/call.h"
 
@@ -15,6 +15,10 @@ MUST_USE struct error *member_name_read(struct arena *arena, struct slice text, 
 
 /** How many of the table's first columns a row's primary key has. */
 uint32_t primary_key_width(const struct table *table);
+/** "cosine", "dot_product" or "euclidean"; NULL if @column has no vector index. */
+const char *column_vector_metric(const struct table *table, const struct column *column);
+/** Whether an index splits @column into words. */
+bool column_has_text_index(const struct table *table, const struct column *column);
 
 static inline const char *
 column_quoted(struct arena *arena, const struct column *column)

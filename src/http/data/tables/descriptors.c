@@ -77,9 +77,10 @@ read_type(struct arena *arena, const struct json *json, bool is_nested, struct a
 				  "A type is a name, or an object with a \"type\"");
 	const char *name = arena_string(arena, kind->text);
 	name = strlen(name) == kind->text.len ? name : "";
-	if (strcmp(name, "list") == 0 || strcmp(name, "set") == 0)
-		return read_collection(arena, object, *name == 'l' ? AST_TYPE_LIST : AST_TYPE_SET,
-				       type);
+	if (strcmp(name, "list") == 0)
+		return read_collection(arena, object, AST_TYPE_LIST, type);
+	if (strcmp(name, "set") == 0)
+		return read_collection(arena, object, AST_TYPE_SET, type);
 	if (strcmp(name, "map") == 0)
 		return read_collection(arena, object, AST_TYPE_MAP, type);
 	if (strcmp(name, "vector") == 0)

@@ -1,5 +1,4 @@
-/* descriptors.h: the types of columns and fields, as commands declare them and replies show them.
- */
+/* descriptors.h: the types of columns and fields, as commands and replies spell them. */
 #pragma once
 #include "cql/ast.h"
 #include "http/data/call.h"

@@ -1,7 +1,6 @@
 #include "http/data/tables/filter.h"
 
 #include "http/data/tables/columns.h"
-#include "http/data/tables/indexes.h"
 #include "http/data/tables/values.h"
 #include "row/search/predicate.h"
 

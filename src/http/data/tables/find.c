@@ -4,9 +4,8 @@
  *   page state = varint(rows given) u8(stage) u8(has cursor) cursor
  */
 #include "http/base64.h"
-#include "http/data/tables/batches.h"
 #include "http/data/tables/columns.h"
-#include "http/data/tables/indexes.h"
+#include "http/data/tables/memory_sort.h"
 #include "http/data/tables/projection.h"
 #include "http/data/tables/tables.h"
 #include "http/data/tables/values.h"
@@ -22,6 +21,7 @@ struct find {
 	struct data_call *call;
 	table_projection projection;
 	struct row_filter_plan filter;
+	bool has_filter; /* From the command; a later stage adds to it. */
 	struct table_sort sort;
 	bool gives_similarity;
 	int64_t skip;
@@ -111,8 +111,8 @@ read_batch(struct find *find, struct arena *arena, size_t count, struct row_batc
 	if (find->select.plan == NULL)
 		TRY(plan_stage(find));
 	TRY(sort->method == SORT_IN_MEMORY
-		    ? batch_read_sorted(&find->select, arena, sort->keys.items, sort->keys.count,
-					find->cursor, count, batch)
+		    ? memory_sort_read(&find->select, arena, sort->keys.items, sort->keys.count,
+				       find->cursor, count, batch)
 		    : batch_read(&find->select, arena, find->cursor, count, batch));
 	find->cursor = arena_copy(find->call->arena, batch->next);
 	if (!slice_is_null(batch->next))
@@ -155,11 +155,11 @@ put_rows(struct find *find, const char *key, int64_t skip, int64_t count)
 }
 
 static void
-put_warnings(const struct find *find, bool has_filter)
+put_warnings(const struct find *find)
 {
 	struct data_call *call = find->call;
 	enum sort_method method = find->sort.method;
-	bool is_unfiltered = !has_filter && (method == SORT_NONE || method == SORT_IN_MEMORY);
+	bool is_unfiltered = !find->has_filter && (method == SORT_NONE || method == SORT_IN_MEMORY);
 	const struct column *unindexed = find->filter.unindexed;
 	if (!is_unfiltered && unindexed == NULL && method != SORT_IN_MEMORY)
 		return;
@@ -191,6 +191,7 @@ begin(struct find *find)
 	bool gives_vector = false;
 	TRY(table_projection_read(call, &find->projection));
 	TRY(read_filter(find));
+	find->has_filter = find->filter.by_key.count + find->filter.others.count > 0;
 	TRY(table_sort_read(call, &find->filter, sort));
 	TRY(data_get_boolean(call->arena, call->options, "includeSimilarity",
 			     &find->gives_similarity));
@@ -207,22 +208,15 @@ begin(struct find *find)
 	return NULL;
 }
 
-static bool
-has_filter(const struct find *find)
-{
-	return find->filter.by_key.count + find->filter.others.count > 0;
-}
-
 struct error *
 tables_find_one(struct data_call *call)
 {
 	struct find find = {call, .limit = 1};
 	TRY(begin(&find));
-	bool is_filtered = has_filter(&find);
 	TRY(put_rows(&find, "document", 0, 1));
 	if (find.given == 0)
 		json_add_string(&call->data, "document", NULL);
-	put_warnings(&find, is_filtered);
+	put_warnings(&find);
 	return NULL;
 }
 
@@ -268,7 +262,7 @@ tables_find(struct data_call *call)
 	TRY(data_get_integer(arena, call->options, "skip", 0, INT32_MAX, &find.skip));
 	TRY(data_get(arena, call->options, "pageState", JSON_STRING, &state));
 	TRY(begin(&find));
-	bool is_filtered = has_filter(&find), resumes = state != NULL && state->text.len > 0;
+	bool resumes = state != NULL && state->text.len > 0;
 	bool is_nearest = find.sort.method == SORT_BY_VECTOR;
 	if (find.limit == 0)
 		find.limit = is_nearest ? DATA_RANKED_LIMIT_MAX : INT64_MAX;
@@ -282,6 +276,6 @@ tables_find(struct data_call *call)
 		     has_long_pages ? BATCH_ROWS_MAX : DATA_PAGE_SIZE));
 	json_close(&call->data, ']');
 	put_page_state(&find);
-	put_warnings(&find, is_filtered);
+	put_warnings(&find);
 	return NULL;
 }

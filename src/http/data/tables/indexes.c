@@ -1,17 +1,11 @@
 /* indexes.c: the commands that create, list and drop indexes. */
-#include "http/data/tables/indexes.h"
-
 #include <strings.h>
 
 #include "http/data/statement.h"
 #include "http/data/tables/columns.h"
 #include "http/data/tables/tables.h"
 #include "http/data/tables/values.h"
-#include "row/search/nearest.h"
-
-static const char *const metrics[] = {[SIMILARITY_COSINE] = "cosine",
-				      [SIMILARITY_DOT_PRODUCT] = "dot_product",
-				      [SIMILARITY_EUCLIDEAN] = "euclidean"};
+#include "http/data/vector_metric.h"
 
 static const struct {
 	const char *name;
@@ -26,30 +20,6 @@ struct index_command {
 	struct error *(*read)(struct arena *arena, const struct column *column,
 			      const struct json *options, struct ast_option *option);
 };
-
-/* NULL if there is none such. */
-static const char *
-metric_named(const char *name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
-		if (strcasecmp(name, metrics[i]) == 0)
-			return metrics[i];
-	return NULL;
-}
-
-const char *
-column_vector_metric(const struct table *table, const struct column *column)
-{
-	const struct table_index *index = nearest_index_of(table, column);
-	return index != NULL ? metrics[index->vectors.similarity] : NULL;
-}
-
-bool
-column_has_text_index(const struct table *table, const struct column *column)
-{
-	const struct table_index *index = term_source_choose(table, column, PART_WHOLE, true).index;
-	return index != NULL && index_is_tokenized(index);
-}
 
 static struct error *
 unsuitable(struct arena *arena, const struct column *column, const char *reason)
@@ -112,12 +82,12 @@ read_vector(struct arena *arena, const struct column *column, const struct json 
 		return data_error(arena, DATA_COMMAND_FIELD_VALUE_INVALID,
 				  "The \"sourceModel\" %s is unknown: use \"other\"",
 				  data_quote(arena, slice_of_string(model)));
-	const char *metric = metrics[at > 0 ? SIMILARITY_DOT_PRODUCT : SIMILARITY_COSINE];
+	const char *metric = data_metric_name(at > 0 ? SIMILARITY_DOT_PRODUCT : SIMILARITY_COSINE);
 	TRY(data_get_string(arena, options, "metric", &metric));
-	if (metric_named(metric) == NULL)
+	if (data_metric_find(metric) == NULL)
 		return data_error(arena, DATA_COMMAND_FIELD_VALUE_INVALID,
 				  "\"metric\" must be cosine, dot_product or euclidean");
-	vec_push(arena, &option->entries, {"similarity_function", metric_named(metric)});
+	vec_push(arena, &option->entries, {"similarity_function", data_metric_find(metric)});
 	if (at > 0)
 		vec_push(arena, &option->entries, {"source_model", models[at]});
 	return NULL;
@@ -227,7 +197,7 @@ static const char *
 put_options(struct buffer *out, const struct table_index *index)
 {
 	if (index->method == METHOD_VECTORS) {
-		json_add_string(out, "metric", metrics[index->vectors.similarity]);
+		json_add_string(out, "metric", data_metric_name(index->vectors.similarity));
 		json_add_string(out, "sourceModel",
 				option_map_get(index->options, "source_model") ?: "other");
 		return "vector";

@@ -1,7 +1,6 @@
 #include "http/data/tables/sort.h"
 
 #include "http/data/tables/columns.h"
-#include "http/data/tables/indexes.h"
 #include "http/data/tables/values.h"
 #include "row/search/predicate.h"
 
@@ -70,9 +69,9 @@ table_sort_read(struct data_call *call, const struct row_filter_plan *filter,
 	TRY(data_get(arena, call->arguments, "sort", JSON_OBJECT, &json));
 	json_for_each(member, json) {
 		const struct column *column;
-		int64_t direction = 0;
+		bool descending;
 		TRY(column_named(call, member->key, &column));
-		if (!json_to_integer(member, &direction) || (direction != 1 && direction != -1)) {
+		if (!json_to_direction(member, &descending)) {
 			TRY(read_ranking(call, column, member, sort));
 			vec_push(arena, &sort->keys, {column});
 			return json->count == 1 ? NULL
@@ -86,7 +85,7 @@ table_sort_read(struct data_call *call, const struct row_filter_plan *filter,
 					  "The values of %s have no order",
 					  column_quoted(arena, column));
 		if (!filter->is_fixed[column->index])
-			vec_push(arena, &sort->keys, {column, direction < 0});
+			vec_push(arena, &sort->keys, {column, descending});
 	}
 	sort->method = choose_method(call->table, filter, sort);
 	return NULL;

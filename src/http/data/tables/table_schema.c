@@ -27,14 +27,14 @@ static struct error *
 read_partition_sort(struct arena *arena, const struct json *sort, struct ast_definition *definition)
 {
 	json_for_each(member, sort) {
-		int64_t direction;
-		if (!json_to_integer(member, &direction) || (direction != 1 && direction != -1))
+		bool descending;
+		if (!json_to_direction(member, &descending))
 			return data_error(arena, DATA_PRIMARY_KEY_DEFINITION_INCORRECT,
 					  "%s in \"partitionSort\" must be 1 or -1",
 					  data_quote(arena, member->key));
 		TRY(add_key_column(arena, definition, member->key, &definition->key.clustering));
 		vec_push(arena, &definition->clustering_order,
-			 {arena_string(arena, member->key), direction < 0});
+			 {arena_string(arena, member->key), descending});
 	}
 	return NULL;
 }
@@ -164,16 +164,18 @@ tables_alter(struct data_call *call)
 				  "\"operation\" must have one of add, drop, addVectorize and "
 				  "dropVectorize");
 	const char *verb = arena_string(arena, operation->first->key);
+	bool adds = strcmp(verb, "add") == 0 || strcmp(verb, "addVectorize") == 0;
 	TRY(data_require(arena, operation, verb, JSON_OBJECT, &details));
 	TRY(data_check_members(arena, details, verb, "columns"));
-	TRY(data_require(arena, details, "columns", *verb == 'a' ? JSON_OBJECT : JSON_ARRAY,
-			 &columns));
+	TRY(data_require(arena, details, "columns", adds ? JSON_OBJECT : JSON_ARRAY, &columns));
 	if (columns->count == 0)
 		return data_error(arena, DATA_COMMAND_FIELD_VALUE_INVALID, "\"columns\" is empty");
 	data_reply_ok(call);
 	if (strcmp(verb, "add") == 0)
 		return add_columns(call, columns);
-	return (strcmp(verb, "drop") == 0 ? drop_columns : change_services)(call, columns);
+	if (strcmp(verb, "drop") == 0)
+		return drop_columns(call, columns);
+	return change_services(call, columns);
 }
 
 struct error *
