@@ -5,6 +5,7 @@ tls_begin_handshake(struct tls_session *session, bool is_server)
 {
 	session->ssl = tls_new_ssl(session->tls, session->socket->peer, is_server);
 	tls_attach_socket(session);
+	session->read_allowance = SIZE_MAX;
 	session->stage = TLS_HANDSHAKE;
 }
 

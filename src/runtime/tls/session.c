@@ -5,6 +5,7 @@
 #include "runtime/tls/handshake.h"
 
 #define RECORD_BYTES (16 * KIB)
+#define READ_BYTES_MAX (256 * KIB)
 #define IDLE_SESSION_BYTES (20 * KIB)
 
 static void
@@ -28,6 +29,9 @@ count_memory(struct tls_session *session)
 static size_t
 decrypt_records(struct tls_session *session, uint8_t *out, size_t capacity)
 {
+	/* OpenSSL goes on until it has data, which a peer that only updates its keys never sends.
+	 */
+	session->read_allowance = 2 * (MIN(capacity, READ_BYTES_MAX) + RECORD_BYTES);
 	size_t total = 0;
 	for (size_t count; total < capacity; total += count) {
 		if (SSL_read_ex(session->ssl, out + total, capacity - total, &count) != 1) {

@@ -47,11 +47,15 @@ tls_send_unsent(struct tls_session *session)
 static int
 read_for_openssl(BIO *bio, char *out, size_t capacity, size_t *count)
 {
-	int64_t result = tls_receive_plain(BIO_get_data(bio), (uint8_t *)out, capacity);
+	struct tls_session *session = BIO_get_data(bio);
+	int64_t result = session->read_allowance > 0
+				 ? tls_receive_plain(session, (uint8_t *)out, capacity)
+				 : -EAGAIN;
 	BIO_clear_retry_flags(bio);
 	if (result == -EAGAIN)
 		BIO_set_retry_read(bio);
 	*count = (size_t)MAX(result, 0);
+	session->read_allowance -= MIN(*count, session->read_allowance);
 	return result > 0;
 }
 
@@ -89,6 +93,14 @@ make_socket_method(void)
 	BIO_meth_set_ctrl(socket_method, control_for_openssl);
 }
 
+/* OpenSSL would only warn, each time, and those warnings would pile up in unsent. */
+static void
+on_progress(const SSL *ssl, int place, int alert)
+{
+	if (place == SSL_CB_WRITE_ALERT && (alert & 0xff) == SSL_AD_NO_RENEGOTIATION)
+		tls_fail(BIO_get_data(SSL_get_rbio(ssl)), "it asked to renegotiate");
+}
+
 void
 tls_attach_socket(struct tls_session *session)
 {
@@ -99,6 +111,7 @@ tls_attach_socket(struct tls_session *session)
 	BIO_set_data(bio, session);
 	BIO_set_init(bio, 1);
 	SSL_set_bio(session->ssl, bio, bio);
+	SSL_set_info_callback(session->ssl, on_progress);
 }
 
 void

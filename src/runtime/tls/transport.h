@@ -24,7 +24,8 @@ struct tls_session {
 
 	uint8_t first_byte;
 	bool holds_first_byte;
-	bool is_drained; /* Only the socket can bring more. */
+	size_t read_allowance; /* What OpenSSL may still take from the socket in this call. */
+	bool is_drained;       /* Only the socket can bring more. */
 	bool has_ended;
 	int read_error;
 	int write_error;

@@ -1,5 +1,6 @@
 /* TLS over the simulated network, which cuts writes short and fills its windows. */
 #include <openssl/pem.h>
+#include <openssl/ssl.h>
 #include <openssl/x509.h>
 #include <unistd.h>
 
@@ -133,15 +134,24 @@ call(void *arg)
 	assert_int_equal(error ? error->os_error : 0, ETIMEDOUT);
 }
 
-TEST(both_streams_arrive_whole_however_they_are_cut)
+static struct tls *
+open_tls(bool checks_peer)
 {
 	SCOPED(arena_free) struct arena arena = {0};
-	char path[] = "/tmp/manto-test-tls-XXXXXX";
-	write_certificate(mkstemp(path));
-	struct tls_options options = {path, .authorities = path, .checks_peer = true};
+	static char path[32];
+	write_certificate(mkstemp(strcpy(path, "/tmp/manto-test-tls-XXXXXX")));
 	struct tls *tls;
-	assert_ok(tls_open(&arena, &options, &tls));
+	assert_ok(tls_open(
+		&arena,
+		&(struct tls_options){path, .authorities = path, .checks_peer = checks_peer},
+		&tls));
 	unlink(path);
+	return tls;
+}
+
+TEST(both_streams_arrive_whole_however_they_are_cut)
+{
+	struct tls *tls = open_tls(true);
 	for (uint64_t seed = 0; seed < 20; seed++) {
 		struct sim *sim = simulation_begin(seed);
 		struct talk talk = {tls, sim_add_host(sim, 1)};
@@ -153,11 +163,107 @@ TEST(both_streams_arrive_whole_however_they_are_cut)
 	tls_close(tls);
 }
 
+/** A client that works OpenSSL itself, to send what ours never does. */
+struct pair {
+	struct arena arena;
+	struct tls *tls;
+	struct socket *server;
+	struct socket *client;
+	SSL *ssl;
+};
+
+static void
+send_records(struct pair *pair)
+{
+	char *bytes;
+	BIO *out = SSL_get_wbio(pair->ssl);
+	size_t length = (size_t)BIO_get_mem_data(out, &bytes);
+	assert_ok(socket_write(pair->client, &pair->arena, slice_of(bytes, length), NO_DEADLINE));
+	assert_int_equal(BIO_reset(out), 1);
+	fiber_sleep(SECOND);
+}
+
+static void
+open_pair(struct pair *pair, int version)
+{
+	*pair = (struct pair){.tls = open_tls(false)};
+	struct address address = address_with_port(sim_host_address(sim_running_host()), 7);
+	struct listener *listener;
+	assert_ok(listener_open(&pair->arena, address, &listener));
+	assert_ok(socket_connect(&pair->arena, NULL, address, NO_DEADLINE, &pair->client));
+	pair->server = listener_accept(listener);
+	listener_close(listener);
+	socket_accept_tls(pair->server, pair->tls, SLICE_EMPTY);
+
+	SSL_CTX *context = SSL_CTX_new(TLS_client_method());
+	pair->ssl = SSL_new(context);
+	SSL_CTX_free(context);
+	SSL_set_max_proto_version(pair->ssl, version);
+	SSL_set_bio(pair->ssl, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
+	for (int round = 0; SSL_connect(pair->ssl) != 1 || socket_is_in_handshake(pair->server);
+	     round++) {
+		assert_true(round < 100);
+		uint8_t bytes[4096];
+		size_t count;
+		send_records(pair);
+		assert_true(socket_try_read(pair->server, bytes, sizeof(bytes), &count));
+		fiber_sleep(SECOND);
+		assert_true(socket_try_read(pair->client, bytes, sizeof(bytes), &count));
+		BIO_write(SSL_get_rbio(pair->ssl), bytes, (int)count);
+	}
+}
+
+static void
+close_pair(struct pair *pair)
+{
+	SSL_free(pair->ssl);
+	socket_close(pair->client);
+	socket_close(pair->server);
+	tls_close(pair->tls);
+	arena_free(&pair->arena);
+}
+
+/* Otherwise each request would add a refusal to what waits for a client that does not read. */
+FIBER_TEST(a_request_to_renegotiate_ends_the_connection)
+{
+	SCOPED(close_pair) struct pair pair;
+	open_pair(&pair, TLS1_2_VERSION);
+	assert_int_equal(SSL_renegotiate(pair.ssl), 1);
+	assert_int_equal(SSL_do_handshake(pair.ssl), -1);
+	send_records(&pair);
+	uint8_t byte;
+	size_t count;
+	assert_error(
+		socket_read(pair.server, &pair.arena, &byte, 1, deadline_after(SECOND), &count),
+		ERROR_SERVER, "it asked to renegotiate");
+}
+
+FIBER_TEST(records_without_data_cannot_keep_a_read_from_returning)
+{
+	SCOPED(close_pair) struct pair pair;
+	open_pair(&pair, TLS1_3_VERSION);
+	while (BIO_pending(SSL_get_wbio(pair.ssl)) < 70000) {
+		assert_int_equal(SSL_key_update(pair.ssl, SSL_KEY_UPDATE_NOT_REQUESTED), 1);
+		assert_int_equal(SSL_do_handshake(pair.ssl), 1);
+	}
+	assert_int_equal(SSL_write(pair.ssl, "x", 1), 1);
+	send_records(&pair);
+	uint8_t byte;
+	size_t count;
+	assert_true(socket_try_read(pair.server, &byte, 1, &count));
+	assert_int_equal(count, 0);
+	assert_true(socket_unread_bytes(pair.server) > 0);
+	assert_ok(socket_read_exactly(pair.server, &pair.arena, &byte, 1, deadline_after(SECOND)));
+	assert_int_equal(byte, 'x');
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(both_streams_arrive_whole_however_they_are_cut),
+		cmocka_unit_test(a_request_to_renegotiate_ends_the_connection),
+		cmocka_unit_test(records_without_data_cannot_keep_a_read_from_returning),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
