@@ -16,7 +16,12 @@ static int64_t
 perform(struct disk_request request)
 {
 	ASSERT(fiber_may_yield());
-	return this_core()->backend->disk(&request);
+	int64_t result;
+	/* A signal can interrupt a call on tmpfs, NFS or FUSE. That is no fault of the disk. */
+	do
+		result = this_core()->backend->disk(&request);
+	while (unlikely(result == -EINTR));
+	return result;
 }
 
 static int64_t

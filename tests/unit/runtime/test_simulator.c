@@ -135,6 +135,24 @@ TEST(a_seed_decides_everything)
 	assert_int_not_equal(run_replacements(7), run_replacements(8));
 }
 
+FIBER_TEST(a_call_that_a_signal_interrupts_is_made_again)
+{
+	SCOPED(arena_free) struct arena arena = {0};
+	SCOPED(file_release) struct file *file = NULL;
+	struct sim_host *host = sim_running_host();
+	char read[5] = "";
+	sim_disk_fail_once(host, SIM_DISK_ANY, 0, EINTR);
+	assert_ok(file_open(&arena, "f", FILE_CREATE, &file));
+	sim_disk_fail_once(host, SIM_DISK_ANY, 0, EINTR);
+	assert_ok(file_allocate(file, &arena, DISK_ALIGNMENT));
+	sim_disk_fail_once(host, SIM_DISK_ANY, 0, EINTR);
+	assert_ok(file_write_durable(file, &arena, 0, SLICE_LITERAL("kept")));
+	sim_disk_fail_once(host, SIM_DISK_ANY, 0, EINTR);
+	assert_ok(file_read(file, &arena, 0, read, 4));
+	assert_string_equal(read, "kept");
+	assert_int_equal(sim_count(sim_of(host), "fault: disk error"), 4);
+}
+
 FIBER_TEST(disks_fill_up_and_go_bad)
 {
 	struct sim_host *host = sim_running_host();
@@ -242,6 +260,7 @@ main(void)
 		cmocka_unit_test(a_power_cut_takes_only_unsynced_work_and_a_crash_takes_none),
 		cmocka_unit_test(a_replaced_file_is_old_or_new_wherever_the_power_fails),
 		cmocka_unit_test(a_seed_decides_everything),
+		cmocka_unit_test(a_call_that_a_signal_interrupts_is_made_again),
 		cmocka_unit_test(disks_fill_up_and_go_bad),
 		cmocka_unit_test(partitions_hold_one_way_and_lost_hosts_reset_connections),
 	};
