@@ -33,6 +33,8 @@ def test_the_files_are_served_as_they_are_under_a_strict_policy(secured):
         ({"cql": 1}, "cql must be a string"),
         ({"cql": "USE a", "consistency": "MOST"}, "no consistency level"),
         ({"cql": "USE a", "paging_state": "*"}, "not base64"),
+        ({"cql": 'CREATE TABLE t ("\udc00" int PRIMARY KEY)'}, "half of a surrogate pair"),
+        ({"cql": "INSERT INTO t (k) VALUES ('\ud83d')"}, "half of a surrogate pair"),
     ],
 )
 def test_a_bad_request_is_told_why(node, body, complaint):

@@ -6,6 +6,7 @@
 #include "http/base64.h"
 #include "http/console/console.h"
 #include "http/data/api.h"
+#include "http/data/decode.h"
 #include "http/json_writer.h"
 #include "query/service.h"
 #include "query/tracing.h"
@@ -70,6 +71,7 @@ read_body(struct console_query *query, struct slice text)
 	struct request *request = &query->request;
 	struct arena *arena = request->arena;
 	const struct json *body;
+	TRY(data_check_text(arena, text));
 	TRY(json_parse(arena, text, &body));
 	if (body->kind != JSON_OBJECT)
 		return error_invalid(arena, "the body must be a JSON object");

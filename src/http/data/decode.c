@@ -63,9 +63,8 @@ surrogate_at(struct slice body, size_t at)
 	return digit < '8' ? SURROGATE_NONE : digit <= 'b' ? SURROGATE_HIGH : SURROGATE_LOW;
 }
 
-/* The parser would let overlong forms pass, and make other characters of unpaired surrogates. */
-static struct error *
-check_text(struct arena *arena, struct slice body)
+struct error *
+data_check_text(struct arena *arena, struct slice body)
 {
 	size_t valid = utf8_prefix(body, body.len).len;
 	if (valid < body.len)
@@ -124,7 +123,7 @@ data_decode(struct arena *arena, struct slice body, const struct json **command)
 {
 	if (slice_starts_with(body, BYTE_ORDER_MARK))
 		body = slice_skip(body, BYTE_ORDER_MARK.len);
-	TRY(check_text(arena, body));
+	TRY(data_check_text(arena, body));
 	const struct json *root;
 	struct json_fault fault;
 	if (!json_try_parse(arena, body, &root, &fault))

@@ -8,6 +8,8 @@ enum {
 
 /** No fewer than the values in @body, found without decoding it. Refuses too many. */
 MUST_USE struct error *data_count_values(struct arena *arena, struct slice body, size_t *count);
+/** Refuse overlong UTF-8, which the parser lets pass, and unpaired surrogates, which it alters. */
+MUST_USE struct error *data_check_text(struct arena *arena, struct slice body);
 /**
  * The one member of @body, an object whose key names the command. All strings in it are valid
  * UTF-8, and no object has a key twice.
