@@ -5,6 +5,7 @@ import ipaddress
 import json
 import operator
 import random
+import socket
 import uuid
 from decimal import Decimal
 
@@ -25,7 +26,7 @@ from astrapy.info import AlterTypeAddFields, AlterTypeRenameFields
 from data_client import Endpoint
 from logins import data_token, http_request
 
-from harness import HTTP_PORT, unique_name
+from harness import HTTP_PORT, PATIENCE_SECONDS, unique_name
 from queries import rows
 
 pytestmark = pytest.mark.manto_only
@@ -254,6 +255,35 @@ def test_a_sort_without_an_index_pages_to_its_end_and_warns(cql, send, table):
         "ZERO_FILTER_OPERATIONS",
         "IN_MEMORY_SORTING_DUE_TO_NON_PARTITION_SORTING",
     ]
+
+
+@pytest.mark.parametrize("query", [{"sort": {"v": 1}}, {"options": {"skip": 3500}}])
+def test_a_long_find_is_given_up_when_its_client_leaves(cql, send, host, table, query):
+    name = table("k int, c int, d int, v int, PRIMARY KEY (k, c, d)")
+    numbers = ", ".join(map(str, range(60)))
+    cql.execute(f"UPDATE {name} SET v = 1 WHERE k = 0 AND c IN ({numbers}) AND d IN ({numbers})")
+    query = query | {"filter": {"k": 0}}
+
+    def reads():
+        reply = http_request(host, "GET", f"/admin/tablestats?keyspace={name}", {})
+        return json.loads(reply.text)["tables"][0]["reads"]
+
+    def unavailables():
+        lines = http_request(host, "GET", "/metrics", {}).text.splitlines()
+        [line] = [line for line in lines if line.startswith("manto_request_unavailables")]
+        return line
+
+    assert send(name, find=query)["data"]["documents"]
+    whole, before = reads(), unavailables()
+    body = json.dumps({"find": query})
+    head = f"POST /v1/{name.replace('.', '/')} HTTP/1.0\r\nContent-Length: {len(body)}"
+    with socket.create_connection((host, HTTP_PORT), PATIENCE_SECONDS) as client:
+        # The request and the end of the stream travel together.
+        client.sendall(f"{head}\r\n\r\n{body}".encode(), socket.MSG_MORE)
+        client.shutdown(socket.SHUT_WR)
+        client.makefile("rb").read()
+    assert 0 < reads() - whole < whole / 2
+    assert unavailables() == before
 
 
 def test_vectors_and_words(database):

@@ -1,6 +1,7 @@
 #include "http/data/call.h"
 
 #include "query/service.h"
+#include "runtime/http_server.h"
 
 #define PLACE_WAIT_MAX (10 * SECOND)
 
@@ -35,4 +36,14 @@ data_call_hold_little(struct data_call *call)
 		semaphore_release(&call->service->large_reads, 1);
 	call->may_hold_much = false;
 	call->fetched_bytes = 0;
+}
+
+struct error *
+data_call_check_client(const struct data_call *call, struct arena *arena)
+{
+	if (!*call->request.client_has_left && !http_client_has_left(call->exchange))
+		return NULL;
+	return error_new(arena, ERROR_OVERLOADED,
+			 "The search was given up: the node is stopping, or the client has closed "
+			 "its connection");
 }

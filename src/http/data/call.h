@@ -47,3 +47,6 @@ MUST_USE struct error *data_call_hold_much(struct data_call *call, struct arena 
 bool data_call_try_hold_much(struct data_call *call);
 /** It has let go of what it fetched. */
 void data_call_hold_little(struct data_call *call);
+
+/** Between the steps of a long search: an error if nobody waits for it. A system call. */
+MUST_USE struct error *data_call_check_client(const struct data_call *call, struct arena *arena);

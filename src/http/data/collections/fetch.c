@@ -3,7 +3,6 @@
 #include "coordinator/coordinator.h"
 #include "coordinator/search.h"
 #include "query/service.h"
-#include "runtime/http_server.h"
 
 enum {
 	/* A larger one waits for room when it comes from another shard. */
@@ -104,10 +103,6 @@ fetch_next(const struct collection *collection, struct arena *arena, struct sear
 		add_hits(collection, arena, hits, found);
 		if (found->count > 0 || slice_is_null(search->after))
 			return NULL;
-		if (*call->request.client_has_left || http_client_has_left(call->exchange))
-			return error_new(
-				arena, ERROR_UNAVAILABLE,
-				"The search was given up: the node is stopping, or the client "
-				"has closed its connection");
+		TRY(data_call_check_client(call, arena));
 	}
 }

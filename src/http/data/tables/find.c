@@ -141,7 +141,11 @@ put_rows(struct find *find, const char *key, int64_t skip, int64_t count)
 {
 	struct data_call *call = find->call;
 	int64_t end = MIN(find->limit, find->given + count);
-	while (find->stage != STAGE_END && find->given < end && call->data.len < BATCH_BYTES) {
+	for (size_t round = 0;
+	     find->stage != STAGE_END && find->given < end && call->data.len < BATCH_BYTES;
+	     round++) {
+		if (round > 0)
+			TRY(data_call_check_client(call, call->arena));
 		SCOPED(arena_free) struct arena scratch = {0};
 		struct row_batch batch;
 		size_t wanted = (size_t)MIN(skip + end - find->given, BATCH_ROWS_MAX);

@@ -106,6 +106,7 @@ offer_all(const struct planned_select *select, struct arena *arena, struct selec
 		}
 		if (slice_is_null(batch.next))
 			return NULL;
+		TRY(data_call_check_client(select->statement->call, arena));
 		buffer_set(&state, batch.next);
 		from = buffer_slice(&state);
 	}
