@@ -371,6 +371,9 @@ run_exchange(void *arg)
 	shard->request_bytes -= exchange->counted_bytes;
 	if (unlikely(!wait_queue_is_empty(&shard->room_freed)))
 		wait_queue_wake_all(&shard->room_freed);
+	/* With nothing more to come, the client need not wait for the other connections' turn. */
+	if (connection->requests_in_flight == 0 && connection->state != CONNECTION_IN_TURN)
+		connection_flush(connection);
 	arena_reset(&exchange->arena);
 	exchange->next_idle = shard->idle_exchanges;
 	shard->idle_exchanges = exchange;

@@ -139,6 +139,7 @@ read_requests(struct turn *turn)
 						 "Too many connections; close some, or raise "
 						 "native_transport_max_concurrent_connections");
 			handle(turn, decoded);
+			fiber_run_hastened();
 			fiber_maybe_yield();
 			if (unlikely(clock_monotonic_ns() >= turn->ends_at) &&
 			    connection->shard->queue_length > 0) {
@@ -164,7 +165,6 @@ wait_for_next_turn(struct connection *connection, enum connection_state state)
 	connection->state_since = clock_monotonic_ns();
 	if (unlikely(shard_is_crowded(shard, CROWDING_SOME)))
 		connection_shrink(connection);
-	/* With nothing more to come, the client need not wait for the other connections' turn. */
 	if (connection->requests_in_flight == 0)
 		connection_flush(connection);
 	else

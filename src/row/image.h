@@ -29,6 +29,21 @@ image_end_partition(struct buffer *out)
 	buffer_put_u8(out, 0);
 }
 
+/** Beside its key, position and body, the image of one row has three lengths and two bytes. */
+#define IMAGE_OF_ROW_EXTRA_BYTES (3 * VARINT_MAX_BYTES + 2)
+
+/** The image of a partition with no tombstone and just @row. Returns the address after it. */
+static inline uint8_t *
+image_store_row(uint8_t *at, struct slice partition, struct fragment row)
+{
+	at = slice_store(store_varint(at, partition.len), partition);
+	*at++ = 0;
+	at = slice_store(store_varint(at, row.position.len), row.position);
+	at = slice_store(store_varint(at, row.body.len), row.body);
+	*at++ = 0;
+	return at;
+}
+
 /** Reads an image from front to back. Safe on any bytes. */
 struct image_reader {
 	struct reader in;

@@ -30,6 +30,8 @@ struct read_command {
 	struct key_range keys;
 	const struct position_range *ranges; /* Ascending and disjoint, also when reversed. */
 	size_t range_count;
+	/* Not sent: if not null, the ranges can hold only this row, and no static row is wanted. */
+	struct slice only_row;
 	bool reversed;
 	bool with_static_row;
 	/* A live static row with no other live row in range is given, and counts as a row. */

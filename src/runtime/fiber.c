@@ -152,6 +152,33 @@ fiber_maybe_yield(void)
 }
 
 void
+fiber_stand_aside(void)
+{
+	struct fiber *fiber = running_fiber();
+	list_push_back(&fiber->core->ready[fiber->class], &fiber->link);
+	leave(fiber, FIBER_READY);
+}
+
+void
+fiber_hasten(struct fiber *fiber)
+{
+	if (fiber->state != FIBER_READY)
+		return;
+	fiber->state = FIBER_HASTENED;
+	list_remove(&fiber->link);
+	list_push_front(&fiber->core->ready[fiber->class], &fiber->link);
+}
+
+void
+fiber_run_hastened(void)
+{
+	struct list *queue = &this_core()->ready[FIBER_FOREGROUND];
+	for (struct fiber *next; (next = list_first(queue, struct fiber, link)) != NULL &&
+				 next->state == FIBER_HASTENED;)
+		fiber_resume(next);
+}
+
+void
 fiber_set_background_share(unsigned percent)
 {
 	this_core()->background_share = MIN(MAX(percent, 5), 95);

@@ -48,6 +48,12 @@ enum fiber_class fiber_set_class(enum fiber_class class);
 void fiber_yield(void);
 /** Yields if this fiber has run for 200 us. A few instructions; call it in every long loop. */
 void fiber_maybe_yield(void);
+/** Let the fibers that are ready, and whoever started this one, run first; but no hook. Yields. */
+void fiber_stand_aside(void);
+/** If @fiber stands aside, move it to the front of the queue. */
+void fiber_hasten(struct fiber *fiber);
+/** Run the hastened fibers now, each until it waits or ends, and no others. */
+void fiber_run_hastened(void);
 /** The percentage (5 to 95; at first 20) of a busy core that background fibers get. */
 void fiber_set_background_share(unsigned percent);
 

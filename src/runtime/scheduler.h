@@ -11,6 +11,7 @@
 enum fiber_state {
 	FIBER_RUNNING,
 	FIBER_READY,
+	FIBER_HASTENED, /* Ready, and at the front of the queue. */
 	FIBER_FINISHED,
 	FIBER_PARKED,
 	FIBER_PARKED_RECENTLY, /* With a deadline, in timers.recent. */

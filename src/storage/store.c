@@ -5,7 +5,6 @@
 #include "storage/log/group.h"
 #include "storage/store_state.h"
 
-#define FEW_TOMBSTONES 64
 #define DEFAULT_SEGMENT_BYTES (32 * MIB)
 #define DEFAULT_LOG_BYTES_MIN (128 * MIB)
 #define DEFAULT_LOG_BYTES_MAX (2 * GIB)
@@ -121,6 +120,7 @@ store_open(struct arena *arena, const struct store_config *config,
 	   const struct table *const *tables, size_t count, struct store **opened)
 {
 	struct store *store = xcalloc(1, sizeof(*store));
+	list_init(&store->lookups);
 	store->recovered_generation_max = config->generation_max ?: UINT64_MAX;
 	store->memtable_bytes_max = config->memtable_bytes ?: config->memory_bytes / 3;
 	store->syncs_each_write = config->sync_period_ms == 0;
@@ -155,17 +155,6 @@ store_close(struct store *store)
 	row_scratch_free(&store->scratch);
 	arena_free(&store->flush_arena);
 	free(store);
-}
-
-static struct error *
-find_table(struct store *store, struct arena *arena, struct uuid id, uint64_t generation,
-	   struct table_store **table)
-{
-	*table = store_find_table(store, id);
-	if (unlikely(*table == NULL || (*table)->table->generation < generation))
-		return error_invalid(arena, "table with id %s does not exist",
-				     uuid_format(id).text);
-	return NULL;
 }
 
 void
@@ -204,7 +193,8 @@ store_write_begin(struct store *store, struct arena *arena, struct store_write *
 	for (size_t i = 0; i < write->count; i++) {
 		const struct mutation *mutation = &write->mutations[i];
 		struct table_store *table;
-		TRY(find_table(store, arena, mutation->table, mutation->generation, &table));
+		TRY(store_require_table(store, arena, mutation->table, mutation->generation,
+					&table));
 		bytes += mutation->bytes.len;
 		if (sampler_is_due(&table->sampling.writes))
 			sampling_begin_write(table, mutation, write);
@@ -245,63 +235,9 @@ store_stream(struct store *store, struct arena *arena, struct uuid id, struct st
 {
 	commit_log_catch_up(store->log);
 	struct table_store *table;
-	TRY(find_table(store, arena, id, 0, &table));
+	TRY(store_require_table(store, arena, id, 0, &table));
 	*stream = table_store_stream(table, arena, scope);
 	return NULL;
-}
-
-static NOINLINE struct error *
-read_omitting(struct arena *arena, struct row_stream *stream, const struct table *table,
-	      const struct read_command *command, int64_t repaired_below,
-	      struct read_result *result)
-{
-	struct purge_limit omitted = {command->now - table->storage.gc_grace_seconds,
-				      MIN(command->omits_below, repaired_below)};
-	struct read_command omitting = *command;
-	omitting.omitted = &omitted;
-	if (command->omission == OMIT_OLD_OR_MANY) {
-		omitting.dead_limit = FEW_TOMBSTONES;
-		TRY(read_execute(arena, stream, table, &omitting, NULL, result));
-		if (likely(result->dead_rows < FEW_TOMBSTONES))
-			return NULL;
-		RARE_PATH("read: many tombstones, so the repaired are left out");
-		omitting.dead_limit = 0;
-	}
-	omitted.deleted_before = INT64_MAX;
-	return read_execute(arena, stream, table, &omitting, NULL, result);
-}
-
-struct error *
-store_read(struct store *store, struct arena *arena, const struct read_command *command,
-	   struct read_result *result)
-{
-	commit_log_catch_up(store->log);
-	struct table_store *table;
-	TRY(find_table(store, arena, command->table, command->generation, &table));
-	bool is_of_partition = !slice_is_null(command->partition);
-	struct sample sample = {0};
-	if (is_of_partition && sampler_is_due(&table->sampling.reads))
-		sample = sampling_begin_read(table, command->partition);
-	const struct table *definition = table_ref(table->table);
-	struct row_stream *stream = table_store_stream(
-		table, arena, (struct stream_scope){command->partition, command->reversed});
-	size_t runs = table->sampling.runs_opened;
-	struct error *error =
-		command->omission == OMIT_NONE
-			? read_execute(arena, stream, definition, command, NULL, result)
-			: read_omitting(arena, stream, definition, command,
-					table_store_repaired_below(table), result);
-	if (unlikely(sample.weight | result->dead_rows) && is_of_partition)
-		sampling_end_read(store, command->table, sample, runs, result->dead_rows);
-	if (error == NULL)
-		TRACE("Read %u live rows, %zu bytes%s", result->rows, result->image.len,
-		      result->more ? ", and stopped at a limit" : "");
-	stream_close(&stream);
-	table_unref(definition);
-	/* The table may have gone while the read waited. */
-	if (unlikely(result->waste.steps > 0) && (table = store_find_table(store, command->table)))
-		table_files_note_waste(table->files, result->waste);
-	return error;
 }
 
 struct error *
@@ -309,7 +245,7 @@ store_flush(struct store *store, struct arena *arena, struct uuid id)
 {
 	commit_log_catch_up(store->log);
 	struct table_store *table;
-	TRY(find_table(store, arena, id, 0, &table));
+	TRY(store_require_table(store, arena, id, 0, &table));
 	TRY(table_store_flush(table, arena, &store->applied_sequence));
 	flusher_release(store);
 	return NULL;
@@ -319,7 +255,7 @@ struct error *
 store_compact(struct store *store, struct arena *arena, struct uuid id)
 {
 	struct table_store *table;
-	TRY(find_table(store, arena, id, 0, &table));
+	TRY(store_require_table(store, arena, id, 0, &table));
 	return table_files_compact(table->files, arena);
 }
 

@@ -11,6 +11,7 @@ struct store {
 	struct shard_files *files;
 	struct commit_log *log;
 	struct write_watcher *watcher; /* NULL if no table is watched. */
+	struct list lookups;	       /* Those that stand aside: see lookup/lookup.h. */
 	struct row_scratch scratch;
 	uint64_t applied_sequence;
 	uint64_t recovered_generation_max;
@@ -38,6 +39,18 @@ store_find_table(struct store *store, struct uuid id)
 	if (store->last_found == NULL || !uuid_equal(store->last_found->id, id))
 		store->last_found = hash_map_get(&store->tables, uuid_slice(&id));
 	return store->last_found;
+}
+
+/** An error unless the table exists, in @generation or a later one. */
+static inline MUST_USE struct error *
+store_require_table(struct store *store, struct arena *arena, struct uuid id, uint64_t generation,
+		    struct table_store **table)
+{
+	*table = store_find_table(store, id);
+	if (unlikely(*table == NULL || (*table)->table->generation < generation))
+		return error_invalid(arena, "table with id %s does not exist",
+				     uuid_format(id).text);
+	return NULL;
 }
 
 /** In use or departed. NULL if there is none. */

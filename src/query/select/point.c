@@ -56,6 +56,10 @@ select_execute_point(const struct statement *statement, struct query_service *se
 	command.now = request->now;
 	command.ranges = ranges.items;
 	command.range_count = ranges.count;
+	command.only_row =
+		select->table->clustering_count == 0
+			? POSITION_OF_ONLY_ROW
+			: position_with_kind(request->arena, ranges.items->start, POSITION_ROW);
 	command.row_limit = READ_NO_LIMIT;
 	command.byte_limit = USUAL_ROW_BYTES;
 	struct read_result read;

@@ -186,6 +186,13 @@ table_files_open_streams(struct table_files *files, struct arena *arena, struct 
 	}
 }
 
+struct run *const *
+table_files_runs(const struct table_files *files, size_t *count)
+{
+	*count = files->runs.count;
+	return files->runs.items;
+}
+
 void
 table_files_add_statistics(const struct table_files *files, struct table_statistics *sum)
 {

@@ -90,6 +90,8 @@ void table_files_note_waste(struct table_files *files, struct read_waste waste);
 /** Append a stream for each file, or run of files, that may matter. Does not yield. */
 void table_files_open_streams(struct table_files *files, struct arena *arena,
 			      struct stream_scope scope, stream_vec *streams);
+/** Valid until the next yield. */
+struct run *const *table_files_runs(const struct table_files *files, size_t *count);
 void table_files_add_shape(const struct table_files *files, struct table_shape *sum);
 void shard_files_list_compactions(const struct shard_files *files, struct arena *arena,
 				  compaction_reports *reports);

@@ -2,6 +2,12 @@
 #pragma once
 #include "storage/memtable/memtable.h"
 
+/* To fetch ahead: a partition's entry alone, and with the small row that was made right after. */
+enum {
+	PARTITION_BYTES = 128,
+	PARTITION_AND_ROW_BYTES = 384,
+};
+
 /** Changed in place only while no open stream can see it. */
 struct version {
 	struct version *older; /* What earlier snapshots see. */
@@ -29,6 +35,15 @@ static inline struct slice
 version_body(const struct version *version)
 {
 	return slice_of(version->bytes, version->len);
+}
+
+static inline struct slice
+version_merge_layers(const struct version *layer, struct row_scratch *scratch)
+{
+	struct slice body = version_body(layer);
+	while (unlikely((layer = layer->beneath) != NULL))
+		body = row_merge(scratch, version_body(layer), body);
+	return body;
 }
 
 static inline struct tombstone

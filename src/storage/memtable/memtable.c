@@ -6,13 +6,6 @@ enum {
 	LAYERED_ROW_BYTES = 2048
 };
 
-/* To fetch ahead: a partition's entry alone, and with the small row that was made right after it.
- */
-enum {
-	PARTITION_BYTES = 128,
-	PARTITION_AND_ROW_BYTES = 384,
-};
-
 struct memtable *
 memtable_new(uint64_t first_sequence, size_t *bytes_total)
 {

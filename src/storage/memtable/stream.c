@@ -116,12 +116,9 @@ show_fragment(struct memtable_stream *reader)
 		stream->fragment = (struct fragment){0};
 		return NULL;
 	}
-	const struct version *layer = reader->shown->version;
 	stream->fragment =
-		(struct fragment){tree_key_bytes(reader->shown->cursor.key), version_body(layer)};
-	while ((layer = layer->beneath) != NULL)
-		stream->fragment.body =
-			row_merge(&reader->scratch, version_body(layer), stream->fragment.body);
+		(struct fragment){tree_key_bytes(reader->shown->cursor.key),
+				  version_merge_layers(reader->shown->version, &reader->scratch)};
 	return NULL;
 }
 

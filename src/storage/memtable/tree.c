@@ -5,6 +5,7 @@
 enum {
 	FANOUT = 32,
 	CACHE_LINE = 64,
+	COLD_LEVELS = 2, /* The lowest; those above are few enough to stay in the CPU's cache. */
 	/* What a step fetches around a key ahead: its owner, and a small row made with it. */
 	OWNER_BYTES_BEFORE = 24,
 	OWNER_BYTES = 6 * CACHE_LINE,
@@ -17,9 +18,15 @@ enum {
 struct tree_node {
 	uint16_t count;
 	uint16_t capacity;
-	bool is_leaf;
+	uint8_t height; /* 0 for a leaf. */
 	uint64_t prefixes[];
 };
+
+static bool
+is_leaf(const struct tree_node *node)
+{
+	return node->height == 0;
+}
 
 static struct tree_key **
 keys_of(const struct tree_node *node)
@@ -33,12 +40,17 @@ children_of(const struct tree_node *node)
 	return (struct tree_node **)(keys_of(node) + node->capacity);
 }
 
-static struct tree_node *
-node_new(struct pool *pool, unsigned capacity, bool is_leaf)
+static size_t
+node_size(unsigned capacity, unsigned height)
 {
-	struct tree_node *node = pool_alloc(
-		pool, sizeof(*node) + (size_t)capacity * (is_leaf ? 2 : 3) * sizeof(void *));
-	*node = (struct tree_node){.capacity = capacity, .is_leaf = is_leaf};
+	return sizeof(struct tree_node) + (size_t)capacity * (height == 0 ? 2 : 3) * sizeof(void *);
+}
+
+static struct tree_node *
+node_new(struct pool *pool, unsigned capacity, unsigned height)
+{
+	struct tree_node *node = pool_alloc(pool, node_size(capacity, height));
+	*node = (struct tree_node){.capacity = capacity, .height = height};
 	return node;
 }
 
@@ -56,7 +68,7 @@ search_prefix(const struct tree_node *node, unsigned low, uint64_t prefix)
 static unsigned
 search(const struct tree_node *node, struct slice key, uint64_t prefix, bool *found)
 {
-	unsigned low = search_prefix(node, !node->is_leaf, prefix), high = low;
+	unsigned low = search_prefix(node, !is_leaf(node), prefix), high = low;
 	while (high < node->count && node->prefixes[high] == prefix)
 		high++;
 	*found = false;
@@ -131,7 +143,7 @@ tree_prefetch(const struct tree *tree, const uint64_t *prefixes, size_t count,
 	}
 	if (tree->root == NULL || count == 0)
 		return;
-	while (!nodes[0]->is_leaf) {
+	while (!is_leaf(nodes[0])) {
 		struct tree_node *const *children[TREE_PREFETCH_MAX];
 		for (size_t i = 0; i < count; i++)
 			__builtin_prefetch(children[i] = child_for_prefix(nodes[i], prefixes[i]));
@@ -153,13 +165,40 @@ tree_prefetch(const struct tree *tree, const uint64_t *prefixes, size_t count,
 		matches[i] = slots[i] != NULL ? *slots[i] : NULL;
 }
 
+static inline const struct tree_node *
+descend_one(const struct tree_node *node, struct slice key, uint64_t prefix)
+{
+	size_t index = search_without_branches(node, 1, prefix);
+	if (unlikely(index < node->count && node->prefixes[index] == prefix))
+		return children_of(node)[child_for(node, key, prefix)];
+	return children_of(node)[index - 1];
+}
+
+void
+tree_descend(struct tree_descent *descent, struct slice key)
+{
+	const struct tree_node *node = descent->node;
+	uint64_t prefix = descent->prefix;
+	while (node->height > COLD_LEVELS)
+		node = descend_one(node, key, prefix);
+	if (!is_leaf(node)) {
+		descent->node = descend_one(node, key, prefix);
+		prefetch_bytes(descent->node, node_size(FANOUT, node->height - 1U) + CACHE_LINE);
+		return;
+	}
+	descent->node = NULL;
+	size_t index = search_without_branches(node, 0, prefix);
+	if (index < node->count && node->prefixes[index] == prefix)
+		descent->match = keys_of(node)[index];
+}
+
 /* Its header is in the cache. Most keys are added at the end. */
 static void
 prefetch_for_adding(const struct tree_node *node)
 {
 	prefetch_bytes(node->prefixes, node->count * sizeof(uint64_t));
 	__builtin_prefetch(node->prefixes + node->count);
-	if (node->is_leaf)
+	if (is_leaf(node))
 		__builtin_prefetch(keys_of(node) + node->count);
 	else
 		__builtin_prefetch(children_of(node) + node->count - 1);
@@ -179,7 +218,7 @@ tree_prefetch_each(const struct tree *const *trees, const uint64_t *prefixes, si
 			if (nodes[i] == NULL)
 				continue;
 			prefetch_for_adding(nodes[i]);
-			nodes[i] = nodes[i]->is_leaf ? NULL : nodes[i];
+			nodes[i] = is_leaf(nodes[i]) ? NULL : nodes[i];
 			is_deeper |= nodes[i] != NULL;
 		}
 		for (size_t i = 0; is_deeper && i < count; i++) {
@@ -196,7 +235,7 @@ find_slot(const struct tree_node *node, struct slice key, uint64_t prefix)
 {
 	if (node == NULL)
 		return NULL;
-	while (!node->is_leaf)
+	while (!is_leaf(node))
 		node = children_of(node)[child_for(node, key, prefix)];
 	bool found;
 	unsigned index = search(node, key, prefix, &found);
@@ -218,7 +257,7 @@ move_entries(struct tree_node *to, unsigned to_index, const struct tree_node *fr
 		return;
 	memmove(to->prefixes + to_index, from->prefixes + from_index, count * sizeof(uint64_t));
 	memmove(keys_of(to) + to_index, keys_of(from) + from_index, count * sizeof(void *));
-	if (!from->is_leaf)
+	if (!is_leaf(from))
 		memmove(children_of(to) + to_index, children_of(from) + from_index,
 			count * sizeof(void *));
 }
@@ -238,14 +277,14 @@ split_point(const struct tree_node *node, struct slice key, uint64_t prefix)
 {
 	bool found;
 	unsigned index = search(node, key, prefix, &found);
-	return index == FANOUT ? FANOUT - 2 : index <= !node->is_leaf ? 2 : FANOUT / 2;
+	return index == FANOUT ? FANOUT - 2 : index <= !is_leaf(node) ? 2 : FANOUT / 2;
 }
 
 static void
 split_child(struct pool *pool, struct tree_node *parent, unsigned index, unsigned at)
 {
 	struct tree_node *left = children_of(parent)[index];
-	struct tree_node *right = node_new(pool, FANOUT, left->is_leaf);
+	struct tree_node *right = node_new(pool, FANOUT, left->height);
 	right->count = left->count - at;
 	left->count = at;
 	move_entries(right, 0, left, at, right->count);
@@ -258,13 +297,13 @@ grow_root(struct tree *tree, struct pool *pool)
 {
 	struct tree_node *old = tree->root;
 	if (old == NULL) {
-		tree->root = node_new(pool, 1, true);
+		tree->root = node_new(pool, 1, 0);
 	} else if (old->capacity < FANOUT) {
-		tree->root = node_new(pool, MIN(old->capacity * 4, FANOUT), true);
+		tree->root = node_new(pool, MIN(old->capacity * 4, FANOUT), 0);
 		tree->root->count = old->count;
 		move_entries(tree->root, 0, old, 0, old->count);
 	} else {
-		tree->root = node_new(pool, FANOUT, false);
+		tree->root = node_new(pool, FANOUT, old->height + 1U);
 		insert_entry(tree->root, 0, 0, NULL);
 		children_of(tree->root)[0] = old;
 	}
@@ -281,7 +320,7 @@ tree_claim(struct tree *tree, struct pool *pool, struct slice key)
 		grow_root(tree, pool);
 	}
 	struct tree_node *node = tree->root;
-	while (!node->is_leaf) {
+	while (!is_leaf(node)) {
 		unsigned index = child_for(node, key, prefix);
 		struct tree_node *child = children_of(node)[index];
 		if (child->count == FANOUT) {
@@ -303,9 +342,9 @@ remove_from(struct tree_node *node, struct slice key, uint64_t prefix)
 {
 	bool found = true;
 	unsigned index =
-		node->is_leaf ? search(node, key, prefix, &found) : child_for(node, key, prefix);
+		is_leaf(node) ? search(node, key, prefix, &found) : child_for(node, key, prefix);
 	ASSERT(found);
-	if (!node->is_leaf && !remove_from(children_of(node)[index], key, prefix))
+	if (!is_leaf(node) && !remove_from(children_of(node)[index], key, prefix))
 		return false;
 	node->count--;
 	move_entries(node, index, node, index + 1, node->count - index);
@@ -332,7 +371,7 @@ tree_seek(const struct tree *tree, struct slice key, bool down, bool exclusive)
 	if (node == NULL)
 		return (struct tree_cursor){0};
 	uint64_t prefix = key_prefix(key);
-	while (!node->is_leaf) {
+	while (!is_leaf(node)) {
 		unsigned index = child_for(node, key, prefix),
 			 beside = down ? index - 1 : index + 1;
 		if (beside < node->count)
@@ -349,7 +388,7 @@ tree_seek(const struct tree *tree, struct slice key, bool down, bool exclusive)
 		return cursor_at(node, index);
 	if (neighbour == NULL)
 		return (struct tree_cursor){0};
-	while (!neighbour->is_leaf)
+	while (!is_leaf(neighbour))
 		neighbour = children_of(neighbour)[down ? neighbour->count - 1 : 0];
 	return cursor_at(neighbour, down ? neighbour->count - 1U : 0);
 }
@@ -361,11 +400,11 @@ tree_share_below(const struct tree *tree, struct slice key)
 	double share = 0, width = 1;
 	for (const struct tree_node *node = tree->root; node != NULL;) {
 		bool found;
-		unsigned index = node->is_leaf ? search(node, key, prefix, &found)
+		unsigned index = is_leaf(node) ? search(node, key, prefix, &found)
 					       : child_for(node, key, prefix);
 		width /= node->count;
 		share += index * width;
-		node = node->is_leaf ? NULL : children_of(node)[index];
+		node = is_leaf(node) ? NULL : children_of(node)[index];
 	}
 	return share;
 }

@@ -37,6 +37,17 @@ struct tree_cursor tree_seek(const struct tree *tree, struct slice key, bool dow
 /** To the next key. Say so if the tree may have @changed since the cursor last moved. */
 void tree_step(const struct tree *tree, struct tree_cursor *cursor, bool down, bool changed);
 
+/** A search that pauses wherever it would wait for memory. It begins at the root. */
+struct tree_descent {
+	const struct tree_node *node; /* NULL once it has ended. */
+	uint64_t prefix;	      /* The key_prefix() of what is sought. */
+	/* The key if it is there; or else NULL, or another with its prefix. */
+	struct tree_key *match;
+};
+
+/** Go on to the next pause. If a key was added since it began, it may miss @key. */
+void tree_descend(struct tree_descent *descent, struct slice key);
+
 /** Roughly what part of the keys, from 0 to 1, lies below @key. */
 double tree_share_below(const struct tree *tree, struct slice key);
 

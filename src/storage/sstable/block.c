@@ -210,33 +210,26 @@ piece_at_mark(const struct block *block, uint32_t mark)
 	return piece;
 }
 
-void
-block_prefetch_piece(const struct block *block, uint64_t prefix)
+uint32_t
+block_guess_piece(const struct block *block, uint64_t prefix)
 {
-	const uint8_t *record = block->bytes + piece_at_mark(block, mark_of(block, prefix))->offset;
+	const struct piece *piece = piece_at_mark(block, mark_of(block, prefix));
+	const uint8_t *record = block->bytes + piece->offset;
 #pragma GCC unroll 5
 	for (size_t line = 0; line <= 4; line++)
 		__builtin_prefetch(record + line * 64);
+	return (uint32_t)(piece - block->pieces);
 }
 
 uint32_t
-block_find_piece(const struct block *block, uint64_t prefix, struct slice partition, bool *exact)
+block_settle_piece(const struct block *block, uint32_t guess, struct slice partition, bool *exact)
 {
-	uint32_t mark = mark_of(block, prefix);
-	const struct piece *piece = piece_at_mark(block, mark);
-	uint32_t at = (uint32_t)(piece - block->pieces);
 	*exact = false;
-	if (at == block->piece_count || piece->mark != mark)
-		return at;
-
-	/* The key and the first row are about to be read. */
-	const uint8_t *record = block->bytes + piece->offset;
-#pragma GCC unroll 4
-	for (size_t line = 1; line <= 4; line++)
-		__builtin_prefetch(record + line * 64);
-	int order = slice_compare(block_sized(record), partition);
+	if (guess == block->piece_count)
+		return guess;
+	int order = slice_compare(block_partition(block, guess), partition);
 	*exact = order == 0;
-	return order >= 0 ? at : bisect_pieces(block, at + 1, partition, exact);
+	return order >= 0 ? guess : bisect_pieces(block, guess + 1, partition, exact);
 }
 
 uint32_t

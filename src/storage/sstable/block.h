@@ -47,11 +47,18 @@ uint8_t *block_prepare(struct block *block, const struct index_entry *entry);
  */
 bool block_parse(struct block *block, const struct index_entry *entry, struct index_key after);
 
+/** A piece that is not after the partition with @prefix. Starts fetching its key and first row. */
+uint32_t block_guess_piece(const struct block *block, uint64_t prefix);
 /** The first piece at or after @partition, or piece_count. @exact: whether it is that one. */
-uint32_t block_find_piece(const struct block *block, uint64_t prefix, struct slice partition,
-			  bool *exact);
-/** Start fetching the key and first row of the partition that has @prefix. */
-void block_prefetch_piece(const struct block *block, uint64_t prefix);
+uint32_t block_settle_piece(const struct block *block, uint32_t guess, struct slice partition,
+			    bool *exact);
+
+static inline uint32_t
+block_find_piece(const struct block *block, uint64_t prefix, struct slice partition, bool *exact)
+{
+	return block_settle_piece(block, block_guess_piece(block, prefix), partition, exact);
+}
+
 /** The first fragment of @piece that is after @position, or with @inclusive also at it. */
 uint32_t block_find_fragment(const struct block *block, uint32_t piece, struct slice position,
 			     bool inclusive);

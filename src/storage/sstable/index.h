@@ -47,6 +47,14 @@ index_guess(const struct index *index, uint64_t prefix)
 	return guess < last ? (uint32_t)guess + 1 : last;
 }
 
+/** Start fetching what asking @page's filter for @hash, and finding @prefix in it, will touch. */
+static inline void
+index_prefetch(const struct index *page, uint64_t prefix, uint64_t hash)
+{
+	__builtin_prefetch(&page->cached.slots[index_guess(page, prefix)]);
+	__builtin_prefetch(page->filter.lines + filter_line_offset(&page->filter, hash));
+}
+
 /**
  * The first entry whose limit is at or after @key, whose partition has @prefix; index_count()
  * if there is none.

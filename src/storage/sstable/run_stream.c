@@ -418,10 +418,8 @@ run_prefetch(const struct run *run, const struct lookup *lookup)
 	const struct index *root = run->files[file_at].sstable->root;
 	const struct index *page = (struct index *)cache_peek(
 		&root->cached.slots[index_find(root, lookup->prefix, &lookup->start)]);
-	if (page == NULL)
-		return;
-	__builtin_prefetch(&page->cached.slots[index_guess(page, lookup->prefix)]);
-	__builtin_prefetch(page->filter.lines + filter_line_offset(&page->filter, lookup->hash));
+	if (page != NULL)
+		index_prefetch(page, lookup->prefix, lookup->hash);
 }
 
 void
@@ -434,7 +432,7 @@ run_stream_prefetch(struct row_stream *base, uint64_t prefix)
 		return;
 	const struct cache_entry *block = cache_peek(&page->slots[stream->home_block]);
 	if (block != NULL)
-		block_prefetch_piece((const struct block *)block, prefix);
+		block_guess_piece((const struct block *)block, prefix);
 }
 
 struct row_stream *
