@@ -1,6 +1,11 @@
 #include "types/json.h"
 
+#include <ctype.h>
 #include <yajl/yajl_parse.h>
+
+enum {
+	ESCAPE_BYTES = 6 /* \uXXXX */
+};
 
 /* An array or object that is still being read. */
 struct open_container {
@@ -99,6 +104,55 @@ describe_failure(struct arena *arena, yajl_handle parser, yajl_status status)
 	return reason;
 }
 
+enum surrogate {
+	SURROGATE_NONE,
+	SURROGATE_HIGH,
+	SURROGATE_LOW,
+};
+
+static enum surrogate
+surrogate_at(struct slice text, size_t at)
+{
+	if (at + ESCAPE_BYTES > text.len || memcmp(text.ptr + at, "\\u", 2) != 0 ||
+	    tolower(text.ptr[at + 2]) != 'd' || !isxdigit(text.ptr[at + 3]) ||
+	    !isxdigit(text.ptr[at + 4]) || !isxdigit(text.ptr[at + 5]))
+		return SURROGATE_NONE;
+	int digit = tolower(text.ptr[at + 3]);
+	return digit < '8' ? SURROGATE_NONE : digit <= 'b' ? SURROGATE_HIGH : SURROGATE_LOW;
+}
+
+size_t
+json_find_lone_surrogate(struct slice text)
+{
+	for (size_t at = 0; at < text.len; at += 2) {
+		const uint8_t *escape = memchr(text.ptr + at, '\\', text.len - at);
+		if (escape == NULL)
+			break;
+		at = (size_t)(escape - text.ptr);
+		enum surrogate first = surrogate_at(text, at);
+		if (first == SURROGATE_NONE)
+			continue;
+		if (first == SURROGATE_LOW ||
+		    surrogate_at(text, at + ESCAPE_BYTES) != SURROGATE_LOW)
+			return at;
+		at += ESCAPE_BYTES;
+	}
+	return text.len;
+}
+
+/* yajl would take what follows one for its other half, or give bytes that are not UTF-8. */
+static struct slice
+replace_lone_surrogates(struct arena *arena, struct slice text)
+{
+	size_t at = json_find_lone_surrogate(text);
+	if (at == text.len)
+		return text;
+	text = arena_copy(arena, text);
+	for (; at < text.len; at += json_find_lone_surrogate(slice_skip(text, at)))
+		slice_store((uint8_t *)text.ptr + at, SLICE_LITERAL("\\u003f"));
+	return text;
+}
+
 bool
 json_try_parse(struct arena *arena, struct slice text, const struct json **json,
 	       struct json_fault *fault)
@@ -114,6 +168,7 @@ json_try_parse(struct arena *arena, struct slice text, const struct json **json,
 		.yajl_start_array = on_array,
 		.yajl_end_array = on_close,
 	};
+	text = replace_lone_surrogates(arena, text);
 	struct json document = {0};
 	struct tree_builder builder = {.arena = arena, .open = {{&document, NULL}}};
 	yajl_handle parser = yajl_alloc(&callbacks, NULL, &builder);

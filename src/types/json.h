@@ -28,7 +28,10 @@ struct json {
 #define json_for_each(child, parent)                                                               \
 	for (const struct json *child = (parent)->first; child != NULL; child = child->next)
 
-/** The tree and its text live in @arena. Invalid if malformed or deeper than JSON_DEPTH_MAX. */
+/**
+ * The tree and its text live in @arena. Invalid if malformed or deeper than JSON_DEPTH_MAX. Half of
+ * a surrogate pair becomes a question mark, as it does in Cassandra.
+ */
 MUST_USE struct error *json_parse(struct arena *arena, struct slice text, const struct json **json);
 
 struct json_fault {
@@ -39,6 +42,8 @@ struct json_fault {
 /** The same, for a caller that words the error itself. */
 MUST_USE bool json_try_parse(struct arena *arena, struct slice text, const struct json **json,
 			     struct json_fault *fault);
+/** Where the first escape of such a half is, or the length of @text. */
+size_t json_find_lone_surrogate(struct slice text);
 /** The last member of @object named @key, or NULL. */
 const struct json *json_member(const struct json *object, const char *key);
 void json_put(struct buffer *out, const struct json *json);

@@ -303,6 +303,16 @@ def test_rejected_json_and_what_the_server_refuses(load, table, rows):
     assert rows(name) == [("a", '{"x": [1]}'), ("b", "1")]
 
 
+def test_half_of_a_surrogate_pair_is_rejected_and_not_altered(load, table, rows):
+    name = table("k int PRIMARY KEY, v list<text>")
+    lines = [r'{"k": 1, "v": ["\ud83d\ude00"]}', r'{"k": 2, "v": ["\ud83d cut"]}']
+    load(name, "\n".join(lines), file="in.jsonl", status=FLAWED)
+    assert "half of a surrogate pair" in Path("in.jsonl.rejects.jsonl").read_text()
+    load(name, 'k,v\n3,"[""\\ud83d cut""]"\n', status=FLAWED)
+    assert "half of a surrogate pair" in Path("in.csv.rejects.csv").read_text()
+    assert rows(name) == [(1, ["\U0001f600"])]
+
+
 def test_rows_that_a_timestamp_cannot_tell_apart_are_not_merged(load, table, rows):
     name = table("k int, at timestamp, v int, PRIMARY KEY (k, at)")
     content = "".join(f"1,2024-01-01 00:00:00.{n},{n}\n" for n in ("0011", "0012", "0021", "0021"))

@@ -178,6 +178,8 @@ def test_insert_json_nulls_or_keeps_what_it_leaves_out(cql, t, k):
     assert after('"v": 1, "w": "a", "m": {"2": "b"}') == [(1, "a", {2: "b"})]
     assert after('"v": "2", "w": null', "DEFAULT UNSET") == [(2, None, {2: "b"})]
     assert after('"w": "z"') == [(None, "z", None)]
+    halves = r'"w": "\ud83dab\udc00\ud83d\u0041\ud83d\ude00\\ud83d\ud83d"'
+    assert after(halves) == [(None, "?ab??A\U0001f600\\ud83d?", None)]
 
 
 def test_counters_add_up(cql, shared_node, counters, k):

@@ -1,7 +1,5 @@
 #include "http/data/decode.h"
 
-#include <ctype.h>
-
 #include "base/hash_map.h"
 #include "base/utf8.h"
 #include "http/data/arguments.h"
@@ -9,7 +7,6 @@
 #define BYTE_ORDER_MARK SLICE_LITERAL("\xEF\xBB\xBF")
 
 enum {
-	ESCAPE_BYTES = 6, /* \uXXXX */
 	/* Up to this many keys are compared in pairs. */
 	FEW_KEYS = 16,
 };
@@ -47,42 +44,15 @@ not_json(struct arena *arena, struct slice body, size_t at, const char *reason)
 			  reason);
 }
 
-enum surrogate {
-	SURROGATE_NONE,
-	SURROGATE_HIGH,
-	SURROGATE_LOW,
-};
-
-static enum surrogate
-surrogate_at(struct slice body, size_t at)
-{
-	if (at + ESCAPE_BYTES > body.len || memcmp(body.ptr + at, "\\u", 2) != 0 ||
-	    tolower(body.ptr[at + 2]) != 'd')
-		return SURROGATE_NONE;
-	int digit = tolower(body.ptr[at + 3]);
-	return digit < '8' ? SURROGATE_NONE : digit <= 'b' ? SURROGATE_HIGH : SURROGATE_LOW;
-}
-
 struct error *
 data_check_text(struct arena *arena, struct slice body)
 {
-	size_t valid = utf8_prefix(body, body.len).len;
-	if (valid < body.len)
-		return not_json(arena, body, valid, "the text is not UTF-8");
-	for (size_t at = 0; at < body.len; at += 2) {
-		const uint8_t *escape = memchr(body.ptr + at, '\\', body.len - at);
-		if (escape == NULL)
-			break;
-		at = (size_t)(escape - body.ptr);
-		enum surrogate first = surrogate_at(body, at);
-		if (first == SURROGATE_NONE)
-			continue;
-		if (first == SURROGATE_LOW ||
-		    surrogate_at(body, at + ESCAPE_BYTES) != SURROGATE_LOW)
-			return not_json(arena, body, at, "half of a surrogate pair stands alone");
-		at += ESCAPE_BYTES;
-	}
-	return NULL;
+	size_t at = utf8_prefix(body, body.len).len;
+	if (at < body.len)
+		return not_json(arena, body, at, "the text is not UTF-8");
+	at = json_find_lone_surrogate(body);
+	return at < body.len ? not_json(arena, body, at, "half of a surrogate pair stands alone")
+			     : NULL;
 }
 
 static const struct json *

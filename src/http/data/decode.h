@@ -8,7 +8,7 @@ enum {
 
 /** No fewer than the values in @body, found without decoding it. Refuses too many. */
 MUST_USE struct error *data_count_values(struct arena *arena, struct slice body, size_t *count);
-/** Refuse overlong UTF-8, which the parser lets pass, and unpaired surrogates, which it alters. */
+/** Refuse overlong UTF-8, which the parser lets pass, and half of a surrogate pair. */
 MUST_USE struct error *data_check_text(struct arena *arena, struct slice body);
 /**
  * The one member of @body, an object whose key names the command. All strings in it are valid

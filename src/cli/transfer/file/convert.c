@@ -135,6 +135,9 @@ read_object(struct conversion *row, struct slice text)
 		return error_invalid(arena, "it is not UTF-8; give --encoding, such as UTF-16");
 	if (error != NULL)
 		return error_prefix(arena, error, "it is not JSON");
+	if (json_find_lone_surrogate(text) < text.len)
+		return error_invalid(arena,
+				     "it has half of a surrogate pair, which is no character");
 	if (object->kind != JSON_OBJECT)
 		return error_invalid(arena, "it is not a JSON object");
 	json_for_each(member, object) {

@@ -208,7 +208,9 @@ composite_read(struct reading *reading, const struct type *type, struct slice te
 	if (text.ptr[0] == (is_sequence(type) || type->kind == TYPE_TUPLE ? '[' : '{') &&
 	    memchr(text.ptr, '"', text.len) != NULL &&
 	    json_parse(reading->arena, text, &json) == NULL) {
-		error = composite_read_json(&inside, type, json, value);
+		error = json_find_lone_surrogate(text) < text.len
+				? misspelled(reading->arena, text, "has half of a surrogate pair")
+				: composite_read_json(&inside, type, json, value);
 	} else {
 		error = scan_composite(&inside, type, &reader, value);
 		if (error == NULL && !reader_finished(&reader))
