@@ -21,7 +21,7 @@ admin_argument(const struct admin_call *call, const char *name)
 bool
 admin_flag(const struct admin_call *call, const char *name)
 {
-	return strcmp(admin_argument(call, name) ?: "false", "false") != 0;
+	return strcmp(admin_argument(call, name) ?: "", "true") == 0;
 }
 
 struct error *
@@ -75,4 +75,52 @@ admin_parameters(struct arena *arena, const struct admin_verb *verb)
 		vec_push(arena, &parameters, (struct admin_parameter){name, is_required, repeats});
 	}
 	return parameters;
+}
+
+static bool
+is_named(const admin_parameter_vec *parameters, const char *name)
+{
+	vec_for_each(parameter, parameters) {
+		if (strcmp(parameter->name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+static struct error *
+check_given(const struct admin_call *call, const admin_parameter_vec *parameters, const char *name)
+{
+	const struct admin_option *option = call->verb->options;
+	while (option != NULL && option->name != NULL && strcmp(option->name, name) != 0)
+		option++;
+	bool is_option = option != NULL && option->name != NULL;
+	if (!is_option && !is_named(parameters, name) && strcmp(name, "job") != 0)
+		return error_invalid(call->arena, "%s takes no '%s'", call->verb->name, name);
+	const char *value = admin_argument(call, name);
+	if (value == NULL)
+		return error_invalid(call->arena, "%s needs a value", name);
+	if (is_option && option->value == NULL && strcmp(value, "true") != 0 &&
+	    strcmp(value, "false") != 0)
+		return error_invalid(call->arena, "%s must be true or false, not '%s'", name,
+				     value);
+	return NULL;
+}
+
+struct error *
+admin_check_arguments(const struct admin_call *call)
+{
+	const struct admin_verb *verb = call->verb;
+	admin_parameter_vec parameters = admin_parameters(call->arena, verb);
+	vec_for_each(parameter, &parameters) {
+		if (parameter->is_required && admin_argument(call, parameter->name) == NULL)
+			return error_invalid(call->arena, "%s needs the argument %s", verb->name,
+					     parameter->name);
+	}
+	/* The routes of the tools and the console, which are not listed, declare no arguments. */
+	if (!verb->changes || admin_find_verb(verb->name) == NULL)
+		return NULL;
+	const char *name;
+	for (size_t index = 0; (name = http_query_name(call->exchange, index)) != NULL; index++)
+		TRY(check_given(call, &parameters, name));
+	return NULL;
 }

@@ -64,6 +64,11 @@ bool admin_flag(const struct admin_call *call, const char *name);
 /** Leaves *@value as it is if the argument is absent. */
 MUST_USE struct error *admin_number(const struct admin_call *call, const char *name, uint64_t min,
 				    uint64_t max, uint64_t *value);
+/**
+ * Refuse a call that lacks an argument; and, if its verb changes anything, one with an unknown name
+ * or an unclear flag, since a limit that was passed over would widen the change.
+ */
+MUST_USE struct error *admin_check_arguments(const struct admin_call *call);
 /** Say what the call is doing now. On core 0. */
 PRINTF(2, 3) void admin_step(struct admin_call *call, const char *format, ...);
 

@@ -87,12 +87,7 @@ run_verb(struct admin_target *target, const struct admin_verb *verb, struct http
 		return error_new(arena, ERROR_BOOTSTRAPPING, "the node is still %s",
 				 node_mode_name(target->mode));
 	struct admin_call call = {target, arena, &exchange->response, exchange, caller, verb};
-	admin_parameter_vec parameters = admin_parameters(arena, verb);
-	vec_for_each(parameter, &parameters) {
-		if (parameter->is_required && admin_argument(&call, parameter->name) == NULL)
-			return error_invalid(arena, "%s needs the argument %s", verb->name,
-					     parameter->name);
-	}
+	TRY(admin_check_arguments(&call));
 	list_push_back(&target->calls, &call.link);
 	struct error *error = verb->run(&call);
 	list_remove(&call.link);

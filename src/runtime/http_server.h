@@ -21,6 +21,8 @@ struct http_exchange {
 /** NULL if absent. Header names match in either case. */
 const char *http_header(const struct http_exchange *exchange, const char *name);
 const char *http_query_parameter(const struct http_exchange *exchange, const char *name);
+/** The name of the query's parameter number @index, from 0; NULL past the last. */
+const char *http_query_name(const struct http_exchange *exchange, size_t index);
 /** Whether the client has closed its side. A system call, for work that takes long. */
 bool http_client_has_left(const struct http_exchange *exchange);
 

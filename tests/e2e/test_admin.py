@@ -108,6 +108,22 @@ def test_the_http_port_turns_web_pages_and_bad_requests_away(host):
     assert re.search(r"^manto_fiber_stacks [1-9]", request(host, "GET", "/metrics")[1], re.M)
 
 
+def test_a_query_that_is_not_understood_changes_nothing(node, keyspace, table):
+    table("k int PRIMARY KEY")
+    node.admin("snapshot", "-sf", "-sf", "-t", "precious", keyspace)
+    clear = f"/admin/clearsnapshot?keyspaces={keyspace}&"
+    for query, complaint in [
+        ("all=False", "all must be true or false"),
+        ("all=true&older_than=7d", "takes no 'older_than'"),
+        ("all=true&older-than", "older-than needs a value"),
+    ]:
+        status, text = request(node.address, "POST", clear + query)
+        assert status == 400 and complaint in text
+    assert "precious" in node.admin("listsnapshots").stdout
+    assert request(node.address, "POST", clear + "all=false&tag=precious&")[0] == 200
+    assert "precious" not in node.admin("listsnapshots").stdout
+
+
 def test_drain_flushes_and_stops_serving(new_node):
     node = new_node()
     manto(

@@ -103,10 +103,12 @@ read_option(struct command_line *line, const char *word)
 			return misuse(line, arena_printf(arena, "%s needs a value", word));
 		value = *line->next++;
 	}
-	if (common != NULL && find_value(&line->common, option->name) != NULL)
-		find_value(&line->common, option->name)->value = value;
+	value_vec *values = common ? &line->common : &line->values;
+	struct named_value *earlier = find_value(values, option->name);
+	if (earlier != NULL && (common != NULL || option->value == NULL))
+		earlier->value = value;
 	else
-		add_value(arena, common ? &line->common : &line->values, option->name, value);
+		add_value(arena, values, option->name, value);
 	return NULL;
 }
 

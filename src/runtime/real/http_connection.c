@@ -53,6 +53,31 @@ http_query_parameter(const struct http_exchange *exchange, const char *name)
 		name);
 }
 
+struct name_search {
+	size_t to_pass;
+	const char *found;
+};
+
+static enum MHD_Result
+visit_name(void *context, __attribute__((unused)) enum MHD_ValueKind kind, const char *name,
+	   __attribute__((unused)) const char *value)
+{
+	struct name_search *search = context;
+	if (search->to_pass-- > 0)
+		return MHD_YES;
+	search->found = name;
+	return MHD_NO;
+}
+
+const char *
+http_query_name(const struct http_exchange *exchange, size_t index)
+{
+	struct name_search search = {index};
+	MHD_get_connection_values(container_of(exchange, struct connection, exchange)->library,
+				  MHD_GET_ARGUMENT_KIND, visit_name, &search);
+	return search.found;
+}
+
 static int
 descriptor_of(const struct connection *connection)
 {
