@@ -1,5 +1,6 @@
 #include "replica/replica.h"
 
+#include "base/prefetch.h"
 #include "replica/counter.h"
 #include "replica/floors.h"
 #include "replica/handler.h"
@@ -13,7 +14,6 @@
 #include "replica/streaming/remote.h"
 
 enum {
-	CACHE_LINE_BYTES = 64,
 	EPOCHS_PER_START_BITS = 36,
 };
 

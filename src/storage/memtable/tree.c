@@ -1,14 +1,14 @@
 #include "storage/memtable/tree.h"
 
+#include "base/prefetch.h"
 #include "row/partitioner.h"
 
 enum {
 	FANOUT = 32,
-	CACHE_LINE = 64,
 	COLD_LEVELS = 2, /* The lowest; those above are few enough to stay in the CPU's cache. */
 	/* What a step fetches around a key ahead: its owner, and a small row made with it. */
 	OWNER_BYTES_BEFORE = 24,
-	OWNER_BYTES = 6 * CACHE_LINE,
+	OWNER_BYTES = 6 * CACHE_LINE_BYTES,
 };
 
 /*
@@ -96,18 +96,9 @@ child_for(const struct tree_node *node, struct slice key, uint64_t prefix)
 }
 
 static void
-prefetch_bytes(const void *start, size_t size)
-{
-	for (size_t offset = 0; offset < size; offset += CACHE_LINE)
-		__builtin_prefetch((const char *)start + offset);
-}
-
-static void
 prefetch_prefixes(const struct tree_node *node)
 {
-#pragma GCC unroll 5
-	for (size_t offset = 0; offset <= FANOUT * sizeof(uint64_t); offset += CACHE_LINE)
-		__builtin_prefetch((const char *)node + offset);
+	prefetch_bytes(node, sizeof(*node) + FANOUT * sizeof(*node->prefixes));
 }
 
 void
@@ -146,7 +137,7 @@ tree_prefetch(const struct tree *tree, const uint64_t *prefixes, size_t count,
 	while (!is_leaf(nodes[0])) {
 		struct tree_node *const *children[TREE_PREFETCH_MAX];
 		for (size_t i = 0; i < count; i++)
-			__builtin_prefetch(children[i] = child_for_prefix(nodes[i], prefixes[i]));
+			prefetch(children[i] = child_for_prefix(nodes[i], prefixes[i]));
 		for (size_t i = 0; i < count; i++)
 			prefetch_prefixes(nodes[i] = *children[i]);
 	}
@@ -156,9 +147,9 @@ tree_prefetch(const struct tree *tree, const uint64_t *prefixes, size_t count,
 		bool is_there = index < nodes[i]->count && nodes[i]->prefixes[index] == prefixes[i];
 		struct tree_key *const *slot = &keys_of(nodes[i])[index];
 		/* A new key moves those after it. */
-		prefetch_bytes(slot,
-			       is_there ? 1
-					: (nodes[i]->count - index) * sizeof(void *) + CACHE_LINE);
+		prefetch_bytes(slot, is_there ? 1
+					      : (nodes[i]->count - index) * sizeof(void *) +
+							CACHE_LINE_BYTES);
 		slots[i] = is_there ? slot : NULL;
 	}
 	for (size_t i = 0; i < count; i++)
@@ -183,7 +174,8 @@ tree_descend(struct tree_descent *descent, struct slice key)
 		node = descend_one(node, key, prefix);
 	if (!is_leaf(node)) {
 		descent->node = descend_one(node, key, prefix);
-		prefetch_bytes(descent->node, node_size(FANOUT, node->height - 1U) + CACHE_LINE);
+		prefetch_bytes(descent->node,
+			       node_size(FANOUT, node->height - 1U) + CACHE_LINE_BYTES);
 		return;
 	}
 	descent->node = NULL;
@@ -197,11 +189,11 @@ static void
 prefetch_for_adding(const struct tree_node *node)
 {
 	prefetch_bytes(node->prefixes, node->count * sizeof(uint64_t));
-	__builtin_prefetch(node->prefixes + node->count);
+	prefetch(node->prefixes + node->count);
 	if (is_leaf(node))
-		__builtin_prefetch(keys_of(node) + node->count);
+		prefetch(keys_of(node) + node->count);
 	else
-		__builtin_prefetch(children_of(node) + node->count - 1);
+		prefetch(children_of(node) + node->count - 1);
 }
 
 void
@@ -210,7 +202,7 @@ tree_prefetch_each(const struct tree *const *trees, const uint64_t *prefixes, si
 	const struct tree_node *nodes[TREE_PREFETCH_MAX];
 	for (size_t i = 0; i < count; i++) {
 		nodes[i] = trees[i]->root;
-		__builtin_prefetch(nodes[i]);
+		prefetch(nodes[i]);
 	}
 	for (bool is_deeper = true; is_deeper;) {
 		is_deeper = false;
@@ -225,7 +217,7 @@ tree_prefetch_each(const struct tree *const *trees, const uint64_t *prefixes, si
 			if (nodes[i] == NULL)
 				continue;
 			nodes[i] = *child_for_prefix(nodes[i], prefixes[i]);
-			__builtin_prefetch(nodes[i]);
+			prefetch(nodes[i]);
 		}
 	}
 }

@@ -1,5 +1,6 @@
 #include "storage/sstable/block.h"
 
+#include "base/prefetch.h"
 #include "row/image.h"
 
 static size_t
@@ -214,10 +215,7 @@ uint32_t
 block_guess_piece(const struct block *block, uint64_t prefix)
 {
 	const struct piece *piece = piece_at_mark(block, mark_of(block, prefix));
-	const uint8_t *record = block->bytes + piece->offset;
-#pragma GCC unroll 5
-	for (size_t line = 0; line <= 4; line++)
-		__builtin_prefetch(record + line * 64);
+	prefetch_bytes(block->bytes + piece->offset, 5 * CACHE_LINE_BYTES);
 	return (uint32_t)(piece - block->pieces);
 }
 

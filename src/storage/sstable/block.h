@@ -3,6 +3,7 @@
  * So the file holds no offsets, and reads need no further checks.
  */
 #pragma once
+#include "base/prefetch.h"
 #include "row/stream.h"
 #include "storage/cache/cache.h"
 #include "storage/sstable/format.h"
@@ -116,7 +117,5 @@ block_fragment(const struct block *block, uint32_t fragment)
 static inline void
 block_prefetch(const struct block *block)
 {
-#pragma GCC unroll 6
-	for (size_t line = 0; line < 6; line++)
-		__builtin_prefetch((const char *)block + line * 64);
+	prefetch_bytes(block, 6 * CACHE_LINE_BYTES);
 }

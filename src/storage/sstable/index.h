@@ -1,5 +1,6 @@
 /* index.h: a file's root, or one of its pages, in memory. */
 #pragma once
+#include "base/prefetch.h"
 #include "storage/cache/cache.h"
 #include "storage/sstable/filter.h"
 #include "storage/sstable/format.h"
@@ -51,8 +52,8 @@ index_guess(const struct index *index, uint64_t prefix)
 static inline void
 index_prefetch(const struct index *page, uint64_t prefix, uint64_t hash)
 {
-	__builtin_prefetch(&page->cached.slots[index_guess(page, prefix)]);
-	__builtin_prefetch(page->filter.lines + filter_line_offset(&page->filter, hash));
+	prefetch(&page->cached.slots[index_guess(page, prefix)]);
+	prefetch(page->filter.lines + filter_line_offset(&page->filter, hash));
 }
 
 /**

@@ -1,5 +1,6 @@
 #include "storage/sstable/run_stream.h"
 
+#include "base/prefetch.h"
 #include "storage/sstable/block_copy.h"
 #include "storage/sstable/block_cursor.h"
 
@@ -392,7 +393,7 @@ run_stream_of_partition(struct run *run, struct arena *arena, const struct looku
 	struct index *page = (struct index *)cache_peek(&sstable->root->cached.slots[page_at]);
 	if (likely(page != NULL)) {
 		/* The slot arrives as the filter is read, and the block as the caller works. */
-		__builtin_prefetch(&page->cached.slots[index_guess(page, lookup->prefix)]);
+		prefetch(&page->cached.slots[index_guess(page, lookup->prefix)]);
 		cache_touch(&page->cached);
 		if (!filter_may_hold(&page->filter, lookup->hash))
 			return NULL;

@@ -1,5 +1,6 @@
 #include "cli/transfer/file/convert.h"
 
+#include "base/prefetch.h"
 #include <sys/mman.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -178,7 +179,7 @@ note_key(const struct conversion *row)
 		hash = XXH3_64bits_withSeed(row->row[i].ptr, row->row[i].len, hash);
 	_Atomic uint64_t *slot = &row->converter->recent_keys[hash & mask];
 	/* It is used once the other rows are converted, and by then is no cache miss. */
-	__builtin_prefetch((const void *)slot, 1);
+	prefetch((const void *)slot);
 	return (struct key_note){slot, (hash & ~mask) | (row->dropped_from_key & mask)};
 }
 

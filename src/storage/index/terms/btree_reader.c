@@ -1,4 +1,5 @@
 /* btree_reader.c: nodes in the cache, and cursors over them. */
+#include "base/prefetch.h"
 #include "storage/index/terms/btree.h"
 
 enum {
@@ -7,7 +8,6 @@ enum {
 	/* A cursor that has passed this many leaves caches only what evicts nothing. */
 	SCAN_LEAVES = 64,
 	NODE_KEYS_MAX = 1 << 16,
-	CACHE_LINE = 64,
 	/* So few searches at a time leave room to fetch all of a node's directory at once. */
 	FEW_PROBES = 4,
 };
@@ -359,10 +359,8 @@ struct probe {
 static void
 prefetch_directory(const struct btree_node *node)
 {
-	for (size_t at = 0; at < node->count; at += CACHE_LINE / sizeof(*node->prefixes))
-		__builtin_prefetch(&node->prefixes[at]);
-	for (size_t at = 0; at < node->count; at += CACHE_LINE / sizeof(*node->starts))
-		__builtin_prefetch(&node->starts[at]);
+	prefetch_bytes(node->prefixes, node->count * sizeof(*node->prefixes));
+	prefetch_bytes(node->starts, node->count * sizeof(*node->starts));
 }
 
 /* Each step is taken in all nodes before the next, so that its loads do not wait for each other. */
@@ -405,7 +403,7 @@ btree_prefetch(struct btree *const *trees, size_t count, uint64_t prefix)
 			struct btree_node *node = probes[i].node;
 			node->hint = probes[i].at;
 			if (node->children == NULL) {
-				__builtin_prefetch(node->keys + node->starts[node->hint + 1]);
+				prefetch(node->keys + node->starts[node->hint + 1]);
 				continue;
 			}
 			struct cache_entry *child = cache_peek(&node->cached.slots[node->hint]);

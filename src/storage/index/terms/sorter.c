@@ -1,5 +1,6 @@
 #include "storage/index/terms/sorter.h"
 
+#include "base/prefetch.h"
 #include "runtime/budget.h"
 #include "storage/index/terms/merge.h"
 
@@ -148,8 +149,7 @@ write_items(struct entry_sorter *sorter, struct arena *arena, struct btree_write
 	free(spare);
 	for (size_t i = 0; i < count; i++) {
 		if (i + PREFETCH_DISTANCE < count)
-			__builtin_prefetch(sorter->bytes.data +
-					   items[i + PREFETCH_DISTANCE].offset);
+			prefetch(sorter->bytes.data + items[i + PREFETCH_DISTANCE].offset);
 		TRY(btree_add(writer, arena, entry_of(sorter->bytes.data, &items[i])));
 	}
 	sorter->items.count = sorter->bytes.len = 0;

@@ -1,5 +1,6 @@
 #include "storage/index/vectors/cursor.h"
 
+#include "base/prefetch.h"
 #include "runtime/fiber.h"
 #include "runtime/trace.h"
 
@@ -161,10 +162,10 @@ prefetch_keys(const struct cursor *cursor)
 		if (page == NULL)
 			continue;
 		keys[count] = &page->keys[place_in_page(walk->layer, id)];
-		__builtin_prefetch(keys[count++]);
+		prefetch(keys[count++]);
 	}
 	for (size_t i = 0; i < count; i++)
-		__builtin_prefetch(keys[i]->ptr);
+		prefetch(keys[i]->ptr);
 }
 
 struct error *

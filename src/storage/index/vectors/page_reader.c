@@ -1,5 +1,6 @@
 #include "storage/index/vectors/page_reader.h"
 
+#include "base/prefetch.h"
 #include "row/partitioner.h"
 
 struct page_reader
@@ -127,9 +128,9 @@ layer_prefetch(const struct layer *layer, const uint32_t *ids, size_t count)
 		if (unlikely(cached == NULL))
 			continue;
 		const int8_t *code = page_code(layer, (struct page *)cached, ids[i]);
-		__builtin_prefetch(cached);
+		prefetch(cached);
 		for (size_t at = 0; at <= layer->layout.code_bytes; at += CODE_BLOCK)
-			__builtin_prefetch(code + at);
+			prefetch(code + at);
 	}
 }
 

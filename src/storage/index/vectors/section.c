@@ -1,8 +1,9 @@
 #include "storage/index/vectors/section.h"
 
+#include "base/prefetch.h"
+
 enum {
 	PAGE_BYTES_MAX = 48 << 10,
-	CACHE_LINE = 64,
 };
 
 _Static_assert(sizeof(struct page) <= PAGE_HEADER_BYTES, "nodes follow the header");
@@ -13,7 +14,7 @@ node_layout_of(size_t dimension, uint32_t degree)
 	struct node_layout layout = {(uint32_t)code_bytes_of(dimension), degree};
 	layout.stride =
 		layout.code_bytes + (uint32_t)align_up(sizeof(struct node) + degree * LINK_BYTES,
-						       degree > 0 ? CACHE_LINE : 16);
+						       degree > 0 ? CACHE_LINE_BYTES : 16);
 	while (layout.stride << (layout.page_shift + 1) <= PAGE_BYTES_MAX)
 		layout.page_shift++;
 	return layout;
@@ -32,8 +33,8 @@ static struct page *
 new_page(const struct layer *layer, struct pool *pool, size_t nodes)
 {
 	size_t bytes = PAGE_HEADER_BYTES + nodes * layer->layout.stride;
-	uint8_t *memory = pool_alloc(pool, bytes + CACHE_LINE);
-	struct page *page = (struct page *)(memory + -(uintptr_t)memory % CACHE_LINE);
+	uint8_t *memory = pool_alloc(pool, bytes + CACHE_LINE_BYTES);
+	struct page *page = (struct page *)(memory + -(uintptr_t)memory % CACHE_LINE_BYTES);
 	*page = (struct page){{.loaded = true},
 			      layer->has_keys ? pool_alloc(pool, nodes * sizeof(struct slice))
 					      : NULL};
