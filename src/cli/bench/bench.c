@@ -1,6 +1,5 @@
 #include "cli/bench/bench.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "cli/bench/run.h"
@@ -12,54 +11,6 @@ struct bench {
 	struct bench_options options;
 	int status;
 };
-
-static double
-per_second(uint64_t count, const struct run_report *report)
-{
-	return report->elapsed_ns ? (double)count * SECOND / (double)report->elapsed_ns : 0;
-}
-
-static double
-latency_ms(const struct run_report *report, double fraction)
-{
-	return (double)histogram_quantile(&report->latency_ns, fraction) / MILLISECOND;
-}
-
-static void
-print_json(const char *name, const struct run_report *report)
-{
-	printf("{\"workload\": \"%s\", \"seconds\": %.3f, \"requests\": %" PRIu64
-	       ", \"rows\": %" PRIu64
-	       ", \"requests_per_second\": %.1f, \"rows_per_second\": %.1f, ",
-	       name, (double)report->elapsed_ns / SECOND, report->requests, report->rows,
-	       per_second(report->requests, report), per_second(report->rows, report));
-	printf("\"p50_ms\": %.3f, \"p99_ms\": %.3f, \"p999_ms\": %.3f, \"max_ms\": %.3f, ",
-	       latency_ms(report, 0.5), latency_ms(report, 0.99), latency_ms(report, 0.999),
-	       latency_ms(report, 1));
-	if (report->recall >= 0)
-		printf("\"recall\": %.4f, ", report->recall);
-	printf("\"late\": %" PRIu64 ", \"overloaded\": %" PRIu64 ", \"unsent\": %" PRIu64 ", ",
-	       report->late, report->overloaded, report->unsent);
-	printf("\"errors\": %" PRIu64 ", \"retries\": %" PRIu64 ", \"wrong\": %" PRIu64
-	       ", \"completed_prefix\": %" PRIu64 "}\n",
-	       report->errors, report->retries, report->wrong, report->completed_prefix);
-}
-
-static void
-print_heading(void)
-{
-	printf("%-13s %8s %11s %11s %8s %8s %9s %8s %7s %6s\n", "workload", "seconds", "requests/s",
-	       "rows/s", "p50 ms", "p99 ms", "p99.9 ms", "max ms", "errors", "wrong");
-}
-
-static void
-print_row(const char *name, const struct run_report *report)
-{
-	printf("%-13s %8.1f %11.0f %11.0f %8.3f %8.3f %9.3f %8.1f %7" PRIu64 " %6" PRIu64 "\n",
-	       name, (double)report->elapsed_ns / SECOND, per_second(report->requests, report),
-	       per_second(report->rows, report), latency_ms(report, 0.5), latency_ms(report, 0.99),
-	       latency_ms(report, 0.999), latency_ms(report, 1), report->errors, report->wrong);
-}
 
 /* Whether it ran without an error or a wrong answer. */
 static bool
@@ -73,25 +24,9 @@ run_and_print(const struct bench_options *options, size_t index)
 		fprintf(stderr, "manto bench: %s: %s\n", workload->name, error->message);
 		return false;
 	}
-	if (index == 0 && !options->json)
-		print_heading();
-	(options->json ? print_json : print_row)(workload->name, report);
-	fflush(stdout);
-	if (options->deadline_ns > 0 && !options->json)
-		printf("%-13s and %" PRIu64 " late, %" PRIu64 " Overloaded, %" PRIu64 " unsent\n",
-		       "", report->late, report->overloaded, report->unsent);
-	if (report->recall >= 0 && !options->json)
-		printf("%-13s with a recall of %.4f\n", "", report->recall);
-	if (report->retries > 0)
-		fprintf(stderr,
-			"manto bench: %s: %" PRIu64 " retries after timeouts or overloads\n",
-			workload->name, report->retries);
-	if (report->errors > 0)
-		fprintf(stderr, "manto bench: %s: first error: %s\n", workload->name,
-			report->first_error);
-	if (report->wrong > 0)
-		fprintf(stderr, "manto bench: %s: first wrong answer: %s\n", workload->name,
-			report->first_wrong);
+	if (index == 0)
+		report_print_heading(options);
+	report_print(options, workload->name, report);
 	return report->errors == 0 && report->wrong == 0;
 }
 

@@ -1,28 +1,7 @@
 /* run.h: drives one workload, in a closed loop or at a fixed rate. */
 #pragma once
-#include "cli/bench/histogram.h"
+#include "cli/bench/report.h"
 #include "cli/bench/workload.h"
-
-struct run_report {
-	/* Of the measured time, which leaves the warm-up out. */
-	uint64_t elapsed_ns;
-	uint64_t requests; /* That succeeded. */
-	uint64_t rows;
-	struct histogram latency_ns;
-	/* With a deadline, these are neither successes nor errors. */
-	uint64_t late;
-	uint64_t overloaded;
-	uint64_t unsent; /* Due while every connection was full. */
-
-	/* Of the whole run. */
-	uint64_t errors;
-	uint64_t retries; /* Within a pass, after a timeout or an overload. */
-	uint64_t wrong;
-	double recall; /* Negative unless the workload has one. */
-	const char *first_error;
-	const char *first_wrong;
-	uint64_t completed_prefix; /* Every operation numbered below this succeeded. */
-};
 
 /** Fill the zeroed @report. Fails only if the run cannot begin. Yields. */
 MUST_USE struct error *run_workload(struct arena *arena, const struct bench_options *options,
