@@ -107,6 +107,7 @@ read_command_read(struct reader *in, struct arena *arena, struct read_command *c
 	command->omits_below = command->omission != OMIT_NONE ? (int64_t)reader_le64(in) : 0;
 	command->omitted = NULL;
 	command->dead_limit = 0;
+	command->only_row = SLICE_NULL;
 	command->partition = read_optional(in);
 	command->keys = KEY_RANGE_ALL;
 	if (slice_is_null(command->partition)) {
