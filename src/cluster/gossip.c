@@ -44,6 +44,7 @@ struct sighting {
 struct gossip {
 	struct local_node *node;
 	bool is_started;
+	bool is_outdated;		/* Peers have heard more of this node than it has said. */
 	VEC(struct contact *) contacts; /* By node. */
 	VEC(struct sighting) published;
 	struct mutex publishing;
@@ -137,6 +138,18 @@ hear_rumour(struct contact *contact, struct rumour rumour)
 }
 
 static void
+hear_of_self(struct gossip *gossip, struct rumour rumour)
+{
+	const struct rumour *own = &contact_of(gossip, gossip->node->cluster->self)->rumour;
+	if (gossip->is_outdated || (COMPARE(rumour.generation, own->generation)
+					    ?: COMPARE(rumour.heartbeat, own->heartbeat)) <= 0)
+		return;
+	gossip->is_outdated = true;
+	log_error("the peers know of a later start of this node, so its data directory is an old "
+		  "copy, which they may refuse. Stop it, and start an empty node with --replace");
+}
+
+static void
 read_digest(struct gossip *gossip, struct slice digest)
 {
 	struct reader in = reader_of(digest);
@@ -147,6 +160,8 @@ read_digest(struct gossip *gossip, struct slice digest)
 		rumour.shard_count = reader_le16(&in);
 		rumour.load_bytes = reader_varint(&in);
 		uint64_t position = reader_varint(&in);
+		if (!in.failed && node == gossip->node->cluster->self)
+			hear_of_self(gossip, rumour);
 		if (in.failed || !is_peer(gossip, node) || rumour.shard_count == 0 ||
 		    rumour.shard_count > CORES_MAX)
 			continue;

@@ -141,7 +141,7 @@ cluster_join(struct cluster *cluster, struct arena *arena)
 		wait_queue_wake_all(&node->joiner->round_ended);
 		TRY(error);
 	}
-	membership_start_upkeep(node);
+	TRY(membership_start_upkeep(node, arena));
 	if (node->stopping.is_set)
 		return error_stopping(arena);
 	gossip_start(node->gossip);

@@ -179,19 +179,35 @@ compose_readdress(void *context, struct arena *arena, const struct cluster_state
 	return NULL;
 }
 
-static void
-record_address(struct local_node *node)
+/* Two disks that took turns as one replica would each lack what the other had acknowledged. */
+static struct error *
+check_has_no_twin(struct local_node *node, struct arena *arena)
+{
+	struct member recorded = node->log->state->ring->members[node->cluster->self];
+	SCOPED(link_close) struct link link = {0};
+	struct reader state;
+	if (say_hello(node->cluster, arena, &link, FRAME_STATE, &recorded, 0, &state) != NULL)
+		return NULL;
+	return error_new(arena, ERROR_CONFIG,
+			 "the member at %s runs from a copy of this data directory. To add a node, "
+			 "start it empty; to move that one here, stop it before copying",
+			 address_format(recorded.address).text);
+}
+
+static struct error *
+record_address(struct local_node *node, struct arena *arena)
 {
 	if (!has_moved(node, node->log->state))
-		return;
-	SCOPED(arena_free) struct arena arena = {0};
-	struct error *error = propose(node, &arena, compose_readdress, node);
+		return NULL;
+	TRY(check_has_no_twin(node, arena));
+	struct error *error = propose(node, arena, compose_readdress, node);
 	if (error != NULL)
 		log_warn("cannot record this node's new address yet: %s", error->message);
 	/* A peer cannot fetch the entry from the old address, but a new hello tells it where to
 	 * ask. */
 	for (size_t peer = 0; error == NULL && peer < node->log->state->ring->member_count; peer++)
 		channels_reset(node->cluster->messaging, (node_id)peer, UINT64_MAX);
+	return NULL;
 }
 
 static void
@@ -202,17 +218,24 @@ keep_up(void *arg)
 	uint64_t open_after =
 		0; /* The position that an accepted entry followed, at the last look. */
 	while (!event_wait_until(&node->stopping, deadline_after(UPKEEP_INTERVAL))) {
-		record_address(node);
+		SCOPED(arena_free) struct arena arena = {0};
+		struct error *error = record_address(node, &arena);
+		if (error != NULL) {
+			log_error("%s", error->message);
+			node_note_expulsion(node);
+			return;
+		}
 		if (open_after == log->state->position)
 			propose_finish_accepted(node);
 		open_after = log->vote.accepted.round > 0 ? log->state->position : 0;
 	}
 }
 
-void
-membership_start_upkeep(struct local_node *node)
+struct error *
+membership_start_upkeep(struct local_node *node, struct arena *arena)
 {
-	record_address(node);
+	TRY(record_address(node, arena));
 	if (!node->stopping.is_set)
 		wait_group_spawn(&node->fibers, FIBER_FOREGROUND, keep_up, node);
+	return NULL;
 }

@@ -16,8 +16,11 @@ struct joiner {
 
 /** Whether the configuration fits the cluster that this node already belongs to, if any. */
 MUST_USE struct error *membership_check(const struct local_node *node, struct arena *arena);
-/** Until the node stops, record a new address of its own, and finish entries left open. */
-void membership_start_upkeep(struct local_node *node);
+/**
+ * Until the node stops, record a new address of its own, and finish entries left open. An error if
+ * a copy of this node runs at the address on record. Yields.
+ */
+MUST_USE struct error *membership_start_upkeep(struct local_node *node, struct arena *arena);
 
 MAKES_ERROR struct error *error_removed(struct arena *arena);
 

@@ -1,5 +1,7 @@
 """Real nodes forming a cluster, as a driver sees them."""
 
+import json
+import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -144,3 +146,32 @@ def test_data_without_its_metadata_log_is_left_alone(new_node):
     assert "metadata.log is damaged at byte" in refusal(node)
     log.write_bytes(contents)
     assert list(node.start().connect().execute("SELECT k FROM ks.t")) == [(1,)]
+
+
+def test_a_data_directory_can_move_but_not_run_twice(new_node):
+    first, original = start_cluster(new_node, [], [])
+
+    def members():
+        nodes = json.loads(first.admin("status", "--json").stdout)["nodes"]
+        return {node["address"] for node in nodes if node["up"]}
+
+    original.stop()
+    copy = new_node(shards=original.shards, start=False)
+    shutil.copytree(original.data, copy.data)
+    original.start()
+    assert f"{original.address}:7000 runs from a copy" in refusal(copy)
+    assert members() == {first.address, original.address}
+
+    original.stop()
+    copy.start().restart()
+    wait_for(lambda: members() == {first.address, copy.address}, "the new address to be known")
+    original.start(wait=False)
+    wait_for(lambda: f"{copy.address}:7000 runs from a copy" in original.log(), "the original")
+    assert "an old copy" in original.log()
+    # It exits if it finds out while it is still starting.
+    wait_for(lambda: "removed from" in original.log() or "serves nothing" in original.log(), "it")
+    process, original.process = original.process, None
+    process.kill()
+    process.wait()
+    assert members() == {first.address, copy.address}
+    assert "an old copy" not in copy.log()

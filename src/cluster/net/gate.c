@@ -126,6 +126,10 @@ check_hello(struct local_node *node, struct arena *arena, const struct hello *he
 			error->code = ERROR_BOOTSTRAPPING;
 		return error;
 	}
+	/* A node that looks for a copy of itself at its former address may still listen there. */
+	if (uuid_equal(hello->sender_host, node->host_id) &&
+	    address_equal(hello->sender_address, node->config.broadcast))
+		return error_new(arena, ERROR_BOOTSTRAPPING, "it is this node itself");
 	TRY(check_sender(node, arena, hello, opening));
 	if (hello->receiver_shard >= core_count())
 		return error_os(arena, ESTALE, "this node now has %u shards", core_count());
