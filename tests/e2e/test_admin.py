@@ -8,6 +8,7 @@ import signal
 import socket
 import struct
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -55,6 +56,8 @@ def test_flush_and_compact_act_on_the_tables_named(cql, table, host, shards):
     assert (flushed["file_count"], flushed["memtable_bytes"]) == (2 * shards, 0)
     (compacted,) = ask(host, "compact", *name.split("."))["tables"]
     assert (compacted["file_count"], compacted["partitions"]) == (shards, 50)
+    report = manto("compactionstats", "-h", host).stdout
+    assert re.search(r"^pending tasks: \d+$(?s:.*)^compactions completed: [1-9]", report, re.M)
     assert "SSTable count: 0" in manto("tablestats", *other.split("."), "-h", host).stdout
     assert cql.execute(f"SELECT count(*) FROM {name}").one().count == 50
 
@@ -84,12 +87,48 @@ def test_mistakes_are_explained(node, keyspace, new_node):
         (["flush", "nowhere"], 1, "Keyspace [nowhere] does not exist"),
         (["compact", keyspace, "none"], 1, f"Table [{keyspace}.none] does not exist"),
         (["info", "extra"], 2, "too many arguments"),
+        (["getendpoints", keyspace], 2, "too few arguments"),
+        (["status", "--port", "65536"], 2, "is not a port"),
+        (["snapshot", "-cf", "t"], 1, "--table is for one table of one keyspace"),
+        (["toppartitions", keyspace, "none", "soon"], 1, "must be a whole number"),
         (["status", "--frobnicate"], 2, "cannot use --frobnicate"),
         (["-h", new_node(start=False).address, "status"], 1, "is a node running there?"),
     ]:
         result = node.admin(*arguments, check=False)
         assert (result.returncode, result.stdout) == (status, "")
         assert complaint in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("answer", "complaint"),
+    [
+        (b"", "hung up without an answer"),
+        (b"SSH-2.0\r\n", "does not speak HTTP"),
+        (b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n{}", "was cut short"),
+        (b"HTTP/1.1 200 OK\r\n\r\n<html>", "(HTTP 200) is not Manto's"),
+        (b"HTTP/1.1 502 Bad Gateway\r\n\r\n<html>", "(HTTP 502) is not Manto's"),
+    ],
+)
+def test_a_verb_fails_unless_a_node_answers_in_full(answer, complaint):
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor(1) as pool:
+        server.settimeout(PATIENCE_SECONDS)
+        run = pool.submit(manto, "flush", "--port", server.getsockname()[1], check=False)
+        with server.accept()[0] as client:
+            client.recv(4096)
+            client.sendall(answer)
+        assert run.result().returncode == 1 and complaint in run.result().stderr
+
+
+def test_output_that_cannot_be_written_is_a_failure(host):
+    for arguments in (["status"], ["cql", "-e", "SELECT key FROM system.local"]):
+        with open("/dev/full", "w") as full:
+            result = subprocess.run(
+                [BINARY, *arguments, "-h", host],
+                stdout=full,
+                stderr=subprocess.PIPE,
+                timeout=PATIENCE_SECONDS,
+            )
+        assert result.returncode == 1 and b"cannot write the output" in result.stderr
 
 
 def test_the_http_port_turns_web_pages_and_bad_requests_away(host):

@@ -1,5 +1,6 @@
 """Snapshots, backups and restores on one node. faults/test_backup_cluster.py has clusters."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -227,9 +228,16 @@ def test_a_damaged_snapshot_is_no_whole_backup_and_replaces_none(source, simple,
     source.admin("clearsnapshot", "-t", simple)
 
 
+def test_two_backups_do_not_share_a_directory_at_once(source, simple, tmp_path):
+    with (tmp_path / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert "is under way" in refusal(source, "backup", "--only", simple, tmp_path)
+    assert os.listdir(tmp_path) == ["lock"]
+
+
 def test_the_snapshot_verbs(source, simple):
     source.admin("snapshot", "-sf", "-t", "unflushed", simple)
-    source.admin("snapshot", "-kt", f"{simple}.t", "--ttl", "1h", "-t", "timed")
+    source.admin("snapshot", "--cluster", "-kt", f"{simple}.t", "--ttl", "1h", "-t", "timed")
     timed, unflushed = snapshots(source, simple)
     assert (unflushed["bytes"], unflushed["expires_at"]) == (0, None)
     assert timed["bytes"] > timed["true_bytes"] == 0

@@ -359,6 +359,7 @@ def test_bad_commands_are_refused_and_change_nothing(send, table, keyspace):
         {"b": {"$binary": "*"}},
         {"t": 1},
         {"l": [None]},
+        {"l": 1},
     ]
     for verb, arguments, code in [
         *(("insertOne", {"document": key | v}, "INVALID_COLUMN_VALUES") for v in values),
@@ -383,6 +384,28 @@ def test_bad_commands_are_refused_and_change_nothing(send, table, keyspace):
         ("find", {"sort": {"e": [1, 2]}}, "SORT_CLAUSE_PATH_UNINDEXED"),
         ("find", {"sort": {"v": 1}, "options": {"pageState": "AAABAAAACQ=="}}, "COMMAND_FIELD"),
         ("find", {"options": {"pageState": "AAABAAAACQ=="}}, "COMMAND_FIELD_VALUE_INVALID"),
+        ("insertMany", {"documents": [1]}, "SHRED_BAD_DOCUMENT_TYPE"),
+        *(
+            ("updateOne", {"filter": key, "update": update}, "INVALID_UPDATE_COLUMN")
+            for update in [
+                {"$push": {"v": 1}},
+                {"$push": {"l": {"$each": 1}}},
+                {"$set": {"v": 2}, "$unset": {"v": 1}},
+            ]
+        ),
+        ("updateOne", {"filter": key, "update": {"$set": {}}}, "UNSUPPORTED_UPDATE_OP"),
+        *(
+            ("deleteMany", {"filter": condition}, "FILTER_INVALID_EXPRESSION")
+            for condition in [{"$or": []}, {"$and": [1]}, {"k": {"$in": 1}}, {"k": {"$exists": 1}}]
+        ),
+        ("find", {"sort": {"v": 2}}, "SORT_CLAUSE_INVALID"),
+        ("alterTable", {"operation": {}}, "COMMAND_FIELD_VALUE_INVALID"),
+        ("alterTable", {"operation": {"drop": {"columns": []}}}, "COMMAND_FIELD_VALUE_INVALID"),
+        ("alterTable", {"operation": {"drop": {"columns": ["v", 1]}}}, "COMMAND_FIELD_VALUE"),
+        ("alterTable", {"operation": {"drop": {"columns": ["k"]}}}, "INVALID_DATABASE_QUERY"),
+        ("alterTable", {"operation": {"dropVectorize": {"columns": ["v"]}}}, "COMMAND_FIELD"),
+        ("createIndex", {"name": "i", "definition": {"column": "e"}}, "UNSUPPORTED_INDEXING"),
+        ("createTextIndex", {"name": "i", "definition": {"column": "v"}}, "UNSUPPORTED_INDEXING"),
         ("countDocuments", {}, "UNSUPPORTED_TABLE_COMMAND"),
         ("alterTable", {"operation": {"add": {"columns": {"v": "int"}}}}, "CANNOT_ADD_EXISTING"),
         ("alterTable", {"operation": {"add": {"columns": {"w": "string"}}}}, "UNKNOWN_DATA_TYPE"),
@@ -390,6 +413,68 @@ def test_bad_commands_are_refused_and_change_nothing(send, table, keyspace):
     ]:
         assert code_of(send(name, **{verb: arguments})).startswith(code), (verb, arguments)
     assert find_all(send, name) == [key | {"v": 1}]
+
+
+def test_a_bad_definition_makes_no_table(send):
+    name = unique_name("t")
+    for columns, key, code in [
+        ({}, "k", "COMMAND_FIELD_VALUE_INVALID"),
+        ({"$k": "int"}, "$k", "UNSUPPORTED_SCHEMA_NAME"),
+        ({"k": 1}, "k", "UNKNOWN_DATA_TYPE"),
+        ({"k": "list"}, "k", "UNKNOWN_DATA_TYPE"),
+        ({"k": "vector"}, "k", "MISSING_DIMENSION_IN_VECTOR_COLUMN"),
+        *(
+            ({"k": "int", "c": "int"}, key, "PRIMARY_KEY_DEFINITION_INCORRECT")
+            for key in [
+                None,
+                "x",
+                {"partitionBy": [1]},
+                {"partitionBy": ["k"], "partitionSort": {"c": 0}},
+            ]
+        ),
+    ]:
+        definition = {"columns": columns, "primaryKey": key}
+        assert code_of(send(createTable={"name": name, "definition": definition})) == code
+    for kind in ("Table", "Type", "Index"):
+        reply = send(**{f"drop{kind}": {"name": name}})
+        assert code_of(reply) == f"CANNOT_DROP_UNKNOWN_{kind.upper()}"
+
+
+def test_indexes_are_listed_as_they_were_made_and_take_effect(send, table):
+    name = table("k int PRIMARY KEY, m map<text, int>, s text, t text")
+    analyzer = {"tokenizer": {"name": "standard"}, "filters": [{"name": "lowercase"}]}
+    definitions = [
+        ("createIndex", {"column": {"m": "$keys"}, "options": {}}),
+        ("createIndex", {"column": "s", "options": {"caseSensitive": False}}),
+        ("createTextIndex", {"column": "t", "options": {"analyzer": analyzer}}),
+    ]
+    made = {}
+    for command, definition in definitions:
+        arguments = {"name": unique_name("i"), "definition": definition}
+        assert send(name, **{command: arguments}) == {"status": {"ok": 1}}
+        assert code_of(send(name, **{command: arguments})) == "CANNOT_ADD_EXISTING_INDEX"
+        made[arguments["name"]] = definition
+    listed = send(name, listIndexes={"options": {"explain": True}})["status"]["indexes"]
+    assert {index["name"]: index["definition"] for index in listed} == made
+    row = {"k": 1, "m": {"a": 1}, "s": "Mixed", "t": "Two Words"}
+    send(name, insertMany={"documents": [row, {"k": 2}]})
+    for test in ({"m": {"$keys": {"$in": ["a"]}}}, {"s": "mixed"}, {"t": {"$match": "words"}}):
+        assert find_all(send, name, filter=test) == [row]
+
+
+def test_times_come_back_in_one_spelling(send, table):
+    name = table("k int PRIMARY KEY, d duration, t time, at timestamp")
+    for sent, shown in [
+        ({"d": "0s"}, {"d": "PT0S"}),
+        ({"d": "-14mo3d"}, {"d": "-P1Y2M3D"}),
+        ({"d": "61s"}, {"d": "PT1M1S"}),
+    ]:
+        send(name, insertOne={"document": {"k": 1} | sent})
+        assert find_all(send, name) == [{"k": 1} | shown]
+    send(name, insertOne={"document": {"k": 1, "t": "10:30", "at": 86_400_000}})
+    assert len(find_all(send, name, filter={"t": "10:30:00", "at": "1970-01-02T00:00:00Z"})) == 1
+    reply = send(name, insertOne={"document": {"k": 1, "d": "P1.5D"}})
+    assert code_of(reply) == "INVALID_COLUMN_VALUES"
 
 
 def test_a_collection_is_no_table(send):

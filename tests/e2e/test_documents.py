@@ -162,6 +162,8 @@ def test_large_documents_make_short_pages(space):
         pages = [[d["_id"] for d in page] for page in collection.pages(sort=sort)]
         assert [len(page) for page in pages] == [2, 2]
         assert sorted(sum(pages, [])) == [0, 1, 2, 3]
+    deleted = [collection.run("deleteMany", filter={"n": 0})["status"] for _ in range(4)]
+    assert sum(status["deletedCount"] for status in deleted) == 4 and collection.count() == 0
 
 
 UPDATES = [
@@ -286,6 +288,39 @@ def nested(depth):
         ("find", {"options": {"pageState": "AAAA"}}, "COMMAND_FIELD_VALUE_INVALID"),
         ("find", {"sort": {"a": 2}}, "SORT_CLAUSE_INVALID"),
         ("find", {"sort": {"$vectorize": "x"}}, "VECTORIZE_FEATURE_NOT_AVAILABLE"),
+        *(
+            ("deleteMany", {"filter": condition}, "FILTER_INVALID_EXPRESSION")
+            for condition in [
+                {"_id": {"$in": 1}},
+                {"a": {"$nin": [1] * 1001}},
+                {"a": {"$all": []}},
+                {"a": {"$gt": None}},
+                {"a": {"$exists": 1}},
+                {"a": {"$size": -1}},
+                {"a": {"$uuid": "none"}},
+                {"$and": {"a": 1}},
+                {"$nor": []},
+                {"$vector": [1, 2]},
+                {"$lexical": "words"},
+                {".".join("a" * 17): 1},
+            ]
+        ),
+        *(
+            ("updateOne", {"filter": {}, "update": update}, "UNSUPPORTED_UPDATE_OPERATION_PARAM")
+            for update in [
+                {"$rename": {"a": 1}},
+                {"$pop": {"a": 2}},
+                {"$currentDate": {"a": False}},
+                {"$set": [1]},
+            ]
+        ),
+        ("insertOne", {"document": {"blob": [0] * 200_000}}, "SHRED_DOC_LIMIT_VIOLATION"),
+        ("insertOne", {"document": {"$vector": [1, "2"]}}, "SHRED_BAD_VECTOR_VALUE"),
+        ("insertOne", {"document": {"$lexical": 1}}, "SHRED_BAD_DOCUMENT_LEXICAL_TYPE"),
+        ("insertMany", {"documents": [1]}, "SHRED_BAD_DOCUMENT_TYPE"),
+        ("insertOne", {}, "COMMAND_FIELD_VALUE_INVALID"),
+        ("find", {"options": {"limit": -1}}, "COMMAND_FIELD_VALUE_INVALID"),
+        ("find", {"sort": {"$vector": [1, 2], "a": 1}}, "SORT_CLAUSE_INVALID"),
         ("findAndRerank", {}, "UNSUPPORTED_RERANKING_COMMAND"),
         ("aggregate", {}, "COMMAND_UNKNOWN"),
     ],
@@ -323,6 +358,54 @@ def test_update_many_and_delete_many_go_on_to_the_end(space):
     assert (deleted, collection.count()) == (45, 45)
     assert collection.run("deleteMany")["status"] == {"deletedCount": -1}
     assert collection.count() == 0
+
+
+def test_a_list_of_ids_reaches_those_documents_and_no_others(space):
+    collection = space.new_collection().insert([{"_id": n, "odd": n % 2} for n in range(60)])
+    listed = {"_id": {"$in": [*range(50), 1, Decimal("2.0"), "absent"]}}
+    assert sorted(collection.ids(filter=listed)) == list(range(50))
+    in_turn = collection.ids(filter=listed, sort={"odd": -1})
+    assert in_turn == [*range(1, 50, 2), *range(0, 50, 2)]
+    assert collection.count(listed | {"odd": 1}) == 25
+    assert collection.run("deleteMany", filter={"_id": {"$in": []}})["status"]["deletedCount"] == 0
+    few = {"_id": {"$in": [3, 4, 5]}, "odd": 1}
+    assert collection.run("deleteMany", filter=few)["status"] == {"deletedCount": 2}
+    assert sorted(collection.ids()) == [n for n in range(60) if n not in (3, 5)]
+
+    def upsert(identifier):
+        update = {"$setOnInsert": {"_id": identifier}, "$set": {"odd": "new"}}
+        return collection.send("updateMany", filter=few, update=update, options={"upsert": True})
+
+    assert upsert(7)["errors"][0]["errorCode"] == "DOCUMENT_ALREADY_EXISTS"
+    assert upsert(3)["status"] == {"upsertedId": 3, "matchedCount": 0, "modifiedCount": 0}
+    assert collection.ids(filter={"odd": "new"}) == [3]
+
+
+def test_update_many_names_the_documents_that_it_cannot_change(space):
+    collection = space.new_collection().insert([{"_id": 1, "n": 1}, {"_id": 2, "n": "text"}])
+    reply = collection.send("updateMany", filter={}, update={"$inc": {"n": 1}})
+    assert reply["status"] == {"matchedCount": 1, "modifiedCount": 1}
+    assert [error["documentIds"] for error in reply["errors"]] == [[2]]
+    assert collection.find(sort={"_id": 1}) == [{"_id": 1, "n": 2}, {"_id": 2, "n": "text"}]
+
+
+def test_a_replacement_keeps_the_id_that_was_generated(space):
+    collection = space.new_collection(defaultId={"type": "objectId"})
+    [identifier] = collection.run("insertOne", document={"a": 1})["status"]["insertedIds"]
+    assert abs(int(identifier["$objectId"][:8], 16) - time.time()) < 600
+    replacement = {"b": {"$binary": "AAH/"}}
+    collection.run("findOneAndReplace", filter={"a": 1}, replacement=replacement)
+    assert collection.find(filter=replacement) == [{"_id": identifier} | replacement]
+    assert collection.find(filter={"b": {"$binary": "AAH+"}}) == []
+
+
+def test_the_commands_for_collections_leave_a_table_alone(space, cql):
+    cql.execute(f"CREATE TABLE {space.name}.plain (k int PRIMARY KEY)")
+    for command in ("createCollection", "deleteCollection"):
+        assert space.refusal(command, name="plain") == "EXISTING_TABLE_NOT_DATA_API_COLLECTION"
+    assert space.run("listTables")["status"]["tables"] == ["plain"]
+    with Endpoint(space.address, "/v1/system_traces/") as system:
+        assert system.refusal("createCollection", name="c") == "UNAUTHORIZED_ACCESS"
 
 
 def test_changes_by_filter_agree_with_the_model(space):
@@ -401,5 +484,10 @@ def test_a_collection_survives_its_description_and_a_changed_one_is_refused(spac
         cql.execute(statement)
     cql.execute(f"INSERT INTO {name} JSON %s", rows)
     assert collection.find(filter={"a": 2}) == [{"_id": 1, "a": 2}]
+    update = {"filter": {"_id": 1}, "update": {"$set": {"a": 3}}}
+    for text in ("{}", "[1]"):
+        [row] = cql.execute(f"SELECT id FROM {name}")
+        cql.execute(f"UPDATE {name} SET document = %s WHERE id = %s", [text, row.id])
+        assert "through CQL" in collection.send("updateOne", **update)["errors"][0]["message"]
     cql.execute(f"ALTER TABLE {name} DROP document")
     assert "changed through CQL" in collection.send("find")["errors"][0]["message"]

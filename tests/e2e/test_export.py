@@ -4,6 +4,7 @@ import csv
 import os
 import random
 import re
+import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import every_type
-from harness import PATIENCE_SECONDS, manto, unique_name
+from harness import BINARY, PATIENCE_SECONDS, manto, unique_name
 from relay import Relay
 
 pytestmark = pytest.mark.manto_only
@@ -99,6 +100,32 @@ def test_an_export_that_stops_is_resumed(host, table):
         assert "Exported 3000 rows" in manto(*export, "--resume").stderr
     assert sorted(Path("a.csv").read_text().split()) == sorted(content.split())
     assert os.listdir() == ["a.csv"]
+
+
+def test_an_export_that_runs_out_of_room_is_resumed_only_from_whole_files(host, table):
+    name = table("k int PRIMARY KEY, v text")
+    content = "k,v\n" + "".join(f"{n},{'v' * 500}\n" for n in range(1000))
+    manto("import", "-h", host, name, "-", stdin=content)
+    export = ["export", "-h", host, "--verbatim", name, "a.csv"]
+    stopped = subprocess.run(
+        [BINARY, *export],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000)),
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE_SECONDS,
+    )
+    assert stopped.returncode == 1 and "cannot write a.csv.partial" in stopped.stderr
+    for path, complaint in [
+        (Path("a.csv.partial"), "has been cut short"),
+        (Path("a.csv.partial.progress"), "is damaged"),
+    ]:
+        whole = path.read_bytes()
+        path.write_bytes(whole[:3])
+        refused = manto(*export, "--resume", check=False)
+        assert refused.returncode == 1 and complaint in refused.stderr
+        path.write_bytes(whole)
+    assert "Exported 1000 rows" in manto(*export, "--resume").stderr
+    assert sorted(Path("a.csv").read_text().split()) == sorted(content.split())
 
 
 def test_what_cqlsh_writes_loads(host, cql, table, original, tmp_path):

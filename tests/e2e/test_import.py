@@ -303,6 +303,35 @@ def test_rejected_json_and_what_the_server_refuses(load, table, rows):
     assert rows(name) == [("a", '{"x": [1]}'), ("b", "1")]
 
 
+def test_a_file_that_stops_being_text_is_resumed_once_mended(load, table, rows):
+    name = table("k int PRIMARY KEY, v text")
+    lines = "k,v\n" + "".join(f"{n},{'é' * 1000}\n" for n in range(1500))
+    good, last = lines.encode("utf-16"), "-1,x\n".encode("utf-16-le")
+    said = load(name, good + b"\0\xdc" + last, "--encoding", "UTF-16", status=1)
+    assert f"is not UTF-16 at byte {len(good)}" in said and "--resume" in said
+    assert "Loaded 1501 rows" in load(name, good + last, "--encoding", "UTF-16", "--resume")
+    assert rows(name, "k") == [(k,) for k in range(-1, 1500)]
+
+
+def test_rows_that_would_lose_something_are_rejected(load, table, rows):
+    name = table("k text PRIMARY KEY, v text")
+    load(name, b"k,,v\na,,1\nk,,v\nb,2,3\nc,,\xe9\n", status=FLAWED)
+    causes = Path("in.csv.rejects.csv").read_text(errors="replace")
+    for cause in ("repeats the header", "a field without a name", "is not UTF-8"):
+        assert cause in causes
+    load(name, '{"k": "d", "v": "1", "V": "2"}\n', file="in.jsonl", status=FLAWED)
+    assert "is named twice" in Path("in.jsonl.rejects.jsonl").read_text()
+    assert rows(name) == [("a", "1")]
+
+
+def test_an_import_that_cannot_begin_says_why(load, people, keyspace):
+    assert "cannot open absent.csv" in load(people, None, file="absent.csv", status=1)
+    assert "there is no table" in load(f"{keyspace}.absent", CLEAN, status=1)
+    assert "there is no encoding" in load(people, CLEAN, "--encoding", "NONE", status=1)
+    assert "nothing to resume" in load(people, CLEAN, "--resume", status=1)
+    assert "--retry-for cannot be 'soon'" in load(people, CLEAN, "--retry-for", "soon", status=2)
+
+
 def test_half_of_a_surrogate_pair_is_rejected_and_not_altered(load, table, rows):
     name = table("k int PRIMARY KEY, v list<text>")
     lines = [r'{"k": 1, "v": ["\ud83d\ude00"]}', r'{"k": 2, "v": ["\ud83d cut"]}']

@@ -1,10 +1,14 @@
 """`manto serve` as an operator meets it: options, refusals, starting and stopping."""
 
+import os
 import re
+import resource
+import socket
+from contextlib import ExitStack
 
 import pytest
 
-from harness import ROOT, manto, wait_for
+from harness import CQL_PORT, ROOT, manto, wait_for
 
 pytestmark = pytest.mark.manto_only
 
@@ -64,6 +68,20 @@ def test_a_second_server_is_refused_the_directory_and_the_ports(new_node):
         assert result.returncode == 1
         assert f"cannot listen on {first.address}:{port}: Address already in use" in result.stderr
     first.admin("info")
+
+
+def test_a_node_out_of_descriptors_accepts_again_once_it_has_some(new_node):
+    node = new_node(shards=1)
+    process = node.process.pid
+    limits = resource.prlimit(process, resource.RLIMIT_NOFILE)
+    highest = max(map(int, os.listdir(f"/proc/{process}/fd")))
+    resource.prlimit(process, resource.RLIMIT_NOFILE, (highest + 10, limits[1]))
+    with ExitStack() as clients:
+        for _ in range(highest + 10):
+            clients.enter_context(socket.create_connection((node.address, CQL_PORT)))
+        wait_for(lambda: "cannot accept connections" in node.log(), "the warning")
+    assert "local" in manto("cql", "-h", node.address, "-e", "SELECT key FROM system.local").stdout
+    resource.prlimit(process, resource.RLIMIT_NOFILE, limits)
 
 
 def test_the_directory_remembers_its_shards(new_node):

@@ -168,6 +168,14 @@ def test_a_dump_has_names_types_and_tombstones(cql, table, node, keyspace):
     )
 
 
+def test_a_dump_shows_a_counters_shares(cql, table, node):
+    name = table("k int PRIMARY KEY, n counter")
+    run(cql, *(f"UPDATE {name} SET n = n + {step} WHERE k = 1" for step in (7, -2)))
+    node.flush(name)
+    (partition,) = dump(*files_of(node, name))
+    assert sum(cell["total"] for cell in partition["rows"][0]["cells"]) == 5
+
+
 def test_verify_and_scrub_say_what_is_lost(new_node):
     node = new_node(shards=1)
     session = node.connect(schema_metadata_enabled=False)
@@ -206,7 +214,9 @@ def test_verify_and_scrub_say_what_is_lost(new_node):
     refusal = manto(*node.serve_arguments(), "--shards", 2, check=False).stderr
     assert f"{deletion} is damaged" in refusal
     assert "DELETED DATA" in node.start().admin("scrub", "-s", "ks").stdout
-    assert sorted(rows(node.connect(), "SELECT k FROM ks.t")) == [(0,), (1,), (3,)]
+    node.shards = 2
+    assert sorted(rows(node.restart().connect(), "SELECT k FROM ks.t")) == [(0,), (1,), (3,)]
+    assert damaged in [kept.read_bytes() for kept in node.data.glob("shard-*/damaged/*")]
 
 
 def test_a_start_with_other_shards_keeps_everything(new_node):

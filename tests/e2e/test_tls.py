@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import ssl
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -139,6 +140,35 @@ def test_large_bodies_pass_both_ways_over_https(server, authority, tmp_path):
     manto("bench", *tool, *size, "verify")
 
 
+def test_clients_that_vanish_or_linger_do_not_trouble_a_stop(new_node, authority):
+    node = new_node(start=False, shards=1)
+    node.options = authority.issue(node.address).options("client-tls")
+    node.start()
+
+    def open_to(port):
+        plain = socket.create_connection((node.address, port), PATIENCE_SECONDS)
+        return authority.context().wrap_socket(plain, server_hostname=node.address)
+
+    for port, request in [
+        (CQL_PORT, b"\4\0\0\0\5\0\0\0\0"),
+        (HTTP_PORT, b"GET /metrics HTTP/1.1\r\n\r\n"),
+    ]:
+        with open_to(port) as reset:
+            reset.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            reset.sendall(request * 100)
+    wait_for(
+        lambda: (
+            b"\nmanto_native_connections 0\n" in https_get(node, authority.context(), "/metrics")[1]
+        ),
+        "the connection to end",
+    )
+    with open_to(HTTP_PORT) as idle:
+        idle.sendall(b"GET /health HTTP/1.1\r\n\r\n")
+        assert idle.recv(12) == b"HTTP/1.1 200"
+        node.stop()
+        assert idle.makefile("rb").read().endswith(b"}\n")
+
+
 def test_clients_without_tls_are_told_so(server):
     with pytest.raises(NoHostAvailable, match="needs TLS"):
         server.connect()
@@ -244,6 +274,11 @@ def test_bad_settings_stop_the_start(tmp_path, authority):
         (["--client-tls-require-cert"], "needs --client-tls-cert"),
         (["--client-tls-cert", tmp_path / "none"], "No such file"),
         (["--client-tls-cert", issued.certificate], "has no PEM private key"),
+        (["--client-tls-cert", issued.certificate, "--client-tls-key", tmp_path], "private key"),
+        (
+            [*clients, "--client-tls-require-cert", "--client-tls-ca", issued.key],
+            "PEM certificates",
+        ),
         (locked.options("client-tls"), "its password is missing or wrong"),
         ([*clients, "--client-tls-require-cert"], "needs --client-tls-ca"),
         ([*clients, "--client-tls-ca", authority.certificate], "checks nobody"),

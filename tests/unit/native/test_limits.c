@@ -424,6 +424,29 @@ FIBER_TEST(a_connection_that_never_logs_in_is_closed)
 			      &(struct reply){0}));
 }
 
+FIBER_TEST(a_large_request_that_never_gets_room_is_told_so)
+{
+	SCOPED(rig_stop) struct rig rig = {0};
+	rig_start(&rig);
+	struct socket *sockets[3];
+	for (size_t i = 0; i < ARRAY_SIZE(sockets); i++) {
+		uint8_t announces_two_mib[] = {4, 0, 0, (uint8_t)i, OPCODE_OPTIONS, 0, 0x20, 0, 0};
+		assert_ok(socket_connect(&rig.arena, NULL, rig.address, NO_DEADLINE, &sockets[i]));
+		assert_ok(socket_write(sockets[i], &rig.arena,
+				       slice_of(announces_two_mib, ENVELOPE_HEADER_BYTES),
+				       NO_DEADLINE));
+		fiber_sleep(5 * SECOND);
+	}
+	/* The first two stall in turn, each for as long as the third may wait. */
+	uint8_t answer[ENVELOPE_HEADER_BYTES + 4];
+	assert_ok(socket_read_exactly(sockets[2], &rig.arena, answer, sizeof(answer),
+				      deadline_after(70 * SECOND)));
+	assert_slice_equal(slice_of(answer, 5), SLICE_LITERAL("\x84\0\0\2\0"));
+	assert_int_equal(load_be32(answer + ENVELOPE_HEADER_BYTES), ERROR_OVERLOADED);
+	for (size_t i = 0; i < ARRAY_SIZE(sockets); i++)
+		socket_close(sockets[i]);
+}
+
 int
 main(void)
 {
@@ -440,6 +463,7 @@ main(void)
 		cmocka_unit_test(a_node_out_of_memory_still_serves_a_few_at_a_time),
 		cmocka_unit_test(a_connection_that_never_logs_in_is_closed),
 		cmocka_unit_test(stopping_answers_what_is_under_way),
+		cmocka_unit_test(a_large_request_that_never_gets_room_is_told_so),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

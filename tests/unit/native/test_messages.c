@@ -111,6 +111,30 @@ TEST(errors_carry_the_fields_of_their_version)
 	EXPECT(4, ERROR_ALREADY_EXISTS, NULL, "\x24\0", "\0\1k\0\1n");
 }
 
+TEST(impossible_fields_are_refused)
+{
+	const struct {
+		struct envelope envelope;
+		const char *complaint;
+	} cases[] = {
+		{{5, .is_response = true, .opcode = OPCODE_OPTIONS}, "Wrong protocol direction"},
+		{{3, .flags = ENVELOPE_CUSTOM_PAYLOAD, .opcode = OPCODE_OPTIONS,
+		  .body = SLICE_EMPTY},
+		 "CUSTOM_PAYLOAD"},
+		{{4, .opcode = OPCODE_EXECUTE,
+		  .body = SLICE_LITERAL("\0\0\0\1\x20\x80\0\0\0\0\0\0\0")},
+		 "Out of bound timestamp"},
+		{{5, .opcode = OPCODE_EXECUTE,
+		  .body = SLICE_LITERAL("\0\0\0\0\0\1\0\0\0\x80\0\3k\0s")},
+		 "has a NUL"},
+	};
+	SCOPED(arena_free) struct arena arena = {0};
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		assert_error(message_parse(&cases[i].envelope, &(struct client_message){0},
+					   &(struct request){.arena = &arena}),
+			     ERROR_PROTOCOL, cases[i].complaint);
+}
+
 int
 main(void)
 {
@@ -118,6 +142,7 @@ main(void)
 		cmocka_unit_test(every_parameter_is_read),
 		cmocka_unit_test(a_body_cut_anywhere_is_refused_with_the_place),
 		cmocka_unit_test(errors_carry_the_fields_of_their_version),
+		cmocka_unit_test(impossible_fields_are_refused),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

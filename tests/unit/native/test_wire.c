@@ -155,6 +155,7 @@ TEST(frames_must_line_up_with_envelopes)
 	expect_framing_error(awaits_two_bytes, false, true, "interrupts an envelope");
 	expect_framing_error(awaits_two_bytes, false, false, "runs 1 bytes past");
 	expect_framing_error(SLICE_LITERAL("\x05\0\0\1\x07\xff\0\0\0"), true, true, "body length");
+	expect_framing_error(SLICE_LITERAL("\x05\0\0"), false, true, "interrupts an envelope");
 }
 
 TEST(strings_are_always_utf8)
@@ -173,6 +174,28 @@ TEST(strings_are_always_utf8)
 	assert_int_equal(wire_text_prefix(slice_skip(buffer_slice(&out), 2)), UINT16_MAX);
 }
 
+TEST(an_oversized_envelope_within_a_frame_spares_the_next)
+{
+	SCOPED(arena_free) struct arena arena = {0};
+	SCOPED(wire_decoder_free)
+	struct wire_decoder decoder = {{.framed = true}, .body_bytes_max = 2};
+	struct buffer stream = buffer_in(&arena);
+	frame_put(&stream, WIRE_UNCOMPRESSED, true,
+		  SLICE_LITERAL("\5\0\0\1\7\0\0\0\3xyz\5\0\0\2\7\0\0\0\2ok"));
+	size_t capacity;
+	slice_store(wire_decoder_space(&decoder, &capacity), buffer_slice(&stream));
+	wire_decoder_received(&decoder, stream.len);
+	struct envelope envelope;
+	enum wire_decoded decoded;
+	assert_ok(wire_decoder_next(&decoder, &arena, &envelope, &decoded));
+	assert_int_equal(decoded, WIRE_OVERSIZED);
+	assert_int_equal(envelope.stream, 1);
+	wire_decoder_shrink(&decoder);
+	assert_ok(wire_decoder_next(&decoder, &arena, &envelope, &decoded));
+	assert_int_equal(decoded, WIRE_ENVELOPE);
+	assert_slice_equal(envelope.body, SLICE_LITERAL("ok"));
+}
+
 int
 main(void)
 {
@@ -182,6 +205,7 @@ main(void)
 		cmocka_unit_test(any_flipped_bit_of_a_frame_is_caught),
 		cmocka_unit_test(frames_must_line_up_with_envelopes),
 		cmocka_unit_test(strings_are_always_utf8),
+		cmocka_unit_test(an_oversized_envelope_within_a_frame_spares_the_next),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

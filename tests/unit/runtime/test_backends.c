@@ -396,6 +396,38 @@ TEST(addresses_parse_and_print)
 		assert_false(address_parse(slice_of_string(bad[index]), 9, &address));
 }
 
+static void
+greet_over_ipv6(void *has_ipv6)
+{
+	SCOPED(arena_free) struct arena arena = {0};
+	struct address address;
+	struct listener *listener;
+	assert_true(address_parse(SLICE_LITERAL("::1"), 0, &address));
+	int failure = os_error_of(listener_open(&arena, address, &listener));
+	if (failure == EAFNOSUPPORT || failure == EADDRNOTAVAIL)
+		return;
+	assert_int_equal(failure, 0);
+	*(bool *)has_ipv6 = true;
+	SCOPED(socket_release) struct socket *client = NULL;
+	assert_ok(
+		socket_connect(&arena, &address, listener_address(listener), NO_DEADLINE, &client));
+	SCOPED(socket_release) struct socket *server = listener_accept(listener);
+	listener_close(listener);
+	assert_true(address_equal(address_with_port(socket_peer_address(server), 0), address));
+	uint8_t byte;
+	assert_ok(socket_write(client, &arena, SLICE_LITERAL("6"), NO_DEADLINE));
+	assert_ok(socket_read_exactly(server, &arena, &byte, 1, NO_DEADLINE));
+	assert_int_equal(byte, '6');
+}
+
+TEST(real_sockets_speak_ipv6)
+{
+	bool has_ipv6 = false;
+	host_run(&(struct host_options){.cores = 1}, greet_over_ipv6, &has_ipv6);
+	if (!has_ipv6)
+		skip();
+}
+
 int
 main(void)
 {
@@ -410,6 +442,7 @@ main(void)
 		cmocka_unit_test(mail_keeps_its_order_and_wakes_sleeping_cores),
 		cmocka_unit_test(long_loops_of_either_class_share_the_core),
 		cmocka_unit_test(addresses_parse_and_print),
+		cmocka_unit_test(real_sockets_speak_ipv6),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
