@@ -5,7 +5,8 @@
 #define COLUMNS "k blob key, c blob asc, v blob"
 
 enum {
-	VALUE_COLUMN = 2
+	VALUE_COLUMN = 2,
+	SPREAD_ROW_BYTES = 900,
 };
 
 static void
@@ -186,4 +187,48 @@ rig_statistics(struct store_rig *rig)
 	struct table_statistics statistics = {0};
 	store_add_statistics(rig->store, rig->table->id, &statistics);
 	return statistics;
+}
+
+disk_listing
+rig_paths(struct store_rig *rig, const char *directory, const char *part_of_name)
+{
+	disk_listing all = {0}, found = {0};
+	struct error *error = disk_list(&rig->arena, directory, &all);
+	assert_true(error == NULL || error->os_error == ENOENT);
+	vec_for_each(entry, &all) {
+		if (strstr(entry->name, part_of_name) != NULL)
+			vec_push(&rig->arena, &found,
+				 (struct disk_entry){arena_printf(&rig->arena, "%s/%s", directory,
+								  entry->name)});
+	}
+	return found;
+}
+
+struct error *
+rig_spread(struct store_rig *rig, struct key_range keys, uint32_t step, int64_t timestamp)
+{
+	struct arena *arena = &rig->arena;
+	struct cell cell = {
+		VALUE_COLUMN, CELL_VALUE, timestamp,
+		.value = slice_of(arena_calloc(arena, SPREAD_ROW_BYTES, 1), SPREAD_ROW_BYTES)};
+	VEC(struct mutation) mutations = {0};
+	for (uint32_t number = 0; number < RIG_SPREAD_PARTITIONS; number += step) {
+		struct slice partition = numbered_partition(arena, number);
+		if (slice_compare(partition, keys.start) < 0 ||
+		    (!slice_is_null(keys.end) && slice_compare(partition, keys.end) >= 0))
+			continue;
+		struct mutation_builder builder = mutation_begin(arena, rig->table, partition);
+		mutation_add_row(&builder, numbered_position(arena, 0, POSITION_ROW),
+				 &ROW_HEADER_EMPTY, &cell, 1);
+		vec_push(arena, &mutations, mutation_finish(&builder));
+	}
+	return store_write(rig->store, arena, mutations.items, mutations.count);
+}
+
+struct inspection
+rig_verify(struct store_rig *rig)
+{
+	struct inspection inspection = {&rig->arena};
+	assert_ok(store_inspect(rig->store, &rig->arena, rig->table->id, &inspection));
+	return inspection;
 }

@@ -1,6 +1,7 @@
 /* store_rig.h: a store with one table of numbered rows, and a second table beside it. */
 #pragma once
 #include "storage/compaction/control.h"
+#include "storage/integrity/integrity.h"
 #include "support/files_fixture.h"
 
 #define ALL_PARTITIONS UINT32_MAX
@@ -39,6 +40,14 @@ void rig_delete_each(struct store_rig *rig, struct rig_rows rows, int64_t timest
 void rig_delete_range(struct store_rig *rig, struct rig_rows rows, int64_t timestamp);
 void rig_delete_partition(struct store_rig *rig, uint32_t partition, int64_t timestamp);
 
+enum {
+	RIG_SPREAD_PARTITIONS = 40
+};
+
+/** Put row 0 in every @step-th of those partitions, within @keys. Five such rows fill a block. */
+MUST_USE struct error *rig_spread(struct store_rig *rig, struct key_range keys, uint32_t step,
+				  int64_t timestamp);
+
 /** The live rows of a partition or of ALL_PARTITIONS. It lasts as long as @arena. */
 struct read_result rig_read(struct store_rig *rig, struct arena *arena, uint32_t partition,
 			    bool reversed);
@@ -46,6 +55,9 @@ uint32_t rig_count(struct store_rig *rig, uint32_t partition);
 void rig_flush(struct store_rig *rig);
 struct table_shape rig_shape(struct store_rig *rig);
 struct table_statistics rig_statistics(struct store_rig *rig);
+struct inspection rig_verify(struct store_rig *rig);
+/** Those in @directory, which may be missing, whose names have this part. */
+disk_listing rig_paths(struct store_rig *rig, const char *directory, const char *part_of_name);
 
 static inline uint64_t
 rig_counter(const char *name)

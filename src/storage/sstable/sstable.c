@@ -40,13 +40,14 @@ read_window_free(struct read_window *window)
 }
 
 static struct error *
-fill_window(struct sstable *sstable, const struct load *load, uint64_t start, uint64_t end)
+fill_window(struct sstable *sstable, const struct load *load, uint64_t start, uint64_t end,
+	    size_t ahead_bytes)
 {
 	struct read_window *window = load->window;
 	if (load->backwards)
-		start -= MIN(start, load->ahead_bytes);
+		start -= MIN(start, ahead_bytes);
 	else
-		end += load->ahead_bytes;
+		end += ahead_bytes;
 	start -= start % DISK_ALIGNMENT;
 	size_t length = MIN(align_up(end, DISK_ALIGNMENT), sstable->id.bytes) - start;
 	if (length > window->capacity) {
@@ -55,7 +56,7 @@ fill_window(struct sstable *sstable, const struct load *load, uint64_t start, ui
 		window->bytes = xaligned_alloc(DISK_ALIGNMENT, window->capacity);
 	}
 	window->length = 0;
-	TRY(report(sstable, file_read(sstable->file, load->arena, start, window->bytes, length)));
+	TRY(file_read(sstable->file, load->arena, start, window->bytes, length));
 	window->sstable = sstable;
 	window->offset = start;
 	window->length = length;
@@ -74,8 +75,14 @@ read_bytes(struct sstable *sstable, const struct load *load, uint64_t offset, si
 	if (offset > sstable->id.bytes || length > sstable->id.bytes - offset)
 		return sstable_damaged(sstable, load->arena, "a chunk beyond its end", offset);
 	if (window->sstable != sstable || offset < window->offset ||
-	    offset + length > window->offset + window->length)
-		TRY(fill_window(sstable, load, offset, offset + length));
+	    offset + length > window->offset + window->length) {
+		struct error *error =
+			fill_window(sstable, load, offset, offset + length, load->ahead_bytes);
+		/* A bad sector among the bytes ahead must not cost these. */
+		if (error != NULL && load->ahead_bytes > 0)
+			error = fill_window(sstable, load, offset, offset + length, 0);
+		TRY(report(sstable, error));
+	}
 	*bytes = slice_of(window->bytes + (offset - window->offset), length);
 	return NULL;
 }

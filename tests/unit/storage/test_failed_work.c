@@ -1,14 +1,11 @@
 /* Work on a store's files, with the disk failing or filling up at each of its steps in turn. */
 #include "schema/draft.h"
-#include "storage/integrity/integrity.h"
 #include "storage/integrity/rebuild.h"
 #include "storage/snapshot.h"
 #include "support/store_rig.h"
 
 enum {
-	VALUE_COLUMN = 2,
-	PARTITIONS = 40,
-	ROW_BYTES = 900,
+	PARTITIONS = RIG_SPREAD_PARTITIONS
 };
 
 struct work {
@@ -18,21 +15,6 @@ struct work {
 	void (*check_failed)(struct store_rig *rig, const struct error *error);
 	void (*check_done)(struct store_rig *rig);
 };
-
-static disk_listing
-paths_in(struct store_rig *rig, const char *directory, const char *part_of_name)
-{
-	disk_listing all = {0}, found = {0};
-	struct error *error = disk_list(&rig->arena, directory, &all);
-	assert_true(error == NULL || error->os_error == ENOENT);
-	vec_for_each(entry, &all) {
-		if (strstr(entry->name, part_of_name) != NULL)
-			vec_push(&rig->arena, &found,
-				 (struct disk_entry){arena_printf(&rig->arena, "%s/%s", directory,
-								  entry->name)});
-	}
-	return found;
-}
 
 /* False if the work ended before step @skip. */
 static bool
@@ -68,7 +50,7 @@ fail_at(const struct work *work, uint64_t skip, bool fills, unsigned *failures)
 	rig_restart(&rig);
 	fiber_sleep(SECOND);
 	work->check_done(&rig);
-	assert_int_equal(paths_in(&rig, "/shard", ".sst").count, rig_statistics(&rig).file_count);
+	assert_int_equal(rig_paths(&rig, "/shard", ".sst").count, rig_statistics(&rig).file_count);
 	return was_reached;
 }
 
@@ -83,31 +65,10 @@ fail_each_step(struct work work)
 	return failures;
 }
 
-/* Each partition has one row. */
-static struct error *
-put_rows(struct store_rig *rig, struct key_range keys, uint32_t step, int64_t timestamp)
-{
-	struct arena *arena = &rig->arena;
-	struct cell cell = {VALUE_COLUMN, CELL_VALUE, timestamp,
-			    .value = slice_of(arena_calloc(arena, ROW_BYTES, 1), ROW_BYTES)};
-	VEC(struct mutation) mutations = {0};
-	for (uint32_t number = 0; number < PARTITIONS; number += step) {
-		struct slice partition = numbered_partition(arena, number);
-		if (slice_compare(partition, keys.start) < 0 ||
-		    (!slice_is_null(keys.end) && slice_compare(partition, keys.end) >= 0))
-			continue;
-		struct mutation_builder builder = mutation_begin(arena, rig->table, partition);
-		mutation_add_row(&builder, numbered_position(arena, 0, POSITION_ROW),
-				 &ROW_HEADER_EMPTY, &cell, 1);
-		vec_push(arena, &mutations, mutation_finish(&builder));
-	}
-	return store_write(rig->store, arena, mutations.items, mutations.count);
-}
-
 static void
 make_one_file(struct store_rig *rig)
 {
-	assert_ok(put_rows(rig, KEY_RANGE_ALL, 1, 10));
+	assert_ok(rig_spread(rig, KEY_RANGE_ALL, 1, 10));
 	rig_flush(rig);
 }
 
@@ -116,7 +77,7 @@ static void
 make_two_files(struct store_rig *rig)
 {
 	make_one_file(rig);
-	assert_ok(put_rows(rig, KEY_RANGE_ALL, 2, 20));
+	assert_ok(rig_spread(rig, KEY_RANGE_ALL, 2, 20));
 	for (uint32_t number = 1; number < PARTITIONS; number += 2)
 		rig_delete_each(rig, ROWS(number, 0, 1), 20);
 	rig_flush(rig);
@@ -130,22 +91,14 @@ expect_even_rows(struct store_rig *rig)
 		assert_int_equal(rig_count(rig, number), number % 2 == 0);
 }
 
-static struct inspection
-verify(struct store_rig *rig)
-{
-	struct inspection inspection = {&rig->arena};
-	assert_ok(store_inspect(rig->store, &rig->arena, rig->table->id, &inspection));
-	return inspection;
-}
-
 /* In its third block, which has five rows. */
 static void
 damage_newest_file(struct store_rig *rig)
 {
-	disk_listing paths = paths_in(rig, "/shard", ".sst");
+	disk_listing paths = rig_paths(rig, "/shard", ".sst");
 	assert_true(sim_disk_damage(sim_running_host(), paths.items[paths.count - 1].name, 12 * KIB,
 				    SIM_DAMAGE_FLIP_BIT));
-	assert_int_equal(verify(rig).damaged.count, 1);
+	assert_int_equal(rig_verify(rig).damaged.count, 1);
 }
 
 static struct error *
@@ -190,10 +143,10 @@ scrub(struct store_rig *rig)
 static void
 expect_room_given_back(struct store_rig *rig, const struct error *error)
 {
-	assert_int_equal(verify(rig).damaged.count, 1);
+	assert_int_equal(rig_verify(rig).damaged.count, 1);
 	if (error->os_error == ENOSPC) {
-		assert_int_equal(paths_in(rig, "/shard", ".sst").count, 1);
-		assert_int_equal(paths_in(rig, "/shard/damaged", ".sst").count, 0);
+		assert_int_equal(rig_paths(rig, "/shard", ".sst").count, 1);
+		assert_int_equal(rig_paths(rig, "/shard/damaged", ".sst").count, 0);
 	}
 }
 
@@ -201,7 +154,7 @@ static void
 expect_one_block_lost(struct store_rig *rig)
 {
 	assert_int_equal(rig_count(rig, ALL_PARTITIONS), PARTITIONS - 5);
-	assert_int_equal(paths_in(rig, "/shard/damaged", ".sst").count, 1);
+	assert_int_equal(rig_paths(rig, "/shard/damaged", ".sst").count, 1);
 }
 
 FIBER_TEST(a_scrub_gives_up_only_what_is_damaged_and_leaves_no_copy_on_a_full_disk)
@@ -221,7 +174,7 @@ make_damaged_tombstones(struct store_rig *rig)
 static struct error *
 refill(void *rig, __attribute__((unused)) struct arena *arena, struct key_range keys)
 {
-	return put_rows(rig, keys, 2, 20);
+	return rig_spread(rig, keys, 2, 20);
 }
 
 static struct error *
@@ -241,7 +194,7 @@ static void
 expect_mended(struct store_rig *rig)
 {
 	expect_even_rows(rig);
-	assert_int_equal(verify(rig).damaged.count, 0);
+	assert_int_equal(rig_verify(rig).damaged.count, 0);
 	assert_false(store_has_damage(rig->store, rig->table->id));
 }
 
@@ -255,7 +208,7 @@ static void
 make_file_and_memtable(struct store_rig *rig)
 {
 	make_one_file(rig);
-	assert_ok(put_rows(rig, KEY_RANGE_ALL, 2, 20));
+	assert_ok(rig_spread(rig, KEY_RANGE_ALL, 2, 20));
 	assert_ok(disk_make_directory(&rig->arena, "/shard/links"));
 }
 
@@ -322,12 +275,12 @@ FIBER_TEST(the_reserve_lets_an_expired_file_go_under_a_full_quota)
 	SCOPED(rig_free) struct store_rig rig;
 	rig_init(&rig, "enabled=false");
 	rig_open(&rig);
-	rig_put(&rig, ROWS(1, 0, 10), 0, 1, ROW_BYTES);
+	rig_put(&rig, ROWS(1, 0, 10), 0, 1, 100);
 	rig_flush(&rig);
 	fiber_sleep(5 * SECOND);
 	sim_disk_fail_once(sim_running_host(), SIM_DISK_WRITE, 0, EDQUOT);
 	assert_ok(collect_garbage(&rig));
-	assert_int_equal(paths_in(&rig, "/shard", ".sst").count, 0);
+	assert_int_equal(rig_paths(&rig, "/shard", ".sst").count, 0);
 }
 
 int
