@@ -39,7 +39,7 @@ link_run(const struct table_files *files, struct arena *arena, const struct run 
 		struct error *error =
 			disk_link(arena, table_files_sstable_path(files, arena, ids[i].number),
 				  linked_file_path(arena, directory, ids[i].salt));
-		/* Two runs may share a file. */
+		/* The name is its salt, so that is the same file, from an earlier attempt. */
 		if (error != NULL && error->os_error != EEXIST)
 			return error;
 	}

@@ -105,8 +105,6 @@ sstable_writer_open(struct sstable_context *context, struct arena *arena,
 void
 sstable_writer_free(struct sstable_writer *writer)
 {
-	if (writer == NULL)
-		return;
 	output_close(&writer->output);
 	buffer_free(&writer->block);
 	buffer_free(&writer->page);

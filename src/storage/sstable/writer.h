@@ -25,7 +25,7 @@ MUST_USE struct error *sstable_writer_add(struct sstable_writer *writer, struct 
 /** Sync the file, which has a partition or more, though not its directory, and open it. */
 MUST_USE struct error *sstable_writer_finish(struct sstable_writer *writer,
 					     struct sstable **sstable);
-/** Leaves the file, finished or not. NULL is ignored. */
+/** Leaves the file, finished or not. */
 void sstable_writer_free(struct sstable_writer *writer);
 
 /** The bytes written so far, to within a block. */

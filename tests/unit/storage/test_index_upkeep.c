@@ -1,7 +1,10 @@
 /* A store's term indexes amid many files, stale entries, full disks, damage and power cuts. */
 #include "schema/draft.h"
+#include "storage/index/attachment.h"
 #include "storage/index/search.h"
 #include "storage/index/status.h"
+#include "storage/index/terms/segment.h"
+#include "storage/store_state.h"
 #include "support/store_rig.h"
 
 enum {
@@ -123,12 +126,7 @@ status_of(struct store_rig *rig, uint32_t id)
 static size_t
 count_files(struct store_rig *rig, const char *part_of_name)
 {
-	disk_listing all = {0};
-	assert_ok(disk_list(&rig->arena, rig->config.directory, &all));
-	size_t count = 0;
-	vec_for_each(entry, &all)
-		count += strstr(entry->name, part_of_name) != NULL;
-	return count;
+	return rig_paths(rig, rig->config.directory, part_of_name).count;
 }
 
 FIBER_TEST(many_files_are_searched_together_and_a_named_partition_needs_only_its_own)
@@ -287,22 +285,13 @@ FIBER_TEST(searches_go_on_wherever_in_a_flush_the_disk_fills)
 	}
 }
 
-static const char *
-index_path(struct store_rig *rig)
-{
-	struct files_fixture fixture = {0};
-	const char *path = arena_strdup(&rig->arena, fixture_paths(&fixture, ".idx").items->name);
-	arena_free(&fixture.arena);
-	return path;
-}
-
 FIBER_TEST(no_damage_to_an_index_file_changes_an_answer)
 {
 	SCOPED(rig_free) struct store_rig rig;
 	open_indexed(&rig, "enabled=false", 0);
 	put_rows(&rig, 0, 600, 0, 200, 0);
 	rig_flush(&rig);
-	const char *path = index_path(&rig);
+	const char *path = rig_paths(&rig, rig.config.directory, ".idx").items->name;
 	uint64_t offset = 0;
 	for (; sim_disk_damage(sim_running_host(), path, offset, offset % 3); offset += 509) {
 		rig_restart(&rig);
@@ -313,6 +302,38 @@ FIBER_TEST(no_damage_to_an_index_file_changes_an_answer)
 		assert_int_equal(count_equal(&rig, (uint32_t)offset % 200), 3);
 	}
 	assert_true(offset > 8 * KIB);
+}
+
+FIBER_TEST(nonsense_with_a_right_checksum_in_a_tree_is_found_or_harmless)
+{
+	SCOPED(rig_free) struct store_rig rig;
+	open_indexed(&rig, "enabled=false", 0);
+	put_rows(&rig, 0, 20, 0, 20, 0);
+	rig_flush(&rig);
+	const struct table_files *files = store_find_table(rig.store, rig.table->id)->files;
+	struct attachment *part = attachment_find(files->runs.items[0]->files[0].sstable, 1);
+	const char *path = file_path(part->file.file);
+	struct slice sound;
+	assert_ok(disk_read_file(&rig.arena, path, &sound));
+	const uint8_t *footer = sound.ptr + sound.len - 24;
+	struct chunk_address chunks[] = {term_segment_of(part->segment)->file.top.address,
+					 {load_le64(footer), load_le32(footer + 8)}};
+	for (struct chunk_address *chunk = chunks; chunk < chunks + ARRAY_SIZE(chunks); chunk++) {
+		size_t refused = 0;
+		for (uint32_t at = 0; at < MIN(chunk->bytes, 40U); at++) {
+			struct slice copy = arena_copy(&rig.arena, sound);
+			uint8_t *bytes = (uint8_t *)copy.ptr + chunk->offset;
+			bytes[at] ^= 0xf0;
+			store_le64(bytes + chunk->bytes,
+				   chunk_checksum(part->file.salt, chunk->offset,
+						  slice_of(bytes, chunk->bytes)));
+			assert_ok(disk_replace_file(&rig.arena, path, copy));
+			struct error *error = attachment_check(part, &rig.arena);
+			assert_true(error == NULL || strstr(error->message, path) != NULL);
+			refused += error != NULL;
+		}
+		assert_true(refused >= 3);
+	}
 }
 
 static void
@@ -374,6 +395,7 @@ main(void)
 		cmocka_unit_test(a_page_of_large_rows_reads_no_more_of_them_than_it_gives),
 		cmocka_unit_test(searches_go_on_wherever_in_a_flush_the_disk_fills),
 		cmocka_unit_test(no_damage_to_an_index_file_changes_an_answer),
+		cmocka_unit_test(nonsense_with_a_right_checksum_in_a_tree_is_found_or_harmless),
 		cmocka_unit_test(
 			a_power_cut_in_a_flush_or_a_compaction_leaves_each_sstable_just_its_index),
 	};

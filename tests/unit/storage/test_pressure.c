@@ -37,6 +37,22 @@ FIBER_TEST(a_stream_that_holds_a_flushed_memtable_causes_no_flood_of_files)
 	assert_in_range(rig_statistics(&rig).file_count, 2, 8);
 }
 
+FIBER_TEST(a_writer_gives_up_on_memory_that_streams_keep)
+{
+	SCOPED(rig_free) struct store_rig rig;
+	rig_init(&rig, "enabled=false");
+	rig.config.memtable_bytes = MEMTABLE_BYTES;
+	rig_open(&rig);
+	rig_put(&rig, ROWS(0, 0, 1), 0, 0, 2 * MEMTABLE_BYTES);
+	struct row_stream *stream;
+	assert_ok(store_stream(rig.store, &rig.arena, rig.table->id, (struct stream_scope){0},
+			       &stream));
+	assert_error(rig_spread(&rig, KEY_RANGE_ALL, 1, 1), ERROR_OVERLOADED,
+		     "faster than they can be flushed");
+	stream_close(&stream);
+	assert_ok(rig_spread(&rig, KEY_RANGE_ALL, 1, 1));
+}
+
 static size_t
 compactions_under_way(struct store_rig *rig)
 {
@@ -134,6 +150,7 @@ main(void)
 		cmocka_unit_test(a_stream_that_holds_a_flushed_memtable_causes_no_flood_of_files),
 		cmocka_unit_test(
 			a_purge_lets_go_of_a_memtable_once_that_is_flushed_and_still_spares_its_rows),
+		cmocka_unit_test(a_writer_gives_up_on_memory_that_streams_keep),
 		cmocka_unit_test(no_merge_has_more_inputs_than_there_is_memory_for),
 		cmocka_unit_test(a_long_merge_gives_way_to_a_request_for_the_whole_table),
 		cmocka_unit_test(the_share_of_a_busy_core_follows_the_backlog),

@@ -229,6 +229,34 @@ TEST(damage_before_the_last_group_is_reported_with_its_file)
 }
 
 static void
+raise_version_and_open(void *arg)
+{
+	struct world *world = arg;
+	struct arena *arena = &world->arena;
+	disk_listing listing = {0};
+	assert_ok(disk_list(arena, "/shard/log", &listing));
+	const char *path = arena_printf(arena, "/shard/log/%s", listing.items->name);
+	struct slice bytes;
+	assert_ok(disk_read_file(arena, path, &bytes));
+	struct group_header header;
+	assert_true(group_read_header(bytes.ptr, &header));
+	header.version++;
+	group_seal((uint8_t *)bytes.ptr, header, strtoull(strrchr(path, '-') + 1, NULL, 16), 0);
+	assert_ok(disk_replace_file(arena, path, bytes));
+	open_store(world);
+	assert_error(world->open_error, ERROR_SERVER, ".log has format version 2");
+}
+
+TEST(a_log_of_a_later_format_is_refused)
+{
+	struct world world;
+	world_begin(&world, 1);
+	sim_call(world.host, open_write_close, &world);
+	sim_call(world.host, raise_version_and_open, &world);
+	world_end(&world);
+}
+
+static void
 expect_a_missing_segment(struct world *world, const char *name)
 {
 	assert_false(open_store(world));
@@ -390,6 +418,7 @@ main(void)
 		cmocka_unit_test(no_acknowledgement_rests_on_a_failed_write_or_sync),
 		cmocka_unit_test(a_failed_write_that_a_restart_finds_in_a_cache_is_made_durable),
 		cmocka_unit_test(damage_before_the_last_group_is_reported_with_its_file),
+		cmocka_unit_test(a_log_of_a_later_format_is_refused),
 		cmocka_unit_test(a_missing_segment_or_directory_is_reported),
 		cmocka_unit_test(an_emptied_segment_is_not_taken_for_an_unused_one),
 		cmocka_unit_test(a_segment_never_gets_two_names),

@@ -266,6 +266,38 @@ FIBER_TEST(vectors_of_any_size_or_with_much_in_common_are_ordered_exactly)
 	}
 }
 
+FIBER_TEST(a_compaction_links_anew_what_a_damaged_graph_cannot_hand_on)
+{
+	RIG(SIMILARITY_EUCLIDEAN);
+	vector_rig_fill(rig, 0, 1100);
+	load(rig, 1100);
+	const struct index_file *file = &first_file(rig)->file;
+	assert_true(sim_disk_damage(sim_running_host(), file_path(file->file), file->bytes / 2,
+				    SIM_DAMAGE_FLIP_BIT));
+	compact(rig);
+	assert_int_equal(rig_counter("vectors_linked"), 2 * 1100);
+	assert_true(vector_rig_mean_recall(rig, ANY_TAG) >= 0.97);
+}
+
+FIBER_TEST(a_graph_that_a_stop_cuts_short_is_built_after_the_next_start)
+{
+	RIG(SIMILARITY_EUCLIDEAN);
+	vector_rig_fill(rig, 0, 1100);
+	rig_open(&rig->store);
+	vector_rig_write(rig, 0, 1100);
+	rig_flush(&rig->store);
+	while (rig_counter("vectors_linked") == 0)
+		fiber_sleep(10 * MICROSECOND);
+	store_stop_compacting(rig->store.store);
+	fiber_sleep(SECOND);
+	assert_true(rig_counter("vectors_linked") < 1100 && first_file(rig)->segment->is_rough);
+	assert_true(vector_rig_recall(rig, rig->rows[7].elements, ANY_TAG, 10, 10) == 1);
+	rig_restart(&rig->store);
+	fiber_sleep(60 * SECOND);
+	assert_int_equal(rig_counter("vectors_linked"), 1100);
+	assert_false(first_file(rig)->segment->is_rough);
+}
+
 /* False if the file was refused, at its opening or by the search. */
 static bool
 search_copy(struct vector_rig *rig, struct slice contents, bool *passes_check)
@@ -355,6 +387,8 @@ main(void)
 		cmocka_unit_test(
 			with_little_memory_a_file_has_several_graphs_and_none_stays_in_the_cache),
 		cmocka_unit_test(vectors_of_any_size_or_with_much_in_common_are_ordered_exactly),
+		cmocka_unit_test(a_compaction_links_anew_what_a_damaged_graph_cannot_hand_on),
+		cmocka_unit_test(a_graph_that_a_stop_cuts_short_is_built_after_the_next_start),
 		cmocka_unit_test(damage_is_found_and_nonsense_with_a_right_checksum_is_harmless),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
