@@ -1,4 +1,5 @@
 /* value_from_json.c: values from JSON. Any value may also be given as a string that spells it. */
+#include "runtime/clock.h"
 #include "types/composite.h"
 #include "types/literal.h"
 #include "types/scanner.h"
@@ -91,6 +92,11 @@ static struct error *
 native_from_json(struct arena *arena, const struct type *type, const struct json *json,
 		 struct slice *value)
 {
+	if (type->kind == TYPE_TIMESTAMP && json->kind == JSON_STRING &&
+	    text_is_word(json->text, "now")) {
+		*value = value_of_bigint(arena, clock_wall_us() / 1000);
+		return NULL;
+	}
 	struct error *error;
 	if (!takes(type, json) || (type->kind == TYPE_VARINT && json->text.len == 0))
 		error = mismatch(arena, type, json);

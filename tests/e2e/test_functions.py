@@ -9,6 +9,8 @@ import pytest
 from cassandra import FunctionFailure, InvalidRequest
 from cassandra.metadata import Murmur3Token
 
+from harness import wait_for
+
 # A selector, and its value in the first row as JSON.
 RESULTS = [
     ("i + 1", "-2147483648"),
@@ -82,6 +84,23 @@ RESULTS = [
     ("similarity_cosine(v, [-4, 3])", "0.5"),
     ("similarity_euclidean(v, [3, 3])", "0.5"),
     ("similarity_dot_product(v, v)", "13.0"),
+    ("abs(-d)", "2.5"),
+    ("exp(d - d)", "1.0"),
+    ("exp(de - de)", "1"),
+    ("exp(-de)", "0.0000043732680098504336637832054821456"),
+    ("round((d - d) / 0)", "0.0"),
+    ("cast(d * 1e300 as int)", "2147483647"),
+    ("cast(d * -1e300 as bigint)", "-9223372036854775808"),
+    ("de % 100", "12.340"),
+    ("floor(ts, 1mo, '2019-01-15')", '"2020-01-15 00:00:00.000Z"'),
+    ("floor((time)'10:20:30', 15m)", '"10:15:00.000000000"'),
+    ("floor((time)'10:20:30', 0m)", '"10:20:30.000000000"'),
+    ("(varint)i + vi", "10000000000002147483647"),
+    ("(blob)t", '"0x68c3a96c6c6f"'),
+    ("(map<varint, blob>){1: t}", '{"1": "0x68c3a96c6c6f"}'),
+    ("de / 1e2000", "0"),
+    ("mask_default(da)", '"1970-01-01"'),
+    ("token(k) - token(0)", "0"),
 ]
 
 REFUSALS = [
@@ -103,6 +122,16 @@ REFUSALS = [
     ("similarity_cosine(v, [0, 0])", "support all-zero vectors"),
     ("similarity_cosine(v, [1])", "All arguments must have the same vector dimensions"),
     ("mask_hash(t, 'nope')", "Hash algorithm not found: nope"),
+    ("i.x", "Invalid field selection: i of type int is not a user type"),
+    ("(int)t", "Cannot assign value (int)t to (int)t of type int"),
+    ("cast(i as blob)", "i cannot be cast to blob"),
+    ("other.abs(i)", "Unknown function 'other.abs'"),
+    ("collection_count({1d})", "Durations are not allowed inside sets: set<duration>"),
+    ("mask_replace(null, null)", "Cannot infer type of argument NULL"),
+    ("floor(ts, 1us)", "precision is below 1 millisecond"),
+    ("floor(ts, -1h)", "Negative durations are not supported by the floor function"),
+    ("floor(ts, 1h, '2021-01-01')", "starting time is greater than the provided time"),
+    ("floor((time)'10:20:30', 1d)", "can only be computed for durations smaller that a day"),
 ]
 
 
@@ -169,6 +198,56 @@ def test_aggregates(cql, rows):
     )
     nothing = (0, 0, None, None, 0, 0, 0, 0, 0, None)
     assert tuple(select(cql, rows, selectors, "k = 9").one()) == nothing
+
+
+@pytest.mark.parametrize(
+    ("numbers", "mean"), [("1, 2", "1"), ("1, 4", "3"), ("1.0, 2, 6", "3.0"), ("-1.00, 2", "0.50")]
+)
+def test_a_decimal_mean_moves_by_steps_that_are_rounded_to_even(cql, rows, numbers, mean):
+    assert str(select(cql, rows, f"collection_avg((list<decimal>)[{numbers}])").one()[0]) == mean
+
+
+@pytest.mark.parametrize(
+    ("selector", "phrase"),
+    [
+        ("vi / 0", "BigInteger divide by zero"),
+        ("de % 0", "BigInteger divide by zero"),
+        ("log(de - de)", "Natural log of number zero or less"),
+        ("da + 1h", "The duration must have a day precision. Was: 1h"),
+        ("ts + 1us", "The duration must have a millisecond precision. Was: 1us"),
+    ],
+)
+def test_an_operation_without_a_result_fails(cql, rows, selector, phrase):
+    with pytest.raises(FunctionFailure) as failure:
+        select(cql, rows, selector)
+    assert phrase in str(failure.value)
+
+
+def test_the_empty_key_has_the_least_token(cql, table):
+    name = table("k text PRIMARY KEY, v text")
+    cql.execute(f"INSERT INTO {name} (k, v) VALUES ('a', '')")
+    assert cql.execute(f"SELECT token(v) FROM {name}").one()[0] == -(2**63)
+
+
+@pytest.mark.manto_only
+@pytest.mark.parametrize(
+    "values",
+    [
+        "(k, c, ts) VALUES (2, 0, 'now')",
+        """(k, c, ts) VALUES (2, 0, from_json('"NOW"'))""",
+        """JSON '{"k": 2, "c": 0, "ts": "now"}'""",
+    ],
+)
+def test_now_is_the_time_of_each_execution(cql, rows, values):
+    insert = cql.prepare(f"INSERT INTO {rows} {values}")
+
+    def clock():
+        return select(cql, rows, "current_timestamp()").one()[0]
+
+    prepared_at = clock()
+    wait_for(lambda: clock() > prepared_at, "the next millisecond")
+    cql.execute(insert)
+    assert prepared_at < select(cql, rows, "ts", "k = 2").one()[0] <= clock()
 
 
 def test_groups_by_a_monotonic_function(cql, table):

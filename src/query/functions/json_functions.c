@@ -51,8 +51,9 @@ returns_receiver(struct function *function, const struct type *receiver)
 static const struct function functions[] = {
 	{"to_json", FUNCTION_HAS_OLD_NAME | FUNCTION_TAKES_NULLS, 0, to_json,
 	 type_native(TYPE_TEXT), RULES(PARAMETER_ANY), .specialize = returns_as_declared},
-	{"from_json", FUNCTION_HAS_OLD_NAME, 0, from_json, RULES(PARAMETER_TEXT),
-	 .specialize = returns_receiver},
+	/* A timestamp may be given as "now". */
+	{"from_json", FUNCTION_HAS_OLD_NAME | FUNCTION_VOLATILE, 0, from_json,
+	 RULES(PARAMETER_TEXT), .specialize = returns_receiver},
 };
 
 void
