@@ -1,5 +1,6 @@
 """Declaring indexes, and what queries through them give, against answers worked out here."""
 
+import itertools
 import random
 from decimal import Decimal
 
@@ -60,6 +61,18 @@ def mixed(cql, table, node):
             cql.execute(f"DELETE FROM {name} WHERE {key} AND c > {n % 120} AND c < {n % 120 + 6}")
     cql.execute(f"UPDATE {name} SET s = 2 WHERE g = 9 AND p = 1")
     return name, list(cql.execute(f"SELECT * FROM {name}"))
+
+
+@pytest.fixture(scope="module")
+def grid(cql, table):
+    name = table("k int, c int, d int, v int, PRIMARY KEY (k, c, d)")
+    sai(cql, name, "c", "v")
+    writes = (
+        f"INSERT INTO {name} (k, c, d, v) VALUES ({k}, {c}, {d}, {(k + c + d) % 3})"
+        for k, c, d in itertools.product(range(3), repeat=3)
+    )
+    cql.execute(f"BEGIN BATCH {'; '.join(writes)} APPLY BATCH")
+    return name, rows(cql, f"SELECT k, c, d, v FROM {name}")
 
 
 def entry(row, key):
@@ -359,6 +372,47 @@ def test_other_analyzers(cql, table, analyzer, asked, found):
     sai(cql, name, "body", index_analyzer=analyzer)
     fill(cql, name, "body", TEXTS)
     assert sorted(keys(cql, name, "WHERE body : ?", [asked])) == found
+
+
+@pytest.mark.parametrize(
+    ("step", "asked", "found"),
+    [
+        ('{"name": "asciifolding"}', "cafe", [0]),
+        ('{"name": "stop"}', "the café", [0]),
+        ('{"name": "snowballporter"}', "run", [1]),
+        ('{"name": "snowballporter", "args": {"language": "german"}}', "katze", [2]),
+    ],
+)
+def test_an_analyzers_filters(cql, table, step, asked, found):
+    name = table("k int PRIMARY KEY, body text")
+    analyzer = f'{{"tokenizer": {{"name": "standard"}}, "filters": [{step}], "charFilters": []}}'
+    sai(cql, name, "body", index_analyzer=analyzer)
+    fill(cql, name, "body", ["café", "running", "katzen"])
+    assert keys(cql, name, "WHERE body : ?", [asked]) == found
+    keyspace, bare_name = name.split(".")
+    listed = "SELECT table_name, analyzer, is_string FROM system_views.sai_column_indexes"
+    assert (bare_name, analyzer, True) in rows(cql, f"{listed} WHERE keyspace_name = '{keyspace}'")
+
+
+@pytest.mark.parametrize(
+    ("where", "holds"),
+    [
+        ("v = 1 AND (c, d) > (0, 1)", lambda k, c, d, v: v == 1 and (c, d) > (0, 1)),
+        (
+            "v = 1 AND (c, d) IN ((0, 1), (2, 2))",
+            lambda k, c, d, v: v == 1 and (c, d) in ((0, 1), (2, 2)),
+        ),
+        ("(c) IN ((0), (2))", lambda k, c, d, v: c != 1),
+        ("k = 1 AND c = 2 AND v < 2", lambda k, c, d, v: (k, c) == (1, 2) and v < 2),
+        ("k = 1 AND d = 2", lambda k, c, d, v: (k, d) == (1, 2)),
+        ("v IN (2, null)", lambda k, c, d, v: v == 2),
+    ],
+)
+def test_clustering_ranges_and_nulls_beside_an_index(cql, grid, where, holds):
+    name, scanned = grid
+    expected = [row for row in scanned if holds(*row)]
+    query = f"SELECT k, c, d, v FROM {name} WHERE {where} {FILTERING}"
+    assert rows(cql, query) == rows(cql, query, page_size=2) == expected != []
 
 
 def test_sasi_declarations(cql, table):

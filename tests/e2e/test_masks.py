@@ -216,6 +216,33 @@ def test_the_data_api_shows_the_mask_too(realm, office):
     assert SHOWN in find(office.searcher, filter={"pay": 70})
 
 
+@pytest.mark.manto_only
+def test_an_order_by_the_index_of_a_masked_key_takes_a_permission(realm, office):
+    table = f"{office.keyspace}.ranked"
+    realm.root.run(
+        f"CREATE TABLE {table} (k int, c int MASKED WITH DEFAULT, PRIMARY KEY (k, c))",
+        f"CREATE INDEX ON {table} (c) USING 'sai'",
+    )
+    query = f"SELECT k FROM {table} ORDER BY c"
+    assert office.clerk.denied(query).endswith("cannot query masked columns [c]")
+    office.searcher.run(query)
+
+
+@pytest.mark.manto_only
+def test_a_collection_with_a_mask_is_read_only_with_unmask(realm, office):
+    def send(client, path, command):
+        token = data_token(client.name)
+        return http_request(realm.host, "POST", f"/v1/{office.keyspace}{path}", token, command).text
+
+    maker = realm.role(f"CREATE ON KEYSPACE {office.keyspace}")
+    send(maker, "", {"createCollection": {"name": "files"}})
+    send(maker, "/files", {"insertOne": {"document": {"ssn": SSN}}})
+    assert SSN in send(office.clerk, "/files", {"find": {}})
+    realm.root.run(f"ALTER TABLE {office.keyspace}.files ALTER document MASKED WITH DEFAULT")
+    assert "no UNMASK permission" in send(office.clerk, "/files", {"find": {}})
+    assert SSN in send(office.boss, "/files", {"find": {}})
+
+
 def test_a_description_with_internals_keeps_the_mask_of_a_column_added_back(realm, office):
     root, table = realm.root, f"{office.keyspace}.again"
     root.run(

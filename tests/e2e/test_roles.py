@@ -160,6 +160,28 @@ def test_roles_inherit_through_any_number_of_others(realm, root, shop):
     user.run(f"TRUNCATE {shop}.other")
 
 
+def test_a_role_keeps_what_its_other_roles_give(realm, root, shop):
+    top, left, right = sorted(unique_name("g") for _ in range(3))
+    root.run(*(f"CREATE ROLE {name}" for name in (top, left, right)))
+    root.run(f"GRANT {top} TO {left}", f"GRANT {top} TO {right}")
+    root.run(f"GRANT SELECT ON {shop}.t TO {top}", f"GRANT SELECT ON {shop}.other TO {left}")
+    user = realm.role(right, left)
+    assert [row[0] for row in user.run("LIST ROLES")] == [top, left, right, user.name]
+    user.run(f"SELECT v FROM {shop}.other")
+
+    root.run(f"REVOKE {left} FROM {user.name}")
+    assert [row[0] for row in user.run("LIST ROLES")] == [top, right, user.name]
+    assert user.run(f"SELECT v FROM {shop}.t") == [(2,)]
+    user.denied(f"SELECT v FROM {shop}.other")
+
+
+def test_a_grant_on_one_function_is_not_one_on_all(realm, root, shop):
+    user = realm.role()
+    message = root.invalid(f"GRANT EXECUTE ON FUNCTION {shop}.f(int, text) TO {user.name}")
+    assert message == f"Resource <function {shop}.f(int, text)> doesn't exist"
+    assert grants_of(root, user.name) == []
+
+
 def test_a_revoke_reaches_open_connections_and_prepared_statements(realm, root, shop):
     users = [realm.role(f"SELECT, MODIFY ON {shop}.t") for _ in range(5)]
     user = users[0]

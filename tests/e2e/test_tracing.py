@@ -1,7 +1,7 @@
 """Traces of one node, as the driver shows them. test_consistency.py has those of a cluster."""
 
 import pytest
-from cassandra.query import BatchStatement
+from cassandra.query import UNSET_VALUE, BatchStatement
 
 from queries import assert_in_order, rows, trace_of
 
@@ -25,6 +25,14 @@ def test_a_trace_describes_its_request_and_expires(cql, host, pairs):
     for name, column in ("sessions", "request"), ("events", "activity"):
         query = f"SELECT ttl({column}) FROM system_traces.{name} WHERE session_id = ?"
         assert 80_000 < min(rows(cql, query, [trace.trace_id]))[0] <= 86_400
+
+
+def test_a_trace_shows_bound_values_as_literals(cql, table):
+    name = table("k int PRIMARY KEY, a text, b text, c text, days list<date>")
+    insert = cql.prepare(f"INSERT INTO {name} (k, a, b, c, days) VALUES (0, ?, ?, ?, ?)")
+    shown = trace_of(cql, insert.bind([UNSET_VALUE, None, "c" * 5000, ["2020-01-02"]])).parameters
+    values = [value for key, value in sorted(shown.items()) if key.startswith("bound_var")]
+    assert values == ["unset", "null", "(5000 bytes)", "['2020-01-02']"]
 
 
 def test_reads_show_their_memtables_and_files_on_every_shard(cql, node, shards, table):

@@ -50,6 +50,7 @@ SPELLINGS = [
     ("ts", "'2011-02-03 04:05 GMT+02:00'", '"2011-02-03 02:05:00.000Z"'),
     ("ts", "'2011-02-30 24:00'", '"2011-03-01 00:00:00.000Z"'),
     ("ts", "-1", '"1969-12-31 23:59:59.999Z"'),
+    ("ts", "'2011-02-03 04:05:06+01:02:03'", '"2011-02-03 03:03:03.000Z"'),
     ("da", "2147483648", '"1970-01-01"'),
     ("da", "'-5877641-06-23'", '"-5877641-06-23"'),
     ("da", "4294967295", '"+5881580-07-11"'),
@@ -57,6 +58,8 @@ SPELLINGS = [
     ("du", "1y2mo3w4d5h6m7s8ms9us10ns", '"1y2mo25d5h6m7s8ms9us10ns"'),
     ("du", "-P1Y2M3DT4H5M6S", '"-1y2mo3d4h5m6s"'),
     ("du", "P2W", '"14d"'),
+    ("du", "P1Y2D", '"1y2d"'),
+    ("du", "3µs", '"3us"'),
     ("du", "P0001-02-03T04:05:06", '"1y2mo3d4h5m6s"'),
     ("ip", "'::ffff:1.2.3.4'", '"1.2.3.4"'),
     ("ip", "'[fe80::1]'", '"fe80:0:0:0:0:0:0:1"'),
@@ -100,6 +103,37 @@ REFUSALS = [
     ("tp", "'1:a:2'", "expects 2 but got 3"),
     ("u", "{z: 1}", "Unknown field 'z' in value of user defined type point"),
     ("v", "[1]", "expected 2 elements, but given 1"),
+    ("v", "[1, null]", "null is not supported inside vectors"),
+    ("tp", "('a', 'a')", "Invalid tuple literal for tp: component 0 is not of type int"),
+    ("u", "{x: 'a'}", "Invalid user type literal for u: field x is not of type int"),
+    ("ts", "'2011-13-03'", "Unable to parse a date/time from '2011-13-03'"),
+    ("ts", "'2011-02-03 04:60'", "Unable to parse a date/time"),
+    ("ts", "'2011-02-03 04:05+18:01'", "Unable to parse a date/time"),
+    ("ts", "9223372036854775808", "Unable to make long (for date) from: '9223372036854775808'"),
+    ("da", "4294967296", "Unable to make unsigned int (for date) from: '4294967296'"),
+    ("da", "'-5877641-06-22'", "is less than min supported date"),
+    ("da", "'+2011-02-03'", "Unable to coerce '+2011-02-03' to a formatted date"),
+    ("tm", "86400000000000", "Unable to make long (for time) from: '86400000000000'"),
+    ("tm", "'04:05'", "Unable to coerce '04:05' to a formatted time"),
+    ("du", "1h1h", "The hours are specified multiple times"),
+]
+
+# Column, JSON, and a phrase of the error.
+JSON_REFUSALS = [
+    ("t", "1", "Expected a UTF-8 string, but got a Integer: 1"),
+    ("i", "2147483648", "Expected an int value, but got a Long: 2147483648"),
+    ("b", '"cafe"', "String representation of blob is missing 0x prefix: cafe"),
+    ("b", '"0xzz"', "Value '0xzz' is not a valid blob representation"),
+    ("bo", '"yes"', "Unable to make boolean from 'yes'"),
+    ("de", '"1,5"', "Value '1,5' is not a valid representation of a decimal value"),
+    ("vi", "1.5", "Value '1.5' is not a valid representation of a varint value"),
+    ("s", "[1, null]", "Invalid null element in set"),
+    ("s", "{}", "Expected a list (representing a set), but got a LinkedHashMap"),
+    ("s", '"[1"', "Error decoding JSON string"),
+    ("m", '{"1": null}', "Invalid null value in map"),
+    ("tp", "[1]", "Tuple is missing items (expected 2)"),
+    ("tp", '[1, "a", 2]', "Tuple contains extra items (expected 2)"),
+    ("u", '{"z": 1}', "Unknown field 'z' in value of user defined type point"),
 ]
 
 
@@ -110,7 +144,7 @@ def values(cql, keyspace, table):
         "k int PRIMARY KEY, i int, f float, d double, de decimal, vi varint, t text, a ascii, "
         "ip inet, tu timeuuid, ts timestamp, da date, tm time, du duration, "
         "s frozen<set<int>>, m map<int, text>, tp tuple<int, text>, u frozen<point>, "
-        "v vector<float, 2>"
+        "v vector<float, 2>, b blob, bo boolean"
     )
 
 
@@ -168,6 +202,13 @@ def test_a_bad_literal_is_refused(cql, values, column, literal, phrase):
     assert phrase in str(refusal.value)
 
 
+@pytest.mark.parametrize(("column", "text", "phrase"), JSON_REFUSALS)
+def test_bad_json_is_refused(cql, values, column, text, phrase):
+    with pytest.raises(InvalidRequest) as refusal:
+        cql.execute(f"""INSERT INTO {values} JSON '{{"k": 0, "{column}": {text}}}'""")
+    assert phrase in str(refusal.value)
+
+
 @pytest.mark.parametrize(
     ("column", "data", "phrase"),
     [
@@ -176,6 +217,8 @@ def test_a_bad_literal_is_refused(cql, values, column, literal, phrase):
         ("a", b"\x80", "Invalid byte for ascii"),
         ("da", b"", "Expected 4 byte long for date"),
         ("du", b"\x02\x01\x00", "must be all of the same sign"),
+        ("du", b"\xf1" + bytes(6), "The duration months must be a 32 bits integer"),
+        ("de", b"abc", "Expected 0 or at least 4 bytes"),
         ("s", packed(2, 4, 1), "Not enough bytes to read a set"),
         ("s", packed(1, 4, 1, 0), "Unexpected extraneous bytes after set value"),
         ("tp", packed(4, 1, 0, 0), "Invalid remaining data after end of tuple value"),

@@ -24,6 +24,15 @@ def view_of(cql, base, definition=BY_V, selection="*"):
     return f"{keyspace}.{name}"
 
 
+def test_a_filter_on_a_tuple_follows_a_renamed_column(cql, table):
+    base = table(COLUMNS)
+    view = view_of(cql, base, "WHERE k IS NOT NULL AND (c) > (1) PRIMARY KEY (c, k)")
+    cql.execute(f"ALTER TABLE {base} RENAME c TO d")
+    run(cql, *(f"INSERT INTO {base} (k, d) VALUES (0, {d})" for d in (1, 2)))
+    assert rows(cql, f"SELECT d FROM {view}") == [(2,)]
+    assert "(d) > (1)" in rows(cql, f"DESCRIBE MATERIALIZED VIEW {view}")[0][3]
+
+
 def test_a_view_follows_its_key_there_and_back(cql, table, node):
     base = table(COLUMNS)
     view = view_of(cql, base)

@@ -68,8 +68,6 @@ edit_column_mask(struct schema_edit *edit, const struct ast_expr *mask, struct c
 	struct slice *arguments = arena_array(arena, struct slice, count);
 	for (size_t i = 0; i < count; i++) {
 		const struct expr *operand = call->operands[i + 1];
-		if (expr_reads_rows(operand))
-			return error_invalid(arena, "A mask's arguments must be constants");
 		TRY(expr_evaluate(operand, &(struct expr_context){arena}, &arguments[i]));
 		types[i] = type_copy(arena, call->function->parameters[i + 1]);
 	}

@@ -95,6 +95,7 @@ evaluate_input(const struct expr *expr, const struct expr_context *context, stru
 	return NULL;
 }
 
+/* For all but constants and markers, which expr_evaluate() takes itself. */
 struct error *
 expr_evaluate_tree(const struct expr *expr, const struct expr_context *context, struct slice *value)
 {
@@ -103,9 +104,6 @@ expr_evaluate_tree(const struct expr *expr, const struct expr_context *context, 
 	if (context->may_yield)
 		fiber_maybe_yield();
 	switch (expr->kind) {
-	case EXPR_CONSTANT:
-	case EXPR_MARKER:
-		return expr_evaluate(expr, context, value);
 	case EXPR_COMPOSITE:
 		return evaluate_composite(expr, context, value);
 	case EXPR_CALL:
