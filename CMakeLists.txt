@@ -14,6 +14,13 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Werror -Wshadow -Wvla -Wmissing-prototypes -Wstrict-prototypes
 	-Wno-missing-field-initializers -fno-strict-aliasing
 	$<$<C_COMPILER_ID:GNU>:-Wjump-misses-init>)
+if(CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+	add_compile_options(-fno-plt)
+	# GCC clears a structure with `rep stos`, which takes longer to start than memset to finish.
+	if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+		add_compile_options(-mstringop-strategy=libcall)
+	endif()
+endif()
 if(MANTO_SANITIZE)
 	add_compile_options(-fsanitize=${MANTO_SANITIZE} -fno-sanitize-recover=all
 		-fno-omit-frame-pointer)

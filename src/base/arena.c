@@ -58,6 +58,12 @@ arena_free(struct arena *arena)
 void
 arena_reset(struct arena *arena)
 {
+	if (likely(arena->bytes_held == FIRST_CHUNK_BYTES)) {
+		arena->next = arena->chunks->data;
+		arena->room = FIRST_CHUNK_BYTES;
+		ASAN_POISON_MEMORY_REGION(arena->next, arena->room);
+		return;
+	}
 	struct arena_chunk *oldest = take_oldest_chunk(arena);
 	if (oldest != NULL && oldest->size == FIRST_CHUNK_BYTES)
 		start_chunk(arena, oldest);

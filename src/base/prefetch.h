@@ -15,7 +15,7 @@ prefetch(const void *address)
 static inline void
 prefetch_bytes(const void *start, size_t size)
 {
-#pragma GCC unroll 8
+#pragma GCC unroll 16
 	for (size_t offset = 0; offset < size; offset += CACHE_LINE_BYTES)
 		prefetch((const char *)start + offset);
 }

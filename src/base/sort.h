@@ -1,6 +1,13 @@
-/* sort.h: sorting what is mostly in order already. */
+/* sort.h: helpers for qsort(). */
 #pragma once
-#include "base/base.h"
+#include "base/slice.h"
+
+/** For qsort() and bsearch(), of slices or of anything that begins with one. */
+static inline int
+compare_slices(const void *a, const void *b)
+{
+	return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
+}
 
 /** qsort(), after one pass has shown that it is needed. */
 static inline void

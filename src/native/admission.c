@@ -11,9 +11,6 @@
 enum {
 	/* These run whatever the process holds, so that a node is never locked out. */
 	REQUESTS_WHEN_EXHAUSTED = 32,
-
-	ENVELOPE_STREAM_AT = 2,
-	ENVELOPE_OPCODE_AT = 4,
 };
 
 /* Short, since a swamped node sends it many times for each result. */

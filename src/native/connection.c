@@ -91,8 +91,7 @@ connection_refuse(struct connection *connection, struct envelope request, const 
 	size_t body_at = connection_begin(connection, &request, OPCODE_ERROR, 0);
 	response_put_error(&connection->encoder.envelopes, request.version, error);
 	connection_send(connection, body_at);
-	connection->shard->errors_total++;
-	connection->shard->overloads_total += error->code == ERROR_OVERLOADED;
+	shard_count_error(connection->shard, error);
 }
 
 static void

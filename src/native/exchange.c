@@ -1,5 +1,6 @@
 #include "native/exchange.h"
 
+#include "base/prefetch.h"
 #include "cql/parser.h"
 #include "native/login.h"
 #include "native/message.h"
@@ -311,10 +312,12 @@ detach(struct exchange *exchange)
 {
 	struct connection *connection = exchange->connection;
 	struct arena *arena = &exchange->arena;
+	/* A prepared statement has its keyspace already. */
+	bool needs_keyspace = connection->keyspace && exchange->envelope.opcode != OPCODE_EXECUTE;
 	exchange->message = (struct client_message){0};
 	exchange->request = (struct request){
 		.arena = arena,
-		.keyspace = connection->keyspace ? arena_strdup(arena, connection->keyspace) : NULL,
+		.keyspace = needs_keyspace ? arena_strdup(arena, connection->keyspace) : NULL,
 		.caller = connection->caller,
 		.client_address = address_bytes(&connection->peer),
 		.client_has_left = &connection->input_ended,
@@ -339,8 +342,7 @@ send_error(struct exchange *exchange, const struct error *error)
 	size_t body_at = begin_response(exchange, OPCODE_ERROR);
 	response_put_error(output(exchange), exchange->envelope.version, error);
 	connection_send(exchange->connection, body_at);
-	exchange->connection->shard->errors_total++;
-	exchange->connection->shard->overloads_total += error->code == ERROR_OVERLOADED;
+	shard_count_error(exchange->connection->shard, error);
 }
 
 static void
@@ -371,12 +373,19 @@ run_exchange(void *arg)
 	shard->request_bytes -= exchange->counted_bytes;
 	if (unlikely(!wait_queue_is_empty(&shard->room_freed)))
 		wait_queue_wake_all(&shard->room_freed);
-	/* With nothing more to come, the client need not wait for the other connections' turn. */
-	if (connection->requests_in_flight == 0 && connection->state != CONNECTION_IN_TURN)
-		connection_flush(connection);
 	arena_reset(&exchange->arena);
 	exchange->next_idle = shard->idle_exchanges;
 	shard->idle_exchanges = exchange;
+}
+
+/* While hundreds of requests wait, the next ones take memory that has left the CPU's cache. */
+static inline void
+prefetch_idle_exchanges(const struct exchange *next)
+{
+	if (next == NULL)
+		return;
+	prefetch_bytes(next->arena.next, 12 * CACHE_LINE_BYTES);
+	prefetch_bytes(next->next_idle, offsetof(struct exchange, trace));
 }
 
 void
@@ -388,6 +397,7 @@ exchange_start(struct connection *connection, const struct envelope *envelope)
 		shard->idle_exchanges = exchange->next_idle;
 	else
 		exchange = xcalloc(1, sizeof(*exchange));
+	prefetch_idle_exchanges(shard->idle_exchanges);
 	exchange->connection = connection;
 	exchange->envelope = *envelope;
 	fiber_start(run_exchange, exchange);

@@ -165,6 +165,7 @@ wait_for_next_turn(struct connection *connection, enum connection_state state)
 	connection->state_since = clock_monotonic_ns();
 	if (unlikely(shard_is_crowded(shard, CROWDING_SOME)))
 		connection_shrink(connection);
+	/* With nothing more to come, the client need not wait for the other connections' turn. */
 	if (connection->requests_in_flight == 0)
 		connection_flush(connection);
 	else

@@ -54,3 +54,10 @@ shard_is_crowded(const struct native_shard *shard, enum crowding level)
 	static const size_t quarters_of_budget[] = {0, 1, 4, 8, 16};
 	return shard->buffer_bytes * 4 > shard->budget_bytes * quarters_of_budget[level];
 }
+
+static inline void
+shard_count_error(struct native_shard *shard, const struct error *error)
+{
+	shard->errors_total++;
+	shard->overloads_total += error->code == ERROR_OVERLOADED;
+}

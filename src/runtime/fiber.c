@@ -95,7 +95,11 @@ void
 fiber_start(fiber_fn *fn, void *arg)
 {
 	struct core *core = this_core();
-	enter(core, acquire(core, FIBER_FOREGROUND, fn, arg), false);
+	struct fiber *fiber = acquire(core, FIBER_FOREGROUND, fn, arg);
+	/* If this one waits, the next will need a stack that has left the CPU's cache. */
+	if (likely(core->idle_stacks != NULL))
+		fiber_prefetch_stack(core->idle_stacks);
+	enter(core, fiber, false);
 }
 
 struct fiber *
@@ -176,6 +180,14 @@ fiber_run_hastened(void)
 	for (struct fiber *next; (next = list_first(queue, struct fiber, link)) != NULL &&
 				 next->state == FIBER_HASTENED;)
 		fiber_resume(next);
+}
+
+bool
+fiber_others_are_ready(void)
+{
+	const struct core *core = this_core();
+	return !list_is_empty(&core->ready[FIBER_FOREGROUND]) ||
+	       !list_is_empty(&core->next_round[FIBER_FOREGROUND]);
 }
 
 void

@@ -54,6 +54,8 @@ void fiber_stand_aside(void);
 void fiber_hasten(struct fiber *fiber);
 /** Run the hastened fibers now, each until it waits or ends, and no others. */
 void fiber_run_hastened(void);
+/** Whether a foreground fiber is waiting for its turn. */
+bool fiber_others_are_ready(void);
 /** The percentage (5 to 95; at first 20) of a busy core that background fibers get. */
 void fiber_set_background_share(unsigned percent);
 

@@ -109,6 +109,13 @@ drain_foreground(struct core *core, uint64_t round_end)
 {
 	struct list *queue = &core->ready[FIBER_FOREGROUND];
 	for (unsigned runs = 1; !list_is_empty(queue); runs++) {
+		/* Hundreds of writers may have waited for one sync. */
+		if (queue->next->next != queue) {
+			const struct fiber *second =
+				container_of(queue->next->next, struct fiber, link);
+			fiber_prefetch_stack(second);
+			prefetch_bytes(second->arg, 4 * CACHE_LINE_BYTES);
+		}
 		run_fiber(core, container_of(queue->next, struct fiber, link));
 		if (runs % RUNS_PER_CLOCK_READING == 0 &&
 		    (clock_refresh() >= round_end || runs == RUNS_PER_ROUND_MAX))

@@ -2,6 +2,7 @@
 #pragma once
 #include <stdatomic.h>
 
+#include "base/prefetch.h"
 #include "base/prng.h"
 #include "runtime/backend.h"
 #include "runtime/budget.h"
@@ -137,6 +138,13 @@ struct fiber *fiber_spawn_on(struct core *core, enum fiber_class class, fiber_fn
 void fiber_resume(struct fiber *fiber);
 /** fiber_wake(), but to the front of the queue. */
 void fiber_wake_first(struct fiber *fiber);
+
+/** Start fetching @fiber, and the outer frames of its stack. */
+static inline void
+fiber_prefetch_stack(const struct fiber *fiber)
+{
+	prefetch_bytes((const char *)fiber - 14 * CACHE_LINE_BYTES, 16 * CACHE_LINE_BYTES);
+}
 
 /** A fiber with a fresh stack. */
 struct fiber *stack_map(struct core *core);

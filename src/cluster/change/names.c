@@ -1,4 +1,5 @@
 /* names.c: members and tokens as people write them. */
+#include "base/sort.h"
 #include "cluster/change/parts.h"
 
 typedef VEC(const char *) text_vec;
@@ -68,12 +69,6 @@ members_parse(struct arena *arena, const struct ring *ring, const char *names, n
 	return nodes->count > 0 ? NULL : error_new(arena, ERROR_CONFIG, "no member is named");
 }
 
-static int
-compare_tokens(const void *a, const void *b)
-{
-	return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
-}
-
 struct error *
 tokens_parse(struct arena *arena, const struct ring *ring, const char *text, size_t node,
 	     struct member *member)
@@ -94,7 +89,7 @@ tokens_parse(struct arena *arena, const struct ring *ring, const char *text, siz
 				arena, ERROR_CONFIG, "the token %s belongs to %s", items.items[i],
 				address_format_host(ring->members[next->node].address).text);
 	}
-	qsort(tokens, items.count, sizeof(*tokens), compare_tokens);
+	qsort(tokens, items.count, sizeof(*tokens), compare_slices);
 	for (size_t i = 1; i < items.count; i++)
 		if (slice_equal(tokens[i - 1], tokens[i]))
 			return error_new(arena, ERROR_CONFIG, "the token %s is given twice",

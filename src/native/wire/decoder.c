@@ -37,7 +37,7 @@ refuse_version(struct arena *arena, const uint8_t *header, struct envelope *enve
 	envelope->version = header[0] & ~ENVELOPE_RESPONSE_BIT;
 	envelope->stream = envelope->version < PROTOCOL_VERSION_MIN
 				   ? (int8_t)header[2]
-				   : (int16_t)load_be16(header + 2);
+				   : (int16_t)load_be16(header + ENVELOPE_STREAM_AT);
 	return error_new(arena, ERROR_PROTOCOL,
 			 "Invalid or unsupported protocol version (%u); supported versions are "
 			 "(3/v3, 4/v4, 5/v5)",
@@ -54,8 +54,8 @@ read_header(struct arena *arena, const uint8_t *header, struct envelope *envelop
 		.version = header[0] & ~ENVELOPE_RESPONSE_BIT,
 		.is_response = header[0] & ENVELOPE_RESPONSE_BIT,
 		.flags = header[1],
-		.stream = (int16_t)load_be16(header + 2),
-		.opcode = header[4],
+		.stream = (int16_t)load_be16(header + ENVELOPE_STREAM_AT),
+		.opcode = header[ENVELOPE_OPCODE_AT],
 		.body.len = load_be32(header + ENVELOPE_LENGTH_AT),
 	};
 	if (unlikely(envelope->body.len > INT32_MAX))

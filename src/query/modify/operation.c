@@ -1,5 +1,6 @@
 #include "query/modify/operation.h"
 
+#include "base/sort.h"
 #include "types/composite.h"
 
 enum {
@@ -160,12 +161,6 @@ current_cells(struct arena *arena, struct row_writer *writer, const struct colum
 			cells.items[kept++] = cells.items[i];
 	cells.count = kept;
 	return cells;
-}
-
-static int
-compare_slices(const void *a, const void *b)
-{
-	return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
 }
 
 /* Elements match by their bytes, as in Cassandra: 1.0 does not remove 1.00. */

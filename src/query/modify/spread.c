@@ -1,5 +1,7 @@
 #include "query/modify/spread.h"
 
+#include "base/sort.h"
+
 enum {
 	/* Above all that Cassandra takes by default: 50 KiB, by a count that leaves out more. */
 	SPREAD_BYTES_MAX = 256 << 10,
@@ -20,12 +22,6 @@ table_names(struct arena *arena, const struct write_request *batch)
 	return buffer_string(&names);
 }
 
-static int
-compare_keys(const void *a, const void *b)
-{
-	return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
-}
-
 /* One key counts once, in however many tables. */
 static size_t
 count_keys(struct arena *arena, const struct write_request *batch)
@@ -35,7 +31,7 @@ count_keys(struct arena *arena, const struct write_request *batch)
 	struct slice *keys = arena_array(arena, struct slice, batch->count);
 	for (size_t i = 0; i < batch->count; i++)
 		keys[i] = batch->mutations[i].partition;
-	qsort(keys, batch->count, sizeof(*keys), compare_keys);
+	qsort(keys, batch->count, sizeof(*keys), compare_slices);
 	size_t count = 1;
 	for (size_t i = 1; i < batch->count; i++)
 		count += !slice_equal(keys[i - 1], keys[i]);

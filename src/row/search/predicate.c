@@ -1,5 +1,6 @@
 #include "row/search/predicate.h"
 
+#include "base/sort.h"
 #include "row/search/entry.h"
 #include "types/ordered.h"
 #include "types/ordered_form.h"
@@ -108,18 +109,12 @@ new_branch(struct arena *arena, enum predicate_kind kind, predicate_list childre
 	return branch;
 }
 
-static int
-compare_terms(const void *a, const void *b)
-{
-	return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
-}
-
 static void
 sort_distinct(term_list *terms)
 {
 	if (terms->count < 2)
 		return;
-	qsort(terms->items, terms->count, sizeof(struct slice), compare_terms);
+	qsort(terms->items, terms->count, sizeof(struct slice), compare_slices);
 	size_t kept = 1;
 	for (size_t i = 1; i < terms->count; i++)
 		if (!slice_equal(terms->items[kept - 1], terms->items[i]))

@@ -14,8 +14,7 @@ enum {
 
 struct group {
 	struct commit_log *log;
-	uint8_t *bytes;
-	size_t capacity;
+	struct group_buffer buffer;
 	size_t payload_bytes;
 	uint64_t first_sequence;
 	uint64_t last_sequence;
@@ -40,7 +39,7 @@ struct commit_log {
 	unsigned oldest;
 	unsigned in_flight;
 	struct group *filling;
-	struct group acknowledged; /* Its records have yet to be given to commit(). */
+	struct backlog backlog;
 	uint64_t last_sequence;
 	uint64_t sent_sequence;
 	uint64_t durable_sequence;
@@ -65,7 +64,7 @@ record_failure(struct commit_log *log, const struct error *error)
 static struct slice
 records_of(const struct group *group)
 {
-	return slice_of(group->bytes + GROUP_HEADER_BYTES, group->payload_bytes);
+	return slice_of(group->buffer.bytes + GROUP_HEADER_BYTES, group->payload_bytes);
 }
 
 static void
@@ -83,10 +82,9 @@ end_group(struct group *group, const struct error *error)
 		config->lose(config->context);
 	list_init(&group->writes);
 	group->payload_bytes = 0;
-	if (group->capacity > 2 * GROUP_FULL_BYTES) {
-		free(group->bytes);
-		group->bytes = NULL;
-		group->capacity = 0;
+	if (group->buffer.capacity > 2 * GROUP_FULL_BYTES) {
+		free(group->buffer.bytes);
+		group->buffer = (struct group_buffer){0};
 	}
 	wait_queue_wake_all(&group->log->progress);
 }
@@ -94,29 +92,19 @@ end_group(struct group *group, const struct error *error)
 void
 commit_log_catch_up(struct commit_log *log)
 {
-	struct group *group = &log->acknowledged;
-	if (likely(group->payload_bytes == 0))
-		return;
-	struct slice records = records_of(group);
-	group->payload_bytes = 0;
-	log->config.commit(log->config.context, group->first_sequence, records);
+	if (unlikely(!backlog_is_empty(&log->backlog)))
+		backlog_commit_all(&log->backlog);
 }
 
+/* Replies and new requests go first, so records are applied while a client or the disk works. */
 static void
-catch_up_late(struct core_hook *hook)
+catch_up_when_idle(struct core_hook *hook)
 {
-	commit_log_catch_up(container_of(hook, struct commit_log, late_hook));
-}
-
-/* Replies go out first, so that the records are applied while the clients are thinking. */
-static void
-hold_for_commit(struct commit_log *log, struct group *group)
-{
-	commit_log_catch_up(log);
-	struct group spent = log->acknowledged;
-	log->acknowledged = *group;
-	group->bytes = spent.bytes;
-	group->capacity = spent.capacity;
+	struct commit_log *log = container_of(hook, struct commit_log, late_hook);
+	if (!fiber_others_are_ready())
+		backlog_commit_some(&log->backlog);
+	if (!backlog_is_empty(&log->backlog))
+		core_hook_arm(hook);
 }
 
 static void send_if_due(struct commit_log *log);
@@ -132,8 +120,9 @@ settle_written_groups(struct commit_log *log)
 			log->durable_offset = group->offset + group_size(group->payload_bytes);
 			if (group->payload_bytes > 0)
 				log->durable_sequence = group->last_sequence;
-			if (log->config.sync_period_ms == 0)
-				hold_for_commit(log, group);
+			if (group->payload_bytes > 0 && log->config.sync_period_ms == 0)
+				backlog_add(&log->backlog, &group->buffer, group->first_sequence,
+					    records_of(group));
 		}
 		end_group(group, log->is_broken ? &log->failure : NULL);
 		log->oldest = (log->oldest + 1) % ARRAY_SIZE(log->groups);
@@ -151,7 +140,7 @@ write_group(void *arg)
 	SCOPED(arena_free) struct arena arena = {0};
 	struct error *error =
 		file_write_durable(log->file, &arena, group->offset,
-				   slice_of(group->bytes, group_size(group->payload_bytes)));
+				   slice_of(group->buffer.bytes, group_size(group->payload_bytes)));
 	group->is_written = true;
 	group->failed = error != NULL;
 	if (error != NULL) {
@@ -167,16 +156,16 @@ static uint8_t *
 reserve(struct group *group, size_t extra)
 {
 	size_t used = GROUP_HEADER_BYTES + group->payload_bytes;
-	if (unlikely(used + extra > group->capacity)) {
-		group->capacity =
+	if (unlikely(used + extra > group->buffer.capacity)) {
+		group->buffer.capacity =
 			align_up(MAX(2 * used + extra, GROUP_BUFFER_BYTES), DISK_ALIGNMENT);
-		uint8_t *bytes = xaligned_alloc(DISK_ALIGNMENT, group->capacity);
-		if (group->bytes != NULL)
-			memcpy(bytes, group->bytes, used);
-		free(group->bytes);
-		group->bytes = bytes;
+		uint8_t *bytes = xaligned_alloc(DISK_ALIGNMENT, group->buffer.capacity);
+		if (group->buffer.bytes != NULL)
+			memcpy(bytes, group->buffer.bytes, used);
+		free(group->buffer.bytes);
+		group->buffer.bytes = bytes;
 	}
-	return group->bytes + used;
+	return group->buffer.bytes + used;
 }
 
 static void
@@ -186,7 +175,7 @@ send_group(struct commit_log *log)
 	struct group_header header = {LOG_FORMAT_VERSION, (uint32_t)group->payload_bytes,
 				      (uint32_t)log->durable_offset, group->first_sequence,
 				      log->sent_sequence};
-	group_seal(group->bytes, header, log->segment.salt, log->offset);
+	group_seal(group->buffer.bytes, header, log->segment.salt, log->offset);
 	group->offset = log->offset;
 	group->last_sequence = log->sent_sequence = log->last_sequence;
 	group->is_written = false;
@@ -248,7 +237,7 @@ commit_pending(struct core_hook *hook)
 	struct commit_log *log = container_of(hook, struct commit_log, hook);
 	send_if_due(log);
 	/* Armed from here, it runs after the hooks that flush sockets. */
-	if (log->acknowledged.payload_bytes > 0)
+	if (!backlog_is_empty(&log->backlog))
 		core_hook_arm(&log->late_hook);
 }
 
@@ -302,10 +291,10 @@ log_free(struct commit_log *log)
 	segments_stop(&log->segments);
 	core_hook_disarm(&log->hook);
 	core_hook_disarm(&log->late_hook);
-	free(log->acknowledged.bytes);
+	backlog_free(&log->backlog);
 	file_close(log->file);
 	for (size_t i = 0; i < ARRAY_SIZE(log->groups); i++)
-		free(log->groups[i].bytes);
+		free(log->groups[i].buffer.bytes);
 	free(log);
 }
 
@@ -316,7 +305,8 @@ commit_log_open(struct arena *arena, const struct commit_log_config *config,
 	struct commit_log *log = xcalloc(1, sizeof(*log));
 	log->config = *config;
 	log->hook.run = commit_pending;
-	log->late_hook.run = catch_up_late;
+	log->late_hook.run = catch_up_when_idle;
+	log->backlog = (struct backlog){config->commit, config->context};
 	log->segments = (struct segments){
 		.directory = xstrdup(config->directory),
 		.segment_bytes = config->segment_bytes,

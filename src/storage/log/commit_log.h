@@ -1,5 +1,6 @@
 /* commit_log.h: making writes durable, many to one sync. */
 #pragma once
+#include "storage/log/backlog.h"
 #include "storage/log/replay.h"
 #include "storage/store.h"
 
@@ -14,9 +15,8 @@ struct commit_log_config {
 
 	void *context;
 	replay_fn *replay;
-	/* Takes records once they count, in order, soon after their writers wake. Does not yield.
-	 */
-	void (*commit)(void *context, uint64_t first_sequence, struct slice records);
+	/* Takes records once they count, in order, soon after their writers wake. */
+	commit_fn *commit;
 	/* Under periodic sync: records that were committed could not be written. Does not yield. */
 	void (*lose)(void *context);
 };

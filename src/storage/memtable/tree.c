@@ -54,21 +54,21 @@ node_new(struct pool *pool, unsigned capacity, unsigned height)
 	return node;
 }
 
-/* The first index from @low on whose prefix is at least @prefix. */
-static unsigned
-search_prefix(const struct tree_node *node, unsigned low, uint64_t prefix)
+/* The first index from @low on whose prefix is at least @prefix. A branch on a token would miss. */
+static inline size_t
+search_prefix(const struct tree_node *node, size_t low, uint64_t prefix)
 {
-	unsigned left = node->count - low;
+	size_t left = node->count - low;
 	for (; left > 1; left -= left / 2)
-		low += node->prefixes[low + left / 2 - 1] < prefix ? left / 2 : 0;
-	return low + (left == 1 && node->prefixes[low] < prefix);
+		low += left / 2 & -(size_t)(node->prefixes[low + left / 2 - 1] < prefix);
+	return left == 0 ? low : low + (node->prefixes[low] < prefix);
 }
 
 /* The first index whose key is at least @key, and whether it is equal. */
 static unsigned
 search(const struct tree_node *node, struct slice key, uint64_t prefix, bool *found)
 {
-	unsigned low = search_prefix(node, !is_leaf(node), prefix), high = low;
+	unsigned low = (unsigned)search_prefix(node, !is_leaf(node), prefix), high = low;
 	while (high < node->count && node->prefixes[high] == prefix)
 		high++;
 	*found = false;
@@ -107,20 +107,10 @@ tree_prefetch_owner(const struct tree_key *key, size_t bytes)
 	prefetch_bytes((const char *)key - OWNER_BYTES_BEFORE, bytes);
 }
 
-/* Like search_prefix(). Where the node is in the cache, a branch on a token would cost more. */
-static inline size_t
-search_without_branches(const struct tree_node *node, size_t low, uint64_t prefix)
-{
-	size_t left = node->count - low;
-	for (; left > 1; left -= left / 2)
-		low += left / 2 & -(size_t)(node->prefixes[low + left / 2 - 1] < prefix);
-	return left == 0 ? low : low + (node->prefixes[low] < prefix);
-}
-
 static struct tree_node *const *
 child_for_prefix(const struct tree_node *node, uint64_t prefix)
 {
-	return &children_of(node)[search_without_branches(node, 1, prefix + 1) - 1];
+	return &children_of(node)[search_prefix(node, 1, prefix + 1) - 1];
 }
 
 void
@@ -143,7 +133,7 @@ tree_prefetch(const struct tree *tree, const uint64_t *prefixes, size_t count,
 	}
 	struct tree_key *const *slots[TREE_PREFETCH_MAX];
 	for (size_t i = 0; i < count; i++) {
-		size_t index = search_without_branches(nodes[i], 0, prefixes[i]);
+		size_t index = search_prefix(nodes[i], 0, prefixes[i]);
 		bool is_there = index < nodes[i]->count && nodes[i]->prefixes[index] == prefixes[i];
 		struct tree_key *const *slot = &keys_of(nodes[i])[index];
 		/* A new key moves those after it. */
@@ -159,7 +149,7 @@ tree_prefetch(const struct tree *tree, const uint64_t *prefixes, size_t count,
 static inline const struct tree_node *
 descend_one(const struct tree_node *node, struct slice key, uint64_t prefix)
 {
-	size_t index = search_without_branches(node, 1, prefix);
+	size_t index = search_prefix(node, 1, prefix);
 	if (unlikely(index < node->count && node->prefixes[index] == prefix))
 		return children_of(node)[child_for(node, key, prefix)];
 	return children_of(node)[index - 1];
@@ -179,7 +169,7 @@ tree_descend(struct tree_descent *descent, struct slice key)
 		return;
 	}
 	descent->node = NULL;
-	size_t index = search_without_branches(node, 0, prefix);
+	size_t index = search_prefix(node, 0, prefix);
 	if (index < node->count && node->prefixes[index] == prefix)
 		descent->match = keys_of(node)[index];
 }

@@ -1,5 +1,18 @@
 #include "storage/sstable/probe.h"
 
+static inline bool
+take_if_at(const struct block *block, uint32_t piece, uint32_t at, struct slice position,
+	   struct slice *body)
+{
+	if (at == block->pieces[piece + 1].first_fragment)
+		return false;
+	struct fragment fragment = block_fragment(block, at);
+	if (!slice_equal(fragment.position, position))
+		return false;
+	*body = fragment.body;
+	return true;
+}
+
 struct found_row
 file_probe_row(const struct file_probe *probe, const struct block *block,
 	       const struct row_address *row)
@@ -9,14 +22,14 @@ file_probe_row(const struct file_probe *probe, const struct block *block,
 	if (!exact)
 		return NOTHING_FOUND;
 	struct found_row found = {block_partition_tombstone(block_partition(block, piece))};
-	uint32_t at = block_find_fragment(block, piece, row->key.position, true);
+	uint32_t at = block->pieces[piece].first_fragment;
+	/* Many partitions have just one row. */
+	if (!take_if_at(block, piece, at, row->key.position, &found.body)) {
+		at = block_find_fragment(block, piece, row->key.position, true);
+		take_if_at(block, piece, at, row->key.position, &found.body);
+	}
 	if (unlikely(block->has_bounds))
 		found.cover = tombstone_max(found.cover, block_range_tombstone(block, piece, at));
-	if (at < block->pieces[piece + 1].first_fragment) {
-		struct fragment fragment = block_fragment(block, at);
-		if (slice_equal(fragment.position, row->key.position))
-			found.body = fragment.body;
-	}
 	return found;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/sort.h"
 #include "types/composite.h"
 #include "types/ordered.h"
 
@@ -53,12 +54,6 @@ join(struct arena *arena, struct slice key, uint8_t role, struct slice form)
 	*slice_store(bytes, key) = role;
 	slice_store(bytes + key.len + 1, form);
 	return slice_of(bytes, length);
-}
-
-static int
-compare_slices(const void *a, const void *b)
-{
-	return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
 }
 
 struct shredder {

@@ -2,13 +2,8 @@
 
 #include <xxhash.h>
 
+#include "base/sort.h"
 #include "row/search/bm25.h"
-
-static int
-compare_terms(const void *a, const void *b)
-{
-	return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
-}
 
 /* A tombstone has its row's clustering values, and would be proposed until it is purged. */
 static bool
@@ -41,7 +36,7 @@ row_entries_of(struct term_segment *segment, struct term_maker *maker, const str
 	entries.sorted = arena_alloc(&maker->scratch, count * sizeof(struct slice));
 	for (size_t i = 0; i < count; i++)
 		entries.sorted[i] = term_at(maker, i);
-	qsort(entries.sorted, count, sizeof(struct slice), compare_terms);
+	qsort(entries.sorted, count, sizeof(struct slice), compare_slices);
 	store_be32(entries.payload, (uint32_t)XXH3_64bits(maker->bytes.data, maker->bytes.len));
 	store_be16(entries.payload + 6, (uint16_t)MIN(count, BM25_COUNT_MAX));
 	return entries;
