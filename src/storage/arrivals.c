@@ -107,14 +107,15 @@ store_stream_since(struct store *store, struct arena *arena, const struct table 
 }
 
 struct row_stream *
-store_stream_once(struct store *store, struct arena *arena, const struct table *definition)
+store_stream_once(struct store *store, struct arena *arena, const struct table *definition, struct since since)
 {
-	return open_stream(store, arena, definition, SINCE_EVER, true);
+	return open_stream(store, arena, definition, since, true);
 }
 
 struct error *
 store_sync(struct store *store, struct arena *arena)
 {
+	mutex_unlock(mutex_lock(&store->committing_intake));
 	struct store_write empty = {.always_syncs = true};
 	TRY(store_write_begin(store, arena, &empty));
 	return store_write_wait(store, arena, &empty);

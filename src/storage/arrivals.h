@@ -40,11 +40,14 @@ int64_t store_repaired_below(struct store *store, struct uuid table);
 /** A snapshot of the memtables and files that may hold what @since selects. NULL if it is gone. */
 struct row_stream *store_stream_since(struct store *store, struct arena *arena,
 				      const struct table *table, struct since since);
-/** The same of all of them, for a single pass, which is not worth the cache's memory. */
+/** The same, for a single pass, which is not worth the cache's memory. */
 struct row_stream *store_stream_once(struct store *store, struct arena *arena,
-				     const struct table *table);
+				     const struct table *table, struct since since);
 
-/** Wait until all that reads have seen is durable, and no failed write can turn up. Yields. */
+/**
+ * Wait until all that reads have seen is durable, and neither a failed write nor an intake that is
+ * being committed can turn up later. Yields.
+ */
 MUST_USE struct error *store_sync(struct store *store, struct arena *arena);
 /** Only the first of those, which takes nothing unless the log is synced periodically. Yields. */
 MUST_USE struct error *store_sync_visible(struct store *store, struct arena *arena);

@@ -13,6 +13,7 @@ struct store {
 	struct write_watcher *watcher; /* NULL if no table is watched. */
 	struct list lookups;	       /* Those that stand aside: see lookup/lookup.h. */
 	struct row_scratch scratch;
+	struct mutex committing_intake;
 	uint64_t applied_sequence;
 	uint64_t recovered_generation_max;
 

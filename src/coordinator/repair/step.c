@@ -110,20 +110,22 @@ static struct item_rule
 rule_for(const struct repair *repair, const struct step *step)
 {
 	int64_t now = clock_wall_us() / 1000000;
-	/* What has arrived since the round began is seen whole too, so that it is sent whole. */
-	int64_t later = store_arrivals(repair->replica->store, step->table).least_timestamp;
+	struct arrivals arrivals = store_arrivals(repair->replica->store, step->table);
 	/* A peer may have purged these. One that has lost them needs them against late writes. */
 	struct purge_limit repaired = {
 		now - step->table->storage.gc_grace_seconds,
 		store_repaired_below(repair->replica->store, step->table->id)};
 	return (struct item_rule){
 		.now = now,
-		.from = MIN(step->since.from, later),
+		/* What has arrived since the round began is seen whole too, to be sent whole. */
+		.from = MIN(step->since.from, arrivals.least_timestamp),
 		.omit = step->sends_all ? PURGE_NOTHING : repaired,
 		.until = INT64_MAX,
 		.shard = (uint16_t)core_index(),
 		.shard_count = (uint16_t)core_count(),
 		.seed = random_u64(),
+		/* Then whole files are new. */
+		.is_one_pass = arrivals.flushed > step->since.sequence,
 	};
 }
 

@@ -43,14 +43,15 @@ struct error *
 items_open(struct item_stream *items, struct replica *replica, struct arena *arena,
 	   const struct table *table, struct item_rule rule, uint64_t sequence)
 {
+	struct since since = {sequence, rule.from};
 	*items = (struct item_stream){
 		.latest = INT64_MIN,
 		.rule = rule,
 		.arena = arena,
 		.stream = rule.is_one_pass
-				  ? store_stream_once(replica->store, arena, table)
+				  ? store_stream_once(replica->store, arena, table, since)
 				  : store_stream_since(replica->store, arena, table,
-						       (struct since){sequence, rule.from}),
+						       since),
 		.table = table,
 		.partitioner = replica->cluster->partitioner,
 		.scratch = row_scratch_in(arena),

@@ -21,7 +21,7 @@ struct item_rule {
 	uint16_t shard;
 	uint16_t shard_count;
 	uint64_t seed;	  /* Of the hashes. */
-	bool is_one_pass; /* Nobody will ask about these items again. */
+	bool is_one_pass; /* Too many are read for the cache to be of use. */
 };
 
 void item_rule_write(struct buffer *out, const struct item_rule *rule);

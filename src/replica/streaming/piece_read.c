@@ -9,6 +9,7 @@ enum {
 	/* What passing a partition costs, so that a block of nothing ends too. */
 	PARTITION_WORK = 8,
 	ROW_BLOCKS_MAX = 2,
+	IMAGE_ROOM_MAX = 1088 << 10,
 };
 
 struct cutter {
@@ -269,6 +270,8 @@ piece_cut(struct arena *arena, const struct table *table, struct row_stream *str
 				.scratch = row_scratch_in(arena),
 				.spare = buffer_in(arena),
 				.last_bound = buffer_in(arena)};
+	/* Most blocks end with a small partition, and are then never moved as they grow. */
+	buffer_reserve(&cutter.image, MIN(bytes + bytes / 16, IMAGE_ROOM_MAX));
 	struct error *error = fill_block(&cutter);
 	block->image = buffer_slice(&cutter.image);
 	block->size = block->image.len;
@@ -283,7 +286,7 @@ piece_read(struct replica *replica, struct arena *arena, const struct piece *pie
 	TRY(piece_open(replica, arena, piece, deadline, &table));
 	TRY(replica_check_not_rebuilding(replica, arena, table));
 	SCOPED(stream_close)
-	struct row_stream *stream = store_stream_once(replica->store, arena, table);
+	struct row_stream *stream = store_stream_once(replica->store, arena, table, SINCE_EVER);
 	if (stream == NULL)
 		return replica_table_gone(arena);
 	enum fiber_class class = fiber_set_class(FIBER_BACKGROUND);

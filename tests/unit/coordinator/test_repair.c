@@ -1,5 +1,6 @@
 /* What repair sends and what it costs, on simulated clusters of one, two and three shards. */
 #include "coordinator/repair/state.h"
+#include "replica/floors.h"
 #include "replica/repair/place.h"
 #include "row/key.h"
 #include "storage/compaction/control.h"
@@ -342,6 +343,38 @@ TEST(settled_paxos_state_is_dropped_and_its_floor_outlasts_a_restart)
 	scripted_end(cluster);
 }
 
+static void
+find_settled_ballot(struct coordinator *coordinator, const struct replica_table *table,
+		    uint64_t *ballot)
+{
+	*ballot = (uint64_t)replica_ballots(coordinator->replica, table->table->id)->settled;
+}
+
+TEST(a_node_whose_floors_are_damaged_does_not_vote_until_another_has_told_it_them)
+{
+	struct scripted_cluster *cluster = unhinted_cluster(11, "v int", "comment = ''");
+	struct scripted_node *nodes = cluster->nodes;
+	scripted_run(nodes, QUORUM, "INSERT INTO ks.t (k, c, v) VALUES (0, 0, 1) IF NOT EXISTS");
+	sim_run_for(cluster->sim, 100 * SECOND);
+	uint64_t floor = on_shards(nodes, find_settled_ballot);
+	assert_true(floor > 0);
+	for (size_t i = 0; i < cluster->count; i++)
+		scripted_stop(&nodes[i]);
+	for (size_t i = 0; i < 2; i++) {
+		assert_true(sim_disk_damage(nodes[i].host, "/data/metadata/floors", 10,
+					    SIM_DAMAGE_FLIP_BIT));
+		scripted_start(&nodes[i]);
+	}
+	const char *update = "UPDATE ks.t SET v = 2 WHERE k = 0 AND c = 0 IF v = 1";
+	assert_non_null(scripted_error(nodes, QUORUM, "%s", update));
+
+	scripted_start(&nodes[2]);
+	sim_run_for(cluster->sim, 2 * SECOND);
+	assert_int_equal(on_shards(nodes, find_settled_ballot), floor);
+	assert_rows("1", nodes, QUORUM, "%s", update);
+	scripted_end(cluster);
+}
+
 TEST(healing_brings_back_the_tombstones_that_may_still_be_needed)
 {
 	struct scripted_cluster *cluster = unhinted_cluster(8, "v text", "gc_grace_seconds = 1");
@@ -431,6 +464,35 @@ TEST(a_full_repair_reads_alike_replicas_once_and_finds_what_no_round_would)
 	scripted_end(cluster);
 }
 
+static void
+measure_cache(__attribute__((unused)) struct coordinator *coordinator,
+	      __attribute__((unused)) const struct replica_table *table, uint64_t *size)
+{
+	vec_for_each(counter, &core_counters()->all)
+		if (strcmp(counter->name, "cache_bytes") == 0)
+			*size += *counter->value;
+}
+
+TEST(a_round_over_new_files_leaves_the_cache_to_the_clients)
+{
+	struct scripted_cluster *cluster = unhinted_cluster(10, "v text", "comment = ''");
+	struct scripted_node *nodes = cluster->nodes;
+	for (size_t i = 0; i < cluster->count; i++) {
+		scripted_stop(&nodes[i]);
+		nodes[i].config.coordinator.auto_repair = false;
+		scripted_start(&nodes[i]);
+	}
+	load(cluster, -1, 0, 500);
+	for (size_t i = 0; i < cluster->count; i++)
+		on_shards(&nodes[i], compact);
+	uint64_t before = on_shards(nodes, measure_cache);
+	assert_true(repair_fully(nodes).compared_bytes > 3 * 500 * 400);
+	assert_int_equal(on_shards(nodes, measure_cache), before);
+	assert_rows("500", nodes, ONE, "SELECT count(*) FROM ks.t");
+	assert_true(on_shards(nodes, measure_cache) > before + 500 * 400);
+	scripted_end(cluster);
+}
+
 int
 main(void)
 {
@@ -443,6 +505,8 @@ main(void)
 		cmocka_unit_test(replicas_that_purge_at_different_times_agree_and_restore_nothing),
 		cmocka_unit_test(a_quorum_read_skips_many_tombstones_once_they_are_repaired),
 		cmocka_unit_test(settled_paxos_state_is_dropped_and_its_floor_outlasts_a_restart),
+		cmocka_unit_test(a_round_over_new_files_leaves_the_cache_to_the_clients),
+		cmocka_unit_test(a_node_whose_floors_are_damaged_does_not_vote_until_another_has_told_it_them),
 		cmocka_unit_test(healing_brings_back_the_tombstones_that_may_still_be_needed),
 		cmocka_unit_test(
 			a_full_repair_reads_alike_replicas_once_and_finds_what_no_round_would),
