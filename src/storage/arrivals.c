@@ -107,7 +107,8 @@ store_stream_since(struct store *store, struct arena *arena, const struct table 
 }
 
 struct row_stream *
-store_stream_once(struct store *store, struct arena *arena, const struct table *definition, struct since since)
+store_stream_once(struct store *store, struct arena *arena, const struct table *definition,
+		  struct since since)
 {
 	return open_stream(store, arena, definition, since, true);
 }

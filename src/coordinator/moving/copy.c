@@ -3,12 +3,16 @@
  *
  * A range is copied by its first newcomer, or by the transition's owner if it has none. Nothing
  * records how far that has come: after a restart the hashes show what is there already.
+ *
+ * A newcomer takes rows straight into files. Repair must not pass those before they are committed,
+ * and it waits for the change. If that is cancelled meanwhile, they are not this node's to repair.
  */
 #include "cluster/change/overlap.h"
 #include "coordinator/moving/tasks.h"
 #include "coordinator/plan.h"
 #include "replica/parallel.h"
 #include "replica/streaming/inventory.h"
+#include "storage/intake.h"
 
 enum {
 	PARTS_AT_ONCE = 4
@@ -29,6 +33,7 @@ struct copying {
 	size_t next_part;
 	VEC(node_id) sources;
 	struct inventory *inventories; /* By node. */
+	bool has_lost_rows;	       /* An intake has failed. */
 };
 
 static void
@@ -121,7 +126,7 @@ list_parties(const struct cluster *cluster, struct arena *arena, const struct re
 }
 
 static bool
-copy_part(struct copying *copying, const struct part *part, bool is_paxos)
+copy_part(struct copying *copying, const struct part *part, bool is_paxos, struct intake *intake)
 {
 	struct task *task = copying->task;
 	const struct replica_table *known =
@@ -130,6 +135,10 @@ copy_part(struct copying *copying, const struct part *part, bool is_paxos)
 	SCOPED(arena_free) struct arena arena = {0};
 	if (stored == NULL || is_empty(copying, &arena, part, stored->id))
 		return true;
+	/* An acceptor's rows come before its state. */
+	if (is_paxos)
+		intake_commit(intake);
+	bool takes_in = !is_paxos && part->set->pending_count > 0 && !copying->has_lost_rows;
 	struct transfer transfer = {
 		.table = part->table,
 		.is_paxos = is_paxos,
@@ -138,6 +147,7 @@ copy_part(struct copying *copying, const struct part *part, bool is_paxos)
 		.party_count = part->set->count + part->set->pending_count,
 		.suffices = parties_suffice,
 		.context = (void *)part,
+		.intake = takes_in ? intake : NULL,
 	};
 	return task_transfer(task, &transfer);
 }
@@ -146,12 +156,27 @@ static void
 copy_parts(void *arg)
 {
 	struct copying *copying = arg;
+	SCOPED(intake_abandon) struct intake intake = {copying->task->coordinator->store};
 	while (copying->next_part < copying->parts.count && !copying->task->is_superseded) {
 		const struct part *part = &copying->parts.items[copying->next_part++];
-		if (copy_part(copying, part, false) && copy_part(copying, part, true))
+		if (copy_part(copying, part, false, &intake) &&
+		    copy_part(copying, part, true, &intake))
 			copying->task->progress.parts_done++;
 		fiber_maybe_yield();
 	}
+	if (!copying->task->is_superseded)
+		intake_commit(&intake);
+	copying->has_lost_rows |= intake.has_failed;
+}
+
+static void
+copy_all_parts(struct copying *copying)
+{
+	copying->next_part = copying->task->progress.parts_done = 0;
+	struct wait_group workers = {0};
+	for (size_t i = 0; i < MIN(copying->parts.count, PARTS_AT_ONCE); i++)
+		wait_group_spawn(&workers, FIBER_BACKGROUND, copy_parts, copying);
+	wait_group_wait(&workers);
 }
 
 void
@@ -176,10 +201,10 @@ task_copy(struct task *task)
 	struct error *error = parallel_run(task->coordinator->replica, &arena,
 					   copying.sources.count, take_inventory, &copying);
 	ASSERT(error == NULL);
-	struct wait_group workers = {0};
-	for (size_t i = 0; i < MIN(copying.parts.count, PARTS_AT_ONCE); i++)
-		wait_group_spawn(&workers, FIBER_BACKGROUND, copy_parts, &copying);
-	wait_group_wait(&workers);
+	copy_all_parts(&copying);
+	/* This time by way of the log. The hashes show what is missing. */
+	if (copying.has_lost_rows)
+		copy_all_parts(&copying);
 	if (task->is_superseded && task->progress.parts_done < task->progress.parts)
 		RARE_PATH("change: copying given up");
 }

@@ -3,6 +3,7 @@
 #include "replica/parallel.h"
 #include "replica/streaming/remote.h"
 #include "runtime/budget.h"
+#include "storage/intake.h"
 
 #define PACE_STEP (50 * MILLISECOND)
 
@@ -103,7 +104,7 @@ send_block(void *context, struct arena *arena, size_t index)
 	struct coordinator *coordinator = transfer->coordinator;
 	note_outcome(step, arena, index,
 		     piece_send(coordinator->replica, arena, transfer->parties[index].node,
-				&step->piece, step->outgoing));
+				&step->piece, step->outgoing, transfer->intake));
 	coordinator->statistics.streamed_bytes += step->outgoing->size;
 	if (transfer->bytes != NULL)
 		*transfer->bytes += step->outgoing->size;
@@ -276,6 +277,15 @@ begin_stripe(struct transfer *transfer, uint64_t start)
 		{transfer->keys.start}, {transfer->keys.end}};
 }
 
+/* Under another placement, repair may have gone on. */
+static void
+commit_intake(const struct transfer *transfer)
+{
+	if (transfer->intake != NULL && transfer->coordinator->cluster->state->placement_position ==
+						transfer->placement_position)
+		intake_commit(transfer->intake);
+}
+
 static struct error *
 take_step(struct transfer *transfer, struct arena *arena, size_t block_bytes)
 {
@@ -313,6 +323,9 @@ take_step(struct transfer *transfer, struct arena *arena, size_t block_bytes)
 		begin_stripe(transfer, step.piece.stripe.end);
 	else
 		transfer->rest.from = copy_cursor(&transfer->cursor_arena, &step.piece.to);
+	/* The next stripe goes over the same keys again. */
+	if (is_last && transfer->rest.stripe.start != transfer->rest.stripe.end)
+		commit_intake(transfer);
 	return NULL;
 }
 
@@ -342,8 +355,10 @@ transfer_run(struct transfer *transfer, struct arena *arena)
 					    BLOCK_BYTES_MAX);
 	while (!is_done(transfer)) {
 		struct error *error = take_step(transfer, arena, block_bytes);
-		if (error != NULL && !is_done(transfer))
+		if (error != NULL && !is_done(transfer)) {
+			commit_intake(transfer);
 			return error;
+		}
 	}
 	return NULL;
 }

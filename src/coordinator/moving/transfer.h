@@ -31,7 +31,8 @@ struct transfer {
 	/* Whether a block may count as done with only the parties that are present. */
 	bool (*suffices)(const struct transfer *transfer);
 	void *context;
-	uint64_t *bytes; /* Counts what takers are sent. May be NULL. */
+	uint64_t *bytes;       /* Counts what takers are sent. May be NULL. */
+	struct intake *intake; /* For what this node takes, or NULL. It may be left uncommitted. */
 
 	bool has_begun;
 	struct piece rest; /* Of the stripe that is being done. */

@@ -50,8 +50,7 @@ items_open(struct item_stream *items, struct replica *replica, struct arena *are
 		.arena = arena,
 		.stream = rule.is_one_pass
 				  ? store_stream_once(replica->store, arena, table, since)
-				  : store_stream_since(replica->store, arena, table,
-						       since),
+				  : store_stream_since(replica->store, arena, table, since),
 		.table = table,
 		.partitioner = replica->cluster->partitioner,
 		.scratch = row_scratch_in(arena),

@@ -5,6 +5,7 @@
 #pragma once
 #include "replica/message.h"
 
+struct intake;
 struct replica;
 
 /** A place between two cells. A piece can be cut within a partition, and within a large row. */
@@ -46,10 +47,10 @@ struct piece_block {
 MUST_USE struct error *piece_read(struct replica *replica, struct arena *arena,
 				  const struct piece *piece, size_t bytes, uint64_t deadline,
 				  struct piece_block *block);
-/** Durably merge a valid @image into @piece's table. */
+/** Durably merge a valid @image into @piece's table, but for what @intake, if not NULL, takes. */
 MUST_USE struct error *piece_write(struct replica *replica, struct arena *arena,
 				   const struct piece *piece, struct slice image,
-				   uint64_t deadline);
+				   struct intake *intake, uint64_t deadline);
 
 /** piece_read() from any ascending @stream of @table. Sets no digest. Yields if the stream does. */
 MUST_USE struct error *piece_cut(struct arena *arena, const struct table *table,

@@ -1,8 +1,9 @@
-/* piece_write.c: merging a block into a table, by way of the log like any write. */
+/* piece_write.c: merging a block into a table. */
 #include "replica/parallel.h"
 #include "replica/paxos.h"
 #include "replica/shard.h"
 #include "replica/streaming/piece.h"
+#include "storage/intake.h"
 
 /* A log record is applied without a pause, and clients' writes queue behind it. */
 #define RECORD_BYTES (256 * KIB)
@@ -60,8 +61,6 @@ write_records(struct replica *replica, struct arena *arena, const struct piece *
 		for (const uint8_t *start = first;
 		     (size_t)(start - first) < RECORD_BYTES && image_next_partition(&image);
 		     start = image.in.at) {
-			if (!replica_owns(replica, image.partition))
-				return message_malformed(arena);
 			for (struct fragment fragment; image_next_fragment(&image, &fragment);)
 				continue;
 			struct slice partition = slice_of(start, (size_t)(image.in.at - start));
@@ -73,13 +72,26 @@ write_records(struct replica *replica, struct arena *arena, const struct piece *
 	return NULL;
 }
 
+static bool
+owns_all(const struct replica *replica, struct slice bytes)
+{
+	for (struct image_reader image = image_reader_of(bytes); image_next_partition(&image);)
+		if (!replica_owns(replica, image.partition))
+			return false;
+	return true;
+}
+
 struct error *
 piece_write(struct replica *replica, struct arena *arena, const struct piece *piece,
-	    struct slice image, uint64_t deadline)
+	    struct slice image, struct intake *intake, uint64_t deadline)
 {
+	if (!owns_all(replica, image))
+		return message_malformed(arena);
 	SCOPED(table_release) const struct table *table = NULL;
 	TRY(piece_open(replica, arena, piece, deadline, &table));
 	enum fiber_class class = fiber_set_class(FIBER_BACKGROUND);
+	if (intake != NULL)
+		image = intake_add(intake, table, image);
 	struct error *error = write_records(replica, arena, piece, table, image);
 	fiber_set_class(class);
 	return error;

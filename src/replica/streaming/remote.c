@@ -16,7 +16,11 @@
 
 enum {
 	/* A block, what its buffer outgrew, and its packed form. */
-	BLOCK_COPIES = 3
+	BLOCK_COPIES = 3,
+	/* A block is only skimmed if a sample of it does not shrink by one part in this many. */
+	SAVING_DIVISOR = 8,
+	SAMPLE_BYTES = 32 << 10,
+	SKIMMING_ACCELERATION = 256,
 };
 
 static void
@@ -93,10 +97,14 @@ pack(struct arena *arena, struct piece_block *block)
 {
 	if (block->size > MESSAGE_MAX_BYTES)
 		return error_os(arena, EMSGSIZE, "a block has %zu bytes", block->size);
+	const char *image = (const char *)block->image.ptr;
 	int room = LZ4_compressBound((int)block->size);
 	char *packed = arena_alloc(arena, (size_t)room);
-	int size = LZ4_compress_default((const char *)block->image.ptr, packed, (int)block->size,
-					room);
+	bool is_dense = block->size > 2 * (size_t)SAMPLE_BYTES &&
+			LZ4_compress_default(image + block->size / 2, packed, SAMPLE_BYTES,
+					     SAMPLE_BYTES - SAMPLE_BYTES / SAVING_DIVISOR) == 0;
+	int size = LZ4_compress_fast(image, packed, (int)block->size, room,
+				     is_dense ? SKIMMING_ACCELERATION : 1);
 	block->packed = slice_of(packed, (size_t)size);
 	return NULL;
 }
@@ -163,7 +171,7 @@ handle_write(void *replica, struct arena *arena, const struct message *message,
 	SCOPED(budget_release) struct budget_grant grant = {0};
 	TRY(reserve(&grant, arena, block.size, message->deadline));
 	TRY(unpack(arena, &block));
-	return piece_write(replica, arena, &piece, block.image, message->deadline);
+	return piece_write(replica, arena, &piece, block.image, NULL, message->deadline);
 }
 
 static struct error *
@@ -212,13 +220,13 @@ piece_prepare(const struct replica *replica, struct arena *arena, node_id node,
 
 struct error *
 piece_send(struct replica *replica, struct arena *arena, node_id node, const struct piece *piece,
-	   const struct piece_block *block)
+	   const struct piece_block *block, struct intake *intake)
 {
 	struct cluster *cluster = replica->cluster;
 	if (node == cluster->self) {
 		uint64_t hold = cluster_hold(cluster);
-		struct error *error =
-			piece_write(replica, arena, piece, block->image, deadline_after(TIMEOUT));
+		struct error *error = piece_write(replica, arena, piece, block->image, intake,
+						  deadline_after(TIMEOUT));
 		cluster_let_go(cluster, hold);
 		return error;
 	}

@@ -29,6 +29,7 @@ MUST_USE struct error *piece_fetch(struct replica *replica, struct arena *arena,
 /** Fill in the form of @block that @node takes, from the other. Checks what it unpacks. */
 MUST_USE struct error *piece_prepare(const struct replica *replica, struct arena *arena,
 				     node_id node, struct piece_block *block);
-/** piece_write() likewise, of a block that is prepared for @node. */
+/** piece_write() likewise, of a block that is prepared for @node. Only this node uses @intake. */
 MUST_USE struct error *piece_send(struct replica *replica, struct arena *arena, node_id node,
-				  const struct piece *piece, const struct piece_block *block);
+				  const struct piece *piece, const struct piece_block *block,
+				  struct intake *intake);

@@ -1,7 +1,10 @@
 /* Data that changes hands: what is copied, from whom, and what is left behind. */
+#include <errno.h>
+
 #include "cluster/change/change.h"
+#include "coordinator/state.h"
 #include "replica/replica.h"
-#include "replica/streaming/piece.h"
+#include "replica/streaming/remote.h"
 #include "support/scripted_cluster.h"
 
 #define ONE CONSISTENCY_ONE
@@ -437,6 +440,69 @@ TEST(a_former_owner_deletes_nothing_that_the_owner_has_yet_to_sync)
 	scripted_end(cluster);
 }
 
+/* The second node is to be given 400 KB, in blocks that are worth a file, over some seconds. */
+static struct scripted_cluster *
+begin_large_copying(uint64_t seed)
+{
+	struct scripted_cluster *cluster = scripted_begin(seed, "a", 1);
+	struct scripted_node *giver = cluster->nodes, *taker = scripted_add(cluster, 'b', 1);
+	taker->config.store.memtable_bytes = 2 * MIB;
+	taker->config.coordinator.stream_block_bytes = 16 * KIB;
+	taker->config.coordinator.stream_bytes_per_second = 100 * KIB;
+	scripted_start(taker);
+	scripted_run(giver, ONE, "CREATE KEYSPACE ks " REPLICATION, "'a': 1");
+	scripted_run(giver, ONE, "CREATE TABLE ks.t (k int PRIMARY KEY, v int, pad text)");
+	for (int k = 0; k < ROWS; k++)
+		scripted_run(giver, ONE, "INSERT INTO ks.t (k, v, pad) VALUES (%d, 1, '%10000s')",
+			     k, "");
+	scripted_send(giver, ONE, ALTER, "'a': 0, 'b': 1");
+	sim_run_for(cluster->sim, SECOND);
+	assert_int_not_equal(state_of(giver)->transition.position, 0);
+	/* So that no handing over makes up for the copying. */
+	giver->node->coordinators[0]->config.stream_bytes_per_second = 1;
+	return cluster;
+}
+
+static void
+finish_large_copying(struct scripted_cluster *cluster, const char *count, const char *path)
+{
+	struct scripted_node *taker = &cluster->nodes[1];
+	sim_run_for(cluster->sim, 10 * SECOND);
+	assert_int_equal(state_of(taker)->transition.position, 0);
+	assert_true(sim_count(cluster->sim, path) > 0);
+	scripted_power_cut(taker);
+	scripted_start(taker);
+	assert_rows(count, taker, ONE, COUNT);
+	scripted_end(cluster);
+}
+
+TEST(rows_that_go_straight_into_files_and_writes_beside_them_outlast_a_power_cut)
+{
+	struct scripted_cluster *cluster = begin_large_copying(16);
+	insert_rows(cluster->nodes, ALL, ROWS);
+	scripted_run(cluster->nodes, ALL, "DELETE FROM ks.t WHERE k = 0");
+	finish_large_copying(cluster, "79", "intake: committed");
+}
+
+TEST(rows_whose_file_cannot_be_finished_are_copied_again)
+{
+	struct scripted_cluster *cluster = begin_large_copying(17);
+	sim_disk_fail_once(cluster->nodes[1].host, SIM_DISK_NAME, 0, EIO);
+	finish_large_copying(cluster, "40", "intake: failed");
+}
+
+TEST(a_view_that_is_made_amid_the_copying_has_every_row)
+{
+	struct scripted_cluster *cluster = begin_large_copying(18);
+	scripted_run(
+		cluster->nodes, ONE,
+		"CREATE MATERIALIZED VIEW ks.by_v AS SELECT k, v FROM ks.t WHERE v IS NOT NULL "
+		"AND k IS NOT NULL PRIMARY KEY (v, k)");
+	sim_run_for(cluster->sim, 15 * SECOND);
+	assert_rows("40", &cluster->nodes[1], ONE, "SELECT count(*) FROM ks.by_v");
+	finish_large_copying(cluster, "40", "intake: failed");
+}
+
 struct probe {
 	struct scripted_node *node;
 	struct error *error;
@@ -474,6 +540,86 @@ TEST(a_healing_replica_vouches_for_no_rows_since_it_may_yet_drop_them)
 	sim_run_for(cluster->sim, 10 * SECOND);
 	assert_true(sim_call(probe.node->host, read_last_piece, &probe));
 	assert_ok(probe.error);
+	scripted_end(cluster);
+}
+
+static void
+spoil_each_byte_of_a_block(void *arg)
+{
+	struct scripted_node *node = arg;
+	struct replica *replica = node->node->replicas[0];
+	struct arena *arena = &node->cluster->arena;
+	const struct table *table = schema_table(state_of(node)->schema, "ks", "t");
+	struct piece piece = {table->id, table->generation, .stripe = stripe_of_shard(0, 6),
+			      .from = {SLICE_EMPTY}};
+	struct piece_block sound;
+	assert_ok(piece_fetch(replica, arena, 1, &piece, 4 * KIB, true, &sound));
+	struct slice packed = sound.packed;
+	assert_ok(piece_prepare(replica, arena, 0, &sound));
+	size_t refused = 0;
+	for (size_t at = 0; at < packed.len; at++) {
+		uint8_t *bytes = memcpy(arena_alloc(arena, packed.len), packed.ptr, packed.len);
+		bytes[at] ^= 4;
+		struct piece_block block = sound;
+		block.image = SLICE_NULL;
+		block.packed = slice_of(bytes, packed.len);
+		if (piece_prepare(replica, arena, 0, &block) != NULL)
+			refused++;
+		else
+			assert_true(slice_equal(block.image, sound.image));
+	}
+	assert_true(refused > 50);
+}
+
+TEST(a_block_that_was_spoiled_on_its_way_is_refused)
+{
+	struct scripted_cluster *cluster = cluster_with_table(19, "aa", "'a': 2");
+	insert_rows(cluster->nodes, ALL, 0);
+	assert_true(sim_call(cluster->nodes->host, spoil_each_byte_of_a_block, cluster->nodes));
+	scripted_end(cluster);
+}
+
+#define move(node, to) execute((struct command){node, {TRANSITION_MOVE, .tokens = (to)}})
+
+TEST(a_move_needs_tokens_that_are_well_formed_and_free)
+{
+	struct scripted_cluster *cluster = cluster_with_table(20, "aa", "'a': 1");
+	struct scripted_node *nodes = cluster->nodes;
+	insert_rows(nodes, ONE, 0);
+	assert_ok(move(&nodes[0], "7"));
+	assert_ok(move(&nodes[0], "7"));
+	assert_error(move(&nodes[1], "1,7"), ERROR_CONFIG, "belongs to 10.0.0.1");
+	assert_error(move(&nodes[1], "1,1"), ERROR_CONFIG, "given twice");
+	assert_error(move(&nodes[1], "one"), ERROR_CONFIG, "not a token");
+	assert_error(move(&nodes[1], ""), ERROR_CONFIG, "tokens");
+	assert_rows("40", nodes, ONE, COUNT);
+	scripted_end(cluster);
+}
+
+TEST(a_node_that_dies_while_it_joins_or_moves_can_be_removed)
+{
+	struct scripted_cluster *cluster = cluster_with_table(21, "aaaa", "'a': 3");
+	struct scripted_node *nodes = cluster->nodes, *joiner = scripted_add(cluster, 'a', 1);
+	insert_rows(nodes, ALL, 0);
+	joiner->config.coordinator.stream_bytes_per_second = 1;
+	scripted_launch(joiner);
+	sim_run_for(cluster->sim, 2 * SECOND);
+	assert_int_equal(state_of(nodes)->transition.kind, TRANSITION_JOIN);
+	scripted_power_cut(joiner);
+	sim_run_for(cluster->sim, 10 * SECOND);
+	assert_ok(remove_nodes(nodes, "10.0.0.5", false));
+	assert_int_equal(state_of(nodes)->transition.position, 0);
+
+	sim_spawn(nodes[3].host, run_command,
+		  &(struct command){&nodes[3], {TRANSITION_MOVE, .tokens = "7"}});
+	while (state_of(nodes)->transition.position == 0)
+		sim_run_for(cluster->sim, 100 * MICROSECOND);
+	scripted_power_cut(&nodes[3]);
+	sim_run_for(cluster->sim, 10 * SECOND);
+	assert_int_equal(state_of(nodes)->transition.kind, TRANSITION_MOVE);
+	assert_ok(remove_nodes(nodes, "10.0.0.4", false));
+	assert_int_equal(state_of(nodes)->ring->members[3].state, MEMBER_REMOVED);
+	assert_rows("40", nodes, ALL, COUNT);
 	scripted_end(cluster);
 }
 
@@ -551,7 +697,14 @@ main(void)
 			a_newcomer_that_is_to_have_the_only_copy_heals_before_the_change_ends),
 		cmocka_unit_test(a_change_ends_though_its_newcomer_cannot_heal_yet),
 		cmocka_unit_test(a_former_owner_deletes_nothing_that_the_owner_has_yet_to_sync),
+		cmocka_unit_test(
+			rows_that_go_straight_into_files_and_writes_beside_them_outlast_a_power_cut),
+		cmocka_unit_test(rows_whose_file_cannot_be_finished_are_copied_again),
+		cmocka_unit_test(a_view_that_is_made_amid_the_copying_has_every_row),
 		cmocka_unit_test(a_healing_replica_vouches_for_no_rows_since_it_may_yet_drop_them),
+		cmocka_unit_test(a_block_that_was_spoiled_on_its_way_is_refused),
+		cmocka_unit_test(a_move_needs_tokens_that_are_well_formed_and_free),
+		cmocka_unit_test(a_node_that_dies_while_it_joins_or_moves_can_be_removed),
 		cmocka_unit_test(a_damaged_source_heals_without_the_node_that_is_being_removed),
 		cmocka_unit_test(
 			a_replacement_that_needs_another_dead_node_lets_that_one_be_replaced_first),

@@ -16,13 +16,15 @@ TEST(a_word_is_as_rare_as_it_is_in_the_whole_cluster)
 		     "= {'index_analyzer': 'standard'}");
 	/* Only the node with the second partition holds anything that makes "common" so. */
 	for (int c = 0; c < 20; c++)
-		scripted_run(nodes, ONE, "INSERT INTO ks.t (k, c, body) VALUES (2, %d, 'common')", c);
+		scripted_run(nodes, ONE, "INSERT INTO ks.t (k, c, body) VALUES (2, %d, 'common')",
+			     c);
 	for (int k = 10; k < 20; k++)
 		scripted_run(nodes, ONE, "INSERT INTO ks.t (k, c, body) VALUES (%d, 0, 'rare')", k);
 	sim_run_for(cluster->sim, 2 * SECOND);
 	for (size_t i = 0; i < cluster->count; i++) {
 		struct scripted_query *query = scripted_await(scripted_send(
-			&nodes[i], ONE, "SELECT k FROM ks.t ORDER BY body BM25 OF 'common rare' LIMIT 1"));
+			&nodes[i], ONE,
+			"SELECT k FROM ks.t ORDER BY body BM25 OF 'common rare' LIMIT 1"));
 		assert_ok(query->error);
 		assert_in_range(strtol(query->rows, NULL, 10), 10, 19);
 	}

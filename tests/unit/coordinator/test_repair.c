@@ -506,7 +506,8 @@ main(void)
 		cmocka_unit_test(a_quorum_read_skips_many_tombstones_once_they_are_repaired),
 		cmocka_unit_test(settled_paxos_state_is_dropped_and_its_floor_outlasts_a_restart),
 		cmocka_unit_test(a_round_over_new_files_leaves_the_cache_to_the_clients),
-		cmocka_unit_test(a_node_whose_floors_are_damaged_does_not_vote_until_another_has_told_it_them),
+		cmocka_unit_test(
+			a_node_whose_floors_are_damaged_does_not_vote_until_another_has_told_it_them),
 		cmocka_unit_test(healing_brings_back_the_tombstones_that_may_still_be_needed),
 		cmocka_unit_test(
 			a_full_repair_reads_alike_replicas_once_and_finds_what_no_round_would),
