@@ -1,7 +1,9 @@
 /* Work on a store's files, with the disk failing or filling up at each of its steps in turn. */
 #include "schema/draft.h"
+#include "storage/arrivals.h"
 #include "storage/integrity/rebuild.h"
 #include "storage/snapshot.h"
+#include "storage/statistics/activity.h"
 #include "support/store_rig.h"
 
 enum {
@@ -283,6 +285,53 @@ FIBER_TEST(the_reserve_lets_an_expired_file_go_under_a_full_quota)
 	assert_int_equal(rig_paths(&rig, "/shard", ".sst").count, 0);
 }
 
+FIBER_TEST(work_on_a_table_that_is_gone_is_refused_or_finds_nothing)
+{
+	SCOPED(rig_free) struct store_rig rig;
+	rig_init(&rig, "enabled=false");
+	rig_open(&rig);
+	make_damaged_file(&rig);
+	struct partition_watch watch = {0};
+	store_watch_partitions(rig.store, rig.table->id, &watch);
+	store_set_tables(rig.store, NULL, 0);
+	partition_watch_end(&watch);
+
+	assert_error(rig_spread(&rig, KEY_RANGE_ALL, 1, 10), ERROR_INVALID, "does not exist");
+	assert_error(rebuild(&rig), ERROR_INVALID, "does not exist");
+	assert_false(store_has_damage(rig.store, rig.table->id));
+	assert_null(store_stream_once(rig.store, &rig.arena, rig.table));
+	assert_int_equal(rig_statistics(&rig).file_count, 0);
+	file_salts salts = {0};
+	store_list_salts(rig.store, &rig.arena, rig.table->id, &salts);
+	assert_int_equal(salts.count, 0);
+}
+
+static void
+collect_garbage_aside(void *rig)
+{
+	assert_ok(collect_garbage(rig));
+}
+
+FIBER_TEST(work_in_several_compactions_is_reported_as_one)
+{
+	SCOPED(rig_free) struct store_rig rig;
+	rig_init(&rig, "enabled=false");
+	rig_open(&rig);
+	make_two_files(&rig);
+	struct wait_group worker = {0};
+	wait_group_spawn(&worker, FIBER_FOREGROUND, collect_garbage_aside, &rig);
+	uint64_t reported = 0;
+	for (; worker.pending > 0; fiber_sleep(20 * MICROSECOND)) {
+		compaction_reports reports = {0};
+		store_list_compactions(rig.store, &rig.arena, &reports);
+		assert_in_range(reports.count, 0, 1);
+		vec_for_each(report, &reports)
+			assert_in_range(report->done_bytes, 0, report->total_bytes);
+		reported += reports.count;
+	}
+	assert_true(reported > 0);
+}
+
 int
 main(void)
 {
@@ -294,6 +343,8 @@ main(void)
 		cmocka_unit_test(a_snapshot_has_every_file_or_fails),
 		cmocka_unit_test(files_that_a_truncation_cannot_delete_go_at_the_next_start),
 		cmocka_unit_test(the_reserve_lets_an_expired_file_go_under_a_full_quota),
+		cmocka_unit_test(work_on_a_table_that_is_gone_is_refused_or_finds_nothing),
+		cmocka_unit_test(work_in_several_compactions_is_reported_as_one),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
