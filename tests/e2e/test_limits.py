@@ -41,6 +41,20 @@ def test_a_repeated_column_stops_at_its_limit(cql, things, selectors, phrase):
     assert_invalid(cql, f"SELECT {selectors} FROM {things} WHERE k = 2", phrase)
 
 
+def test_a_write_is_refused_rather_than_judged_by_a_part_of_its_rows(cql, table):
+    name = table("k int, c int, l list<blob>, PRIMARY KEY (k, c)")
+    for c in range(6):
+        rows(cql, f"INSERT INTO {name} (k, c, l) VALUES (0, {c}, ?)", [[bytes(14 << 20)]])
+    deletes = "; ".join(f"DELETE FROM {name} WHERE k = 0 AND c = {c} IF EXISTS" for c in range(6))
+    for statement in [
+        f"BEGIN BATCH {deletes} APPLY BATCH",
+        f"DELETE l[0] FROM {name} WHERE k = 0 AND c IN (0, 1, 2, 3, 4, 5)",
+    ]:
+        assert_invalid(cql, statement, "must read first take more than 64 MiB")
+    assert rows(cql, f"SELECT count(l) FROM {name} WHERE k = 0 AND c IN (0, 5)") == [(2,)]
+    cql.execute(f"DROP TABLE {name}")
+
+
 def test_list_operations_that_each_pass_over_a_long_list_are_bounded(cql, things):
     rows(cql, f"INSERT INTO {things} (k, l) VALUES (3, ?)", [list(range(50_000))])
     update = f"UPDATE {things} SET {', '.join(['l = l - [7]'] * 100)} WHERE k = 3"

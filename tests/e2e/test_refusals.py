@@ -4,9 +4,9 @@ A line of a table is a statement, " -> ", and a phrase of its error.
 """
 
 import pytest
-from cassandra import InvalidRequest
+from cassandra import ConsistencyLevel, InvalidRequest
 from cassandra.protocol import ConfigurationException, SyntaxException
-from cassandra.query import UNSET_VALUE
+from cassandra.query import UNSET_VALUE, SimpleStatement
 
 from harness import connect
 from queries import rows, run
@@ -77,6 +77,7 @@ WRITES = table_of(
     DELETE FROM t WHERE k = 0 OR k = 1 -> OR is only supported in a SELECT
     UPDATE t SET x = to_json([1, 'a']) {ROW} -> Cannot infer type of argument [1, 'a']
     INSERT INTO dense (k, c, v) VALUES (0, '', 1) -> Invalid empty or null value for column c
+    UPDATE words SET y = '{"y" * 65536}' WHERE k = 0 AND c = 'a' -> Cannot index value of size
     INSERT INTO t JSON '{"[" * 2000}' -> Could not decode JSON string as a map
     """,
 )
@@ -299,7 +300,9 @@ BINDINGS = [
 
 def contents(session):
     version = rows(session, "SELECT schema_version FROM system.local")
-    return version, [rows(session, f"SELECT JSON * FROM {source}") for source in ("t", "tally")]
+    return version, [
+        rows(session, f"SELECT JSON * FROM {source}") for source in ("t", "tally", "words")
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -333,6 +336,18 @@ def test_a_bound_value_is_refused(session, statement, value, phrase):
     with pytest.raises(InvalidRequest) as refusal:
         session.execute(prepared, [value])
     assert phrase in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "level", "phrase"),
+    [
+        (f"UPDATE t SET l[0] = 9 {ROW}", ConsistencyLevel.ANY, "ANY is not supported on reads"),
+        ("SELECT * FROM t WHERE k IN (0, 1)", ConsistencyLevel.SERIAL, "one partition at a time"),
+    ],
+)
+def test_a_level_that_cannot_be_kept_is_refused(session, text, level, phrase):
+    with pytest.raises(InvalidRequest, match=phrase):
+        session.execute(SimpleStatement(text, consistency_level=level, fetch_size=None))
 
 
 @pytest.mark.parametrize(
