@@ -251,6 +251,8 @@ prepare_process(void)
 	(void)signal(SIGPIPE, SIG_IGN);
 	/* A write past a file size limit then fails like one to a full disk. */
 	(void)signal(SIGXFSZ, SIG_IGN);
+	/* Sent if another process opens a file while closing.c has a lease on it. */
+	(void)signal(SIGIO, SIG_IGN);
 	struct rlimit files;
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
 		files.rlim_cur = files.rlim_max;

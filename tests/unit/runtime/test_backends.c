@@ -1,4 +1,5 @@
 /* One suite holds the simulator, io_uring and the thread pool to the same behaviour. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -428,6 +429,24 @@ TEST(real_sockets_speak_ipv6)
 		skip();
 }
 
+static void
+break_a_lease(void *path)
+{
+	int holder = mkstemp(path);
+	assert_int_equal(fcntl(holder, F_SETLEASE, F_WRLCK), 0);
+	assert_int_equal(open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), -1);
+	assert_int_equal(errno, EWOULDBLOCK);
+	close(holder);
+}
+
+/* A large file that was removed has a lease for a moment, when it is closed. */
+TEST(a_broken_lease_does_not_end_the_process)
+{
+	char path[] = "scratch-XXXXXX";
+	host_run(&(struct host_options){.cores = 1}, break_a_lease, path);
+	assert_int_equal(unlink(path), 0);
+}
+
 int
 main(void)
 {
@@ -443,6 +462,7 @@ main(void)
 		cmocka_unit_test(long_loops_of_either_class_share_the_core),
 		cmocka_unit_test(addresses_parse_and_print),
 		cmocka_unit_test(real_sockets_speak_ipv6),
+		cmocka_unit_test(a_broken_lease_does_not_end_the_process),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
