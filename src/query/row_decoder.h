@@ -12,8 +12,10 @@ struct column_demand {
 	bool partition_key;
 	bool clustering;
 	bool cells;
+	bool gathers; /* Some value is made of several cells, or its cells are wanted. */
 	column_indexes statics;
 	column_indexes regulars;
+	struct value_picks picks; /* Of both those. */
 };
 
 /** Borrows @uses. */
@@ -41,6 +43,20 @@ decoded_row_new(struct arena *arena, const struct column_demand *demand)
 MUST_USE struct error *decode_partition(struct arena *arena, const struct column_demand *demand,
 					enum partitioner partitioner, struct slice partition,
 					struct slice static_body, struct decoded_row *row);
-/** The clustering and regular columns. They are all null if @fragment is zeroed. */
-MUST_USE struct error *decode_row(struct arena *arena, const struct column_demand *demand,
-				  struct fragment fragment, struct decoded_row *row);
+/** Returns the row's original key. */
+struct slice decode_regulars(struct arena *arena, const struct column_demand *demand,
+			     struct slice body, struct decoded_row *row);
+MUST_USE struct error *decode_clustering(struct arena *arena, const struct table *table,
+					 struct slice position, struct slice original_key,
+					 struct decoded_row *row);
+
+/** Both of those. They are all null if @fragment is zeroed. */
+static inline MUST_USE struct error *
+decode_row(struct arena *arena, const struct column_demand *demand, struct fragment fragment,
+	   struct decoded_row *row)
+{
+	struct slice original_key = decode_regulars(arena, demand, fragment.body, row);
+	if (!demand->clustering)
+		return NULL;
+	return decode_clustering(arena, demand->table, fragment.position, original_key, row);
+}

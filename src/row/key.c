@@ -97,18 +97,25 @@ position_original(struct arena *arena, const struct table *table, const struct s
 	return buffer_slice(&out);
 }
 
-bool
+static NOINLINE bool
+original_decode(const struct table *table, struct slice original, struct slice *values)
+{
+	struct reader in = reader_of(original);
+	for (size_t i = 0; i < table->clustering_count; i++)
+		values[i] =
+			table->is_compact && reader_left(&in) == 0 ? SLICE_NULL : reader_sized(&in);
+	return reader_finished(&in);
+}
+
+__attribute__((flatten)) bool
 position_decode(struct arena *arena, const struct table *table, struct slice position,
 		struct slice original, struct slice *values)
 {
-	struct reader in = reader_of(original.len ? original : position);
-	for (size_t i = 0; i < table->clustering_count; i++) {
-		const struct column *column = clustering_column(table, i);
-		if (original.len == 0)
-			values[i] = ordered_decode(arena, column->type, &in, column->descending);
-		else
-			values[i] = table->is_compact && reader_left(&in) == 0 ? SLICE_NULL
-									       : reader_sized(&in);
-	}
-	return (original.len || reader_u8(&in) == POSITION_ROW) && reader_finished(&in);
+	if (unlikely(original.len > 0))
+		return original_decode(table, original, values);
+	struct reader in = reader_of(position);
+	const struct column *column = clustering_column(table, 0);
+	for (size_t i = 0; i < table->clustering_count; i++)
+		values[i] = ordered_decode(arena, column[i].type, &in, column[i].descending);
+	return reader_u8(&in) == POSITION_ROW && reader_finished(&in);
 }

@@ -250,6 +250,22 @@ row_reader_next(struct row_reader *row, struct cell *cell)
 	return !in.failed;
 }
 
+/* With the reader inlined, no time, TTL or path is kept. */
+__attribute__((flatten)) struct slice
+row_pick_values(struct slice body, const struct value_picks *picks, size_t wanted,
+		struct slice *values)
+{
+	struct row_reader row;
+	row_reader_open(&row, body);
+	for (struct cell cell; wanted > 0 && row_reader_next(&row, &cell);) {
+		if (cell.column < picks->id_count && picks->by_id[cell.column] != NOT_PICKED) {
+			values[picks->by_id[cell.column]] = cell.value;
+			wanted--;
+		}
+	}
+	return row.header.original_key;
+}
+
 bool
 row_is_plain(struct slice body)
 {

@@ -136,6 +136,21 @@ void row_reader_open(struct row_reader *row, struct slice body);
 /** False after the last cell. */
 bool row_reader_next(struct row_reader *row, struct cell *cell);
 
+#define NOT_PICKED UINT32_MAX
+
+/** Which single-cell columns a reader wants: for each id, an index in its values or NOT_PICKED. */
+struct value_picks {
+	const uint32_t *by_id;
+	uint32_t id_count;
+};
+
+/**
+ * Set the picked @values that a live @body has, and stop once it has given @wanted. Returns its
+ * original key. Quicker than a row_reader.
+ */
+struct slice row_pick_values(struct slice body, const struct value_picks *picks, size_t wanted,
+			     struct slice *values);
+
 /** The least timestamp in a valid @body. */
 static inline int64_t
 row_min_timestamp(struct slice body)

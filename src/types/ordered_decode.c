@@ -32,10 +32,16 @@ read_integer(struct reader *reader, uint8_t header, uint8_t mask)
 	if (unlikely(integer_size(header) > 8))
 		reader_fail(reader);
 	struct slice bytes = reader_bytes(reader, integer_size(header));
-	uint64_t bits = header < ORDERED_ZERO ? UINT64_MAX : 0;
+	uint64_t bits = (header < ORDERED_ZERO ? UINT64_MAX : 0) ^ widen(mask);
 	for (size_t i = 0; i < bytes.len; i++)
-		bits = bits << 8 | (bytes.ptr[i] ^ mask);
-	return bits;
+		bits = bits << 8 | bytes.ptr[i];
+	return bits ^ widen(mask);
+}
+
+static inline uint64_t
+read_integer_of(const struct type *type, struct reader *reader, uint8_t header, uint8_t mask)
+{
+	return read_integer(reader, header, mask) + (type->kind == TYPE_DATE ? DATE_EPOCH : 0);
 }
 
 static inline void
@@ -212,23 +218,17 @@ ordered_decode_into(struct buffer *out, const struct type *type, struct reader *
 	}
 	switch (type->kind) {
 	case TYPE_BOOLEAN:
-	case TYPE_TINYINT:
 		put_low_bytes(out, read_integer(reader, header, mask), 1);
 		break;
+	case TYPE_TINYINT:
 	case TYPE_SMALLINT:
-		put_low_bytes(out, read_integer(reader, header, mask), 2);
-		break;
 	case TYPE_INT:
-		put_low_bytes(out, read_integer(reader, header, mask), 4);
-		break;
 	case TYPE_DATE:
-		put_low_bytes(out, read_integer(reader, header, mask) + DATE_EPOCH, 4);
-		break;
 	case TYPE_BIGINT:
 	case TYPE_COUNTER:
 	case TYPE_TIME:
 	case TYPE_TIMESTAMP:
-		put_low_bytes(out, read_integer(reader, header, mask), 8);
+		put_low_bytes(out, read_integer_of(type, reader, header, mask), type_integer_size(type));
 		break;
 	case TYPE_VARINT:
 		decode_varint(out, reader, header, mask);
@@ -253,12 +253,28 @@ ordered_decode_into(struct buffer *out, const struct type *type, struct reader *
 	return true;
 }
 
-struct slice
-ordered_decode(struct arena *arena, const struct type *type, struct reader *reader, bool descending)
+static NOINLINE struct slice
+decode_any(struct arena *arena, const struct type *type, struct reader *reader, bool descending)
 {
 	struct buffer out = {arena_alloc(arena, SMALL_VALUE_BYTES), 0, SMALL_VALUE_BYTES, arena};
 	return ordered_decode_into(&out, type, reader, descending) ? buffer_slice(&out)
 								   : SLICE_NULL;
+}
+
+/* A read comes here for each row, and most clustering columns are integers or times. */
+struct slice
+ordered_decode(struct arena *arena, const struct type *type, struct reader *reader, bool descending)
+{
+	size_t size = type_integer_size(type);
+	struct reader in = *reader;
+	uint8_t mask = descending ? 0xff : 0;
+	uint8_t header = read_header(&in, mask);
+	if (size == 0 || header <= ORDERED_EMPTY)
+		return decode_any(arena, type, reader, descending);
+	uint8_t *bytes = arena_alloc(arena, 8);
+	store_be64(bytes, read_integer_of(type, &in, header, mask));
+	*reader = in;
+	return slice_of(bytes + 8 - size, size);
 }
 
 void

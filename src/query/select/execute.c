@@ -51,6 +51,18 @@ result_too_large(struct arena *arena)
 		UNPAGED_RESULT_BYTES_MAX >> 20);
 }
 
+/* Stops once @out is too large. */
+static inline void
+put_columns(const struct select *select, const struct slice *columns, struct buffer *out)
+{
+	const struct expr *const *output = select->outputs.items;
+	for (size_t left = select->outputs.count; left > 0; left--, output++) {
+		result_put_value(out, columns[(*output)->index]);
+		if (unlikely(out->len > UNPAGED_RESULT_BYTES_MAX))
+			return;
+	}
+}
+
 static NOINLINE struct error *
 put_selectors(const struct select *select, const struct expr_context *row, struct buffer *out)
 {
@@ -93,13 +105,10 @@ static inline struct error *
 add_row(struct page *page, const struct expr_context *row)
 {
 	const struct select *select = page->select;
-	if (!select->copies_columns)
+	if (select->copies_columns)
+		put_columns(select, row->columns, &page->rows);
+	else
 		TRY(put_selectors(select, row, &page->rows));
-	for (size_t i = 0; select->copies_columns && i < select->outputs.count; i++) {
-		result_put_value(&page->rows, row->columns[select->outputs.items[i]->index]);
-		if (unlikely(page->rows.len > UNPAGED_RESULT_BYTES_MAX))
-			break;
-	}
 	if (unlikely(page->rows.len > UNPAGED_RESULT_BYTES_MAX))
 		return result_too_large(row->arena);
 	if (unlikely(page->sorter != NULL))

@@ -12,6 +12,7 @@
 enum {
 	CHUNK_BYTES = 512 << 10,
 	SMALL_READ_BYTES = 32 << 10,
+	ROW_ARENA_BYTES = 4 << 10, /* What earlier rows may leave there before it is reset. */
 	FIRST_ROWS_AHEAD = 128,
 	ROWS_AHEAD_MAX = 1 << 20,
 };
@@ -26,7 +27,7 @@ struct scan_memory {
 	struct buffer position;
 };
 
-static struct scan_memory *
+static inline struct scan_memory *
 scan_memory(struct scan *scan)
 {
 	if (scan->memory == NULL) {
@@ -266,7 +267,7 @@ read_one_of_several(struct scan *scan)
 	return NULL;
 }
 
-static struct error *
+static NOINLINE struct error *
 read_chunk(struct scan *scan, uint32_t wanted)
 {
 	struct request *request = scan->request;
@@ -338,7 +339,7 @@ follow_read(struct scan *scan)
 						keep(&memory->position, last.position), last.rows};
 }
 
-static void
+static NOINLINE void
 finish_chunk(struct scan *scan)
 {
 	scan->has_chunk = false;
@@ -390,7 +391,7 @@ enter_row(struct scan *scan, struct fragment fragment, bool *admitted)
 	scan->progress.cursor.rows++;
 	if (scan->has_had_row) {
 		scan->row.arena = &scan_memory(scan)->row;
-		if (scan->row.arena->bytes_held > 0)
+		if (scan->row.arena->bytes_held > ROW_ARENA_BYTES)
 			arena_reset(scan->row.arena);
 	}
 	scan->has_had_row = true;
