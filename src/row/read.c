@@ -5,6 +5,8 @@
 
 enum {
 	FIRST_IMAGE_BYTES = 384,
+	LARGE_IMAGE_BYTES = 8 << 10,
+	RESERVED_BYTES_MAX = 1 << 20,
 	STEPS_PER_YIELD = 64,
 	/* A skip costs about as much as this many steps, and at its worst as the second. */
 	STREAK_BEFORE_SKIP = 4,
@@ -161,6 +163,18 @@ count_row(struct read *read)
 	read->partition_done = ++read->partition_rows >= read->command->partition_row_limit;
 }
 
+/* A large image mostly goes on to its limit, and would be copied again and again by doubling. */
+static void
+reserve_ahead(struct read *read)
+{
+	struct buffer *image = &read->image;
+	if (image->len < LARGE_IMAGE_BYTES || image->len < image->capacity / 4)
+		return;
+	size_t limit = MIN(read->command->byte_limit, RESERVED_BYTES_MAX) + LARGE_IMAGE_BYTES;
+	if (image->capacity < limit)
+		buffer_reserve(image, MIN(16 * image->len, limit) - image->len);
+}
+
 /*
  * A copy stops short of each limit, so the row that reaches one is added like any other, and the
  * result is the same with and without copies.
@@ -169,6 +183,7 @@ static struct bulk_copy
 bulk_copy_of(struct read *read)
 {
 	const struct read_command *command = read->command;
+	reserve_ahead(read);
 	return (struct bulk_copy){&read->image, command->now, command->byte_limit,
 				  command->row_limit - read->result->rows - 1};
 }

@@ -67,6 +67,8 @@ def queries_and_answers(scan):
         "* FROM {} WHERE s > 2 ALLOW FILTERING": [row for row in scan if (row[3] or 0) > 2],
         "DISTINCT k, s FROM {}": [(row[0], row[3]) for row in first_of_each_partition(scan, 1)],
         "count(*) FROM {}": [(len(scan),)],
+        "count(*), count(1) FROM {} WHERE k IN (6, 3, 2, 1)": [(len(named), len(named))],
+        "count(*) FROM {} WHERE v > 1 ALLOW FILTERING": [(len(high),)],
         "k, count(*) FROM {} GROUP BY k": counts(scan, 1),
         "k, c, count(*) FROM {} GROUP BY k, c LIMIT 11": counts(scan, 2)[:11],
         "k, c, count(*) FROM {} GROUP BY k, c PER PARTITION LIMIT 2": first_of_each_partition(
@@ -142,7 +144,9 @@ def test_a_damaged_or_foreign_paging_state_is_refused(cql, new_session, table, r
     state = cql.execute(query).paging_state
     other = SimpleStatement(f"SELECT * FROM {table('k int PRIMARY KEY')}", fetch_size=2)
     flipped = state[:5] + bytes([state[5] ^ 1]) + state[6:]
-    for statement, bad in [(query, flipped), (query, state[:-1]), (query, b"\1"), (other, state)]:
+    elsewhere = SimpleStatement(f"SELECT * FROM {ragged[0]} WHERE k = 99", fetch_size=2)
+    damaged = [(query, flipped), (query, state[:-1]), (query, b"\1")]
+    for statement, bad in [*damaged, (other, state), (elsewhere, state)]:
         # The driver drops a connection that gets a protocol error.
         with pytest.raises((ProtocolException, NoHostAvailable), match="the paging state"):
             new_session(schema_metadata_enabled=False).execute(statement, paging_state=bad)
@@ -167,6 +171,8 @@ def test_a_page_is_cut_by_its_bytes_and_no_row_is_lost(cql, heavy):
 
 def test_large_values_change_no_count(cql, heavy):
     assert rows(cql, f"SELECT count(*), count(v) FROM {heavy}") == [(15, 15)]
+    assert rows(cql, f"SELECT count(*) FROM {heavy}") == [(15,)]
+    assert rows(cql, f"SELECT count(*) FROM {heavy} WHERE k IN (0, 2) AND c > 0") == [(8,)]
     assert rows(cql, f"SELECT count(v) FROM {heavy} GROUP BY k", page_size=2) == [(5,)] * 3
 
 
@@ -175,3 +181,4 @@ def test_an_unpaged_result_has_a_limit(cql, heavy):
     assert_invalid(cql, f"SELECT {', '.join('v' * 8)} FROM {heavy}", "larger than 64 MiB")
     one_row = f"SELECT {', '.join('v' * 120)} FROM {heavy} WHERE k = 0 AND c = 0"
     assert_invalid(cql, one_row, "larger than 64 MiB")
+    assert_invalid(cql, one_row.replace("SELECT", "SELECT ttl(v),"), "larger than 64 MiB")

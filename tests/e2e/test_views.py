@@ -48,6 +48,14 @@ def test_a_view_follows_its_key_there_and_back(cql, table, node):
     assert rows(cql, f"SELECT * FROM {view}") == []
 
 
+def test_a_row_of_several_megabytes_reaches_the_view_whole(cql, table):
+    base = table("k int, c int, v int, m map<int, blob>, PRIMARY KEY (k, c)")
+    view = view_of(cql, base)
+    large = {i: bytes([i]) * 600_000 for i in range(4)}
+    cql.execute(cql.prepare(f"UPDATE {base} SET v = 1, m = ? WHERE k = 1 AND c = 1"), [large])
+    assert rows(cql, f"SELECT m FROM {view} WHERE v = 1") == [(large,)]
+
+
 def test_rows_live_as_long_as_what_keeps_them_in_the_base(cql, table):
     base = table(COLUMNS)
     by_v = view_of(cql, base)

@@ -5,6 +5,7 @@ enum {
 	AHEAD_MAX_BYTES = 256 << 10,
 	/* A read of one partition counts as a scan once it has gone through this many blocks. */
 	SCAN_STEPS = 32,
+	PREFETCH_MAX_BYTES = 8 << 10,
 };
 
 static enum cache_admission
@@ -55,11 +56,26 @@ cursor_is_at_last_block(const struct block_cursor *cursor)
 	       cursor->file_at + 1 == cursor->run->count;
 }
 
+/* Cached blocks lie anywhere. This fetches the next, and the header that has the size of the one after. */
+static inline __attribute__((always_inline)) void
+prefetch_ahead(const struct block_cursor *cursor)
+{
+	if (cursor->block_at + 3 >= index_count(cursor->page))
+		return;
+	const struct cache_slot *next = &cursor->page->cached.slots[cursor->block_at + 2];
+	__builtin_prefetch(next[1].entry);
+	size_t size = next->entry ? MIN(next->entry->size, PREFETCH_MAX_BYTES) : 0;
+	for (size_t at = 0; at < size; at += 64)
+		__builtin_prefetch((const char *)next->entry + at);
+}
+
 struct error *
 cursor_step_forwards(struct block_cursor *cursor)
 {
 	cursor->steps++;
 	fiber_maybe_yield();
+	if (cursor->purpose == FOR_SCAN)
+		prefetch_ahead(cursor);
 	if (cursor->block_at + 1 < index_count(cursor->page))
 		return cursor_enter_block(cursor, cursor->block_at + 1, false);
 	uint32_t page_at = cursor->page_at + 1;
