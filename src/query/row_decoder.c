@@ -52,7 +52,7 @@ gather_column(struct arena *arena, const struct column *column, struct row_reade
 
 	row->values[column->index] =
 		is_one_cell(column) ? cells.items[0].value
-			 : value_of_cells(arena, column->type, cells.items, cells.count);
+				    : value_of_cells(arena, column->type, cells.items, cells.count);
 	if (row->cells != NULL)
 		row->cells[column->index] = (struct cell_span){cells.items, cells.count};
 	return more;

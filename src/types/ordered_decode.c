@@ -228,7 +228,8 @@ ordered_decode_into(struct buffer *out, const struct type *type, struct reader *
 	case TYPE_COUNTER:
 	case TYPE_TIME:
 	case TYPE_TIMESTAMP:
-		put_low_bytes(out, read_integer_of(type, reader, header, mask), type_integer_size(type));
+		put_low_bytes(out, read_integer_of(type, reader, header, mask),
+			      type_integer_size(type));
 		break;
 	case TYPE_VARINT:
 		decode_varint(out, reader, header, mask);

@@ -1,5 +1,7 @@
 #include "storage/sstable/block_cursor.h"
 
+#include "base/prefetch.h"
+
 enum {
 	AHEAD_MIN_BYTES = 16 << 10,
 	AHEAD_MAX_BYTES = 256 << 10,
@@ -56,17 +58,16 @@ cursor_is_at_last_block(const struct block_cursor *cursor)
 	       cursor->file_at + 1 == cursor->run->count;
 }
 
-/* Cached blocks lie anywhere. This fetches the next, and the header that has the size of the one after. */
-static inline __attribute__((always_inline)) void
+/* Before a step: fetch the block after the next, and the size of the one after that. */
+static void
 prefetch_ahead(const struct block_cursor *cursor)
 {
 	if (cursor->block_at + 3 >= index_count(cursor->page))
 		return;
-	const struct cache_slot *next = &cursor->page->cached.slots[cursor->block_at + 2];
-	__builtin_prefetch(next[1].entry);
-	size_t size = next->entry ? MIN(next->entry->size, PREFETCH_MAX_BYTES) : 0;
-	for (size_t at = 0; at < size; at += 64)
-		__builtin_prefetch((const char *)next->entry + at);
+	const struct cache_slot *slot = &cursor->page->cached.slots[cursor->block_at + 2];
+	prefetch(slot[1].entry);
+	if (slot->entry != NULL)
+		prefetch_bytes(slot->entry, MIN(slot->entry->size, PREFETCH_MAX_BYTES));
 }
 
 struct error *

@@ -31,9 +31,10 @@ make_image(struct arena *arena)
 		for (uint32_t row = 0; row < (partition == 1 ? 18 : 1); row++) {
 			if (row == 2 || row == 16)
 				image_add_fragment(
-					&image, (struct fragment){
-							numbered_position(arena, row, POSITION_BEFORE),
-							buffer_slice(row == 2 ? &opens : &closes)});
+					&image,
+					(struct fragment){
+						numbered_position(arena, row, POSITION_BEFORE),
+						buffer_slice(row == 2 ? &opens : &closes)});
 			image_add_numbered_row(&image, row, 1, SLICE_EMPTY);
 		}
 		image_end_partition(&image);
@@ -184,8 +185,8 @@ FIBER_TEST(no_altered_byte_gets_past_the_checks_that_reads_rely_on)
 	alter_each_byte(COMPRESSION_NONE, &complaints);
 	alter_each_byte(COMPRESSION_LZ4, &complaints);
 	static const char *const expected[] = {
-		"a malformed footer",	  "a malformed root",	 "a malformed page",
-		"a malformed block",	  "bad compressed data", "a chunk beyond its end",
+		"a malformed footer",	       "a malformed root",    "a malformed page",
+		"a malformed block",	       "bad compressed data", "a chunk beyond its end",
 		"a range tombstone cut short",
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(expected); i++)
