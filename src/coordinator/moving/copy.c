@@ -135,10 +135,10 @@ copy_part(struct copying *copying, const struct part *part, bool is_paxos, struc
 	SCOPED(arena_free) struct arena arena = {0};
 	if (stored == NULL || is_empty(copying, &arena, part, stored->id))
 		return true;
-	/* An acceptor's rows come before its state. */
-	if (is_paxos)
-		intake_commit(intake);
 	bool takes_in = !is_paxos && part->set->pending_count > 0 && !copying->has_lost_rows;
+	/* An acceptor's rows come before its state, and any transfer may be held up for long. */
+	if (!takes_in)
+		intake_commit(intake);
 	struct transfer transfer = {
 		.table = part->table,
 		.is_paxos = is_paxos,
