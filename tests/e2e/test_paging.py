@@ -152,6 +152,27 @@ def test_a_damaged_or_foreign_paging_state_is_refused(cql, new_session, table, r
             new_session(schema_metadata_enabled=False).execute(statement, paging_state=bad)
 
 
+@pytest.mark.manto_only
+def test_a_paging_state_outlives_its_index_if_the_new_one_sorts_alike(cql, new_session, table):
+    name = table("k int PRIMARY KEY, v text")
+    for key, value in enumerate("aBcD"):
+        cql.execute(f"INSERT INTO {name} (k, v) VALUES ({key}, '{value}')")
+    query = SimpleStatement(f"SELECT v FROM {name} ORDER BY v", fetch_size=2)
+
+    def index_again(options):
+        cql.execute(f"DROP INDEX IF EXISTS {name}_v")
+        on = f"{name.split('.')[1]}_v ON {name} (v)"
+        cql.execute(f"CREATE INDEX {on} USING 'sai' WITH OPTIONS = {options}")
+
+    index_again({})
+    state = cql.execute(query).paging_state
+    index_again({})
+    assert cql.execute(query, paging_state=state).current_rows == [("a",), ("c",)]
+    index_again({"case_sensitive": "false"})
+    with pytest.raises((ProtocolException, NoHostAvailable), match="the paging state"):
+        new_session(schema_metadata_enabled=False).execute(query, paging_state=state)
+
+
 @pytest.fixture(scope="module")
 def heavy(cql, table):
     name = table("k int, c int, v blob, PRIMARY KEY (k, c)")

@@ -8,13 +8,27 @@ enum {
 	CHECKSUM_BYTES = 8,
 };
 
+/* Not its id: an index that was dropped and made again, as some node may not know, sorts alike. */
+static uint64_t
+order_of(const struct table_index *index)
+{
+	const struct analysis_rules *text = &index->analysis;
+	const uint32_t rules[] = {index->column, index->part,	  text->tokenizer,
+				  text->filters, text->delimiter, index->vectors.similarity};
+	uint8_t bytes[sizeof(rules)];
+	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+		store_le32(bytes + i * sizeof(*rules), rules[i]);
+	struct slice stemmer = slice_of_string(text->stemmer ?: "");
+	return XXH3_64bits_withSeed(stemmer.ptr, stemmer.len, XXH3_64bits(bytes, sizeof(bytes)));
+}
+
 static uint64_t
 checksum(const struct select *select, struct slice bytes)
 {
 	uint64_t seed = XXH3_64bits(select->table->id.bytes, sizeof(struct uuid));
 	const struct ordering *ordering = &select->ordering;
 	if (ordering->kind != ORDER_BY_KEY)
-		seed += ((uint64_t)ordering->source.index->id << 16) + (ordering->kind << 2) +
+		seed += order_of(ordering->source.index) + (ordering->kind << 2) +
 			2 * (uint64_t)ordering->descending;
 	return XXH3_64bits_withSeed(bytes.ptr, bytes.len, seed + select->command.reversed);
 }
