@@ -25,13 +25,21 @@ on_ring_readable(uv_poll_t *poll, int status, int events)
 	ring_reap(&container_of(poll, struct real_core, ring_poll)->core);
 }
 
+static bool
+open_with(struct real_core *core, unsigned flags, struct io_uring_params *parameters)
+{
+	*parameters = (struct io_uring_params){.flags = IORING_SETUP_CQSIZE | flags,
+					       .cq_entries = COMPLETION_SLOTS};
+	return io_uring_queue_init_params(SUBMISSION_SLOTS, &core->ring, parameters) == 0;
+}
+
 void
 ring_open(struct real_core *core)
 {
-	/* The kernel posts completions unasked, so noticing them takes no system call. */
-	struct io_uring_params parameters = {.flags = IORING_SETUP_CQSIZE,
-					     .cq_entries = COMPLETION_SLOTS};
-	if (io_uring_queue_init_params(SUBMISSION_SLOTS, &core->ring, &parameters) < 0)
+	/* Since Linux 5.19 it can raise a flag for a completion, and not interrupt the core. */
+	struct io_uring_params parameters;
+	if (!open_with(core, IORING_SETUP_COOP_TASKRUN | IORING_SETUP_TASKRUN_FLAG, &parameters) &&
+	    !open_with(core, 0, &parameters))
 		return;
 	/* This feature came with Linux 5.6, as did the plain read and write operations. */
 	if (!(parameters.features & IORING_FEAT_RW_CUR_POS) ||
@@ -72,6 +80,8 @@ ring_reap(struct core *base)
 	struct real_core *core = real_core_of(base);
 	if (core->ring_in_flight == 0)
 		return;
+	if (IO_URING_READ_ONCE(*core->ring.sq.kflags) & IORING_SQ_TASKRUN)
+		io_uring_get_events(&core->ring);
 	unsigned head;
 	unsigned count = 0;
 	struct io_uring_cqe *entry;
