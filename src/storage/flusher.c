@@ -24,22 +24,41 @@ may_need_flush(const struct store *store)
 	return store->memtable_bytes > store->memtable_bytes_max / 2 || log_needs_flush(store);
 }
 
+static size_t
+unflushed_bytes(const struct store *store)
+{
+	size_t bytes = 0;
+	hash_map_for_each(entry, &store->tables)
+		bytes += table_store_memtable_bytes(entry->value);
+	return bytes;
+}
+
 /* No flush frees what only streams still hold, and trying would make a file of every few writes. */
 static bool
 memory_needs_flush(const struct store *store)
 {
-	size_t most = store->memtable_bytes_max, unflushed = 0;
-	hash_map_for_each(entry, &store->tables)
-		unflushed += table_store_memtable_bytes(entry->value);
+	size_t most = store->memtable_bytes_max, unflushed = unflushed_bytes(store);
 	size_t held = store->memtable_bytes - unflushed;
 	return unflushed > (most - MIN(held, most - most / 4)) / 2;
 }
 
 static bool
+is_full_with(const struct store *store, size_t memtable_bytes)
+{
+	return memtable_bytes > store->memtable_bytes_max ||
+	       log_exceeds(store, store->log_bytes_max) || store->unlogged_sequence != 0;
+}
+
+static bool
 is_full(const struct store *store)
 {
-	return store->memtable_bytes > store->memtable_bytes_max ||
-	       log_exceeds(store, store->log_bytes_max) || store->unlogged_sequence != 0;
+	return is_full_with(store, store->memtable_bytes);
+}
+
+static bool
+must_wait(const struct store *store, const struct store_write *write)
+{
+	return write->passes_streams ? is_full_with(store, unflushed_bytes(store)) : is_full(store);
 }
 
 static bool
@@ -172,13 +191,13 @@ flusher_stop(struct store *store)
 }
 
 struct error *
-flusher_admit(struct store *store, struct arena *arena)
+flusher_admit(struct store *store, struct arena *arena, const struct store_write *write)
 {
 	if (likely(!is_full(store)))
 		return NULL;
 	RARE_PATH("store: writer waits for a flush");
 	flusher_check(store);
-	for (uint64_t deadline = deadline_after(ADMISSION_TIMEOUT); is_full(store);) {
+	for (uint64_t deadline = deadline_after(ADMISSION_TIMEOUT); must_wait(store, write);) {
 		if (store->flush_failure != NULL)
 			return error_new(arena, ERROR_OVERLOADED,
 					 "Writes are refused until a flush succeeds: %s",

@@ -204,7 +204,7 @@ store_write_begin(struct store *store, struct arena *arena, struct store_write *
 		return error_invalid(arena, "A write of %zu bytes is over the limit of %d", bytes,
 				     RECORD_MAX_BYTES);
 	/* Counted before it waits, so that the table is not taken for empty meanwhile. */
-	TRY(flusher_admit(store, arena));
+	TRY(flusher_admit(store, arena, write));
 	if (unlikely(store->watcher != NULL))
 		TRY(show_to_watcher(store, arena, write, bytes));
 	TRACE("Appending %zu bytes to the commit log", bytes);

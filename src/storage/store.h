@@ -45,11 +45,13 @@ struct write_watch {
 	void (*end)(struct write_watch *watch, bool has_failed);
 };
 
-/** One record in the log. The caller fills in the first three fields. */
+/** One record in the log. The caller fills in the first four fields. */
 struct store_write {
 	const struct mutation *mutations; /* Recovered all or none. */
 	size_t count;
 	bool always_syncs; /* Wait for the sync even with a sync period, though reads do not. */
+	/* Do not wait for memory that only streams hold, as they may be waiting for this write. */
+	bool passes_streams;
 
 	struct list link;
 	struct fiber *waiter;

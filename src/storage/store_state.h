@@ -89,4 +89,5 @@ void flusher_release(struct store *store);
 /** Flush the table that relieves the most pressure, if there is any. Yields. */
 MUST_USE struct error *flusher_step(struct store *store, struct arena *arena);
 /** Wait until a write may enter. Overloaded if that takes long, or flushing fails. Yields. */
-MUST_USE struct error *flusher_admit(struct store *store, struct arena *arena);
+MUST_USE struct error *flusher_admit(struct store *store, struct arena *arena,
+				     const struct store_write *write);

@@ -493,6 +493,43 @@ TEST(a_round_over_new_files_leaves_the_cache_to_the_clients)
 	scripted_end(cluster);
 }
 
+struct snapshot_holder {
+	struct scripted_node *node;
+	struct row_stream *stream;
+};
+
+static void
+open_or_close_snapshot(void *arg)
+{
+	struct snapshot_holder *holder = arg;
+	struct replica *replica = holder->node->node->replicas[0];
+	if (holder->stream != NULL)
+		stream_close(&holder->stream);
+	else
+		assert_ok(store_stream(replica->store, &holder->node->cluster->arena,
+				       schema_table(replica->schema, "ks", "t")->id,
+				       (struct stream_scope){0}, &holder->stream));
+}
+
+/* Two nodes that send each other rows would otherwise stall, and their clients' writes too. */
+TEST(rows_reach_a_replica_whose_memory_is_held_by_a_snapshot)
+{
+	struct scripted_cluster *cluster = unhinted_cluster(12, "v text", "comment = ''");
+	struct scripted_node *nodes = cluster->nodes;
+	scripted_stop(nodes);
+	nodes->config.store.memtable_bytes = 64 * KIB;
+	scripted_start(nodes);
+	load(cluster, 1, 0, 1);
+	struct snapshot_holder holder = {nodes};
+	assert_true(sim_call(nodes->host, open_or_close_snapshot, &holder));
+	scripted_run(nodes, ALL, "INSERT INTO ks.t (k, c, v) VALUES (1, 1, '%100000s')", "");
+	assert_non_null(scripted_error(&nodes[1], ALL, "INSERT INTO ks.t (k, c) VALUES (1, 2)"));
+	sim_run_for(cluster->sim, A_FEW_ROUNDS);
+	assert_rows("0; 1; 2", nodes, ONE, "SELECT c FROM ks.t WHERE k = 1");
+	assert_true(sim_call(nodes->host, open_or_close_snapshot, &holder));
+	scripted_end(cluster);
+}
+
 int
 main(void)
 {
@@ -508,6 +545,7 @@ main(void)
 		cmocka_unit_test(a_round_over_new_files_leaves_the_cache_to_the_clients),
 		cmocka_unit_test(
 			a_node_whose_floors_are_damaged_does_not_vote_until_another_has_told_it_them),
+		cmocka_unit_test(rows_reach_a_replica_whose_memory_is_held_by_a_snapshot),
 		cmocka_unit_test(healing_brings_back_the_tombstones_that_may_still_be_needed),
 		cmocka_unit_test(
 			a_full_repair_reads_alike_replicas_once_and_finds_what_no_round_would),
