@@ -131,3 +131,13 @@ reader_count(struct reader *reader)
 	reader_fail(reader);
 	return 0;
 }
+
+/** A byte, such as a member of an enumeration. It fails if that is over @most. */
+static inline unsigned
+reader_u8_up_to(struct reader *reader, unsigned most)
+{
+	unsigned number = reader_u8(reader);
+	if (number > most)
+		reader_fail(reader);
+	return MIN(number, most);
+}

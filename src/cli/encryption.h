@@ -1,4 +1,5 @@
-/* encryption.h: a node's two sets of TLS files: from the settings, and read again when they change.
+/*
+ * encryption.h: a node's two sets of TLS files: from the settings, and read again when they change.
  */
 #pragma once
 #include "cli/settings/settings.h"

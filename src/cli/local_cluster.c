@@ -146,7 +146,8 @@ serve_command(const struct local_cluster *cluster, const struct local_node *node
 __attribute__((noreturn)) static void
 become_node(const struct local_cluster *cluster, char *const *command, int output, int log)
 {
-	/* Out of the terminal's reach: a node that got Ctrl-C and our signal too would die at once.
+	/*
+	 * Out of the terminal's reach: a node that got Ctrl-C and our signal too would die at once.
 	 */
 	setpgid(0, 0);
 	prctl(PR_SET_PDEATHSIG, SIGTERM);

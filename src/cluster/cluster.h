@@ -57,7 +57,8 @@ struct cluster {
  * it, close.
  */
 
-/** Recover the log and listen for peers. Fills @shards, one for each core. Copies @config. Yields.
+/**
+ * Recover the log and listen for peers. Fills @shards, one for each core. Copies @config. Yields.
  */
 MUST_USE struct error *cluster_open(struct arena *arena, const struct cluster_config *config,
 				    struct cluster **shards);
@@ -77,7 +78,8 @@ void cluster_announce(struct cluster *cluster);
 MUST_USE struct error *cluster_enter_ring(struct cluster *cluster, struct arena *arena);
 /** Make cluster_join() and cluster_enter_ring() give up. */
 void cluster_interrupt_joining(struct cluster *cluster);
-/** Say goodbye, fail the requests that are out and wait for the handlers. May be repeated. Yields.
+/**
+ * Say goodbye, fail the requests that are out and wait for the handlers. May be repeated. Yields.
  */
 void cluster_stop(struct cluster *cluster);
 /** Stop, and free every shard's cluster. Yields. */
@@ -165,7 +167,8 @@ MUST_USE struct error *cluster_drain(struct cluster *cluster, struct arena *aren
 				     uint64_t deadline);
 MAKES_ERROR struct error *error_stale_placement(struct arena *arena);
 
-/** Check a statement against @schema and append its edits (schema/change.h), or none, to @change.
+/**
+ * Check a statement against @schema and append its edits (schema/change.h), or none, to @change.
  */
 typedef struct error *schema_change_fn(void *context, struct arena *arena,
 				       const struct schema *schema, struct buffer *change);

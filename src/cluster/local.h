@@ -54,7 +54,8 @@ void shard_install(struct cluster *cluster, const struct cluster_state *state);
 /** Tell the other listeners what has been installed since the last call. */
 void shard_announce(struct cluster *cluster);
 void shard_tell_member_event(struct cluster *cluster, enum member_event event, node_id node);
-/** Note that @node, which may be unknown here, has the log up to @position. Catches up if behind.
+/**
+ * Note that @node, which may be unknown here, has the log up to @position. Catches up if behind.
  */
 void shard_hear_position(struct cluster *cluster, size_t node, uint64_t position);
 /** Note that the cluster has cut this node off, and tell the listeners. Core 0 only. */

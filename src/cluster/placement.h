@@ -1,4 +1,5 @@
-/* placement.h: which nodes hold each range of a keyspace. Worked out once, so look-ups are cheap.
+/*
+ * placement.h: which nodes hold each range of a keyspace. Worked out once, so look-ups are cheap.
  */
 #pragma once
 #include "cluster/ring.h"

@@ -58,7 +58,8 @@ tick(void *arg)
 	while (!coordinator->drained) {
 		replica_advance_purge_horizon(coordinator->replica);
 		deliveries_expire(coordinator);
-		/* A replica that was slow gets no reads, so only forgetting gives it another try.
+		/*
+		 * A replica that was slow gets no reads, so only forgetting gives it another try.
 		 */
 		vec_for_each(peer, &coordinator->peers)
 			peer->read_latency_ns -= peer->read_latency_ns / 16;

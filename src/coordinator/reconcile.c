@@ -42,7 +42,8 @@ lacks_old_value(struct slice merged, struct slice own, int64_t limit)
 	return false;
 }
 
-/* Set the image to what @own lacks of @merged's partition, and @lacks to whether that is anything.
+/*
+ * Set the image to what @own lacks of @merged's partition, and @lacks to whether that is anything.
  */
 static struct error *
 find_difference(struct repairs *repairs, struct row_stream *merged, struct row_stream *own,

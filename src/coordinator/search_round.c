@@ -168,7 +168,8 @@ run_errand(void *context, struct arena *arena, size_t index)
 {
 	struct attempt *attempt = context;
 	struct errand *errand = &attempt->errands.items[index];
-	/* A later message would claim the new placement, and this node may have given up a range.
+	/*
+	 * A later message would claim the new placement, and this node may have given up a range.
 	 */
 	errand->error = check_placement(attempt, arena) ?: ask_node(attempt, arena, errand, &attempt->parts[index]) ?: check_placement(attempt, arena);
 	return NULL;

@@ -67,7 +67,8 @@ turn_bytes(struct turn *turn)
 	return MAX(ROUND_BYTES / (shard->queue_length + 1), TURN_BYTES_MIN);
 }
 
-/* What does not fit in the socket waits at the client, where we cannot tell its age or refuse it.
+/*
+ * What does not fit in the socket waits at the client, where we cannot tell its age or refuse it.
  */
 static void
 uncover_backlog(struct connection *connection)

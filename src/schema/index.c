@@ -54,19 +54,10 @@ table_index_write(struct buffer *out, const struct table_index *index)
 	buffer_put_u8(out, index->vectors.favours_recall);
 }
 
-static unsigned
-read_up_to(struct reader *in, unsigned most)
-{
-	unsigned number = reader_u8(in);
-	if (number > most)
-		reader_fail(in);
-	return MIN(number, most);
-}
-
 static struct vector_rules
 read_vector_rules(struct reader *in)
 {
-	struct vector_rules rules = {read_up_to(in, SIMILARITY_EUCLIDEAN)};
+	struct vector_rules rules = {reader_u8_up_to(in, SIMILARITY_EUCLIDEAN)};
 	rules.connections = reader_le16(in);
 	rules.build_beam = reader_le16(in);
 	rules.favours_recall = reader_u8(in);
@@ -82,11 +73,11 @@ table_index_read(struct reader *in, struct arena *arena)
 	struct table_index index = {.name = reader_text(in, arena)};
 	index.id = (uint32_t)reader_varint(in);
 	index.column = (uint32_t)reader_varint(in);
-	index.part = read_up_to(in, PART_ENTRIES);
-	index.dialect = read_up_to(in, DIALECT_SASI);
-	index.method = read_up_to(in, METHOD_COUNT - 1);
+	index.part = reader_u8_up_to(in, PART_ENTRIES);
+	index.dialect = reader_u8_up_to(in, DIALECT_SASI);
+	index.method = reader_u8_up_to(in, METHOD_COUNT - 1);
 	index.partitioner = reader_u8(in);
-	index.analysis.tokenizer = read_up_to(in, TOKENIZER_DELIMITER);
+	index.analysis.tokenizer = reader_u8_up_to(in, TOKENIZER_DELIMITER);
 	index.analysis.filters = (unsigned)reader_varint(in);
 	index.analysis.delimiter = (uint32_t)reader_varint(in);
 	const char *stemmer = reader_text(in, arena);

@@ -20,7 +20,8 @@ struct store_config {
 
 	/* Finding data of a later generation means that the schema is damaged. 0 for no limit. */
 	uint64_t generation_max;
-	/* Dropped or truncated, but recovered for store_hold() until the next store_set_tables().
+	/*
+	 * Dropped or truncated, but recovered for store_hold() until the next store_set_tables().
 	 */
 	const struct table *const *departed;
 	size_t departed_count;
@@ -109,7 +110,8 @@ void store_stop_compacting(struct store *store);
 
 /** The arrival sequence of the latest write. It only grows, also across restarts. */
 uint64_t store_sequence(const struct store *store);
-/** Other replicas no longer need the table's tombstones that arrived up to @sequence. At first 0.
+/**
+ * Other replicas no longer need the table's tombstones that arrived up to @sequence. At first 0.
  */
 void store_set_purge_horizon(struct store *store, struct uuid table, uint64_t sequence);
 

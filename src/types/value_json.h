@@ -4,7 +4,8 @@
 #include "types/type.h"
 
 void value_put_json(struct buffer *out, const struct type *type, struct slice value);
-/** Gives up, returning false, once @out has passed @limit bytes. Each level of keys can double it.
+/**
+ * Gives up, returning false, once @out has passed @limit bytes. Each level of keys can double it.
  */
 MUST_USE bool value_put_json_within(struct buffer *out, const struct type *type, struct slice value,
 				    size_t limit);

@@ -1,4 +1,5 @@
-/* sstabledump.c: `manto sstabledump`, one file as JSON. It only reads, so the node may be running.
+/*
+ * sstabledump.c: `manto sstabledump`, one file as JSON. It only reads, so the node may be running.
  */
 #include <getopt.h>
 #include <inttypes.h>

@@ -81,7 +81,8 @@ static const struct {
 	 "list the nodes as seeds"},
 };
 
-/** They tune what Manto lacks or sizes by itself. None is broad enough to hide a misspelt setting.
+/**
+ * They tune what Manto lacks or sizes by itself. None is broad enough to hide a misspelt setting.
  */
 static const char *const idle_keys[] = {
 	"*_encryption_options.@(algorithm|store_type|@(truststore|outbound_keystore)_password)",

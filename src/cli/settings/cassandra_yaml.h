@@ -1,4 +1,5 @@
-/* cassandra_yaml.h: the keys of Cassandra 4 and 5 that are no settings here. Private to settings/.
+/*
+ * cassandra_yaml.h: the keys of Cassandra 4 and 5 that are no settings here. Private to settings/.
  */
 #pragma once
 #include "cli/settings/settings.h"

@@ -19,7 +19,8 @@ read_environment(struct arena *arena, char *const *environment, struct settings 
 		const char *name = setting_variable(arena, setting);
 		size_t length = strlen(name);
 		for (char *const *entry = environment; *entry != NULL; entry++) {
-			/* An empty variable counts as unset, as container tools often leave them.
+			/*
+			 * An empty variable counts as unset, as container tools often leave them.
 			 */
 			if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=' &&
 			    (*entry)[length + 1] != '\0')

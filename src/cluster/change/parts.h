@@ -29,7 +29,8 @@ void change_serve_checks(struct local_node *node);
 
 /* doomed.c */
 
-/** Whether @state's transition should make way for @successor, which removes a node that it needs.
+/**
+ * Whether @state's transition should make way for @successor, which removes a node that it needs.
  */
 bool change_is_doomed(const struct cluster_state *state, const struct transition *successor);
 

@@ -28,7 +28,8 @@ struct journal {
 	uint64_t size; /* Space is reserved ahead, so that a full disk can still record a DROP. */
 };
 
-/** Read the journal in @directory, if it has one, into @arena. Close it after an error too. Yields.
+/**
+ * Read the journal in @directory, if it has one, into @arena. Close it after an error too. Yields.
  */
 MUST_USE struct error *journal_open(struct journal *journal, struct arena *arena,
 				    const char *directory, journal_records *records);

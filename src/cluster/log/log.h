@@ -26,7 +26,8 @@ struct metadata_log {
 	struct event is_behind;
 };
 
-/** Recover it, fill in @node's identity and give the shards their state. Close it even so. Yields.
+/**
+ * Recover it, fill in @node's identity and give the shards their state. Close it even so. Yields.
  */
 MUST_USE struct error *metadata_log_open(struct local_node *node, struct arena *arena);
 void metadata_log_close(struct metadata_log *log);

@@ -58,7 +58,8 @@ run_phase(struct slot *slot, struct slice value)
 		outcome = paxos_count(&slot->proposer, answer->index,
 				      !in.failed && verdict == VERDICT_GRANTED,
 				      in.failed ? NULL : &vote);
-		/* Someone outbid us. Waiting for acceptors that may be down would not change that.
+		/*
+		 * Someone outbid us. Waiting for acceptors that may be down would not change that.
 		 */
 		if (!in.failed && verdict == VERDICT_DENIED && outcome == PAXOS_UNDECIDED)
 			return false;
@@ -156,7 +157,8 @@ contest(struct slot *slot, struct arena *arena)
 	    !slice_is_null(slot->entry))
 		TRY(error_copy(arena, metadata_log_decide_alone(node->log, &slot->arena, position,
 								slot->entry, &slot->is_decided)));
-	/* Without a majority, a failed prepare leaves a clean refusal where an accept leaves doubt.
+	/*
+	 * Without a majority, a failed prepare leaves a clean refusal where an accept leaves doubt.
 	 */
 	else if (node->won_position == slot->before->position && !slice_is_null(slot->entry) &&
 		 has_live_majority(node->cluster, ring))

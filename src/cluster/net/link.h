@@ -20,7 +20,8 @@ struct link {
 	struct wait_group writer;
 };
 
-/** Connect, send the opening frame and wait for the reply, which lasts until the next read. Yields.
+/**
+ * Connect, send the opening frame and wait for the reply, which lasts until the next read. Yields.
  */
 MUST_USE struct error *link_dial(struct link *link, struct arena *arena,
 				 const struct cluster_config *self, struct address target,

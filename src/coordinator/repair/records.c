@@ -132,7 +132,8 @@ records_load(struct repair *repair)
 	records_follow_schema(repair);
 }
 
-/* Only as far as the files go: a crash can take later writes, and give their sequences to others.
+/*
+ * Only as far as the files go: a crash can take later writes, and give their sequences to others.
  */
 struct error *
 records_save(struct repair *repair, struct arena *arena)

@@ -127,7 +127,8 @@ is_due(const struct repair *repair, const struct record *record)
 			record->pending.sequence);
 }
 
-/* Take a step if one is due, and pay for it in time. Returns whether there is more to do at once.
+/*
+ * Take a step if one is due, and pay for it in time. Returns whether there is more to do at once.
  */
 static bool
 tend(struct repair *repair, const struct table *table)

@@ -2,7 +2,8 @@
 #pragma once
 #include "coordinator/repair/records.h"
 
-/** Take the next step of @record's round, beginning one if need be. Hold the stepping lock. Yields.
+/**
+ * Take the next step of @record's round, beginning one if need be. Hold the stepping lock. Yields.
  */
 MUST_USE struct error *round_advance(struct repair *repair, struct arena *arena,
 				     struct record *record, struct repair_totals *totals);

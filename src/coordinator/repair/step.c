@@ -147,7 +147,8 @@ repair_from(struct repair *repair, struct arena *arena, struct step *step, struc
 	    live_peers(repair->cluster, arena, placement->everywhere, step).count == 0)
 		return NULL;
 
-	/* Rows are sent from the whole stream, or one that a tombstone elsewhere shadows could be.
+	/*
+	 * Rows are sent from the whole stream, or one that a tombstone elsewhere shadows could be.
 	 */
 	struct item_rule rule = rule_for(repair, step);
 	SCOPED(items_close) struct item_stream items = {0};

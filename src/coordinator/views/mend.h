@@ -18,7 +18,8 @@ struct mend {
 	bool is_restamped; /* With later timestamps than the base has. */
 };
 
-/* These fail unless every replica answers. @row is this shard's, and gives only a key. They yield.
+/*
+ * These fail unless every replica answers. @row is this shard's, and gives only a key. They yield.
  */
 
 /** Find what makes the view's @row what the base says, or removes it. */

@@ -2,7 +2,8 @@
 
 #define FILE_PATH_PREFIX "/static/"
 
-/* Trusted Types with no policy make the browser refuse every way of turning a string into markup.
+/*
+ * Trusted Types with no policy make the browser refuse every way of turning a string into markup.
  */
 #define SECURITY_POLICY                                                                            \
 	"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "                \

@@ -154,7 +154,8 @@ add_hottest(struct sampling_call *sampling, enum heat heat)
 	json_close(out, ']');
 }
 
-/* A watch that nobody waits for would hold its connection, and slow its tables, for up to an hour.
+/*
+ * A watch that nobody waits for would hold its connection, and slow its tables, for up to an hour.
  */
 static void
 wait_while_wanted(struct admin_call *call, uint64_t milliseconds)

@@ -36,7 +36,8 @@ struct change {
 /** Take @term's value, unless that is unset. */
 MUST_USE struct error *write_bind_timestamp(struct write *write, const struct expr *term,
 					    const struct slice *values, int64_t *timestamp);
-/** Settle the default timestamp: the batch's if it is set already, the client's, or the server's.
+/**
+ * Settle the default timestamp: the batch's if it is set already, the client's, or the server's.
  */
 void write_choose_timestamp(struct write *write);
 MAKES_ERROR struct error *write_too_large(const struct write *write);

@@ -103,7 +103,8 @@ handle_rows(void *context, struct arena *arena, const struct message *message,
 	struct reader in = reader_of(message->payload);
 	SCOPED(table_release) const struct table *table = NULL;
 	TRY(repair_message_table(replica, arena, &in, &table));
-	/* The sender keeps its snapshot meanwhile, as this shard may for rows that it sends there.
+	/*
+	 * The sender keeps its snapshot meanwhile, as this shard may for rows that it sends there.
 	 */
 	struct store_write write = {.always_syncs = true, .passes_streams = true};
 	write.mutations = mutations_read(&in, arena, &write.count);

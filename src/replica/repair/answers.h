@@ -26,7 +26,8 @@ struct buffer repair_message_begin(struct arena *arena, const struct table *tabl
 MUST_USE struct error *repair_message_table(const struct replica *replica, struct arena *arena,
 					    struct reader *in, const struct table **table);
 
-/** An error while this shard may yet drop what it shows of @table, so that no hash vouches for it.
+/**
+ * An error while this shard may yet drop what it shows of @table, so that no hash vouches for it.
  */
 MUST_USE struct error *replica_check_not_rebuilding(const struct replica *replica,
 						    struct arena *arena, const struct table *table);

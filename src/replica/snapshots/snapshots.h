@@ -17,7 +17,8 @@ struct snapshot_config {
 	bool is_automatic; /* On DROP and TRUNCATE. */
 	uint64_t automatic_ttl_ms;
 	uint64_t free_bytes_min; /* With less on the disk, automatic snapshots give way. */
-	/* This shard's earlier schemas, whose tables have yet to get theirs. Only while it opens.
+	/*
+	 * This shard's earlier schemas, whose tables have yet to get theirs. Only while it opens.
 	 */
 	schema_history history;
 };

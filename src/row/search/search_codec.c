@@ -73,22 +73,13 @@ struct decoder {
 	bool is_outdated;
 };
 
-static unsigned
-read_up_to(struct reader *in, unsigned most)
-{
-	unsigned number = reader_u8(in);
-	if (number > most)
-		reader_fail(in);
-	return MIN(number, most);
-}
-
 static struct term_source
 read_source(struct decoder *decoder, enum index_method method)
 {
 	struct reader *in = decoder->in;
 	struct term_source source = {
 		table_column_by_id(decoder->table, (uint32_t)reader_varint(in))};
-	source.part = read_up_to(in, PART_ENTRIES);
+	source.part = reader_u8_up_to(in, PART_ENTRIES);
 	uint32_t id = (uint32_t)reader_varint(in);
 	source.index = table_index_by_id(decoder->table, id);
 	if (source.column == NULL || (id != 0 && source.index == NULL)) {
@@ -115,8 +106,8 @@ read_test(struct decoder *decoder, struct predicate *test)
 	for (size_t i = 0; i < test->range_count; i++)
 		read_range(in, &ranges[i].start, &ranges[i].end);
 	test->ranges = ranges;
-	test->is_one_term = read_up_to(in, test->range_count == 1);
-	test->pattern = read_up_to(in, PATTERN_WITHOUT);
+	test->is_one_term = reader_u8_up_to(in, test->range_count == 1);
+	test->pattern = reader_u8_up_to(in, PATTERN_WITHOUT);
 	test->needle = reader_sized(in);
 }
 
@@ -127,7 +118,7 @@ read_predicate(struct decoder *decoder, unsigned depth)
 	if (depth > PREDICATE_DEPTH_MAX)
 		reader_fail(in);
 	struct predicate *predicate = arena_new(decoder->arena, struct predicate);
-	predicate->kind = read_up_to(in, PREDICATE_NOT);
+	predicate->kind = reader_u8_up_to(in, PREDICATE_NOT);
 	if (predicate->kind == PREDICATE_TEST) {
 		read_test(decoder, predicate);
 		return predicate;
@@ -146,12 +137,12 @@ static struct ordering
 read_ordering(struct decoder *decoder)
 {
 	struct reader *in = decoder->in;
-	struct ordering ordering = {read_up_to(in, ORDERING_KIND_COUNT - 1)};
+	struct ordering ordering = {reader_u8_up_to(in, ORDERING_KIND_COUNT - 1)};
 	if (ordering.kind == ORDER_BY_KEY)
 		return ordering;
 	bool is_nearest = ordering.kind == ORDER_BY_ANN;
 	ordering.source = read_source(decoder, is_nearest ? METHOD_VECTORS : METHOD_TERMS);
-	ordering.descending = read_up_to(in, ordering.kind == ORDER_BY_TERM);
+	ordering.descending = reader_u8_up_to(in, ordering.kind == ORDER_BY_TERM);
 	ordering.argument = reader_sized(in);
 	ordering.depth = (uint32_t)reader_varint(in);
 	decoder->is_outdated |= ordering.source.index == NULL;

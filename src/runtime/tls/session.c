@@ -29,7 +29,8 @@ count_memory(struct tls_session *session)
 static size_t
 decrypt_records(struct tls_session *session, uint8_t *out, size_t capacity)
 {
-	/* OpenSSL goes on until it has data, which a peer that only updates its keys never sends.
+	/*
+	 * OpenSSL goes on until it has data, which a peer that only updates its keys never sends.
 	 */
 	session->read_allowance = 2 * (MIN(capacity, READ_BYTES_MAX) + RECORD_BYTES);
 	size_t total = 0;

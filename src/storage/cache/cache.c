@@ -170,7 +170,8 @@ grow(struct cache *cache)
 	place_hand(cache, at, false);
 }
 
-/* Deleted files leave segments nearly empty. Those are refilled before the cache grows or evicts.
+/*
+ * Deleted files leave segments nearly empty. Those are refilled before the cache grows or evicts.
  */
 static bool
 move_to_sparse_segment(struct cache *cache)

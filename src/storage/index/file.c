@@ -94,38 +94,18 @@ index_file_damaged(struct index_file *file, struct arena *arena, const char *wha
 						file_path(file->file), what, offset));
 }
 
-void
-index_window_free(struct index_window *window)
-{
-	free(window->bytes);
-	window->bytes = NULL;
-	window->capacity = window->length = 0;
-}
-
 static struct error *
 fill_window(struct index_file *file, struct arena *arena, struct index_window *window,
-	    uint64_t start, uint64_t end)
+	    uint64_t offset, size_t length)
 {
-	if (window->backwards)
-		start -= MIN(start, window->ahead_bytes);
-	else
-		end += window->ahead_bytes;
-	start -= start % DISK_ALIGNMENT;
-	size_t length = MIN(align_up(end, DISK_ALIGNMENT), file->bytes) - start;
-	if (length > window->capacity) {
-		index_window_free(window);
-		window->capacity = length + DISK_ALIGNMENT;
-		window->bytes = xaligned_alloc(DISK_ALIGNMENT, window->capacity);
-	}
-	window->length = 0;
-	struct error *error = file_read(file->file, arena, start, window->bytes, length);
+	struct wanted_bytes wanted = {offset, length, window->ahead_bytes, window->backwards};
+	struct error *error =
+		read_window_fill(&window->held, arena, file->file, file->bytes, wanted);
 	if (error != NULL)
 		return mark_damaged(file, error);
-	window->offset = start;
-	window->length = length;
-	TRACE("Read %zu bytes of an index from disk", length);
+	TRACE("Read %zu bytes of an index from disk", window->held.length);
 	file->context->reads++;
-	file->context->read_bytes += length;
+	file->context->read_bytes += window->held.length;
 	return NULL;
 }
 
@@ -136,9 +116,9 @@ index_file_read(struct index_file *file, struct arena *arena, struct index_windo
 	uint64_t offset = address.offset, length = (uint64_t)address.bytes + CHECKSUM_BYTES;
 	if (offset > file->bytes || length > file->bytes - offset)
 		return index_file_damaged(file, arena, "a chunk beyond its end", offset);
-	if (offset < window->offset || offset + length > window->offset + window->length)
-		TRY(fill_window(file, arena, window, offset, offset + length));
-	*bytes = slice_of(window->bytes + (offset - window->offset), address.bytes);
+	if (!read_window_has(&window->held, file->file, offset, length))
+		TRY(fill_window(file, arena, window, offset, length));
+	*bytes = read_window_at(&window->held, offset, address.bytes);
 	if (load_le64(bytes->ptr + bytes->len) != chunk_checksum(file->salt, offset, *bytes))
 		return index_file_damaged(file, arena, "a wrong checksum", offset);
 	return NULL;
@@ -153,7 +133,7 @@ index_file_open(struct index_file *file, struct arena *arena, const char *path, 
 		return index_file_damaged(file, arena, "an impossible end", file->bytes);
 	SCOPED(index_window_free) struct index_window window = {0};
 	TRY(fill_window(file, arena, &window, 0, INDEX_HEADER.len));
-	if (!slice_starts_with(slice_of(window.bytes, window.length), INDEX_HEADER))
+	if (!slice_equal(read_window_at(&window.held, 0, INDEX_HEADER.len), INDEX_HEADER))
 		return index_file_damaged(file, arena, "no header of format version 1", 0);
 
 	struct slice footer;

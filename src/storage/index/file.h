@@ -59,15 +59,17 @@ void index_file_close(struct index_file *file);
 
 /** One reader's latest bytes of one file. Zeroed, it is empty. */
 struct index_window {
-	uint8_t *bytes;
-	size_t capacity;
-	uint64_t offset;
-	size_t length;
+	struct read_window held;
 	size_t ahead_bytes; /* To read beyond what is asked for, */
 	bool backwards;	    /* or before it. */
 };
 
-void index_window_free(struct index_window *window);
+static inline void
+index_window_free(struct index_window *window)
+{
+	read_window_free(&window->held);
+}
+
 /** The checked bytes lie in @window. Any failure counts as damage. */
 MUST_USE struct error *index_file_read(struct index_file *file, struct arena *arena,
 				       struct index_window *window, struct chunk_address address,

@@ -28,24 +28,20 @@ static struct error *
 view(struct survey *survey, uint64_t offset, size_t length, struct slice *bytes)
 {
 	struct read_window *window = &survey->window;
-	if (offset < window->offset || offset + length > window->offset + window->length) {
+	if (!read_window_has(window, survey->file, offset, length)) {
 		uint64_t start = offset - offset % DISK_ALIGNMENT;
 		uint64_t end = MAX(offset + length, MIN(start + WINDOW_BYTES, survey->id.bytes));
 		size_t size = align_up(end, DISK_ALIGNMENT) - start;
-		if (size > window->capacity) {
-			read_window_free(window);
-			window->bytes = xaligned_alloc(DISK_ALIGNMENT, size);
-			window->capacity = size;
-		}
+		read_window_reserve(window, size);
 		size_t count;
-		window->length = 0;
 		TRY(file_read_up_to(survey->file, survey->arena, start, window->bytes, size,
 				    &count));
 		memset(window->bytes + count, 0, size - count);
+		window->file = survey->file;
 		window->offset = start;
 		window->length = size;
 	}
-	*bytes = slice_of(window->bytes + (offset - window->offset), length);
+	*bytes = read_window_at(window, offset, length);
 	return NULL;
 }
 

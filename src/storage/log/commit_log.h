@@ -27,7 +27,8 @@ MUST_USE struct error *commit_log_open(struct arena *arena, const struct commit_
 /** Write what is pending, and mark the end so that damage before it is noticed. Yields. */
 void commit_log_close(struct commit_log *log);
 
-/** Copy @write into the log; done is set, and its waiter woken, later. Yields while it is behind.
+/**
+ * Copy @write into the log; done is set, and its waiter woken, later. Yields while it is behind.
  */
 void commit_log_append(struct commit_log *log, struct store_write *write);
 /** Give commit() every record that has been acknowledged. Call it before looking at the data. */

@@ -18,7 +18,7 @@ struct segment_reader {
 	size_t window_bytes;
 };
 
-struct group {
+struct stored_group {
 	struct group_header header;
 	struct slice records; /* Null if there is no intact group. */
 };
@@ -67,10 +67,10 @@ view(struct segment_reader *reader, uint64_t offset, size_t size, const uint8_t 
 }
 
 static struct error *
-read_group(struct segment_reader *reader, uint64_t offset, struct group *group)
+read_group(struct segment_reader *reader, uint64_t offset, struct stored_group *group)
 {
 	const uint8_t *bytes;
-	*group = (struct group){0};
+	*group = (struct stored_group){0};
 	TRY(view(reader, offset, DISK_ALIGNMENT, &bytes));
 	if (bytes == NULL || !group_read_header(bytes, &group->header))
 		return NULL;
@@ -100,7 +100,7 @@ check_tail(struct segment_reader *reader, uint64_t end)
 {
 	for (uint64_t offset = end + DISK_ALIGNMENT; offset < reader->file_bytes;
 	     offset += DISK_ALIGNMENT) {
-		struct group group;
+		struct stored_group group;
 		TRY(read_group(reader, offset, &group));
 		if (slice_is_null(group.records))
 			continue;
@@ -119,7 +119,7 @@ static struct error *
 secure_tail(struct segment_reader *reader)
 {
 	uint64_t start = 0, end = 0;
-	for (struct group group;; end += group_size(group.records.len)) {
+	for (struct stored_group group;; end += group_size(group.records.len)) {
 		TRY(read_group(reader, end, &group));
 		if (slice_is_null(group.records))
 			break;
@@ -159,7 +159,7 @@ replay_segment(struct replay *replay, struct segment segment, uint64_t end)
 	if (end == UNKNOWN_END)
 		TRY(secure_tail(&reader));
 	uint64_t offset = 0;
-	for (struct group group;; offset += group_size(group.records.len)) {
+	for (struct stored_group group;; offset += group_size(group.records.len)) {
 		TRY(read_group(&reader, offset, &group));
 		if (slice_is_null(group.records))
 			break;
@@ -186,7 +186,7 @@ static struct error *
 probe_segment(struct replay *replay, struct segment segment, bool check_if_empty, uint64_t *prior)
 {
 	SCOPED(reader_close) struct segment_reader reader = {0};
-	struct group group;
+	struct stored_group group;
 	TRY(reader_open(&reader, replay->segments, replay->arena, segment));
 	TRY(read_group(&reader, 0, &group));
 	bool is_empty = slice_is_null(group.records);

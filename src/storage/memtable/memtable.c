@@ -143,7 +143,8 @@ bound_from(struct memtable *memtable, struct tree *bounds, struct slice position
 		const struct version *newest = fragment_entry_of(key)->newest;
 		if (newest->len > 0)
 			return (struct fragment){position, version_body(newest)};
-		/* Left in place, it would be walked over by every later deletion of this stretch.
+		/*
+		 * Left in place, it would be walked over by every later deletion of this stretch.
 		 */
 		const struct snapshot *oldest =
 			list_first(&memtable->snapshots, struct snapshot, link);

@@ -32,37 +32,14 @@ sstable_damaged(struct sstable *sstable, struct arena *arena, const char *what, 
 					     file_path(sstable->file), what, offset));
 }
 
-void
-read_window_free(struct read_window *window)
-{
-	free(window->bytes);
-	*window = (struct read_window){0};
-}
-
 static struct error *
-fill_window(struct sstable *sstable, const struct load *load, uint64_t start, uint64_t end,
-	    size_t ahead_bytes)
+fill_window(struct sstable *sstable, const struct load *load, struct wanted_bytes wanted)
 {
 	struct read_window *window = load->window;
-	if (load->backwards)
-		start -= MIN(start, ahead_bytes);
-	else
-		end += ahead_bytes;
-	start -= start % DISK_ALIGNMENT;
-	size_t length = MIN(align_up(end, DISK_ALIGNMENT), sstable->id.bytes) - start;
-	if (length > window->capacity) {
-		read_window_free(window);
-		window->capacity = length + DISK_ALIGNMENT;
-		window->bytes = xaligned_alloc(DISK_ALIGNMENT, window->capacity);
-	}
-	window->length = 0;
-	TRY(file_read(sstable->file, load->arena, start, window->bytes, length));
-	window->sstable = sstable;
-	window->offset = start;
-	window->length = length;
-	TRACE("Read %zu bytes of an SSTable from disk", length);
+	TRY(read_window_fill(window, load->arena, sstable->file, sstable->id.bytes, wanted));
+	TRACE("Read %zu bytes of an SSTable from disk", window->length);
 	sstable->context->reads++;
-	sstable->context->read_bytes += length;
+	sstable->context->read_bytes += window->length;
 	return NULL;
 }
 
@@ -74,16 +51,16 @@ read_bytes(struct sstable *sstable, const struct load *load, uint64_t offset, si
 	const struct read_window *window = load->window;
 	if (offset > sstable->id.bytes || length > sstable->id.bytes - offset)
 		return sstable_damaged(sstable, load->arena, "a chunk beyond its end", offset);
-	if (window->sstable != sstable || offset < window->offset ||
-	    offset + length > window->offset + window->length) {
-		struct error *error =
-			fill_window(sstable, load, offset, offset + length, load->ahead_bytes);
+	if (!read_window_has(window, sstable->file, offset, length)) {
+		struct error *error = fill_window(
+			sstable, load,
+			(struct wanted_bytes){offset, length, load->ahead_bytes, load->backwards});
 		/* A bad sector among the bytes ahead must not cost these. */
 		if (error != NULL && load->ahead_bytes > 0)
-			error = fill_window(sstable, load, offset, offset + length, 0);
+			error = fill_window(sstable, load, (struct wanted_bytes){offset, length});
 		TRY(report(sstable, error));
 	}
-	*bytes = slice_of(window->bytes + (offset - window->offset), length);
+	*bytes = read_window_at(window, offset, length);
 	return NULL;
 }
 

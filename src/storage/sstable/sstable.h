@@ -1,9 +1,9 @@
 /* sstable.h: an open, immutable file. Only its root stays in memory; the rest is cached. */
 #pragma once
-#include "runtime/disk.h"
 #include "storage/sstable/block.h"
 #include "storage/sstable/codec.h"
 #include "storage/sstable/index.h"
+#include "storage/sstable/window.h"
 
 /** What the files of one shard share. It outlives them. */
 struct sstable_context {
@@ -61,15 +61,6 @@ sstable_ref(struct sstable *sstable)
 	return sstable;
 }
 
-/** One reader's latest bytes from the disk. Zeroed, it is empty. */
-struct read_window {
-	uint8_t *bytes;
-	size_t capacity;
-	const struct sstable *sstable;
-	uint64_t offset;
-	size_t length;
-};
-
 /** How to get what is not cached. */
 struct load {
 	struct arena *arena;
@@ -78,8 +69,6 @@ struct load {
 	size_t ahead_bytes; /* To read beyond it. */
 	bool backwards;
 };
-
-void read_window_free(struct read_window *window);
 
 /** The page that the root lists @at, pinned. Yields unless it is cached. */
 MUST_USE struct error *sstable_page(struct sstable *sstable, uint32_t at, const struct load *load,

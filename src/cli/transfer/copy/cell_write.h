@@ -1,4 +1,5 @@
-/* cell_write.h: writing rows so that each cell keeps its stamp. It may be done any number of times.
+/*
+ * cell_write.h: writing rows so that each cell keeps its stamp. It may be done any number of times.
  */
 #pragma once
 #include "cli/transfer/copy/selection.h"

@@ -46,7 +46,8 @@ plan_older_head(const struct cell_writer *writer, struct arena *arena,
 		count_missing_head(arena, type, list->row[list->column], found[list->column]);
 	struct stamps there = selection_stamps(writer->selection, arena, found, list->column);
 	size_t shared = composite_iterate(type, list->row[list->column]).count - missing;
-	/* What only the target has must be newer than all of the source's, or it was copied before.
+	/*
+	 * What only the target has must be newer than all of the source's, or it was copied before.
 	 */
 	int64_t newest = newest_of(list->stamps, list->otherwise).timestamp;
 	for (size_t i = shared; i < there.count; i++)

@@ -1,4 +1,5 @@
-/* escapes.h: the two formats that use backslashes, which are not CSV and which libcsv cannot read.
+/*
+ * escapes.h: the two formats that use backslashes, which are not CSV and which libcsv cannot read.
  */
 #pragma once
 #include "base/reader.h"

@@ -165,7 +165,8 @@ scan_later_clock(struct reader *text)
 	return scan_clock(text);
 }
 
-/* As a file means them, where CQL takes each for its region. Others, like CST, have two meanings.
+/*
+ * As a file means them, where CQL takes each for its region. Others, like CST, have two meanings.
  */
 static bool
 find_abbreviation(struct slice name, int *seconds_east)

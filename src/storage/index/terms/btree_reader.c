@@ -290,7 +290,7 @@ void
 btree_cursor_close(struct btree_cursor *cursor)
 {
 	leave_below(cursor, cursor->tree->height);
-	if (cursor->window.bytes != NULL)
+	if (cursor->window.held.bytes != NULL)
 		index_window_free(&cursor->window);
 }
 
@@ -303,7 +303,7 @@ btree_seek(struct btree_cursor *cursor, struct prefixed_key key)
 	cursor->leaves_passed = 0;
 	TRY(descend(cursor, key));
 	/* It holds nothing ahead, and a search may have a cursor in each of thousands of files. */
-	if (unlikely(cursor->window.bytes != NULL))
+	if (unlikely(cursor->window.held.bytes != NULL))
 		index_window_free(&cursor->window);
 	cursor->path->at -= cursor->descending;
 	return show(cursor);

@@ -77,7 +77,7 @@ read_page(struct page_reader *reader, const struct layer *layer, uint32_t at,
 	struct cache_entry *cached =
 		cache_insert(&layer->file->context->cache, slot, size, reader->admission);
 	struct slice stored;
-	reader->window.length = 0; /* It may be of another file. */
+	reader->window.held.length = 0; /* It may be of another file. */
 	struct error *error =
 		index_file_read(layer->file, reader->arena, &reader->window, address, &stored);
 	if (error == NULL && !parse_page(layer, (struct page *)cached, nodes, stored))
