@@ -51,6 +51,8 @@ mailbox_deliver(struct core *core)
 	for (struct core_message *at = oldest; at != NULL; at = next) {
 		next = at->next;
 		at->deliver(at);
+		/* A read counts towards the pacing of large rows only once it has ended. */
+		fiber_run_hastened();
 	}
 	return true;
 }

@@ -200,6 +200,51 @@ TEST(a_task_on_all_cores_reports_the_first_error)
 	simulate(1, 4, try_on_all_cores, NULL);
 }
 
+struct relay {
+	struct fiber *aside;
+	unsigned under_way;
+	unsigned most_under_way;
+};
+
+/* As a lookup does, whose work the next one finishes. */
+static void
+hasten_and_stand_aside(void *arg)
+{
+	struct relay *relay = arg;
+	relay->under_way++;
+	relay->most_under_way = MAX(relay->most_under_way, relay->under_way);
+	if (relay->aside != NULL)
+		fiber_hasten(relay->aside);
+	relay->aside = fiber_self();
+	fiber_stand_aside();
+	if (relay->aside == fiber_self())
+		relay->aside = NULL;
+	relay->under_way--;
+}
+
+static void
+call_next_core(void *relay)
+{
+	core_call(1, hasten_and_stand_aside, relay);
+}
+
+static void
+send_a_batch_of_calls(void *relay)
+{
+	struct wait_group callers = {0};
+	for (int i = 0; i < 20; i++)
+		wait_group_spawn(&callers, FIBER_FOREGROUND, call_next_core, relay);
+	wait_group_wait(&callers);
+}
+
+/* Or a whole batch of reads would hold their rows before the first is counted. */
+TEST(a_hastened_call_ends_before_more_mail_is_served)
+{
+	struct relay relay = {0};
+	simulate(1, 2, send_a_batch_of_calls, &relay);
+	assert_int_equal(relay.most_under_way, 2);
+}
+
 static void
 await_event(void *event)
 {
@@ -230,6 +275,7 @@ main(void)
 		cmocka_unit_test(a_hook_runs_once_after_the_ready_fibers),
 		cmocka_unit_test(background_work_runs_beside_a_busy_foreground),
 		cmocka_unit_test(a_task_on_all_cores_reports_the_first_error),
+		cmocka_unit_test(a_hastened_call_ends_before_more_mail_is_served),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
