@@ -245,6 +245,9 @@ def test_each_cluster_has_its_own_login_and_tls(new_node, tmp_path):
     manto("cql", "-h", target, *for_target(""), "-e", "ALTER TABLE a.t ADD v text")
     command += [word.replace("=cassandra", "=ann") for word in for_source("from-")]
     assert "masks in place of its values" in manto(*command, check=False).stderr
+    filtering = "CREATE ROLE staff; GRANT staff TO ann; GRANT SELECT_MASKED ON KEYSPACE a TO staff"
+    manto("cql", "-h", source, *for_source(""), "-e", filtering)
+    assert "masks in place of its values" in manto(*command, check=False).stderr
     manto("cql", "-h", source, *for_source(""), "-e", "GRANT UNMASK ON a.t TO ann")
     manto(*command)
     assert manto("export", "-h", target, *for_target(""), "a.t").stdout == '"k","v"\n7,x\n'

@@ -29,8 +29,54 @@ ask_for_stamps(struct session *session, struct arena *arena, const struct shape 
 	return NULL;
 }
 
-/* A server masks without a word, but it refuses a condition on a column that the login cannot see.
- */
+static struct error *
+would_copy_masks(struct arena *arena, const struct shape *shape)
+{
+	return error_new(arena, ERROR_UNAUTHORIZED,
+			 "%s would be copied with its masks in place of its values; grant UNMASK",
+			 shape->name);
+}
+
+/* A server refuses a condition on a masked column, unless the login has UNMASK or SELECT_MASKED. */
+static struct error *
+try_condition(struct session *session, struct arena *arena, const struct shape *shape,
+	      const char *column)
+{
+	struct client_statement probe = {
+		.text = slice_of_string(arena_printf(
+			arena, "SELECT %s FROM %s WHERE %s = ? LIMIT 1 ALLOW FILTERING", column,
+			shape->name, column))};
+	/* With a null, it is invalid if it is allowed. */
+	struct call call = {
+		{.statement = &probe, .values = (struct slice[]){SLICE_NULL}, .value_count = 1}};
+	struct error *error = session_run(session, arena, &call, 1);
+	if (error != NULL && error->code == ERROR_UNAUTHORIZED)
+		return would_copy_masks(arena, shape);
+	return error != NULL && error->code != ERROR_INVALID ? error : NULL;
+}
+
+/* Inherited grants count, and those on keyspaces. Only a server that checks none refuses. */
+static struct error *
+ask_for_grant(struct session *session, struct arena *arena, const struct shape *shape,
+	      const char *permission, bool *is_granted)
+{
+	const char *user = session->remote->endpoint.client.login.user;
+	*is_granted = false;
+	if (user == NULL)
+		return NULL;
+	struct client_statement list = {
+		.text = slice_of_string(arena_printf(arena, "LIST %s ON TABLE %s OF %s", permission,
+						     shape->name, identifier_quote(arena, user)))};
+	struct call call = {{.statement = &list}};
+	struct error *error = session_run(session, arena, &call, 1);
+	if (error != NULL)
+		return error->code == ERROR_INVALID || error->code == ERROR_UNAUTHORIZED ? NULL
+											 : error;
+	*is_granted = call.reply.row_count > 0;
+	return NULL;
+}
+
+/* A server masks without a word. */
 struct error *
 selection_check_masks(struct session *session, struct arena *arena, const struct shape *shape,
 		      const char *keyspace, const char *table)
@@ -42,26 +88,16 @@ selection_check_masks(struct session *session, struct arena *arena, const struct
 					    (const char *[]){keyspace, table, NULL}, 1, &masked);
 	if (error != NULL)
 		return error->code == ERROR_INVALID ? NULL : error;
-	for (size_t i = 0; i < masked.count; i++) {
-		const char *column = identifier_quote(arena, arena_string(arena, masked.values[i]));
-		struct client_statement probe = {
-			.text = slice_of_string(arena_printf(
-				arena, "SELECT %s FROM %s WHERE %s = ? LIMIT 1 ALLOW FILTERING",
-				column, shape->name, column))};
-		/* With a null, it is invalid if it is allowed. */
-		struct call call = {{.statement = &probe,
-				     .values = (struct slice[]){SLICE_NULL},
-				     .value_count = 1}};
-		error = session_run(session, arena, &call, 1);
-		if (error != NULL && error->code == ERROR_UNAUTHORIZED)
-			return error_prefix(arena, error,
-					    "%s would be copied with its masks in place of its "
-					    "values; grant UNMASK",
-					    shape->name);
-		if (error != NULL && error->code != ERROR_INVALID)
-			return error;
-	}
-	return NULL;
+	if (masked.count == 0)
+		return NULL;
+	for (size_t i = 0; i < masked.count; i++)
+		TRY(try_condition(session, arena, shape,
+				  identifier_quote(arena, arena_string(arena, masked.values[i]))));
+	/* With neither grant, it passed as a superuser or because the server checks nothing. */
+	bool may_select_masked, may_unmask;
+	TRY(ask_for_grant(session, arena, shape, "SELECT_MASKED", &may_select_masked));
+	TRY(ask_for_grant(session, arena, shape, "UNMASK", &may_unmask));
+	return may_select_masked && !may_unmask ? would_copy_masks(arena, shape) : NULL;
 }
 
 struct error *
