@@ -489,5 +489,10 @@ def test_a_collection_survives_its_description_and_a_changed_one_is_refused(spac
         [row] = cql.execute(f"SELECT id FROM {name}")
         cql.execute(f"UPDATE {name} SET document = %s WHERE id = %s", [text, row.id])
         assert "through CQL" in collection.send("updateOne", **update)["errors"][0]["message"]
+    for text in ('{"_id": 1, "a": }', '{}, "more": {}'):
+        cql.execute(f"UPDATE {name} SET document = %s WHERE id = %s", [text, row.id])
+        for command in ("findOne", "find"):
+            answer = collection.send(command, filter={"_id": 1})
+            assert "through CQL" in answer["errors"][0]["message"]
     cql.execute(f"ALTER TABLE {name} DROP document")
     assert "changed through CQL" in collection.send("find")["errors"][0]["message"]

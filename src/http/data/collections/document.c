@@ -17,13 +17,17 @@ struct stored_document
 document_of_row(const struct collection *collection, struct slice partition, struct slice body)
 {
 	struct stored_document document = {partition, body};
+	int64_t written[COLLECTION_COLUMN_COUNT] = {[COLUMN_OF_FIELDS] = NO_TIMESTAMP};
 	struct row_reader row;
 	row_reader_open(&row, body);
 	for (struct cell cell; row_reader_next(&row, &cell);)
 		for (size_t i = 0; i < COLLECTION_COLUMN_COUNT; i++)
 			if (collection->columns[i] != NULL &&
-			    collection->columns[i]->id == cell.column && cell.kind == CELL_VALUE)
+			    collection->columns[i]->id == cell.column && cell.kind == CELL_VALUE) {
 				document.cells[i] = cell.value;
+				written[i] = cell.timestamp;
+			}
+	document.is_foreign = written[COLUMN_OF_DOCUMENT] != written[COLUMN_OF_FIELDS];
 	return document;
 }
 

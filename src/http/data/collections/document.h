@@ -11,6 +11,7 @@ struct stored_document {
 	struct slice partition;
 	struct slice body;			     /* Null unless it was read. */
 	struct slice cells[COLLECTION_COLUMN_COUNT]; /* Null where there is none. */
+	bool is_foreign; /* Its text was written without its terms, so through CQL. */
 };
 
 static inline bool

@@ -184,7 +184,8 @@ projection_put(struct buffer *out, struct arena *arena, const struct projection 
 	       const struct stored_document *document)
 {
 	struct slice text = document->cells[COLUMN_OF_DOCUMENT];
-	if (projection->is_default && text.len > 0 && text.ptr[text.len - 1] == '}') {
+	if (projection->is_default && !document->is_foreign && text.len > 0 &&
+	    text.ptr[text.len - 1] == '}') {
 		buffer_put(out, text);
 		return NULL;
 	}
