@@ -62,7 +62,12 @@ struct coordinator {
 	uint64_t run_id;	  /* Tells this run's hints from earlier ones. */
 
 	struct mover *mover;
-	uint64_t hand_overs;	    /* How often it has begun to delete what it gave away. */
+	uint64_t hand_overs; /* How often it has begun to delete what it gave away. */
+	/* The table whose strays it is deleting. Its views from after that position wait. */
+	struct dropping {
+		struct uuid table;
+		uint64_t given_from;
+	} dropping;
 	uint64_t streams_resume_at; /* When transfers have earned what they have sent. */
 
 	struct hash_map open_convoys;

@@ -120,6 +120,35 @@ drop_ledgers(struct task *task, struct arena *arena, const struct table *base,
 	return NULL;
 }
 
+static bool
+has_view_since(const struct schema *schema, const struct table *base, uint64_t position)
+{
+	for (size_t i = 0; i < schema->view_count; i++)
+		if (table_is_view_of(schema->views[i], base) &&
+		    schema->views[i]->generation > position)
+			return true;
+	return false;
+}
+
+/*
+ * A view is built from strays too, which may be stale. The owners end such view rows when they are
+ * given the strays, so those must be given after the view was made, or be gone before it is built.
+ */
+static struct error *
+drop_rows(struct task *task, struct arena *arena, const struct table *table,
+	  const struct strays *strays, uint64_t given_from)
+{
+	struct coordinator *coordinator = task->coordinator;
+	if (has_view_since(coordinator->replica->schema, table, given_from)) {
+		RARE_PATH("hand-over: again for a new view");
+		return error_new(arena, ERROR_SERVER, "%s has a new view", table->name);
+	}
+	coordinator->dropping = (struct dropping){table->id, given_from};
+	struct error *error = drop_strays(task, arena, table->id, strays);
+	coordinator->dropping = (struct dropping){0};
+	return error ?: drop_ledgers(task, arena, table, strays);
+}
+
 static struct error *
 hand_over(struct task *task, struct arena *arena, const struct table *table, bool is_paxos)
 {
@@ -129,6 +158,7 @@ hand_over(struct task *task, struct arena *arena, const struct table *table, boo
 	if (known == NULL || (is_paxos && known->paxos == NULL))
 		return NULL;
 	struct uuid stored = is_paxos ? known->paxos->id : table->id;
+	uint64_t given_from = coordinator->cluster->state->position;
 	struct strays strays = {0};
 	TRY(find_strays(task, arena, cluster_state_placement(task->state, table), stored, &strays));
 	if (strays.ranges.count == 0)
@@ -144,9 +174,8 @@ hand_over(struct task *task, struct arena *arena, const struct table *table, boo
 		return NULL;
 	}
 	coordinator->hand_overs++;
-	TRY(drop_strays(task, arena, stored, &strays));
-	if (!is_paxos)
-		TRY(drop_ledgers(task, arena, table, &strays));
+	TRY(is_paxos ? drop_strays(task, arena, stored, &strays)
+		     : drop_rows(task, arena, table, &strays, given_from));
 	RARE_PATH("hand-over: finished a table");
 	coordinator->statistics.ranges_cleaned += strays.ranges.count;
 	return NULL;

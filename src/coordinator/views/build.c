@@ -89,6 +89,9 @@ advance(struct coordinator *coordinator, struct uuid id)
 	const struct table *view = schema_table_by_id(refresh.schema, id);
 	if (view == NULL || view->view == NULL)
 		return true;
+	if (uuid_equal(view->view->base, coordinator->dropping.table) &&
+	    view->generation > coordinator->dropping.given_from)
+		return false;
 	bool is_built = false;
 	struct error *error = build_chunk(&refresh, &arena, view, &is_built);
 	if (error != NULL)

@@ -19,6 +19,7 @@ static const struct story *const stories[] = {
 	&absent_replica_story,
 	&view_update_story,
 	&former_owner_story,
+	&late_view_story,
 	&replayed_log_story,
 	&lagging_source_story,
 	&absent_source_story,

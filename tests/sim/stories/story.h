@@ -28,6 +28,7 @@ extern const struct story late_repair_story;
 extern const struct story absent_replica_story;
 extern const struct story view_update_story;
 extern const struct story former_owner_story;
+extern const struct story late_view_story;
 extern const struct story replayed_log_story;
 
 /* quorums.c: only a bare quorum, or less, has a write. */

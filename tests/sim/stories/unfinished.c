@@ -89,6 +89,39 @@ tell_former_owner(struct stage *stage)
 
 const struct story former_owner_story = {"former owner", tell_former_owner, .has_outsider = true};
 
+/* The owner has been given some stale rows, which are yet to be deleted, when a view is built. */
+static void
+tell_late_view(struct stage *stage)
+{
+	struct machine *former = stage->outsider, *owner = stage->nodes[0];
+	rows_create(stage, 1, 1, 1000);
+	rows_insert(stage, owner, CONSISTENCY_ALL, stage->doomed | stage->kept);
+	censor_add(&stage->censor, former, NULL, VERB_PIECE_READ, SIM_MESSAGE_LATE);
+	rows_run(stage, owner, CONSISTENCY_ONE,
+		 "ALTER KEYSPACE ks WITH replication = {'class': 'NetworkTopologyStrategy', "
+		 "'dc1': 1, 'dc2': 0}");
+	rows_delete(stage, owner, CONSISTENCY_ALL);
+	censor_release(&stage->censor);
+	censor_add(&stage->censor, former, NULL, VERB_PIECE_WRITE, SIM_MESSAGE_LATE);
+	fiber_sleep(SECOND);
+	censor_release(&stage->censor);
+	censor_add(&stage->censor, owner, former, KIND_REPLY, SIM_MESSAGE_LATE);
+	fiber_sleep(SECOND / 4);
+	rows_run(stage, owner, CONSISTENCY_ONE,
+		 "CREATE MATERIALIZED VIEW ks.by_v AS SELECT * FROM ks.t WHERE v IS NOT NULL AND "
+		 "k IS NOT NULL AND c IS NOT NULL PRIMARY KEY ((v, c), k)");
+	fiber_sleep(SECOND / 4);
+	censor_release(&stage->censor);
+	stage_await_rest(stage);
+	fiber_sleep(RETRY_TIME);
+	struct answer answer = rows_run(stage, owner, CONSISTENCY_ALL, "SELECT k FROM ks.by_v");
+	rows_judge(stage, &answer, stage->kept, "in the view");
+	stage_require(stage, "hand-over: again for a new view");
+}
+
+const struct story late_view_story = {"late view", tell_late_view, .nodes = 1,
+				      .has_outsider = true};
+
 /* The log no longer has the tombstones, but still has the older rows that came after them. */
 static void
 tell_replayed_log(struct stage *stage)
