@@ -212,18 +212,41 @@ machines_supervise(struct run *run)
 	}
 }
 
-void
-machines_hurry(struct run *run)
+static void
+configure_all(struct run *run, void (*change)(struct coordinator_config *config))
 {
 	for (unsigned i = 0; i < run->machine_count; i++) {
 		struct machine *machine = &run->machines[i];
-		machine->config.coordinator.stream_bytes_per_second = 0;
+		change(&machine->config.coordinator);
 		for (unsigned shard = 0;
 		     machine_cluster(machine) != NULL && shard < machine->shards; shard++)
 			if (machine->node->coordinators[shard] != NULL)
-				machine->node->coordinators[shard]->config.stream_bytes_per_second =
-					0;
+				change(&machine->node->coordinators[shard]->config);
 	}
+}
+
+static void
+lift_throttle(struct coordinator_config *config)
+{
+	config->stream_bytes_per_second = 0;
+}
+
+void
+machines_hurry(struct run *run)
+{
+	configure_all(run, lift_throttle);
+}
+
+static void
+enlarge_blocks(struct coordinator_config *config)
+{
+	config->stream_block_bytes = 128 * KIB;
+}
+
+void
+machines_copy_partitions_whole(struct run *run)
+{
+	configure_all(run, enlarge_blocks);
 }
 
 bool

@@ -15,6 +15,8 @@ const struct cluster *machine_cluster(const struct machine *machine);
 void machines_supervise(struct run *run);
 /** Take the limit off the copying of ranges, on the running nodes too. */
 void machines_hurry(struct run *run);
+/** Make the blocks in which ranges are copied larger than any partition of ks.rows. */
+void machines_copy_partitions_whole(struct run *run);
 /** For one that has started: whether a change, or the handing over after one, is under way. */
 bool machine_is_moving_data(const struct machine *machine);
 /** Whether all that are in use do, and have no data to move. */

@@ -1,6 +1,7 @@
 /* The table, and the changes to its schema. */
 #include "sim/workloads/rows/rows.h"
 
+#include "sim/machine.h"
 #include "sim/workload.h"
 
 struct row_range
@@ -115,6 +116,8 @@ create(struct session *session, void *state)
 	struct rows *rows = state;
 	rows->model.run = run;
 	rows->model.repairs_on_read = !chance(run, 3);
+	if (!rows->model.repairs_on_read)
+		machines_copy_partitions_whole(run);
 	rows->partition_count = 2 + (int)pick(run, PARTITIONS_MAX - 1);
 	rows->has_erasures = chance(run, 2);
 	/* The grace outlasts the back-dating of timestamps, so a purge changes no answer. */
