@@ -226,8 +226,9 @@ propose(struct local_node *node, struct arena *arena, entry_fn *compose, void *c
 			node->won_position = slot.before->position + 1;
 			return NULL;
 		}
+		/* Only a majority can vouch that there is nothing to do. */
 		if (slice_is_null(slot.entry) && (slot.is_vacant || error != NULL))
-			return objection;
+			return objection ?: error;
 		TRY(error);
 		RARE_PATH("metadata log: lost a race");
 	}

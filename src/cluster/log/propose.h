@@ -12,10 +12,10 @@ typedef struct error *entry_fn(void *context, struct arena *arena,
 			       const struct cluster_state *state, struct buffer *entry);
 
 /**
- * Commit what @compose gives, calling it again whenever another entry gets in first. Its error, or
- * its having nothing to add, is returned once a majority confirms that it saw the latest state, or
- * cannot be reached. The entry is applied here at most once, and before this returns; peers may
- * lack it until metadata_log_spread(). Yields.
+ * Commit what @compose gives, calling it again whenever another entry gets in first. With nothing
+ * to add, it succeeds once a majority confirms that it saw the latest state. Its error is returned
+ * then too, or if no majority answers. The entry is applied here at most once, and before this
+ * returns; peers may lack it until metadata_log_spread(). Yields.
  */
 MUST_USE struct error *propose(struct local_node *node, struct arena *arena, entry_fn *compose,
 			       void *context);

@@ -30,6 +30,7 @@ static const struct story *const stories[] = {
 	&short_read_story,
 	&unseen_proposal_story,
 	&unlearned_entry_story,
+	&stale_schema_story,
 };
 
 struct telling {

@@ -45,3 +45,4 @@ extern const struct story unanswered_healing_story;
 /* votes.c: a round of Paxos is cut short. */
 extern const struct story unseen_proposal_story;
 extern const struct story unlearned_entry_story;
+extern const struct story stale_schema_story;

@@ -80,3 +80,23 @@ tell_unlearned_entry(struct stage *stage)
 }
 
 const struct story unlearned_entry_story = {"unlearned entry", tell_unlearned_entry, .nodes = 3};
+
+/* A node that is cut off still has a table that the others have dropped. */
+static void
+tell_stale_schema(struct stage *stage)
+{
+	struct machine *stale = stage->nodes[1];
+	rows_create(stage, 3, 0, 0);
+	censor_add(&stage->censor, NULL, stale, VERB_LOG_LEARN, SIM_MESSAGE_LOST);
+	censor_add(&stage->censor, NULL, stale, VERB_LOG_VOTE, SIM_MESSAGE_LOST);
+	censor_add(&stage->censor, stale, NULL, VERB_LOG_FETCH, SIM_MESSAGE_LOST);
+	censor_add(&stage->censor, stale, NULL, VERB_LOG_VOTE, SIM_MESSAGE_LOST);
+	rows_run(stage, stage->nodes[0], CONSISTENCY_ONE, "DROP TABLE ks.t");
+	if (rows_try(stage, stale, CONSISTENCY_ONE,
+		     "CREATE TABLE IF NOT EXISTS ks.t (k int PRIMARY KEY)") == OUTCOME_DONE)
+		fail(stage->run, "%s: a CREATE succeeded, and there is no table", stage->name);
+	censor_lift(&stage->censor);
+	stage_await_rest(stage);
+}
+
+const struct story stale_schema_story = {"stale schema", tell_stale_schema, .nodes = 3};
