@@ -299,7 +299,7 @@ FIBER_TEST(work_on_a_table_that_is_gone_is_refused_or_finds_nothing)
 	assert_error(rig_spread(&rig, KEY_RANGE_ALL, 1, 10), ERROR_INVALID, "does not exist");
 	assert_error(rebuild(&rig), ERROR_INVALID, "does not exist");
 	assert_false(store_has_damage(rig.store, rig.table->id));
-	assert_null(store_stream_once(rig.store, &rig.arena, rig.table));
+	assert_null(store_stream_once(rig.store, &rig.arena, rig.table, SINCE_EVER));
 	assert_int_equal(rig_statistics(&rig).file_count, 0);
 	file_salts salts = {0};
 	store_list_salts(rig.store, &rig.arena, rig.table->id, &salts);
