@@ -29,10 +29,12 @@ def times(text: str) -> float:
 
 
 def bars_in(page: str) -> Iterator[Bar]:
+    is_summary = False
     for line in page.splitlines():
         cells = [cell.strip(" *").replace("`", "") for cell in line.split("|")[1:-1]]
+        is_summary = cells == HEADING or (is_summary and bool(cells))
         row = dict(zip(HEADING, cells, strict=False))
-        if len(cells) == len(HEADING) and row["Against"] == "Cassandra" and row["Target"]:
+        if is_summary and row["Against"] == "Cassandra" and row["Target"]:
             yield Bar(row["Measure"].partition(",")[0], row["Ratio"], row["Target"])
 
 
