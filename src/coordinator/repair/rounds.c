@@ -25,10 +25,17 @@ live_members(const struct cluster *cluster)
 	return hash;
 }
 
+/* One that fell during a step and came back leaves the live members as they were before it. */
+static bool
+may_reach_more(const struct cluster *cluster, const struct record *record)
+{
+	return cluster->peers[record->down].alive || record->down_among != live_members(cluster);
+}
+
 void
 round_review(struct repair *repair, struct record *record)
 {
-	if (record->down != NO_NODE && record->down_among != live_members(repair->cluster)) {
+	if (record->down != NO_NODE && may_reach_more(repair->cluster, record)) {
 		RARE_PATH("repair: a replica is back");
 		record->down = NO_NODE;
 		record->pending = record->unrepaired;

@@ -1,4 +1,5 @@
 /* What repair sends and what it costs, on simulated clusters of one, two and three shards. */
+#include "coordinator/repair/records.h"
 #include "coordinator/repair/state.h"
 #include "replica/floors.h"
 #include "replica/repair/place.h"
@@ -395,6 +396,31 @@ TEST(healing_brings_back_the_tombstones_that_may_still_be_needed)
 	scripted_end(cluster);
 }
 
+/* What a step notes if all were up when it began, and a peer fell before it chose among them. */
+static void
+miss_a_peer(struct coordinator *coordinator, const struct replica_table *table, uint64_t *sum)
+{
+	struct record *record = record_find(coordinator->repair, table->table);
+	record->down = (node_id)((coordinator->cluster->self + 1) % 3);
+	record->down_among = coordinator->cluster->state->placement_position;
+	++*sum;
+}
+
+TEST(a_replica_that_was_down_for_a_moment_does_not_hold_repair_back)
+{
+	struct scripted_cluster *cluster = unhinted_cluster(9, "v text", "gc_grace_seconds = 1");
+	sim_run_for(cluster->sim, A_FEW_ROUNDS);
+	for (size_t i = 0; i < cluster->count; i++)
+		on_shards(&cluster->nodes[i], miss_a_peer);
+	uint64_t partial = sim_count(cluster->sim, "repair: round among the live replicas");
+	uint64_t whole = sim_count(cluster->sim, "repair: round finished");
+	scripted_run(cluster->nodes, ALL, "INSERT INTO ks.t (k, c) VALUES (1, 1)");
+	sim_run_for(cluster->sim, A_FEW_ROUNDS);
+	assert_int_equal(sim_count(cluster->sim, "repair: round among the live replicas"), partial);
+	assert_int_equal(sim_count(cluster->sim, "repair: round finished"), whole + 3);
+	scripted_end(cluster);
+}
+
 struct full_repair {
 	struct scripted_node *node;
 	struct repair_totals totals;
@@ -542,6 +568,7 @@ main(void)
 		cmocka_unit_test(replicas_that_purge_at_different_times_agree_and_restore_nothing),
 		cmocka_unit_test(a_quorum_read_skips_many_tombstones_once_they_are_repaired),
 		cmocka_unit_test(settled_paxos_state_is_dropped_and_its_floor_outlasts_a_restart),
+		cmocka_unit_test(a_replica_that_was_down_for_a_moment_does_not_hold_repair_back),
 		cmocka_unit_test(a_round_over_new_files_leaves_the_cache_to_the_clients),
 		cmocka_unit_test(
 			a_node_whose_floors_are_damaged_does_not_vote_until_another_has_told_it_them),
