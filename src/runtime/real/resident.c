@@ -42,5 +42,11 @@ real_fit_heap(size_t core_limit)
 void
 real_trim_heap(void)
 {
+	/*
+	 * A sanitizer has a heap of its own, so nothing has set up glibc's, and two cores that did
+	 * so here at once would crash.
+	 */
+#if !WITH_ASAN && !WITH_TSAN
 	malloc_trim(0);
+#endif
 }
