@@ -1,5 +1,6 @@
 #include "coordinator/views/build.h"
 
+#include "base/text_codec.h"
 #include "coordinator/views/refresh.h"
 #include "coordinator/views/views.h"
 #include "storage/arrivals.h"
@@ -17,14 +18,18 @@ progress_key(struct arena *arena, const struct table *view)
 	return buffer_slice(&key);
 }
 
+/*
+ * That of another number of shards stays while its view does. The number may come back, and with
+ * a clock that has been set back, the key's tombstone would hide all new progress.
+ */
 bool
 build_row_is_stale(const struct replica *replica, const struct internal_row *row)
 {
-	SCOPED(arena_free) struct arena arena = {0};
-	for (size_t i = 0; i < replica->schema->view_count; i++)
-		if (slice_equal(row->partition, progress_key(&arena, replica->schema->views[i])))
-			return false;
-	return true;
+	struct reader in = reader_of(row->partition);
+	uint64_t generation = reader_le64(&in);
+	reader_le64(&in);
+	const struct table *view = schema_table_by_id(replica->schema, reader_uuid(&in));
+	return view == NULL || view->generation != generation;
 }
 
 /* The value is where to go on, or empty at the end. */

@@ -42,6 +42,9 @@ extern const struct story damaged_tombstones_story;
 extern const struct story write_amid_healing_story;
 extern const struct story unanswered_healing_story;
 
+/* clocks.c: a node's clock is set back. */
+extern const struct story rebuilt_view_story;
+
 /* votes.c: a round of Paxos is cut short. */
 extern const struct story unseen_proposal_story;
 extern const struct story unlearned_entry_story;
