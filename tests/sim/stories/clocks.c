@@ -21,7 +21,8 @@ tell_rebuilt_view(struct stage *stage)
 	struct machine *node = stage->nodes[0];
 	unsigned shards = node->shards;
 	sim_set_clock_skew(node->host, CLOCK_ERROR);
-	rows_create_filled(stage);
+	rows_create(stage, 1, 0, 1000);
+	rows_insert(stage, node, CONSISTENCY_ONE, stage->kept);
 	rows_run(stage, node, CONSISTENCY_ONE,
 		 "CREATE MATERIALIZED VIEW ks.by_v AS SELECT * FROM ks.t WHERE v IS NOT NULL AND "
 		 "k IS NOT NULL AND c IS NOT NULL PRIMARY KEY ((v, c), k)");
