@@ -5,6 +5,7 @@
 #include "sim/machine.h"
 #include "sim/operator/operator.h"
 #include "sim/operator/repairs.h"
+#include "sim/operator/rest.h"
 #include "sim/workload.h"
 
 #define SUPERVISION_INTERVAL (10 * MILLISECOND)
@@ -163,6 +164,12 @@ check_full_repair(struct play *play, __attribute__((unused)) struct session *ses
 }
 
 static void
+check_rest(struct play *play, __attribute__((unused)) struct session *session)
+{
+	rest_check(play->run);
+}
+
+static void
 run_session(void *arg)
 {
 	struct play *play = arg;
@@ -282,4 +289,5 @@ scenario_play(struct run *run, enum scenario scenario)
 		settle(run, LAST_WRITES_TIME);
 		run_phase(&play, check_full_repair, 1, NULL);
 	}
+	run_phase(&play, check_rest, 1, NULL);
 }
