@@ -107,15 +107,18 @@ fetch_from(struct metadata_log *log, struct arena *arena, node_id source)
 	return NULL;
 }
 
-/* At random, but seldom one that is down or not known to be ahead. -1 if there is no peer. */
+/*
+ * At random, but seldom one that is down or not known to be ahead, and not the one that has just
+ * @failed. -1 if there is no other peer.
+ */
 static int
-choose_source(const struct cluster *cluster)
+choose_source(const struct cluster *cluster, int failed)
 {
 	int source = -1;
 	uint64_t total = 0;
 	for (size_t node = 0; node < cluster->state->ring->member_count; node++) {
 		const struct peer *peer = &cluster->peers[node];
-		if (node == cluster->self ||
+		if (node == cluster->self || (int)node == failed ||
 		    member_is_cut_off(cluster_member(cluster, (node_id)node)))
 			continue;
 		uint64_t weight = (peer->position > cluster->state->position ? 256UL : 1) *
@@ -132,6 +135,7 @@ catch_up(void *arg)
 {
 	struct metadata_log *log = arg;
 	struct local_node *node = log->node;
+	int failed = -1;
 	for (unsigned failures = 0; !node->stopping.is_set;) {
 		/* The entry is often on its way to the disk already. */
 		mutex_unlock(mutex_lock(&log->changing));
@@ -142,8 +146,9 @@ catch_up(void *arg)
 			continue;
 		}
 		SCOPED(arena_free) struct arena arena = {0};
-		int source = choose_source(node->cluster);
+		int source = choose_source(node->cluster, failed);
 		struct error *error = source >= 0 ? fetch_from(log, &arena, (node_id)source) : NULL;
+		failed = error != NULL ? source : -1;
 		failures = log->state->position > position ? 0 : failures + 1;
 		if (error != NULL && failures % 64 == 8)
 			log_warn("cannot catch up with the metadata log: %s", error->message);

@@ -31,6 +31,7 @@ static const struct story *const stories[] = {
 	&unseen_proposal_story,
 	&unlearned_entry_story,
 	&stale_schema_story,
+	&silent_source_story,
 	&rebuilt_view_story,
 };
 

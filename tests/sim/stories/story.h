@@ -49,3 +49,4 @@ extern const struct story rebuilt_view_story;
 extern const struct story unseen_proposal_story;
 extern const struct story unlearned_entry_story;
 extern const struct story stale_schema_story;
+extern const struct story silent_source_story;

@@ -1,9 +1,16 @@
 /* votes.c: a round of Paxos is cut short, and what has been said of its outcome must stay so. */
+#include "sim/machine.h"
 #include "sim/stories/rows.h"
 #include "sim/stories/story.h"
 
 /* For an entry to be chosen, and well before an acceptor would finish it unasked. */
 #define CHOOSING_TIME (100 * MILLISECOND)
+/* For gossip and one request that times out, but not for two. */
+#define CATCHING_UP_TIME (3900 * MILLISECOND)
+
+enum {
+	MISSED_ENTRIES = 12
+};
 
 static void
 expect_no_row(struct stage *stage, struct machine *via, int key, const char *when)
@@ -100,3 +107,24 @@ tell_stale_schema(struct stage *stage)
 }
 
 const struct story stale_schema_story = {"stale schema", tell_stale_schema, .nodes = 3};
+
+/* One node hears of entries only by gossip, and one of its two peers never hands them over. */
+static void
+tell_silent_source(struct stage *stage)
+{
+	struct machine *author = stage->nodes[0], *laggard = stage->nodes[1];
+	rows_create(stage, 3, 0, 0);
+	censor_add(&stage->censor, NULL, laggard, VERB_LOG_LEARN, SIM_MESSAGE_LOST);
+	censor_add(&stage->censor, laggard, NULL, VERB_LOG_VOTE, SIM_MESSAGE_LOST);
+	censor_add(&stage->censor, laggard, author, VERB_LOG_FETCH, SIM_MESSAGE_LOST);
+	for (unsigned i = 0; i < MISSED_ENTRIES; i++) {
+		uint64_t deadline = now(stage->run) + CATCHING_UP_TIME;
+		rows_run(stage, author, CONSISTENCY_ONE, "ALTER TABLE ks.t ADD c%u int", i);
+		fiber_sleep(deadline - now(stage->run));
+		if (machine_cluster(laggard)->state->position <
+		    machine_cluster(author)->state->position)
+			fail(stage->run, "%s: the node stays behind", stage->name);
+	}
+}
+
+const struct story silent_source_story = {"silent source", tell_silent_source, .nodes = 3};
