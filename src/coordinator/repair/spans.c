@@ -26,8 +26,8 @@ span_begin(struct item_stream *items, struct place sought)
 	bool reaches_back = is_under_tombstone(items) && sought.position.len > 0 &&
 			    (position_is_bound(sought.position) ||
 			     position_kind(sought.position) == POSITION_ROW);
-	return (struct span){place_copy(items->arena, reaches_back ? sought : items->at),
-			     .digest = digest_begin(items)};
+	struct place start = place_copy(items->arena, reaches_back ? sought : items->at);
+	return (struct span){start, .digest = digest_begin(items, start)};
 }
 
 /* Add items, one at least, until the span weighs @weight or the stream is at @limit. */
@@ -54,7 +54,7 @@ span_from(struct item_stream *items, struct place start, uint64_t weight, struct
 	  struct span *span)
 {
 	TRY(items_seek(items, start));
-	*span = (struct span){start, .digest = digest_begin(items)};
+	*span = (struct span){start, .digest = digest_begin(items, start)};
 	return extend(items, span, weight, limit);
 }
 
@@ -70,7 +70,8 @@ spans_split(struct item_stream *items, const struct span *span, uint64_t weight,
 		}
 		struct span part = span_begin(items, sought);
 		TRY(extend(items, &part, weight, span->end));
-		vec_push(items->arena, spans, part);
+		if (part.digest.shown > 0)
+			vec_push(items->arena, spans, part);
 	}
 	return NULL;
 }

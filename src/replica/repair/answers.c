@@ -39,9 +39,10 @@ replica_check_not_rebuilding(const struct replica *replica, struct arena *arena,
 }
 
 static struct error *
-answer_span(struct item_stream *items, struct place end, uint64_t most, struct buffer *reply)
+answer_span(struct item_stream *items, struct place start, struct place end, uint64_t most,
+	    struct buffer *reply)
 {
-	struct digest digest = digest_begin(items);
+	struct digest digest = digest_begin(items, start);
 	while (place_is_before(items->at, end) && digest.weight <= most) {
 		digest_add(&digest, items);
 		TRY(items_next(items));
@@ -75,7 +76,7 @@ answer_spans(struct replica *replica, struct arena *arena, const struct message 
 		if (clock_monotonic_ns() > message->deadline)
 			return error_os(arena, ETIMEDOUT, "comparing took too long");
 		TRY(is_first ? items_seek(&items, start) : items_advance(&items, start));
-		TRY(answer_span(&items, end, most, reply));
+		TRY(answer_span(&items, start, end, most, reply));
 		fiber_maybe_yield();
 	}
 	return NULL;

@@ -83,6 +83,13 @@ items_in_force(const struct item_stream *items)
 			     items->stream->partition_tombstone);
 }
 
+static struct tombstone
+above_bound(const struct item_stream *items)
+{
+	return unless_hidden(items, bound_read(items->stream->fragment.body).above,
+			     items->stream->partition_tombstone);
+}
+
 static void
 show_tombstone(struct item_stream *items, struct tombstone tombstone, struct tombstone unless)
 {
@@ -101,10 +108,7 @@ show_fragment(struct item_stream *items)
 	items->weight =
 		ITEM_WEIGHT + stream->partition.len + fragment.position.len + fragment.body.len;
 	if (position_is_bound(fragment.position)) {
-		show_tombstone(items,
-			       unless_hidden(items, bound_read(fragment.body).above,
-					     stream->partition_tombstone),
-			       items_in_force(items));
+		show_tombstone(items, above_bound(items), items_in_force(items));
 		return;
 	}
 	struct row_filter filter = {
@@ -211,24 +215,38 @@ items_advance(struct item_stream *items, struct place place)
 	return NULL;
 }
 
-struct digest
-digest_begin(const struct item_stream *items)
+static bool
+is_at_bound(const struct item_stream *items, struct place place)
 {
-	struct tombstone in_force = items_in_force(items);
+	return items->at.position.len > 0 && position_is_bound(items->at.position) &&
+	       !place_is_before(place, items->at);
+}
+
+/*
+ * A tombstone that begins with the stretch counts as one that reaches into it. Otherwise replicas
+ * that differ only before the stretch would send it to each other for ever.
+ */
+struct digest
+digest_begin(const struct item_stream *items, struct place start)
+{
+	bool has_first = is_at_bound(items, start);
+	struct tombstone in_force = has_first ? above_bound(items) : items_in_force(items);
 	if (!tombstone_is_set(in_force))
-		return (struct digest){0};
+		return (struct digest){.has_next = has_first};
 	uint8_t bytes[2 * sizeof(uint64_t)];
 	store_le64(bytes, (uint64_t)in_force.timestamp);
 	store_le64(bytes + sizeof(uint64_t), (uint64_t)in_force.deleted_at);
 	return (struct digest){XXH3_64bits_withSeed(bytes, sizeof(bytes), ~items->partition_seed),
-			       1};
+			       1, .has_next = has_first};
 }
 
 void
 digest_add(struct digest *digest, const struct item_stream *items)
 {
 	digest->weight += items->weight;
-	if (items->body.len == 0)
+	bool is_counted = digest->has_next;
+	digest->has_next = false;
+	if (items->body.len == 0 || is_counted)
 		return;
 	struct slice position = items->at.position;
 	digest->hash += XXH3_64bits_withSeed(

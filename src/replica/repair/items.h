@@ -66,8 +66,9 @@ struct digest {
 	uint64_t hash;
 	uint64_t shown;
 	uint64_t weight;
+	bool has_next; /* The next item is in the hash already. */
 };
 
-/** For a stretch that begins at the item, which is not added yet. */
-struct digest digest_begin(const struct item_stream *items);
+/** For a stretch from @start, whose first item is the stream's. Add that next. */
+struct digest digest_begin(const struct item_stream *items, struct place start);
 void digest_add(struct digest *digest, const struct item_stream *items);

@@ -81,6 +81,14 @@ compact(struct coordinator *coordinator, const struct replica_table *table, uint
 }
 
 static void
+flush(struct coordinator *coordinator, const struct replica_table *table,
+      __attribute__((unused)) uint64_t *sum)
+{
+	SCOPED(arena_free) struct arena arena = {0};
+	assert_ok(store_flush(coordinator->store, &arena, table->table->id));
+}
+
+static void
 measure(struct coordinator *coordinator, const struct replica_table *table, uint64_t *size)
 {
 	add_size(coordinator->store, table->table->id, size);
@@ -272,6 +280,55 @@ TEST(replicas_that_purge_at_different_times_agree_and_restore_nothing)
 	scripted_start(&nodes[1]);
 	assert_rows("", &nodes[0], QUORUM, "SELECT c FROM ks.t WHERE k = 1");
 	scripted_end(cluster);
+}
+
+/* With the clock set back to @second, so that deletions with one timestamp are equal. */
+static void
+delete_in_second(struct scripted_cluster *cluster, uint64_t second, int timestamp, int first,
+		 int end)
+{
+	struct scripted_node *via = cluster->nodes;
+	sim_set_clock_skew(via->host, (int64_t)(second * SECOND - sim_now(cluster->sim)));
+	scripted_run(via, QUORUM,
+		     "DELETE FROM ks.t USING TIMESTAMP %d WHERE k = 1 AND c >= %d AND c < %d",
+		     timestamp, first, end);
+	sim_set_clock_skew(via->host, 0);
+}
+
+static void
+check_repair_comes_to_rest(uint64_t seed)
+{
+	struct scripted_cluster *cluster = unhinted_cluster(
+		seed, "v text",
+		"gc_grace_seconds = 1 AND compaction = {'class': 'SizeTieredCompactionStrategy', "
+		"'enabled': 'false'}");
+	struct prng prng = {seed};
+	uint64_t second = sim_now(cluster->sim) / SECOND;
+	for (int turn = 0; turn < 4; turn++) {
+		for (uint64_t left = 1 + prng_below(&prng, 2); left > 0; left--) {
+			int first = (int)prng_below(&prng, 8);
+			delete_in_second(cluster, second, 2 + (prng_below(&prng, 4) == 0), first,
+					 first + 1 + (int)prng_below(&prng, 8));
+		}
+		if (prng_below(&prng, 2) == 0)
+			scripted_run(cluster->nodes, ALL,
+				     "INSERT INTO ks.t (k, c) VALUES (1, %d) USING TIMESTAMP %d",
+				     (int)prng_below(&prng, 16), 1 + (int)prng_below(&prng, 4));
+		for (size_t i = 0; i < cluster->count; i++)
+			on_shards(&cluster->nodes[i], flush);
+		sim_run_for(cluster->sim, 3 * A_FEW_ROUNDS);
+		uint64_t rounds = statistics_of(cluster).rounds;
+		sim_run_for(cluster->sim, A_FEW_ROUNDS);
+		assert_int_equal(statistics_of(cluster).rounds, rounds);
+		on_shards(&cluster->nodes[prng_below(&prng, cluster->count)], compact);
+	}
+	scripted_end(cluster);
+}
+
+TEST(replicas_that_have_purged_different_parts_of_a_range_deletion_come_to_rest)
+{
+	for (uint64_t seed = 1; seed <= 8; seed++)
+		check_repair_comes_to_rest(seed);
 }
 
 static void
@@ -566,6 +623,8 @@ main(void)
 		cmocka_unit_test(a_range_deletion_that_extends_a_repaired_one_is_sent),
 		cmocka_unit_test(a_row_larger_than_a_write_goes_in_pieces),
 		cmocka_unit_test(replicas_that_purge_at_different_times_agree_and_restore_nothing),
+		cmocka_unit_test(
+			replicas_that_have_purged_different_parts_of_a_range_deletion_come_to_rest),
 		cmocka_unit_test(a_quorum_read_skips_many_tombstones_once_they_are_repaired),
 		cmocka_unit_test(settled_paxos_state_is_dropped_and_its_floor_outlasts_a_restart),
 		cmocka_unit_test(a_replica_that_was_down_for_a_moment_does_not_hold_repair_back),
