@@ -108,17 +108,17 @@ fetch_from(struct metadata_log *log, struct arena *arena, node_id source)
 }
 
 /*
- * At random, but seldom one that is down or not known to be ahead, and not the one that has just
- * @failed. -1 if there is no other peer.
+ * At random, but seldom one that is down or not known to be ahead, and never @spared. -1 if there
+ * is no other peer.
  */
 static int
-choose_source(const struct cluster *cluster, int failed)
+pick_peer(const struct cluster *cluster, int spared)
 {
 	int source = -1;
 	uint64_t total = 0;
 	for (size_t node = 0; node < cluster->state->ring->member_count; node++) {
 		const struct peer *peer = &cluster->peers[node];
-		if (node == cluster->self || (int)node == failed ||
+		if (node == cluster->self || (int)node == spared ||
 		    member_is_cut_off(cluster_member(cluster, (node_id)node)))
 			continue;
 		uint64_t weight = (peer->position > cluster->state->position ? 256UL : 1) *
@@ -130,17 +130,27 @@ choose_source(const struct cluster *cluster, int failed)
 	return source;
 }
 
+/* Not the one that has just @failed, if another is up. */
+static int
+choose_source(const struct cluster *cluster, int failed)
+{
+	int source = pick_peer(cluster, failed);
+	bool is_up = source >= 0 && cluster->peers[source].alive;
+	return is_up || failed < 0 ? source : pick_peer(cluster, -1);
+}
+
 static void
 catch_up(void *arg)
 {
 	struct metadata_log *log = arg;
 	struct local_node *node = log->node;
 	int failed = -1;
-	for (unsigned failures = 0; !node->stopping.is_set;) {
+	for (unsigned failures = 0, errors = 0; !node->stopping.is_set;) {
 		/* The entry is often on its way to the disk already. */
 		mutex_unlock(mutex_lock(&log->changing));
 		uint64_t position = log->state->position;
 		if (log->wanted_position <= position && !node->stopping.is_set) {
+			failed = -1;
 			event_reset(&log->is_behind);
 			event_wait(&log->is_behind);
 			continue;
@@ -150,7 +160,8 @@ catch_up(void *arg)
 		struct error *error = source >= 0 ? fetch_from(log, &arena, (node_id)source) : NULL;
 		failed = error != NULL ? source : -1;
 		failures = log->state->position > position ? 0 : failures + 1;
-		if (error != NULL && failures % 64 == 8)
+		errors = failures > 0 ? errors + (error != NULL) : 0;
+		if (error != NULL && errors % 64 == 8)
 			log_warn("cannot catch up with the metadata log: %s", error->message);
 		if (failures > 0)
 			event_wait_until(&node->stopping,

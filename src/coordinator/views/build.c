@@ -7,7 +7,7 @@
 
 #define RETRY_PAUSE SECOND
 
-/* Progress holds for one set of keys, so another number of shards builds again. */
+/* Progress holds for one set of keys, so each number of shards has its own. */
 static struct slice
 progress_key(struct arena *arena, const struct table *view)
 {

@@ -32,6 +32,7 @@ static const struct story *const stories[] = {
 	&unlearned_entry_story,
 	&stale_schema_story,
 	&silent_source_story,
+	&only_source_story,
 	&rebuilt_view_story,
 };
 

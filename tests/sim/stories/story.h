@@ -50,3 +50,4 @@ extern const struct story unseen_proposal_story;
 extern const struct story unlearned_entry_story;
 extern const struct story stale_schema_story;
 extern const struct story silent_source_story;
+extern const struct story only_source_story;

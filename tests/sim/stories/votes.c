@@ -7,6 +7,8 @@
 #define CHOOSING_TIME (100 * MILLISECOND)
 /* For gossip and one request that times out, but not for two. */
 #define CATCHING_UP_TIME (3900 * MILLISECOND)
+/* For a node without power to count as down. */
+#define CONVICTION_TIME (20 * SECOND)
 
 enum {
 	MISSED_ENTRIES = 12
@@ -108,23 +110,59 @@ tell_stale_schema(struct stage *stage)
 
 const struct story stale_schema_story = {"stale schema", tell_stale_schema, .nodes = 3};
 
-/* One node hears of entries only by gossip, and one of its two peers never hands them over. */
+/* It hears of entries only by gossip. */
+static void
+keep_uninformed(struct stage *stage, struct machine *laggard)
+{
+	censor_add(&stage->censor, NULL, laggard, VERB_LOG_LEARN, SIM_MESSAGE_LOST);
+	censor_add(&stage->censor, laggard, NULL, VERB_LOG_VOTE, SIM_MESSAGE_LOST);
+}
+
+static void
+expect_catching_up(struct stage *stage, unsigned column)
+{
+	struct machine *author = stage->nodes[0], *laggard = stage->nodes[1];
+	uint64_t deadline = now(stage->run) + CATCHING_UP_TIME;
+	censor_add(&stage->censor, laggard, author, VERB_LOG_FETCH, SIM_MESSAGE_LOST);
+	rows_run(stage, author, CONSISTENCY_ONE, "ALTER TABLE ks.t ADD c%u int", column);
+	fiber_sleep(deadline - now(stage->run));
+	if (machine_cluster(laggard)->state->position < machine_cluster(author)->state->position)
+		fail(stage->run, "%s: the node stays behind", stage->name);
+	censor_lift(&stage->censor);
+}
+
+/* One of a node's two peers never hands it the entries that it has missed. */
 static void
 tell_silent_source(struct stage *stage)
 {
-	struct machine *author = stage->nodes[0], *laggard = stage->nodes[1];
 	rows_create(stage, 3, 0, 0);
-	censor_add(&stage->censor, NULL, laggard, VERB_LOG_LEARN, SIM_MESSAGE_LOST);
-	censor_add(&stage->censor, laggard, NULL, VERB_LOG_VOTE, SIM_MESSAGE_LOST);
-	censor_add(&stage->censor, laggard, author, VERB_LOG_FETCH, SIM_MESSAGE_LOST);
 	for (unsigned i = 0; i < MISSED_ENTRIES; i++) {
-		uint64_t deadline = now(stage->run) + CATCHING_UP_TIME;
-		rows_run(stage, author, CONSISTENCY_ONE, "ALTER TABLE ks.t ADD c%u int", i);
-		fiber_sleep(deadline - now(stage->run));
-		if (machine_cluster(laggard)->state->position <
-		    machine_cluster(author)->state->position)
-			fail(stage->run, "%s: the node stays behind", stage->name);
+		keep_uninformed(stage, stage->nodes[1]);
+		expect_catching_up(stage, i);
 	}
 }
 
 const struct story silent_source_story = {"silent source", tell_silent_source, .nodes = 3};
+
+static void
+let_second_fetch_pass(void *arg)
+{
+	struct stage *stage = arg;
+	fiber_sleep(CATCHING_UP_TIME / 2);
+	censor_lift(&stage->censor);
+	keep_uninformed(stage, stage->nodes[1]);
+}
+
+/* The only peer that is up fails once, and the other is not worth a try. */
+static void
+tell_only_source(struct stage *stage)
+{
+	rows_create(stage, 3, 0, 0);
+	machine_lose(stage->nodes[2]);
+	fiber_sleep(CONVICTION_TIME);
+	keep_uninformed(stage, stage->nodes[1]);
+	sim_spawn(stage->run->client_host, let_second_fetch_pass, stage);
+	expect_catching_up(stage, 0);
+}
+
+const struct story only_source_story = {"only source", tell_only_source, .nodes = 3};
