@@ -7,7 +7,7 @@
 #define CHOOSING_TIME (100 * MILLISECOND)
 /* For gossip and one request that times out, but not for two. */
 #define CATCHING_UP_TIME (3900 * MILLISECOND)
-/* For a node without power to count as down. */
+/* For a paused node to count as down. */
 #define CONVICTION_TIME (20 * SECOND)
 
 enum {
@@ -158,7 +158,7 @@ static void
 tell_only_source(struct stage *stage)
 {
 	rows_create(stage, 3, 0, 0);
-	machine_lose(stage->nodes[2]);
+	sim_pause(stage->nodes[2]->host, 2 * CONVICTION_TIME);
 	fiber_sleep(CONVICTION_TIME);
 	keep_uninformed(stage, stage->nodes[1]);
 	sim_spawn(stage->run->client_host, let_second_fetch_pass, stage);
